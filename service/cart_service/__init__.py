@@ -1,0 +1,1 @@
+"""The HTTP service, its registry, its command line and its client."""
