@@ -1,0 +1,105 @@
+"""A model as bytes: a safetensors file of plain arrays, with one JSON description. It holds data and nothing else."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from math import isfinite
+from typing import Any, get_args
+
+import numpy as np
+import safetensors.numpy
+
+from cart_engine.classes import cost_matrix, prior_shares
+from cart_engine.columns import ColumnType, Feature, Label
+from cart_engine.errors import ArtifactError
+from cart_engine.kernels.descent import MAX_FEATURES
+from cart_engine.packing import pack, require, require_array, unpack
+from cart_engine.settings import CLASSIFICATION, Settings
+from cart_engine.steps import Steps
+from cart_engine.trees import Trees
+
+FORMAT = 1
+_KEY = "cart_engine"
+_STEP_COLUMNS = {"alpha_min": "f8", "cp": "f8", "leaves": "i8", "depth": "i8", "risk": "f8"}
+_SCORE_COLUMNS = {"cv_score": "f8", "cv_se": "f8"}
+
+Parts = tuple[Settings, tuple[Feature, ...], tuple[Label, ...] | None, Trees, Steps, tuple[str, ...]]
+
+
+def write(
+    settings: Settings, features: Sequence[Feature], classes: Sequence[Label] | None, trees: Trees, steps: Steps,
+    notes: Sequence[str],
+) -> bytes:  # fmt: skip
+    description = {
+        "format": FORMAT,
+        "settings": settings.to_dict(),
+        "features": [asdict(feature) for feature in features],
+        "classes": classes,
+        "notes": notes,
+    }
+    columns = {f"steps.{name}": steps.columns[name] for name in _STEP_COLUMNS | _SCORE_COLUMNS}
+    columns |= {f"metrics.{name}": column for name, column in steps.metrics.items()}
+    arrays = pack(trees.forest) | {name: np.ascontiguousarray(column) for name, column in columns.items()}
+    return safetensors.numpy.save(arrays, {_KEY: json.dumps(description, sort_keys=True, allow_nan=False)})
+
+
+def read(data: bytes) -> Parts:
+    try:
+        arrays = safetensors.numpy.load(bytes(data))
+        header = json.loads(bytes(data[8 : 8 + int.from_bytes(data[:8], "little")]))
+        return _rebuild(json.loads(header["__metadata__"][_KEY]), arrays)
+    except ArtifactError:
+        raise
+    except (safetensors.SafetensorError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        raise ArtifactError(f"This is not a whole model artifact ({type(error).__name__}: {error}).") from error
+
+
+def _rebuild(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Parts:
+    if description["format"] != FORMAT:
+        raise ArtifactError(f"The artifact has format {description['format']!r}; this release reads format {FORMAT}.")
+    settings = Settings.check(**description["settings"])
+    features = tuple(Feature(**{**feature, "levels": tuple(feature["levels"])}) for feature in description["features"])
+    require(0 < len({feature.name for feature in features}) == len(features) <= MAX_FEATURES, "list of features")
+    require(all(map(_is_sound, features)), "feature")
+    require(settings.task and settings == settings.resolved(settings.task, len(features), False), "settings")
+    classes = tuple(description["classes"]) if settings.task == CLASSIFICATION else None
+    require(classes is None or (classes and _are_labels(classes)), "classes")
+    prior_shares(settings, classes), cost_matrix(settings, classes)  # each refuses a class that is not there
+    notes = tuple(description["notes"])
+    require(all(isinstance(note, str) for note in notes), "notes")
+    trees = Trees(unpack(arrays, features, len(classes or [0]), settings.algorithm == "c45"), features)
+    require(len(trees) == (settings.n_trees or 1), "number of trees")
+    steps = _read_steps(arrays)
+    require(steps.metrics or settings.rule == "unpruned", "rule")
+    return settings, features, classes, trees, steps, notes
+
+
+def _are_labels(labels: tuple[Any, ...]) -> bool:
+    return all(isinstance(label, Label) for label in labels) and len(set(labels)) == len(labels)
+
+
+def _is_sound(feature: Feature) -> bool:
+    numbers = (feature.minimum or 0.0, feature.maximum or 0.0, feature.missing_share)
+    return (
+        isinstance(feature.name, str)
+        and feature.type in get_args(ColumnType)
+        and (feature.type == "categorical" or not feature.levels)
+        and _are_labels(feature.levels)
+        and (feature.minimum is None) == (feature.maximum is None)
+        and all(isinstance(number, float) and isfinite(number) for number in numbers)
+    )
+
+
+def _read_steps(arrays: dict[str, np.ndarray]) -> Steps:
+    shape = (len(arrays["steps.alpha_min"]),)
+    for name, dtype in (_STEP_COLUMNS | _SCORE_COLUMNS).items():
+        require_array(arrays, f"steps.{name}", np.dtype(dtype), shape)
+    columns = {name: arrays.pop(f"steps.{name}").copy() for name in _STEP_COLUMNS | _SCORE_COLUMNS}
+    for name in arrays:
+        require(name.startswith("metrics.") and not np.isinf(arrays[name]).any(), name)
+        require_array(arrays, name, np.dtype("f8"), shape)
+    for name in _STEP_COLUMNS | (_SCORE_COLUMNS if arrays else {}):
+        require(((columns[name] >= 0) & (columns[name] < np.inf)).all(), name)
+    alphas = columns["alpha_min"]
+    require(alphas[0] == 0 == columns["cp"][0] and (np.diff(alphas) > 0).all(), "order of steps")
+    return Steps(columns, {name.removeprefix("metrics."): column for name, column in arrays.items()})

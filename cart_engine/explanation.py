@@ -1,0 +1,103 @@
+"""Why a row got its answer."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from cart_engine.columns import Label
+from cart_engine.conditions import condition, decoded
+from cart_engine.kernels.layout import BLEND
+from cart_engine.kernels.tracing import contribute, trace
+from cart_engine.nodes import describe_splits
+from cart_engine.parallel import blocks
+from cart_engine.trees import read_only
+
+if TYPE_CHECKING:
+    from cart_engine.subtree import Subtree
+
+_CONTRIBUTIONS_A_BLOCK = 2**20
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What happened to a row at one fork."""
+
+    node: int
+    feature: str  # the fork's own, whichever decided
+    value: Label | None  # of that feature in the row; None for a gap or a level that training never saw
+    by: Literal["split", "surrogate", "fallback", "blend"]
+    condition: str | None  # the test that placed the row
+    branch: int | None
+
+
+@dataclass(frozen=True)
+class Support:
+    """The training rows behind the node where a path ends."""
+
+    node: int
+    rows: float
+    share: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`base` plus the contributions is the prediction: for a classifier, the probability of the predicted class."""
+
+    prediction: Label
+    probabilities: tuple[float, ...] | None
+    base: float
+    contributions: dict[str, float]  # largest first; features on none of the row's paths are left out
+    path: tuple[Turn, ...] | None
+    leaf: Support | None
+
+
+def explain(subtree: "Subtree", matrix: np.ndarray, tree: int | None) -> list[Explanation]:
+    model, trees = subtree.model, subtree.model.trees
+    values, matrix = subtree.values(matrix), read_only(matrix)
+    channels = subtree.decide(values) if model.classes else np.zeros(len(matrix), np.intp)
+    bases = trees.forest.tables.values[trees.forest.starts[:-1, 0]].mean(axis=0)[channels].tolist()
+    traced = 0 if tree is None and len(trees) == 1 else tree
+    paths = _paths(subtree, matrix, traced) if traced is not None else [(None, None)] * len(matrix)
+
+    contributions = []
+    for block in blocks(len(matrix), _CONTRIBUTIONS_A_BLOCK // (trees.n_features * trees.n_values) + 1):
+        credits = np.zeros((len(matrix[block]), trees.n_features, trees.n_values))
+        contribute(trees.forest, matrix[block], subtree.limits, *trees.room_to_reach(), credits)
+        for row in credits[np.arange(len(credits)), :, channels[block]]:
+            order = np.argsort(-np.abs(row), kind="stable")[: np.count_nonzero(row)]
+            contributions.append({model.features[i].name: row.item(i) for i in order.tolist()})
+
+    return [
+        Explanation(answer, tuple(values[i].tolist()) if model.classes else None, bases[i], contributions[i], *paths[i])
+        for i, answer in enumerate(subtree.answers(values))
+    ]
+
+
+def _paths(subtree: "Subtree", matrix: np.ndarray, index: int) -> list[tuple[tuple[Turn, ...], Support]]:
+    model = subtree.model
+    model.trees.check_member(index)
+    tree, limit = model.trees[index], int(subtree.limits[index])
+    places = {feature.name: place for place, feature in enumerate(model.features)}
+
+    @cache
+    def describe(node: int, branch: int, decider: int) -> tuple[int, tuple]:
+        splits = describe_splits(tree, node, model.features)
+        own = places[splits[0].feature]
+        if decider == len(splits):
+            return own, ("blend", None, None) if branch == BLEND else ("fallback", None, branch)
+        test = condition(splits[decider], branch, model.features[places[splits[decider].feature]])
+        return own, ("surrogate" if decider else "split", test, branch)
+
+    paths, room = [], np.empty((limit, 3), np.int64)
+    for row in matrix:
+        turns, end = [], 0
+        for node, branch, decider in room[: trace(model.trees.forest, index, row, limit, room)].tolist():
+            own, how = describe(node, branch, decider)
+            turns.append(Turn(node, model.features[own].name, decoded(row.item(own), model.features[own]), *how))
+        if turns:
+            last = turns[-1]
+            end = last.node if last.branch is None else int(tree.nodes[last.node]["first_child"]) + last.branch
+        paths.append((tuple(turns), Support(end, float(tree.nodes[end]["rows"]), float(tree.nodes[end]["share"]))))
+    return paths

@@ -1,0 +1,48 @@
+"""How kernels are compiled, and where the machine code is kept."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _cache_folder() -> Path:
+    # Numba notices edits to a cached function's own file only, not to the kernels that it calls.
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    build = hashlib.sha256(sources + numba.__version__.encode()).hexdigest()[:16]
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+    return Path(os.environ.get("CART_KERNEL_CACHE") or user_cache / "cart-service") / build
+
+
+CACHE_FOLDER = _cache_folder()
+KERNELS: list[Any] = []
+
+# With Numba's runtime off, an array view costs no atomic reference count.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INNER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile an entry point that Python calls."""
+    # The folder is read as a function is decorated, so the host program's own Numba code keeps its cache.
+    host_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)  # type: ignore[attr-defined]
+    try:
+        KERNELS.append(numba.njit(function, cache=True, **_OPTIONS))
+    finally:
+        numba.config.CACHE_DIR = host_folder  # type: ignore[attr-defined]
+    return KERNELS[-1]
+
+
+def routine(function: Function) -> Function:
+    """Compile a step that only kernels call."""
+    return cast(Function, numba.njit(function, **_INNER_OPTIONS))
+
+
+def inline(function: Function) -> Function:
+    """Compile a step into its callers, where a call would cost more than the step."""
+    return cast(Function, numba.njit(function, forceinline=True, **_INNER_OPTIONS))

@@ -1,0 +1,71 @@
+"""Try every cut of an ordering."""
+
+from math import sqrt
+
+import numpy as np
+
+from cart_engine.kernels.compiler import inline, routine
+from cart_engine.kernels.gain import Contest, Score, Totals, beats, fits, score_split, spread
+from cart_engine.kernels.layout import GINI
+from cart_engine.kernels.ordering import ends_rank, item_of
+
+
+@inline
+def best_cut(
+    keys: np.ndarray, items: np.ndarray, whole: Totals, contest: Contest, best: Score, side_sums: np.ndarray
+) -> tuple[int, Score]:
+    """Return the index of the last key below the best cut, or -1 if no cut beats `best`, and the best score."""
+    if len(whole.sums) == 1:
+        return _cut_one_channel(keys, items, whole, contest, best)
+    return _cut_many_channels(keys, items, whole, contest, best, side_sums)
+
+
+@inline
+def _cut_one_channel(
+    keys: np.ndarray, items: np.ndarray, whole: Totals, contest: Contest, best: Score
+) -> tuple[int, Score]:
+    # Regression and two-class Gini, which is most of all work: `score_split` in registers, with no division.
+    mean = whole.sums[0] / whole.weight
+    bar = (best.gain + contest.tolerance) / whole.weight
+    found, n_rows, weight, excess = -1, 0.0, 0.0, 0.0
+    for i in range(len(keys) - 1):
+        item = item_of(keys[i], items)
+        n_rows += item.count
+        weight += item.weight
+        excess += item.amount - mean * item.weight
+        balance = weight * (whole.weight - weight)
+        if (
+            (excess * excess > bar * balance)
+            & ends_rank(keys, i)
+            & fits(Totals(n_rows, weight, whole.sums), whole, contest)
+        ):
+            found, best = i, Score(excess * excess / balance * whole.weight, 0.0)
+            bar = (best.gain + contest.tolerance) / whole.weight
+    return found, best
+
+
+@routine
+def _cut_many_channels(
+    keys: np.ndarray, items: np.ndarray, whole: Totals, contest: Contest, best: Score, sums: np.ndarray
+) -> tuple[int, Score]:
+    for channel in range(len(whole.sums)):
+        sums[channel] = 0.0
+    # An item moves the root of the spread by at most sqrt(2) times its weight, which rules most cuts out unscored.
+    found, n_rows, weight, reach = -1, 0.0, 0.0, 0.0
+    for i in range(len(keys) - 1):
+        item = item_of(keys[i], items)
+        n_rows += item.count
+        weight += item.weight
+        sums[item.channel] += item.amount
+        reach += sqrt(2.0) * item.weight
+        side = Totals(n_rows, weight, sums)
+        needed = best.gain * weight * (whole.weight - weight) if contest.criterion == GINI else -1.0
+        if not ((reach * reach * whole.weight > needed) & ends_rank(keys, i) & fits(side, whole, contest)):
+            continue
+        distance = spread(side, whole)
+        reach = sqrt(distance)
+        if distance * whole.weight > needed:
+            score = score_split(side, whole, contest.criterion)
+            if beats(score, best, contest.tolerance):
+                found, best = i, score
+    return found, best

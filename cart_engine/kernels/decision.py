@@ -1,0 +1,39 @@
+"""From class shares to the class of least expected cost.
+
+`costs[predicted, true]` is empty where every mistake costs 1.
+"""
+
+import numpy as np
+
+from cart_engine.kernels.compiler import inline, kernel
+
+_EQUAL_COST = 1e-12  # so that rounding cannot take a tie from the first class
+
+
+@inline
+def expected_cost(shares: np.ndarray, label: int, costs: np.ndarray) -> float:
+    total = 0.0
+    for true in range(len(shares)):
+        total += shares[true] * (costs[label, true] if len(costs) else true != label)
+    return total
+
+
+@inline
+def decide(shares: np.ndarray, costs: np.ndarray) -> int:
+    best, bar = 0, np.inf
+    for label in range(len(shares)):
+        cost = expected_cost(shares, label, costs) if len(costs) else -shares[label]
+        best, bar = (label, cost - _EQUAL_COST * abs(cost)) if cost < bar else (best, bar)
+    return best
+
+
+@kernel
+def decide_all(shares: np.ndarray, costs: np.ndarray, labels: np.ndarray) -> None:
+    for row in range(len(shares)):
+        labels[row] = decide(shares[row], costs)
+
+
+@kernel
+def error_risks(nodes: np.ndarray, values: np.ndarray, costs: np.ndarray, risks: np.ndarray) -> None:
+    for i in range(len(nodes)):
+        risks[i] = nodes[i].share * expected_cost(values[i], decide(values[i], costs), costs)

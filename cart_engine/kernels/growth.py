@@ -1,0 +1,130 @@
+"""Grow one tree, depth first.
+
+A node is a slice of the sample, which has two layers: a fork deals its rows from one into the other. The node in
+hand is always the last slice, so C4.5's children, which together may hold more rows than it, have room to spread.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from cart_engine.kernels.compiler import inline, kernel
+from cart_engine.kernels.gain import Contest
+from cart_engine.kernels.layout import BLEND, EQUAL_GAIN, MULTIWAY, Data, Rules, Scratch, Tree
+from cart_engine.kernels.ordering import threshold_between
+from cart_engine.kernels.partition import deal, heaviest, place_by_split, place_gaps
+from cart_engine.kernels.search import Choice, choose_split
+from cart_engine.kernels.summary import summarise_classes, summarise_targets
+from cart_engine.kernels.surrogates import add_surrogates
+from cart_engine.kernels.tables import write_leaf, write_split
+
+DONE, PAUSED, FULL, CROWDED = range(4)
+_CELLS_BETWEEN_PAUSES = 4_000_000
+
+
+@kernel
+def plant(
+    weights: np.ndarray, targets: np.ndarray, rules: Rules, tree: Tree, sample: np.ndarray, pending: np.ndarray,
+    state: np.ndarray,
+) -> None:  # fmt: skip
+    """Start a tree on the rows that have weight."""
+    n, total = 0, 0.0
+    for i in range(len(weights)):
+        row = sample[0, n]
+        row.row, row.target, row.weight, row.count = i, targets[i], weights[i], 1.0
+        row.label = int(targets[i]) if rules.n_classes else 0
+        total += weights[i]
+        n += weights[i] > 0
+    write_leaf(tree.nodes[0], -1)
+    progress = state[0]
+    progress.nodes, progress.total_weight, progress.settled = 1, total, 0.0
+    progress.splits = progress.levels = progress.pending = 0
+    _push(pending, progress, 0, 0, n, 0)
+
+
+@kernel
+def grow(
+    data: Data, rules: Rules, tree: Tree, sample: np.ndarray, pending: np.ndarray, state: np.ndarray, scratch: Scratch
+) -> int:
+    """Split pending nodes for a while. Call again until DONE: if FULL with a larger tree, if CROWDED a larger sample."""
+    progress, work = state[0], 0
+    all_levels = 0
+    for column in data.columns:
+        all_levels += column.n_ranks * column.categorical
+
+    while progress.pending:
+        if work > _CELLS_BETWEEN_PAUSES:
+            return PAUSED
+        if (
+            progress.nodes + len(scratch.branch_ends) > len(tree.nodes)
+            or progress.splits + 1 + rules.max_surrogates > len(tree.splits)
+            or progress.levels + all_levels > len(tree.levels)
+        ):
+            return FULL
+        task = pending[progress.pending - 1]
+        index, start, depth = task.node, task.start, task.depth
+        rows, node = sample[depth & 1, start : task.end], tree.nodes[index]
+        work += len(rows) * len(data.columns)
+
+        if rules.n_classes:
+            totals, impurity, unit = summarise_classes(rows, rules, scratch, node, tree.values[index])
+        else:
+            totals, impurity, unit = summarise_targets(rows, rules, scratch, node, tree.values[index])
+        node.share /= progress.total_weight
+        node.impurity /= progress.total_weight
+        to_share = unit / progress.total_weight
+        if impurity > 0 and node.rows >= rules.min_split and depth < rules.max_depth:
+            contest = Contest(rules.criterion, rules.min_leaf, EQUAL_GAIN * impurity)
+            choice = choose_split(data, rules, scratch, progress, start, len(rows), totals, contest)
+            if choice.feature >= 0 and (choice.score.gain + contest.tolerance) * to_share >= rules.min_gain:
+                n_branches = choice.n_levels if rules.categorical_split == MULTIWAY and choice.n_levels else 2
+                n_gaps = place_by_split(rows, data.ranks[choice.feature], choice, n_branches, scratch)
+                if rules.c45 and task.end + n_gaps * (n_branches - 1) > sample.shape[1]:
+                    return CROWDED
+                _write_fork(data, tree, node, choice, n_branches, choice.score.gain * to_share, progress, scratch)
+                node.fallback = BLEND if rules.c45 else heaviest(scratch.branch_weights[:n_branches])
+                if _needs_surrogates(data.columns[choice.feature], choice, rules):
+                    most = rules.max_surrogates
+                    progress.levels = add_surrogates(data, tree, node, rows, start, most, progress.levels, scratch)
+                progress.splits += node.n_splits
+                if n_gaps:
+                    place_gaps(rows, data, tree, node, scratch)
+                deal(rows, n_branches, sample[~depth & 1, start:], scratch)
+                progress.pending -= 1
+                for branch in range(n_branches):
+                    first = start + (scratch.branch_ends[branch - 1] if branch else 0)
+                    write_leaf(tree.nodes[progress.nodes], index)
+                    _push(pending, progress, progress.nodes, first, start + scratch.branch_ends[branch], depth + 1)
+                    progress.nodes += 1
+                continue
+        progress.pending -= 1
+        progress.settled += node.share
+    return DONE
+
+
+@inline
+def _push(pending: np.ndarray, progress: Any, node: int, start: int, end: int, depth: int) -> None:
+    task = pending[progress.pending]
+    task.node, task.start, task.end, task.depth = node, start, end, depth
+    progress.pending += 1
+
+
+@inline
+def _write_fork(
+    data: Data, tree: Tree, node: Any, choice: Choice, n_branches: int, gain: float, progress: Any, scratch: Scratch
+) -> None:
+    node.first_child, node.n_children, node.first_split, node.n_splits = progress.nodes, n_branches, progress.splits, 1
+    threshold = 0.0 if choice.n_levels else threshold_between(data, choice.feature, choice.low_rank, choice.high_rank)
+    write_split(tree.splits[progress.splits], choice.feature, threshold, 0, progress.levels, choice.n_levels, gain)
+    for i in range(choice.n_levels):
+        entry = tree.levels[progress.levels + i]
+        entry.level = scratch.split_levels[i]
+        entry.branch = scratch.level_branches[entry.level]
+    progress.levels += choice.n_levels
+
+
+@inline
+def _needs_surrogates(column: Any, choice: Choice, rules: Rules) -> bool:
+    # A fold's tree can do without them wherever its split places every row of the table.
+    places_all = not column.has_gaps and (not column.categorical or choice.n_levels == column.n_ranks)
+    return rules.max_surrogates > 0 and not (rules.only_scored and places_all)

@@ -1,0 +1,142 @@
+"""The tables that kernels share.
+
+    fork      a node with children, which lie side by side
+    branch    a child's place among its siblings
+    split     a test on one column: a fork's own, or one of the surrogates that follow it
+    rank      a value's place among its column's distinct values; a level's index
+    channel   what a row adds its `amount` to: its class, or the one channel of a regression or a two-class node
+    item      a row of the node in hand, or several rows of one rank and channel added up
+    key       `rank << 32 | index of an item`
+
+A finished tree lists its nodes in the order in which falling alpha brings them back. Every subtree of the pruning
+sequence is therefore a prefix of the tables, named by its length, the `limit`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+GAP = 2**32 - 1  # the rank of a missing value
+NO_CHILD = 2**31 - 1  # a leaf's first child: past every limit
+UNPLACED = -1  # the branch of a row that a split cannot place
+BLEND = -1  # the fallback of a fork that sends such a row down every branch
+
+GINI, ENTROPY, ERROR = range(3)  # squared error is Gini on one channel
+SUBSET, ONE_VS_REST, MULTIWAY = range(3)
+
+EQUAL_GAIN = 1e-10  # gains this close, as a share of the node's impurity, tie
+EQUAL_ALPHA = 1e-9  # links this close, relatively, fall in one step
+
+
+def _record(**fields: str) -> np.dtype:
+    return np.dtype(list(fields.items()), align=True)
+
+
+NODE = _record(
+    parent="i4",
+    first_child="i4",
+    n_children="i4",
+    first_split="i4",
+    n_splits="i4",
+    fallback="i4",  # the branch of a row that no split places
+    rows="f8",
+    share="f8",  # of the tree's total weight
+    impurity="f8",  # times the share
+    alpha="f8",  # the node is cut off from this alpha on
+)
+SPLIT = _record(
+    feature="i4",
+    low_branch="i4",  # taken where x <= threshold
+    first_level="i4",
+    n_levels="i4",  # 0 for a numeric split
+    threshold="f8",
+    merit="f8",  # the gain of a fork's own split; a surrogate's agreement with it
+)
+LEVEL = _record(level="i4", branch="i4")  # ascending within a split
+
+COLUMN = _record(first_value="i8", n_ranks="i8", categorical="?", has_gaps="?")
+ROW = _record(row="u4", label="u4", target="f8", weight="f8", count="f8")  # C4.5 counts fractions of rows
+ITEM = _record(row="u4", channel="u4", amount="f8", weight="f8", count="f8")
+PENDING = _record(node="i8", start="i8", end="i8", depth="i8")
+PROGRESS = _record(nodes="i8", splits="i8", levels="i8", pending="i8", total_weight="f8", settled="f8", random="u8")
+LINK = _record(gain="f8", leaves="f8", alpha="f8", left="i4", right="i4")
+HOT_NODE = np.dtype(
+    {  # a numeric split (no levels) has a threshold where a categorical one has its first entry in `Hot.branches`
+        "names": ["threshold", "first_entry", "first_child", "feature", "n_levels"],
+        "formats": ["f8", "i8", "u4", "u2", "u2"],
+        "offsets": [0, 0, 8, 12, 14],
+    },
+    align=True,
+)
+CLIMB = _record(until="u4", to="i4")
+
+
+class Tree(NamedTuple):
+    nodes: np.ndarray
+    values: np.ndarray  # (nodes, classes) shares, or (nodes, 1) means
+    splits: np.ndarray
+    levels: np.ndarray
+
+
+class Forest(NamedTuple):
+    """Trees laid end to end, each indexing from its own start. A single tree is a forest of one."""
+
+    tables: Tree
+    starts: np.ndarray  # (trees + 1, 3): each tree's first node, split and level
+
+
+class Hot(NamedTuple):
+    """The little of a forest that most steps of a descent need."""
+
+    nodes: np.ndarray
+    branches: np.ndarray  # two bits for each level of a categorical split
+
+
+class Data(NamedTuple):
+    matrix: np.ndarray  # (rows, columns)
+    ranks: np.ndarray  # (columns, rows)
+    columns: np.ndarray
+    values: np.ndarray  # each numeric column's distinct values, ascending
+
+
+class Rules(NamedTuple):
+    n_classes: int  # 0 for regression
+    criterion: int
+    categorical_split: int
+    c45: bool  # choose by gain ratio, and blend rows with gaps
+    min_leaf: float
+    min_split: float
+    max_depth: int
+    min_gain: float
+    max_features: int  # 0 looks at every column, in order
+    max_surrogates: int
+    only_scored: bool  # the tree will meet no rows but the table's own
+    target_scale: float
+    stakes: np.ndarray  # by class: what its weight is multiplied by when splits are compared
+
+
+class Sorter(NamedTuple):
+    spare: np.ndarray
+    counts: np.ndarray
+    narrow: np.ndarray
+
+
+class Scratch(NamedTuple):
+    """One thread's working space for growing trees."""
+
+    sorter: Sorter
+    items: np.ndarray  # the node's rows, then histogram cells
+    keys: np.ndarray
+    branches: np.ndarray  # by row of the node
+    channels: np.ndarray  # by class
+    sums: np.ndarray  # (5, classes): the node's, those of the rows that have the column, one side's, two directions
+    level_starts: np.ndarray
+    level_scores: np.ndarray
+    level_keys: np.ndarray
+    level_branches: np.ndarray  # by level: the branch in the best categorical split so far
+    branch_weights: np.ndarray
+    branch_ends: np.ndarray
+    column_order: np.ndarray
+    column_gains: np.ndarray  # (2, columns): C4.5's gains and gain ratios
+    constant_from: np.ndarray  # by column: it is constant in every node that starts here or later
+    split_levels: np.ndarray  # the levels that the best categorical split so far has seen

@@ -1,0 +1,55 @@
+"""The one rule for where a row goes: the fork's split, else the first surrogate that places it, else the fallback."""
+
+from typing import Any
+
+import numpy as np
+
+from cart_engine.kernels.compiler import inline, routine
+from cart_engine.kernels.layout import BLEND, UNPLACED, Tree
+
+
+@inline
+def _branch_of(split: Any, levels: np.ndarray, value: float) -> int:
+    if np.isnan(value):
+        return UNPLACED
+    if split.n_levels == 0:
+        return split.low_branch ^ (value > split.threshold)
+    low, high = split.first_level, split.first_level + split.n_levels - 1
+    while low < high:
+        middle = (low + high) // 2
+        if levels[middle].level < value:
+            low = middle + 1
+        else:
+            high = middle
+    return levels[low].branch if levels[low].level == value else UNPLACED
+
+
+@routine
+def route(fork: Any, splits: np.ndarray, levels: np.ndarray, row: np.ndarray) -> tuple[int, int]:
+    """Return the row's branch (or BLEND), and which of the fork's splits decided: `n_splits` for the fallback."""
+    for i in range(fork.n_splits):
+        split = splits[fork.first_split + i]
+        branch = _branch_of(split, levels, row[split.feature])
+        if branch != UNPLACED:
+            return branch, i
+    return fork.fallback, fork.n_splits
+
+
+@routine
+def reach(tree: Tree, row: np.ndarray, start: int, limit: int, nodes: np.ndarray, shares: np.ndarray) -> int:
+    """List the leaves that a row reaches from the node `start`, with the share of it in each. Return their number."""
+    nodes[0], shares[0] = start, 1.0
+    done, n = 0, 1
+    while done < n:
+        fork = tree.nodes[nodes[done]]
+        if fork.first_child >= limit:
+            done += 1
+            continue
+        branch, _ = route(fork, tree.splits, tree.levels, row)
+        if branch == BLEND:
+            for child in range(fork.first_child + 1, fork.first_child + fork.n_children):
+                nodes[n], shares[n] = child, shares[done] * (tree.nodes[child].share / fork.share)
+                n += 1
+            shares[done] *= tree.nodes[fork.first_child].share / fork.share
+        nodes[done] = fork.first_child + max(branch, 0)
+    return n

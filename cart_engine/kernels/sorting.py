@@ -1,0 +1,78 @@
+"""Sort keys by rank, stably, with no branch that depends on the data."""
+
+import numpy as np
+
+from cart_engine.kernels.compiler import inline, routine
+from cart_engine.kernels.layout import Sorter
+
+_FEW_BITS = 6
+_FEW = 1 << _FEW_BITS
+_LANES = 8
+_DIGIT_BITS = 11
+
+
+def new_sorter(capacity: int) -> Sorter:
+    return Sorter(np.empty(capacity, np.int64), np.empty(1 << _DIGIT_BITS, np.uint32), np.empty(_FEW, np.int32))
+
+
+@inline
+def sort_keys(keys: np.ndarray, low: int, high: int, sorter: Sorter) -> None:
+    """Sort `keys`, whose ranks lie from `low` to `high`."""
+    if len(keys) <= _FEW and high - low < 1 << (30 - _FEW_BITS):
+        _sort_by_counting_smaller(keys, low, sorter.spare, sorter.narrow)
+    else:
+        _sort_by_digits(keys, low, high, sorter.spare, sorter.counts)
+
+
+@inline
+def _sort_by_counting_smaller(keys: np.ndarray, low: int, spare: np.ndarray, narrow: np.ndarray) -> None:
+    # Quadratic, but eight comparisons take one instruction.
+    n = len(keys)
+    n_groups = (n + _LANES - 1) // _LANES
+    for lane in range(_LANES):
+        narrow[np.uint64(n_groups * _LANES - 1 - lane)] = 2**31 - 1
+    for i in range(n):
+        spare[i] = keys[i]
+        narrow[i] = ((keys[i] >> 32) - low) << _FEW_BITS | i
+    for i in range(n):
+        own = narrow[i]
+        smaller = np.int32(0)
+        for group in range(n_groups):
+            for lane in range(_LANES):
+                smaller = np.int32(smaller + (narrow[np.uint64(group * _LANES + lane)] < own))
+        keys[np.uint32(smaller)] = spare[i]
+
+
+@routine
+def _sort_by_digits(keys: np.ndarray, low: int, high: int, spare: np.ndarray, counts: np.ndarray) -> None:
+    n = len(keys)
+    widest = min(_DIGIT_BITS, _bit_length(n) + 1)
+    bits = max(1, _bit_length(high - low))
+    n_passes = (bits + widest - 1) // widest
+    width = (bits + n_passes - 1) // n_passes
+    mask, base = (1 << width) - 1, low << 32
+    source, target = keys, spare[:n]
+    for shift in range(32, 32 + n_passes * width, width):
+        for digit in range(mask + 1):
+            counts[digit] = 0
+        for i in range(n):
+            counts[np.uint64((source[i] - base) >> shift & mask)] += 1
+        before = 0
+        for digit in range(mask + 1):
+            before, counts[digit] = before + counts[digit], before
+        for i in range(n):
+            place = np.uint64((source[i] - base) >> shift & mask)
+            target[counts[place]] = source[i]
+            counts[place] += 1
+        source, target = target, source
+    if n_passes % 2:
+        for i in range(n):
+            keys[i] = spare[i]
+
+
+@inline
+def _bit_length(number: int) -> int:
+    bits = 0
+    while number >> bits:
+        bits += 1
+    return bits

@@ -1,0 +1,87 @@
+"""Find the splits on other columns that best mimic a fork's own.
+
+The items stand for the rows that the fork's split placed: `amount` is the weight, negated in the second branch.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from cart_engine.kernels.compiler import inline, routine
+from cart_engine.kernels.gain import add_up
+from cart_engine.kernels.layout import EQUAL_GAIN, UNPLACED, Data, Scratch, Tree
+from cart_engine.kernels.ordering import ends_rank, find_levels, item_of, order_column, threshold_between
+from cart_engine.kernels.tables import copy_split, write_split
+
+_MIN_ROWS_EACH_WAY = 2
+
+
+@routine
+def add_surrogates(
+    data: Data, tree: Tree, fork: Any, rows: np.ndarray, start: int, most: int, first_level: int, scratch: Scratch
+) -> int:
+    """Append up to `most` surrogates to the fork's split, best first. Return the new end of the levels table."""
+    items, n_rows = scratch.items, 0
+    for i in range(len(rows)):
+        item, branch = items[n_rows], scratch.branches[i]
+        item.row, item.channel, item.count, item.weight = rows[i].row, 0, 1.0, rows[i].weight
+        item.amount = item.weight * (1 - 2 * branch)
+        n_rows += branch != UNPLACED
+    placed = scratch.branch_weights[0] + scratch.branch_weights[1]
+    tolerance = EQUAL_GAIN * placed
+    own, kept, n_kept = tree.splits[fork.first_split], tree.splits[fork.first_split + 1 :], 0
+
+    for feature in range(len(data.columns)):
+        if feature == own.feature or start >= scratch.constant_from[feature]:
+            continue
+        keys, _ = order_column(data.ranks[feature], n_rows, 1, scratch)
+        if len(keys) == 0:
+            continue
+        threshold, low_branch, n_levels = 0.0, 0, 0
+        if data.columns[feature].categorical:
+            agreement, n_levels = _mimic_by_levels(keys, scratch, fork.fallback, tolerance, tree.levels[first_level:])
+        else:
+            agreement, cut, low_branch = _mimic_by_cut(keys, scratch, tolerance)
+            threshold = threshold_between(data, feature, keys[cut] >> 32, keys[cut + 1] >> 32)
+        place = n_kept
+        while place > 0 and agreement > kept[place - 1].merit * placed + tolerance:
+            place -= 1
+        if place < most and agreement > scratch.branch_weights[fork.fallback] + tolerance:
+            n_kept = min(n_kept + 1, most)
+            for later in range(n_kept - 1, place, -1):
+                copy_split(kept[later], kept[later - 1], kept[later - 1].first_level)
+            write_split(kept[place], feature, threshold, low_branch, first_level, n_levels, agreement / placed)
+            first_level += n_levels
+    fork.n_splits += n_kept
+    return first_level
+
+
+@inline
+def _mimic_by_cut(keys: np.ndarray, scratch: Scratch, tolerance: float) -> tuple[float, int, int]:
+    """Return the most weight that a cut sends the right way, the last key below it, and the low values' branch."""
+    whole = add_up(keys, scratch.items, scratch.sums[1, :1])
+    half_lead, n_rows, lead = whole.sums[0] / 2, 0.0, 0.0
+    best, cut, low_branch = -np.inf, 0, 0
+    for i in range(len(keys) - 1):
+        item = item_of(keys[i], scratch.items)
+        n_rows += item.count
+        lead += item.amount
+        edge = abs(lead - half_lead)  # how much more than half the weight agrees, in the better direction
+        if (edge > best + tolerance) & ends_rank(keys, i) & (min(n_rows, whole.n_rows - n_rows) >= _MIN_ROWS_EACH_WAY):
+            best, cut, low_branch = edge, i, int(lead < half_lead)
+    return whole.weight / 2 + best, cut, low_branch
+
+
+@inline
+def _mimic_by_levels(
+    keys: np.ndarray, scratch: Scratch, heavier: int, tolerance: float, levels: np.ndarray
+) -> tuple[float, int]:
+    """Send each level the way of most of its weight. Return the weight that agrees, and the levels written."""
+    starts, agreement = scratch.level_starts[: find_levels(keys, scratch.level_starts)], 0.0
+    for i in range(len(starts) - 1):
+        level = add_up(keys[starts[i] : starts[i + 1]], scratch.items, scratch.sums[1, :1])
+        lead = level.sums[0]
+        agreement += (level.weight + abs(lead)) / 2
+        levels[i].level = keys[starts[i]] >> 32
+        levels[i].branch = heavier if abs(lead) <= tolerance else int(lead < 0)
+    return agreement, len(starts) - 1

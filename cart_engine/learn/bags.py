@@ -1,0 +1,35 @@
+"""Which rows each of a forest's trees learns from."""
+
+import numpy as np
+
+from cart_engine.learn.seeds import BAGS, bootstrap, random_words
+from cart_engine.settings import Settings
+
+
+class Bags:
+    """A bag follows from the seed and the tree's number, so it is drawn again when needed and never stored."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._seeds = random_words(settings.seed, BAGS, settings.n_trees or 1)
+        self._fraction = settings.sample_fraction or 1.0
+
+    def counts(self, tree: int, n_rows: int) -> np.ndarray:
+        return bootstrap(self._seeds[tree], n_rows, self._fraction)
+
+    def membership(self, n_rows: int) -> "Membership":
+        return Membership(
+            np.array([np.packbits(self.counts(tree, n_rows) > 0) for tree in range(len(self._seeds))]), n_rows
+        )
+
+
+class Membership:
+    """One bit for each tree and row: whether the row is in the tree's bag."""
+
+    def __init__(self, bits: np.ndarray, n_rows: int) -> None:
+        self._bits = bits
+        self.ever_out = np.unpackbits(np.bitwise_and.reduce(bits), count=n_rows) == 0
+
+    def in_bag(self, rows: np.ndarray) -> np.ndarray:
+        """Return (trees, rows) zeros and ones, for rising `rows`."""
+        first = rows[0] // 8
+        return np.unpackbits(self._bits[:, first : rows[-1] // 8 + 1], axis=1).take(rows - 8 * first, axis=1)

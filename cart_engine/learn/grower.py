@@ -1,0 +1,115 @@
+"""Grow trees to full size, one after another, in working space that is allocated once."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from cart_engine.kernels import layout
+from cart_engine.kernels.growth import CROWDED, DONE, FULL, grow, plant
+from cart_engine.kernels.layout import Data, Rules, Scratch, Tree
+from cart_engine.kernels.ordering import MAX_CELLS
+from cart_engine.kernels.sorting import new_sorter
+from cart_engine.learn.table import Table
+from cart_engine.scorer import target_scale
+from cart_engine.settings import Settings
+
+_CRITERIA = {"entropy": layout.ENTROPY, "error": layout.ERROR}
+_CATEGORICAL_SPLITS = {"subset": layout.SUBSET, "one_vs_rest": layout.ONE_VS_REST, None: layout.MULTIWAY}
+_NO_LIMIT = 2**31
+_ROUNDING = 1 - 1e-9  # C4.5's fractions of rows may add up to a hair under a whole number
+
+
+def make_rules(settings: Settings, table: Table, costs: np.ndarray) -> Rules:
+    n_classes, min_leaf = len(table.classes or ()), settings.min_samples_leaf or 1
+    return Rules(
+        n_classes=n_classes,
+        criterion=_CRITERIA.get(str(settings.criterion), layout.GINI),
+        categorical_split=_CATEGORICAL_SPLITS[settings.categorical_split],
+        c45=settings.algorithm == "c45",
+        min_leaf=min_leaf * _ROUNDING,
+        min_split=max(settings.min_samples_split or 2, 2 * min_leaf) * _ROUNDING,
+        max_depth=min(settings.max_depth or _NO_LIMIT, (settings.max_leaf_nodes or _NO_LIMIT) - 1),
+        min_gain=settings.min_impurity_decrease or 0.0,
+        max_features=int(settings.max_features or 0),
+        max_surrogates=min(settings.max_surrogates or 0, len(table.features) - 1),
+        only_scored=False,
+        target_scale=1.0 if n_classes else target_scale(table.targets),
+        stakes=costs.sum(axis=0) if len(costs) > 1 else np.ones(n_classes),
+    )
+
+
+class Grower:
+    """For one thread. The tree that `grow` returns lives in the working space, until the next call."""
+
+    def __init__(self, data: Data, targets: np.ndarray, n_values: int) -> None:
+        self._data, self._targets = data, targets
+        n_rows = len(targets)
+        self._most_levels = int(max(2, *data.columns["n_ranks"] * data.columns["categorical"]))
+        n_nodes = n_rows + 2 * self._most_levels
+        self._tree = Tree(
+            nodes=np.empty(n_nodes, layout.NODE),
+            values=np.empty((n_nodes, n_values)),
+            splits=np.empty(n_nodes + len(data.columns), layout.SPLIT),
+            levels=np.empty(n_nodes, layout.LEVEL),
+        )
+        self._pending = np.empty(n_nodes, layout.PENDING)
+        self._sample = np.empty((2, n_rows), layout.ROW)
+        self._scratch = self._new_scratch()
+        self._state = np.zeros(1, layout.PROGRESS)
+
+    def grow(self, weights: np.ndarray, rules: Rules, seed: np.uint64, advance: Callable[[float], None]) -> Tree:
+        """Grow on the rows that have weight. `advance` hears of each further share of them that reaches a leaf."""
+        progress, reported = self._state[0], 0.0
+        progress["random"] = seed
+        self._reset_columns(self._scratch)
+        plant(weights, self._targets, rules, self._tree, self._sample, self._pending, self._state)
+        while True:
+            outcome = grow(self._data, rules, self._tree, self._sample, self._pending, self._state, self._scratch)
+            advance(float(progress["settled"]) - reported)
+            reported = float(progress["settled"])
+            if outcome == DONE:
+                return Tree(*(table[:n] for table, n in zip(self._tree, self._used(), strict=True)))
+            if outcome == FULL:
+                self._tree = Tree(*map(_doubled, self._tree, self._used()))
+                self._pending = _doubled(self._pending, progress["pending"])
+            elif outcome == CROWDED:
+                self._sample = np.concatenate([self._sample, np.empty_like(self._sample)], axis=1)
+                self._scratch = self._new_scratch()
+
+    def _used(self) -> tuple[int, ...]:
+        return tuple(int(self._state[0][name]) for name in ("nodes", "nodes", "splits", "levels"))
+
+    def _new_scratch(self) -> Scratch:
+        n_rows, n_levels = self._sample.shape[1], self._most_levels
+        n_columns, n_values = len(self._data.columns), self._tree.values.shape[1]
+        scratch = Scratch(
+            sorter=new_sorter(n_rows + 1),
+            items=np.empty(n_rows + MAX_CELLS + 1, layout.ITEM),
+            keys=np.empty(n_rows + 1, np.int64),
+            branches=np.empty(n_rows, np.int32),
+            channels=np.empty(n_values, np.uint32),
+            sums=np.empty((5, n_values + 1)),
+            level_starts=np.empty(n_levels + 1, np.int64),
+            level_scores=np.empty(n_levels),
+            level_keys=np.empty(n_levels, np.int64),
+            level_branches=np.empty(n_levels, np.int32),
+            branch_weights=np.empty(n_levels),
+            branch_ends=np.empty(n_levels, np.int64),
+            column_order=np.empty(n_columns, np.int64),
+            column_gains=np.empty((2, n_columns)),
+            constant_from=np.empty(n_columns, np.int64),
+            split_levels=np.empty(n_levels, np.int32),
+        )
+        self._reset_columns(scratch)
+        return scratch
+
+    @staticmethod
+    def _reset_columns(scratch: Scratch) -> None:
+        scratch.column_order[:] = np.arange(len(scratch.column_order))
+        scratch.constant_from[:] = np.iinfo(np.int64).max
+
+
+def _doubled(table: np.ndarray, used: int) -> np.ndarray:
+    larger = np.empty((2 * len(table), *table.shape[1:]), table.dtype)  # pages cost nothing until they are written
+    larger[:used].view(np.uint8)[...] = table[:used].view(np.uint8)
+    return larger

@@ -1,0 +1,25 @@
+"""How much memory a training will need, from above but not by far."""
+
+from cart_engine.kernels.layout import HOT_NODE, ITEM, LEVEL, NODE, ROW, SPLIT
+from cart_engine.learn.table import Table
+from cart_engine.settings import Settings
+
+_COPIES = 2.5  # of a finished model: its tables, and the artifact as it is written
+
+
+def estimated_bytes(table: Table, settings: Settings, n_folds: int, threads: int) -> int:
+    n_rows, n_features = table.matrix.shape
+    # A bag holds about 63% of the rows. Leaves average 1.4 times the least size; pure nodes stop a classifier early.
+    learnt = n_rows * (0.63 * settings.sample_fraction if settings.sample_fraction else 1.0)
+    least = settings.min_samples_leaf or 1
+    leaves = min(learnt / (1.4 * least - 0.4), 2.0 ** min(settings.max_depth or 60, 60))
+    if table.classes:
+        shares = [(table.targets == label).mean() for label in range(min(len(table.classes), 64))]
+        leaves = min(leaves, 1.2 * learnt * (1 - max(shares)) + 1)
+    levels_a_split = sum(min(len(feature.levels), 6) for feature in table.features) / n_features
+    a_split = SPLIT.itemsize + levels_a_split * LEVEL.itemsize
+    a_node = NODE.itemsize + HOT_NODE.itemsize + 8 * len(table.classes or [0])
+    a_leaf = 2 * a_node + (1 + min(settings.max_surrogates or 0, n_features - 1)) * a_split
+    finished = min(leaves, settings.max_leaf_nodes or leaves) * a_leaf * (settings.n_trees or 1)
+    a_thread = n_rows * (2 * ROW.itemsize + ITEM.itemsize + 40) + 2 * leaves * a_leaf
+    return int(2.5 * table.matrix.nbytes + threads * a_thread + finished * (_COPIES + bool(n_folds)))

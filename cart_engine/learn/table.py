@@ -1,0 +1,169 @@
+"""The training table: which columns and rows take part, checked and encoded once for every fold and tree."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import numpy as np
+
+from cart_engine.columns import Coded, Column, ColumnType, Feature, Label
+from cart_engine.encoding import check_lengths, encode, encode_targets, encode_weights, finite_numbers, side_by_side
+from cart_engine.errors import InputError, did_you_mean
+from cart_engine.frames import as_coded, as_column, gaps_in, named_columns, take, type_of
+from cart_engine.kernels.descent import MAX_FEATURES
+from cart_engine.kernels.layout import COLUMN, GAP, Data
+from cart_engine.parallel import in_order
+from cart_engine.settings import CLASSIFICATION, REGRESSION, ROLES, Settings
+from cart_engine.trees import read_only
+
+_MAX_AMBIGUOUS_VALUES = 20
+_TARGET_RANGE = 1e-140, 1e140  # its squares must be float64 too
+_LEAST_WEIGHT = 1e-100  # beside the greatest; so must theirs
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Encoded rows. A classifier's targets are class indexes."""
+
+    matrix: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+
+
+@dataclass(frozen=True)
+class Table(Labelled):
+    features: tuple[Feature, ...]
+    classes: tuple[Label, ...] | None
+    holdout_column: Column | None  # the folds, groups or times
+    notes: tuple[str, ...]
+
+
+def read_table(
+    columns: dict[str, Any], y: Any, settings: Settings, features: Sequence[str] | None, ignore: Sequence[str] | None,
+    types: Mapping[str, ColumnType] | None,
+) -> Table:  # fmt: skip
+    roles = {role: name for role in ROLES if (name := getattr(settings, role))}
+    names = _feature_names(list(columns), roles, features, ignore or (), types or {})
+    used = {name: as_column(name, columns[name]) for name in (*names, *roles.values())}
+    target = as_column("target", y)
+    check_lengths({"the target": target, **used})
+    weights = encode_weights(settings.weight, used[settings.weight]) if settings.weight else np.ones(len(target))
+    unlabelled = gaps_in(target)
+    kept = np.flatnonzero(~unlabelled & (weights > _LEAST_WEIGHT * weights.max(initial=0)))
+    if len(kept) == 0:
+        raise InputError("No row has both a target and a weight above 0." if len(target) else "The table has no rows.")
+    notes = [f"Rows dropped because their target is missing: {unlabelled.sum()}."] if unlabelled.any() else []
+
+    holdout = None
+    for role, name in roles.items():
+        if role != "weight":
+            holdout = take(used[name], kept)
+            for row in kept[gaps_in(holdout)][:1]:
+                raise InputError(f"{role} {name!r} is missing in row {row + 1}.")
+    targets, classes = _read_target(target, kept, settings)
+    described = [_read_feature(name, used[name], (types or {}).get(name), kept) for name in names]
+    matrix = read_only(side_by_side([numbers for _, numbers in described]))
+    return Table(matrix, targets, weights[kept], tuple(f for f, _ in described), classes, holdout, tuple(notes))
+
+
+def read_validation(X: Any, y: Any, table: Table, settings: Settings) -> Labelled:
+    try:
+        matrix, targets = encode(X, table.features), encode_targets(as_column("target", y), table.classes)
+        column = named_columns(X).get(settings.weight or "")
+        weights = np.ones(len(targets))
+        if settings.weight and column is not None:
+            weights = encode_weights(settings.weight, as_column(settings.weight, column))
+        check_lengths({"the target": targets, "the features": matrix, "the weight": weights})
+        kept = ~np.isnan(targets) & (weights > 0)
+        if not kept.any():
+            raise InputError("No row has a target.")
+    except InputError as error:
+        raise InputError(f"validation_dataset: {error}") from None
+    return Labelled(matrix[kept], targets[kept], weights[kept])
+
+
+def rank_columns(table: Table, threads: int) -> Data:
+    ranks = np.empty(table.matrix.shape[::-1], np.uint32)
+
+    def rank(index: int) -> np.ndarray:
+        column, feature = table.matrix[:, index].copy(), table.features[index]
+        present = ~np.isnan(column) if feature.missing_share else slice(None)
+        ranks[index] = GAP
+        if feature.type == "categorical":
+            ranks[index, present] = column[present]
+            return np.arange(float(len(feature.levels)))
+        distinct, ranks[index, present] = np.unique(column[present], return_inverse=True)
+        return distinct + 0.0  # -0.0 and 0.0 are one value, under one spelling
+
+    values = list(in_order(rank, range(len(ranks)), threads if ranks.size > 50_000 else 1))
+    columns = np.zeros(len(ranks), COLUMN)
+    columns["n_ranks"] = [len(distinct) for distinct in values]
+    columns["first_value"] = np.cumsum(columns["n_ranks"]) - columns["n_ranks"]
+    columns["categorical"] = [feature.type == "categorical" for feature in table.features]
+    columns["has_gaps"] = [feature.missing_share > 0 for feature in table.features]
+    return Data(table.matrix, ranks, columns, np.concatenate(values))
+
+
+def _feature_names(
+    names: list[str], roles: dict[str, str], features: Sequence[str] | None, ignore: Sequence[str],
+    types: Mapping[str, str],
+) -> list[str]:  # fmt: skip
+    known = set(names)
+    mentions = {"features": features or (), "ignore": ignore, "types": types} | {r: [n] for r, n in roles.items()}
+    for setting, mentioned in mentions.items():
+        if isinstance(mentioned, str):
+            raise InputError(f"{setting} must be a list of columns, not the text {mentioned!r}.")
+        for name in mentioned:
+            if name not in known:
+                raise InputError(f"{setting} names {name!r}, which is not a column.{did_you_mean(name, names)}")
+    for name, kind in types.items():
+        if kind not in get_args(ColumnType):
+            raise InputError(f"types: {name!r} must be one of {', '.join(get_args(ColumnType))}, not {kind!r}.")
+    left_out = {*ignore, *(roles.values() if features is None else ())}
+    chosen = [name for name in dict.fromkeys(names if features is None else features) if name not in left_out]
+    if not 0 < len(chosen) <= MAX_FEATURES:
+        raise InputError(f"A model takes 1 to {MAX_FEATURES} features, and this table leaves {len(chosen)}.")
+    return chosen
+
+
+def _read_feature(name: str, column: Column, kind: ColumnType | None, kept: np.ndarray) -> tuple[Feature, np.ndarray]:
+    kind, every_row = kind or type_of(column), len(kept) == len(column)
+    if kind == "categorical":
+        coded = as_coded(column if every_row else take(column, kept))
+        gaps = coded.codes < 0
+        return Feature(name, kind, coded.levels, missing_share=float(gaps.mean())), np.where(gaps, np.nan, coded.codes)
+    numbers = finite_numbers(name, column, kind)
+    numbers = np.ascontiguousarray(numbers) if every_row else numbers[kept]
+    missing = float(np.isnan(numbers).mean())
+    low, high = (None, None) if missing == 1 else (float(np.nanmin(numbers)) + 0.0, float(np.nanmax(numbers)) + 0.0)
+    return Feature(name, kind, (), low, high, missing), numbers
+
+
+def _read_target(target: Column, kept: np.ndarray, settings: Settings) -> tuple[np.ndarray, tuple[Label, ...] | None]:
+    if type_of(target) == "date":
+        raise InputError("The target holds dates. Give it as numbers, such as days, or as classes.")
+    task = settings.task or (
+        CLASSIFICATION if settings.algorithm in ("id3", "c45") else _infer_task(take(target, kept))
+    )
+    if task == REGRESSION or not isinstance(target, Coded):
+        numbers = finite_numbers("target", target)[kept]
+    if task == CLASSIFICATION:
+        coded = as_coded(take(target, kept))
+        return coded.codes.astype(np.float64), coded.levels
+    if np.abs(numbers).max() > _TARGET_RANGE[1] or 0 < np.ptp(numbers) < _TARGET_RANGE[0]:
+        raise InputError("The target must stay within 1e140, and vary by 1e-140 or more. Rescale it.")
+    return numbers, None
+
+
+def _infer_task(target: Column) -> str:
+    if isinstance(target, Coded):
+        return CLASSIFICATION
+    distinct = np.unique(target)
+    if len(distinct) == 2:
+        return CLASSIFICATION
+    if 2 < len(distinct) <= _MAX_AMBIGUOUS_VALUES and (distinct == np.round(distinct)).all():
+        raise InputError(
+            f"The target holds {len(distinct)} different whole numbers, which may be classes or amounts. "
+            "Set task to classification or regression."
+        )
+    return REGRESSION

@@ -1,0 +1,86 @@
+"""A trained model: its trees, its pruning sequence, and what it knows of its inputs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cart_engine import artifact
+from cart_engine.classes import cost_matrix
+from cart_engine.columns import Feature, Label
+from cart_engine.encoding import encode
+from cart_engine.errors import InputError
+from cart_engine.parallel import thread_count
+from cart_engine.settings import Settings
+from cart_engine.steps import Steps, own_alphas
+from cart_engine.subtree import Subtree
+from cart_engine.trees import Trees, join
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    settings: Settings
+    features: tuple[Feature, ...]
+    classes: tuple[Label, ...] | None
+    trees: Trees
+    steps: Steps
+    notes: tuple[str, ...] = ()
+
+    def subtree(self, **selector: Any) -> Subtree:
+        """Pick a subtree by `step`, `alpha`, `cp`, `max_leaves` or `rule`; with none, the model's default."""
+        step, chosen_by = self.steps.select(self.settings.rule or "unpruned", selector)
+        return Subtree(self, self.steps[step], chosen_by, self._limits[step])
+
+    def predict(self, X: Any, *, threads: int | None = None, strict: bool = False, **selector: Any) -> np.ndarray:
+        subtree = self.subtree(**selector)
+        answers = subtree.decide(subtree.values(self.encode(X, strict), thread_count(threads)))
+        return answers if self.classes is None else self._labels[answers]
+
+    def predict_proba(self, X: Any, *, threads: int | None = None, strict: bool = False, **selector: Any) -> np.ndarray:
+        if self.classes is None:
+            raise InputError("A regression has no class probabilities.")
+        return self.subtree(**selector).values(self.encode(X, strict), thread_count(threads))
+
+    def encode(self, X: Any, strict: bool = False) -> np.ndarray:
+        """Return a table as the matrix that a subtree's methods take."""
+        return encode(X, self.features, strict)
+
+    def member_steps(self, tree: int) -> Steps:
+        """Return one tree's own full sequence, with no scores."""
+        self.trees.check_member(tree)
+        alone = Trees(join([self.trees[tree]]), self.features)
+        alphas = own_alphas(alone[0])
+        return Steps.measured(alone, alphas, alone.limits_at(alphas), str(self.settings.prune_by), self.costs)
+
+    def to_bytes(self) -> bytes:
+        return artifact.write(self.settings, self.features, self.classes, self.trees, self.steps, self.notes)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Model":
+        return cls(*artifact.read(data))
+
+    @property
+    def n_trees(self) -> int:
+        return len(self.trees)
+
+    @property
+    def nbytes(self) -> int:
+        columns = (*self.steps.columns.values(), *self.steps.metrics.values(), self._limits)
+        return self.trees.nbytes + sum(column.nbytes for column in columns)
+
+    @cached_property
+    def costs(self) -> np.ndarray:
+        """`costs[predicted, true]`; empty where every mistake costs 1."""
+        return cost_matrix(self.settings, self.classes)
+
+    @cached_property
+    def _limits(self) -> np.ndarray:
+        return self.trees.limits_at(self.steps.columns["alpha_min"])
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        return np.array(self.classes)
+
+    def __repr__(self) -> str:
+        return f"<Model: {self.settings.algorithm} {self.settings.task}, {len(self.features)} features, {self.steps}>"

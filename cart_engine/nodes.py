@@ -1,0 +1,118 @@
+"""A subtree's nodes in the user's own terms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cart_engine.columns import Feature, Label
+from cart_engine.errors import InputError
+from cart_engine.kernels.layout import BLEND, Tree
+from cart_engine.steps import node_risks
+
+if TYPE_CHECKING:
+    from cart_engine.subtree import Subtree
+
+
+@dataclass(frozen=True)
+class Split:
+    """A test that sends a row to one of a node's children, its branches.
+
+    For a number or a date (in seconds since 1970), `x <= threshold` takes `low_branch` and the rest take the other.
+    For a category, `branches[i]` lists the levels of branch i. A gap or an unlisted level is not placed.
+    """
+
+    feature: str
+    threshold: float | None
+    low_branch: int | None
+    branches: tuple[tuple[Label, ...], ...] | None
+    agreement: float | None  # of a surrogate: the share of weight that it sends the way of the node's own split
+
+
+@dataclass(frozen=True)
+class Node:
+    id: int  # the same at every step
+    parent: int | None
+    depth: int
+    rows: float  # of the training rows; C4.5 counts fractions
+    share: float  # of the training weight
+    risk: float
+    prediction: Label
+    probabilities: tuple[float, ...] | None
+    leaves: int  # at or below this node
+    split: Split | None
+    surrogates: tuple[Split, ...]
+    children: tuple[int, ...]
+    fallback: int | None  # the branch of a row that no split places; None where C4.5 blends the branches by share
+
+
+def list_nodes(subtree: "Subtree", index: int, root: int, max_depth: int | None) -> list[Node]:
+    model = subtree.model
+    model.trees.check_member(index)
+    tree, limit = model.trees[index], int(subtree.limits[index])
+    if not 0 <= root < limit:
+        raise InputError(f"root must be a node of this subtree, from 0 to {limit - 1}, not {root}.")
+    parents, first_children = (tree.nodes[name][:limit].tolist() for name in ("parent", "first_child"))
+    depths, leaves = [0] * limit, [int(first >= limit) for first in first_children]
+    for node in range(1, limit):
+        depths[node] = depths[parents[node]] + 1
+    for node in range(limit - 1, 0, -1):
+        leaves[parents[node]] += leaves[node]
+
+    ids, children, pending = [], [], [root]
+    while pending:
+        ids.append(node := pending.pop())
+        first = first_children[node]
+        children.append(tuple(range(first, first + tree.nodes[node]["n_children"])) if first < limit else ())
+        if max_depth is None or depths[node] < depths[root] + max_depth:
+            pending.extend(reversed(children[-1]))
+
+    listed = tree._replace(nodes=tree.nodes[ids], values=tree.values[ids])
+    risks, answers = (
+        node_risks(listed, str(model.settings.prune_by), model.costs).tolist(),
+        subtree.answers(listed.values),
+    )
+    rows, shares, fallbacks = (listed.nodes[name].tolist() for name in ("rows", "share", "fallback"))
+    nodes = []
+    for i, node in enumerate(ids):
+        splits = describe_splits(tree, node, model.features) if children[i] else []
+        nodes.append(
+            Node(
+                id=node,
+                parent=parents[node] if node else None,
+                depth=depths[node],
+                rows=int(rows[i]) if rows[i].is_integer() else rows[i],
+                share=shares[i],
+                risk=risks[i],
+                prediction=answers[i],
+                probabilities=tuple(listed.values[i].tolist()) if model.classes else None,
+                leaves=leaves[node],
+                split=splits[0] if splits else None,
+                surrogates=tuple(splits[1:]),
+                children=children[i],
+                fallback=fallbacks[i] if splits and fallbacks[i] != BLEND else None,
+            )
+        )
+    return nodes
+
+
+def describe_splits(tree: Tree, node: int, features: Sequence[Feature]) -> list[Split]:
+    """Return a fork's own split, then its surrogates."""
+    _, _, n_children, first_split, n_splits, *_ = tree.nodes[node].tolist()
+    splits: list[Split] = []
+    for index, low_branch, first_level, n_levels, threshold, merit in tree.splits[first_split:][:n_splits].tolist():
+        feature, agreement = features[index], merit if splits else None
+        if n_levels:
+            branches = _levels_by_branch(tree.levels[first_level:][:n_levels], n_children, feature)
+            splits.append(Split(feature.name, None, None, branches, agreement))
+        else:
+            splits.append(Split(feature.name, threshold, low_branch, None, agreement))
+    return splits
+
+
+def _levels_by_branch(entries: np.ndarray, n_branches: int, feature: Feature) -> tuple[tuple[Label, ...], ...]:
+    branches: list[list[Label]] = [[] for _ in range(n_branches)]
+    for level, branch in entries.tolist():
+        branches[branch].append(feature.levels[level])
+    return tuple(map(tuple, branches))

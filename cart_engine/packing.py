@@ -1,0 +1,100 @@
+"""Trees as plain named arrays, and back.
+
+Only what cannot be derived is kept: who is whose parent, and how long each list is. Every index that a kernel
+follows is rebuilt from those and checked here, because kernels check nothing.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from cart_engine.columns import Feature
+from cart_engine.errors import ArtifactError
+from cart_engine.kernels.layout import BLEND, LEVEL, NO_CHILD, NODE, SPLIT, Forest, Tree
+from cart_engine.trees import member
+
+_KEPT = {
+    "nodes": (NODE, ("parent", "fallback", "n_splits", "rows", "share", "impurity", "alpha")),
+    "splits": (SPLIT, ("feature", "low_branch", "n_levels", "threshold", "merit")),
+    "levels": (LEVEL, ("level", "branch")),
+}
+
+
+def pack(forest: Forest) -> dict[str, np.ndarray]:
+    arrays = {"starts": forest.starts, "values": forest.tables.values}
+    for table, (_, names) in _KEPT.items():
+        arrays |= {f"{table}.{name}": np.ascontiguousarray(getattr(forest.tables, table)[name]) for name in names}
+    return arrays
+
+
+def unpack(arrays: dict[str, np.ndarray], features: Sequence[Feature], n_values: int, blends: bool) -> Forest:
+    """Rebuild a forest. The arrays are taken out of the dict as they are used, to free their memory."""
+    starts = arrays.pop("starts")
+    require(starts.dtype == np.int64 and starts.shape[1:] == (3,) and len(starts) > 1, "list of trees")
+    require(not starts[0].any() and (starts >= 0).all() and (np.diff(starts, axis=0) >= (1, 0, 0)).all(), "tree sizes")
+    tables = {}
+    for (table, (dtype, names)), length in zip(_KEPT.items(), starts[-1].tolist(), strict=True):
+        for name in names:
+            require_array(arrays, f"{table}.{name}", dtype[name], (length,))
+        tables[table] = np.zeros(length, dtype)
+        for name in names:
+            tables[table][name] = arrays.pop(f"{table}.{name}")
+    require_array(arrays, "values", np.dtype(np.float64), (len(tables["nodes"]), n_values))
+    forest = Forest(Tree(values=np.require(arrays.pop("values"), None, ["C", "A", "W"]), **tables), starts.copy())
+    n_levels = np.array([len(feature.levels) for feature in features])
+    for index in range(len(starts) - 1):
+        tree = member(forest, index)
+        _link_splits(tree, _link_nodes(tree, blends), n_levels)
+    return forest
+
+
+def require(holds: Any, what: str) -> None:
+    if not holds:
+        raise ArtifactError(f"The artifact is damaged: bad {what}.")
+
+
+def require_array(arrays: Mapping[str, np.ndarray], name: str, dtype: np.dtype, shape: tuple[int, ...]) -> None:
+    require(arrays[name].dtype == dtype and arrays[name].shape == shape, name)
+
+
+def _link_nodes(tree: Tree, blends: bool) -> np.ndarray:
+    """Fill in each node's children and first split. Return the forks, in the order of their children."""
+    nodes = tree.nodes
+    parents, alphas = nodes["parent"].copy(), nodes["alpha"].copy()
+    require(parents[0] == -1 and (parents[1:] >= 0).all() and (parents < np.arange(len(nodes))).all(), "parents")
+    first_children = np.flatnonzero(np.diff(parents)) + 1
+    forks, n_children = parents[first_children], np.diff(first_children, append=len(nodes))
+    require((n_children > 1).all() and (np.bincount(forks) < 2).all(), "children")
+    require(alphas[0] == np.inf and np.isfinite(alphas[1:]).all() and (alphas[1:] <= alphas[:-1]).all(), "alphas")
+    require(alphas[-1] > 0 and (alphas[first_children] == alphas[first_children + n_children - 1]).all(), "alphas")
+    require(np.isfinite(tree.values).all(), "values")
+    require(
+        all(((nodes[name] >= 0) & (nodes[name] < np.inf)).all() for name in ("rows", "impurity")), "node statistics"
+    )
+    require(((nodes["share"] > 0) & (nodes["share"] < 2)).all(), "shares")
+    fallbacks, n_splits = nodes["fallback"][forks], nodes["n_splits"][forks]
+    require((fallbacks == BLEND if blends else (fallbacks >= 0) & (fallbacks < n_children)).all(), "fallbacks")
+    require(len(forks) or nodes[0]["fallback"] == 0, "fallbacks")
+    require((n_splits > 0).all() and n_splits.sum(dtype=np.int64) == len(tree.splits), "number of splits")
+    nodes["first_child"] = NO_CHILD
+    nodes["first_child"][forks], nodes["n_children"][forks] = first_children, n_children
+    nodes["first_split"][forks] = np.cumsum(n_splits) - n_splits
+    return forks
+
+
+def _link_splits(tree: Tree, forks: np.ndarray, n_levels: np.ndarray) -> None:
+    splits, levels = tree.splits, tree.levels
+    features, sizes = splits["feature"], splits["n_levels"]
+    require(((features >= 0) & (features < len(n_levels))).all(), "features")
+    require((np.sign(sizes) == np.sign(n_levels[features])).all(), "kinds of split")
+    require(sizes.sum(dtype=np.int64) == len(levels), "number of levels")
+    require(np.isfinite(splits["threshold"]).all() and np.isfinite(splits["merit"]).all(), "thresholds")
+    n_branches = np.repeat(tree.nodes["n_children"][forks], tree.nodes["n_splits"][forks])
+    require(((splits["low_branch"] >> 1 == 0) & ((sizes > 0) | (n_branches == 2))).all(), "branches")
+    require(not splits["low_branch"][tree.nodes["first_split"][forks]].any(), "branches")
+    splits["first_level"] = np.cumsum(sizes) - sizes
+    owners = np.repeat(np.arange(len(splits)), sizes)
+    require(((levels["branch"] >= 0) & (levels["branch"] < n_branches[owners])).all(), "branches of levels")
+    require(((levels["level"] >= 0) & (levels["level"] < n_levels[features][owners])).all(), "levels")
+    require(((np.diff(levels["level"]) > 0) | (np.diff(owners) > 0)).all(), "order of levels")

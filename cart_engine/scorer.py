@@ -1,0 +1,93 @@
+"""Add up the held-out losses of every step, over one set of trees or the trees of several folds."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from cart_engine.kernels.layout import CLIMB
+from cart_engine.kernels.scoring import CLASS_LOSSES, N_SUMS, TARGET_LOSSES, Climbers, Judge, score_steps
+from cart_engine.kernels.sorting import new_sorter
+from cart_engine.kernels.steps import plan_climbs
+from cart_engine.parallel import Monitor, blocks, in_order
+from cart_engine.steps import Scores
+from cart_engine.trees import Trees, read_only
+
+_ROWS_A_BLOCK = 4096
+_NOISE = 1e-14
+
+
+def target_scale(targets: np.ndarray) -> float:
+    """Return the power of two that brings the targets' range near 1. Multiplying by it loses no digit."""
+    return float(np.ldexp(1.0, -np.frexp(np.ptp(targets))[1]))
+
+
+class Scorer:
+    """Scores are sums in a fixed order, so they do not depend on the number of threads."""
+
+    def __init__(self, n_steps: int, metric: str, costs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
+        """`targets` and `weights` are those of every row that will be scored, each once."""
+        classify = metric in CLASS_LOSSES
+        self._losses: tuple[str, ...] = CLASS_LOSSES if classify else TARGET_LOSSES
+        self._judge = Judge(classify, costs, 1.0 if classify else target_scale(targets), self._losses.index(metric))
+        self._targets, self._weights = targets, weights
+        self._sums = np.zeros((n_steps, N_SUMS))
+
+    def add(
+        self, trees: Trees, limits: np.ndarray, matrix: np.ndarray, rows: np.ndarray, threads: int = 1,
+        monitor: Monitor | None = None, left_out: Callable[[np.ndarray], np.ndarray] | None = None,
+    ) -> None:  # fmt: skip
+        """Score `rows` of the matrix. `left_out(rows)` marks, by tree and row, the trees that have no say."""
+        climbs = np.empty(len(trees.forest.tables.nodes), CLIMB)
+        for tree, start, own_limits in zip(trees, trees.forest.starts[:, 0], limits.T, strict=False):
+            plan_climbs(tree.nodes, own_limits.copy(), climbs[start:])
+        trees.hot  # noqa: B018 - built once, before the threads ask for it
+
+        def score(block: slice) -> np.ndarray:
+            if monitor:
+                monitor.advance()
+            some = rows[block]
+            part, sums = read_only(matrix[some]), np.zeros_like(self._sums)
+            at = (
+                -left_out(some).astype(np.int32, order="C") if left_out else np.zeros((len(trees), len(some)), np.int32)
+            )
+            trees.find_leaves(part, limits[0], at)
+            labelled = self._targets[some], self._weights[some]
+            work = _climbers(trees, len(sums))
+            score_steps(trees.forest, climbs, limits[0], part, at.T.copy(), *labelled, self._judge, work, sums)
+            return sums
+
+        for sums in in_order(score, blocks(len(rows), max(_ROWS_A_BLOCK, len(self._sums))), threads):
+            self._sums += sums
+
+    def scores(self) -> Scores:
+        weights, scale = self._weights, self._judge.target_scale
+        sums = np.cumsum(self._sums, axis=0)
+        # What the running sum leaves of losses that have cancelled out is rounding.
+        sums[sums <= _NOISE * np.maximum.accumulate(sums, axis=0)] = 0.0
+        means = dict(zip(self._losses, sums.T / weights.sum(), strict=False))
+        metric = self._losses[self._judge.chosen]
+        squares = sums[:, 5] - means[metric] * (2 * sums[:, 4] - means[metric] * np.square(weights).sum())
+        error = np.sqrt(np.where(squares > _NOISE * sums[:, 5], squares, 0.0)) / weights.sum()
+        if not self._judge.classify:
+            deviations = (self._targets - np.average(self._targets, weights=weights)) * scale
+            constant = np.ptp(self._targets[weights > 0]) == 0
+            r2 = 1 - means["mse"] / (np.nan if constant else np.average(deviations**2, weights=weights))
+            means = {"mse": means["mse"] / scale / scale, "mae": means["mae"] / scale, "r2": r2}
+            error = error / scale / (scale if metric == "mse" else 1.0)
+        elif not len(self._judge.costs):
+            del means["cost"]
+        return Scores(means[metric], error, means)
+
+
+def _climbers(trees: Trees, n_steps: int) -> Climbers:
+    most = (len(trees.forest.tables.nodes) if trees.blends else len(trees)) + 1
+    return Climbers(
+        nodes=np.empty(most, np.int32),
+        roots=np.empty(most, np.int64),
+        shares=np.empty(most),
+        changes=np.zeros((n_steps + 1, trees.n_values)),
+        is_changed=np.zeros(n_steps + 1, bool),
+        changed=np.empty(n_steps + 2, np.int64),
+        answer=np.empty(trees.n_values),
+        sorter=new_sorter(n_steps + 2),
+    )

@@ -1,0 +1,65 @@
+"""One step of a model's sequence, ready to answer. It shares the model's tables, so making one costs nothing."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cart_engine.evaluation import Evaluation, evaluate
+from cart_engine.explanation import Explanation, explain
+from cart_engine.kernels.decision import decide_all
+from cart_engine.nodes import Node, list_nodes
+from cart_engine.steps import Step
+
+if TYPE_CHECKING:
+    from cart_engine.model import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Subtree:
+    """Its methods take rows as an encoded matrix: see `Model.encode`."""
+
+    model: "Model"
+    step: Step
+    chosen_by: str
+    limits: np.ndarray = field(repr=False)
+
+    def values(self, matrix: np.ndarray, threads: int = 1) -> np.ndarray:
+        """Return (rows, classes) probabilities, or (rows, 1) numbers."""
+        return self.model.trees.predict(matrix, self.limits, threads)
+
+    def decide(self, values: np.ndarray) -> np.ndarray:
+        """Return the index of each row's class of least expected cost, or for a regression its number."""
+        if self.model.classes is None:
+            return values[:, 0]
+        labels = np.empty(len(values), np.int64)
+        decide_all(np.ascontiguousarray(values), self.model.costs, labels)
+        return labels
+
+    def answers(self, values: np.ndarray) -> list[Any]:
+        """As `decide`, in plain labels or numbers."""
+        decided, classes = self.decide(values).tolist(), self.model.classes
+        return decided if classes is None else [classes[index] for index in decided]
+
+    def nodes(self, tree: int = 0, root: int = 0, max_depth: int | None = None) -> list[Node]:
+        """List one tree's nodes from `root` down, depth first, to `max_depth` levels below it."""
+        return list_nodes(self, tree, root, max_depth)
+
+    def importances(self) -> dict[str, float]:
+        """Return each feature's share of the impurity that the subtree's splits remove."""
+        removed = np.zeros(len(self.model.features))
+        for (nodes, _, splits, _), limit in zip(self.model.trees, self.limits, strict=True):
+            forks = np.flatnonzero(nodes["first_child"][:limit] < limit)
+            below = np.bincount(nodes["parent"][1:limit], nodes["impurity"][1:limit], limit)
+            features = splits["feature"][nodes["first_split"][forks]]
+            removed += np.bincount(features, np.maximum(nodes["impurity"][forks] - below[forks], 0), len(removed))
+        shares = removed / (removed.sum() or 1.0)
+        return {feature.name: share for feature, share in zip(self.model.features, shares.tolist(), strict=True)}
+
+    def explain(self, matrix: np.ndarray, tree: int | None = None) -> list[Explanation]:
+        """Say why each row gets its answer. A forest gives a path only for the member `tree`."""
+        return explain(self, matrix, tree)
+
+    def evaluate(self, matrix: np.ndarray, y: Any, weight: Any = None, threads: int = 1) -> Evaluation:
+        """Score every step on labelled rows, and this one in detail."""
+        return evaluate(self, matrix, y, weight, threads)
