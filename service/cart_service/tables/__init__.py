@@ -1,0 +1,35 @@
+"""The one reading path: from files and JSON bodies to the engine's columns, and from answers back to files.
+
+    bytes to a Table      formats -> delimited, workbook, columnar, documents (with records and header)
+    cells to values       numbers, dates, levels
+    a Table to train on   training -> inference, target; each column leaves a Reading
+    a Table to score      prediction, which applies those readings
+
+A fault in the data is an `InputError`; a size past a limit is `TooLarge`.
+"""
+
+from cart_service.tables.answers import echo, to_arrow, to_csv
+from cart_service.tables.documents import parse_json, read_json
+from cart_service.tables.formats import read_file
+from cart_service.tables.options import ReadOptions, Roles
+from cart_service.tables.prediction import Batch, RowReader, RowWarning
+from cart_service.tables.table import Table
+from cart_service.tables.training import TrainingTable, for_training, for_validation
+
+__all__ = [
+    "Batch",
+    "ReadOptions",
+    "Roles",
+    "RowReader",
+    "RowWarning",
+    "Table",
+    "TrainingTable",
+    "echo",
+    "for_training",
+    "for_validation",
+    "parse_json",
+    "read_file",
+    "read_json",
+    "to_arrow",
+    "to_csv",
+]

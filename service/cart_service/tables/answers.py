@@ -1,0 +1,56 @@
+"""Write columns of answers as CSV or Arrow."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from cart_service.tables.table import Table
+
+# A spreadsheet runs text that opens like this, unless it is just a number.
+_FORMULA = r"^([\t\r]|[\s\x{a0}]*[-=+@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}](?s:.))"
+_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+
+
+def echo(table: Table, name: str) -> pa.Array:
+    """An id column as it was sent: text from a CSV or a sheet, and its own type from the other formats."""
+    found = table.require(name, "the id to echo")
+    values = table.cells(found).values
+    if isinstance(sent := table.columns[found], pa.ChunkedArray) and pa.types.is_temporal(sent.type):
+        values = sent
+    return (values.cast(pa.string()) if pa.types.is_dictionary(values.type) else values).combine_chunks()
+
+
+def to_csv(columns: Mapping[str, Any]) -> bytes:
+    table = pa.table(dict(columns))
+    names = _as_text(pa.array(table.column_names, pa.string())).to_pylist()
+    safe = pa.table([_harmless(values.combine_chunks()) for values in table.columns], names=names)
+    sink = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(safe, sink, pyarrow.csv.WriteOptions(batch_size=16_384))
+    return sink.getvalue().to_pybytes()
+
+
+def to_arrow(columns: Mapping[str, Any]) -> bytes:
+    """An Arrow IPC stream."""
+    table = pa.table(dict(columns))
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue().to_pybytes()
+
+
+def _harmless(values: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(values.type):
+        return _harmless(values.dictionary).take(values.indices)
+    if values.type in (pa.string(), pa.large_string(), pa.string_view()):
+        coded = values.cast(pa.string()).dictionary_encode()
+        return _as_text(coded.dictionary).take(coded.indices)
+    return values
+
+
+def _as_text(texts: pa.Array) -> pa.Array:
+    """Put an apostrophe before what a spreadsheet would take for a formula."""
+    runs = pc.and_not(pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, _NUMBER))
+    return pc.if_else(runs, pc.binary_join_element_wise("'", texts, ""), texts)

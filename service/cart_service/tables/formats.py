@@ -1,0 +1,94 @@
+"""Know a file by its content, unpack and decode it, and hand it to its reader."""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+
+from cart_engine import InputError
+from cart_service.limits import MB, Limits
+from cart_service.tables.bounds import enforce
+from cart_service.tables.columnar import read_arrow, read_parquet
+from cart_service.tables.delimited import read_delimited
+from cart_service.tables.documents import read_json_file
+from cart_service.tables.options import ReadOptions
+from cart_service.tables.table import Table
+from cart_service.tables.workbook import read_workbook
+
+_GZIP = b"\x1f\x8b"
+_JSON = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\]])')
+_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030"]
+_FORMATS = "Send CSV, xlsx, Parquet, Arrow or JSON, plain or gzipped."
+_NOT_READ = {
+    b"\xd0\xcf\x11\xe0": "an xls workbook, or one with a password",
+    b"%PDF-": "a PDF",
+    b"\x28\xb5\x2f\xfd": "packed with zstd",
+    b"\xfd7zXZ": "packed with xz",
+    _GZIP: "gzipped twice",
+}
+
+
+def read_file(data: bytes | bytearray, options: ReadOptions, limits: Limits) -> Table:
+    enforce(limits, "max_upload_bytes", len(data), "The file has {} bytes")
+    if data.startswith(_GZIP):
+        data = _gunzip(data, limits)
+    if data.startswith(b"PK\x03\x04"):
+        return read_workbook(bytes(data), options.sheet, limits)
+    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or data.startswith(b"PAR1\x15")):
+        return read_parquet(data, limits)
+    if data.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
+        return read_arrow(data, limits)
+    for opening, kind in _NOT_READ.items():
+        if data.startswith(opening):
+            raise InputError(f"The file is {kind}. {_FORMATS}")
+    text = _as_utf8(data, options.encoding)
+    if _JSON.match(text):
+        return read_json_file(text, limits)
+    return read_delimited(text, options.delimiter, limits)
+
+
+def _gunzip(data: bytes | bytearray, limits: Limits) -> bytearray:
+    try:
+        # Measure before keeping anything, so that a refusal costs no memory.
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+            size = 0
+            while piece := file.read(MB):
+                size += len(piece)
+                enforce(limits, "max_upload_bytes", size, "Unpacked, the file has at least {} bytes")
+            file.rewind()
+            unpacked = bytearray(size)
+            for start in range(0, size, MB):
+                unpacked[start : start + MB] = file.read(MB)
+            return unpacked
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"The gzip file is damaged or cut short: {error}.") from None
+
+
+def _as_utf8(data: bytes | bytearray, encoding: str | None) -> bytes | bytearray:
+    if encoding is not None:
+        try:
+            data = data.decode(encoding).encode()
+        except UnicodeError as error:
+            raise InputError(f"The file is not in the `encoding` {encoding!r}: {error}.") from None
+    elif not _is_utf8(data):
+        import charset_normalizer
+
+        best = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+        if best is None:
+            raise InputError(f"The file is not text in a usual encoding. Set `encoding`, if it is text. {_FORMATS}")
+        data = best.output()
+    return data[3:] if data.startswith(codecs.BOM_UTF8) else data
+
+
+def _is_utf8(data: bytes | bytearray) -> bool:
+    """UTF-8 is parsed where it lies, with no decoding."""
+    with suppress(pa.ArrowInvalid):
+        ends = pa.py_buffer(np.array([0, len(data)], np.int64))
+        pa.Array.from_buffers(pa.large_string(), 1, [None, ends, pa.py_buffer(data)]).validate(full=True)
+        return 0 not in data[:2]  # UTF-16 with no byte-order mark can be valid UTF-8 too
+    return False

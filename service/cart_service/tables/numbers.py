@@ -1,0 +1,189 @@
+"""Read a column as numbers, and settle what a point or a comma in it means."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cart_engine import InputError
+from cart_service.tables import number_text
+from cart_service.tables.cells import PADDING, Cells, is_gap, matches
+from cart_service.tables.number_text import CURRENCIES, DOUBTFUL, NumberText, other_mark
+from cart_service.tables.readings import Reading
+from cart_service.tables.table import ONE_COLUMN, TYPED
+
+# The forms in which 1.234 is one and a bit, unless something says otherwise.
+POINT_FORMS = (",", TYPED, ONE_COLUMN)
+
+_PROBE = 32  # a failed cast is slow, so a few cells are tried first
+
+
+class Numbers:
+    """A column's cells as numbers.
+
+    Most columns are `plain`: digits with at most one kind of `mark`, which Arrow converts in one pass. Only the others
+    are taken apart, a distinct value at a time, into `text`.
+    """
+
+    def __init__(self, cells: Cells, missing: Sequence[str]) -> None:
+        self.cells, self.missing = cells, missing
+        self.plain: np.ndarray | None = None
+        self.mark = ""
+        self._written = cells.values
+        if cells.is_number:
+            self.plain = cells.values.cast(pa.float64(), safe=False).to_numpy()
+        elif cells.is_text:
+            if cells.numbers is not None:
+                self._written = pc.if_else(np.isnan(cells.numbers), cells.values, None)
+            self._cast()
+
+    def _cast(self) -> None:
+        with suppress(pa.ArrowInvalid):
+            self._written[:_PROBE].cast(pa.float64())
+            self.plain = self._written.cast(pa.float64()).to_numpy()
+            self.mark = "." if _holds(self._written, ".") else ""
+            return
+        with suppress(pa.ArrowInvalid):
+            self._cast_loosely(self._written[:_PROBE])
+            self.plain, self.mark = self._cast_loosely(self._written)
+
+    def _cast_loosely(self, texts: pa.ChunkedArray) -> tuple[np.ndarray | None, str]:
+        """Allow for padding, marks of gaps and a decimal comma."""
+        texts = pc.utf8_trim(texts, PADDING)
+        texts = pc.if_else(is_gap(texts, self.missing), None, texts)
+        mark = "".join(mark for mark in ".," if _holds(texts, mark))
+        if mark == ".,":
+            raise pa.ArrowInvalid("two kinds of mark")
+        return (pc.replace_substring(texts, ",", ".") if mark == "," else texts).cast(pa.float64()).to_numpy(), mark
+
+    @cached_property
+    def text(self) -> NumberText:
+        return number_text.parse(self.cells.distinct.texts, self.missing)
+
+    @cached_property
+    def _in_text(self) -> np.ndarray:
+        """Which distinct values stand in a cell of text, rather than for a number that came as one."""
+        distinct, typed = self.cells.distinct, self.cells.numbers
+        if typed is None:
+            return np.ones(len(distinct.texts), bool)
+        return np.bincount(distinct.codes[np.isnan(typed)] + 1, minlength=len(distinct.texts) + 1)[1:] > 0
+
+    def proves(self, decimal: str) -> bool:
+        """Whether some cell is a number under this decimal mark alone."""
+        if self.plain is None:
+            return bool((self.text.proves(decimal) & self._in_text).any())
+        if self.mark != decimal:
+            return False
+        return any(
+            (matches(texts, rf"[{decimal}]") & ~matches(texts, rf"^[^\d.,]*{DOUBTFUL}([eE].*|\D*)$")).any()
+            for texts in (self._written[: 8 * _PROBE], self._written)
+        )
+
+    def marks(self) -> str:
+        """Which marks the column uses."""
+        if self.plain is None:
+            return "".join(mark for mark in ".," if (self.text.has[mark] & self.text.fits & self._in_text).any())
+        return self.mark
+
+    def are_codes(self) -> bool:
+        """Whether these are whole numbers of which some keep a leading zero, such as 007."""
+        if self.cells.is_number or self.marks() or (self.cells.is_text and not _may_lead_with_zero(self._written)):
+            return False
+        return bool(matches(self.cells.distinct.texts, r"^0\d+$").any())
+
+    def read(
+        self, decimal_for: Callable[[str], str | None], unit: str | None, only: str | None, advice: str
+    ) -> np.ndarray:
+        """The values.
+
+        `decimal_for(mark)` gives the decimal mark under which to read a value like 1.234 that holds `mark`, or None
+        to refuse it. Other values have one meaning, and are refused only if they go against the mark `only`.
+        """
+        values = self.plain
+        if values is None or (self.mark and (decimal_for(self.mark) != self.mark or only not in (None, self.mark))):
+            values = self.cells.distinct.spread(self._read_text(decimal_for, unit, only, advice), np.nan)
+        if self.cells.numbers is not None:
+            values = np.where(np.isnan(self.cells.numbers), values, self.cells.numbers)
+        if gaps := numeric_gaps(self.missing):
+            values = np.where(np.isin(values, gaps), np.nan, values)
+        if (infinite := np.isinf(values)).any():
+            raise InputError(f"{self.cells.at(int(infinite.argmax()))} is infinite. Use a finite number, or a gap.")
+        return values
+
+    def _read_text(
+        self, decimal_for: Callable[[str], str | None], unit: str | None, only: str | None, advice: str
+    ) -> np.ndarray:
+        text, fault = self.text, self.cells.fault
+        allowed = ["", "%", *([unit] if unit else CURRENCIES)]
+        if (words := ~(text.fits & np.isin(text.units, allowed)) & ~text.gaps & self._in_text).any():
+            raise fault(words, f"is not a number{f' in {unit}' if unit else ''}. {advice}")
+        if only and (against := text.proves(other_mark(only)) & self._in_text).any():
+            raise fault(
+                against, f"does not fit the decimal mark {only!r}. Write all numbers one way, or set `decimal`."
+            )
+        values = np.where(np.isnan(text.values["."]), text.values[","], text.values["."])
+        for mark in ".,":
+            if (doubts := text.doubts(mark) & self._in_text).any():
+                if (decimal := decimal_for(mark)) is None:
+                    raise fault(doubts, f"can be read two ways, as {mark!r} may mark decimals or thousands. {_ASK}")
+                values[doubts] = text.values[decimal][doubts]
+        return values
+
+
+_ASK = "Set `decimal` to '.' or ','."
+
+
+def read_again(
+    numbers: Numbers, reading: Reading, form: str, given: str | None, contradicted: Callable[[str], bool]
+) -> np.ndarray:
+    """Read a later table's column as training did. Its other cells can get a value refused, but never change it."""
+
+    def decimal_for(mark: str) -> str | None:
+        decimal = given or _stored_decimal(mark, reading, form)
+        return None if decimal and not given and contradicted(decimal) else decimal
+
+    return numbers.read(decimal_for, reading.unit, given, "Correct it, or leave it empty.")
+
+
+def _stored_decimal(mark: str, reading: Reading, form: str) -> str | None:
+    if reading.decimal and form == reading.form:
+        return reading.decimal
+    if form == "," and mark == ".":
+        return "."
+    if mark in reading.marks and not (form == "," and reading.decimal == ","):
+        return reading.decimal
+    return "." if mark == "." and form in POINT_FORMS and reading.decimal != "," else None
+
+
+def numeric_gaps(missing: Sequence[str]) -> list[float]:
+    """The user's marks for a gap that are numbers, such as -999."""
+    gaps = []
+    for mark in missing:
+        with suppress(ValueError):
+            gaps.append(float(mark))
+    return gaps
+
+
+def _bytes(chunk: pa.StringArray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each cell starts, with the end of the last; and the bytes that those places index."""
+    _, offsets, data = chunk.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+    return starts, np.frombuffer(data or b"", np.uint8)
+
+
+def _holds(texts: pa.ChunkedArray, character: str) -> bool:
+    pieces = (_bytes(chunk) for chunk in texts.chunks if len(chunk))
+    return any((data[starts[0] : starts[-1]] == ord(character)).any() for starts, data in pieces)
+
+
+def _may_lead_with_zero(texts: pa.ChunkedArray) -> bool:
+    """A quick look at the first byte of each longer cell, which rules out codes in most columns."""
+    for starts, data in (_bytes(chunk) for chunk in texts.chunks if len(chunk)):
+        if len(data):
+            first = data.take(starts[:-1], mode="clip")
+            if (((first <= ord("0")) & (first != ord("-")) | (first > 127)) & (starts[1:] - starts[:-1] > 1)).any():
+                return True
+    return False

@@ -1,0 +1,79 @@
+"""What a user can say about a table: how it is written, and what its columns are for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+from cart_engine import InputError, Label, did_you_mean
+from cart_engine.columns import ColumnType
+from cart_service.tables.cells import spell, tidy
+
+_CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy"), "letter_case": ("fold", "keep")}
+
+# Names for characters that are awkward in a URL or a shell, and the orders in words.
+_SYNONYMS = {
+    "delimiter": {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|"},
+    "decimal": {"point": ".", "comma": ","},
+    "date_order": {"day_first": "dmy", "month_first": "mdy"},
+}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Settings that decide what a file leaves open. None lets the file decide."""
+
+    encoding: str | None = None
+    delimiter: str | None = None
+    sheet: str | int | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    missing: Sequence[Label] | None = None
+    letter_case: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, synonyms in _SYNONYMS.items():
+            if isinstance(value := getattr(self, name), str):
+                object.__setattr__(self, name, synonyms.get(value.lower(), value.lower()))
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) not in (None, *choices):
+                raise InputError(f"`{name}` must be {choices[0]!r} or {choices[1]!r}, not {value!r}.")
+        if self.delimiter not in (None, *",;\t|:~^ "):
+            raise InputError(f"`delimiter` must be 'tab', a space or one of , ; | : ~ ^, not {self.delimiter!r}.")
+        if self.encoding is not None:
+            _check_encoding(self.encoding)
+        if self.missing is not None:
+            marks = [self.missing] if isinstance(self.missing, Label) else self.missing
+            if not all(isinstance(mark, Label) for mark in marks):
+                raise InputError('`missing` must be a list of marks, such as ["unknown", -999].')
+            object.__setattr__(self, "missing", tuple(tidy(spell(mark)) for mark in marks))
+
+
+def _check_encoding(encoding: str) -> None:
+    try:
+        "a".encode(encoding)
+    except (LookupError, ValueError, TypeError):
+        raise InputError(f"`encoding` {encoding!r} is not known. Try 'utf-8', 'cp1252' or 'gb18030'.") from None
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The training settings that name columns."""
+
+    target: str
+    task: str | None = None
+    features: Sequence[str] | None = None
+    ignore: Sequence[str] | None = None
+    types: Mapping[str, str] | None = None
+    weight: str | None = None
+    cv_fold_column: str | None = None
+    cv_group_column: str | None = None
+    cv_time_column: str | None = None
+
+    def __post_init__(self) -> None:
+        known = get_args(ColumnType)
+        for name, kind in (self.types or {}).items():
+            if kind not in known:
+                raise InputError(
+                    f"`types` gives {name!r} the type {kind!r}; the types are {', '.join(known)}."
+                    + did_you_mean(kind, known)
+                )

@@ -1,0 +1,75 @@
+"""Read the columns of a later table by their stored readings, for prediction, evaluation and validation."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+import numpy as np
+
+from cart_engine import Column, InputError, Label, did_you_mean
+from cart_service.tables.cells import Cells, shown
+from cart_service.tables.dates import Dates
+from cart_service.tables.levels import KnownLevels
+from cart_service.tables.number_text import other_mark
+from cart_service.tables.numbers import Numbers, read_again
+from cart_service.tables.options import ReadOptions
+from cart_service.tables.readings import Readings
+from cart_service.tables.table import TYPED, Table
+
+
+class Rereader:
+    def __init__(self, readings: Readings, levels: Mapping[str, Sequence[Label]]) -> None:
+        self.readings = readings
+        self.known = {
+            name: KnownLevels(levels.get(name, reading.labels), reading)
+            for name, reading in readings.columns.items()
+            if reading.type == "categorical"
+        }
+
+    def cells(self, table: Table, name: str, role: str) -> Cells:
+        found = table.require(name, role, taken=self.readings.columns)
+        return table.cells(found)
+
+    def read(self, table: Table, names: Sequence[str], role: str, options: ReadOptions) -> dict[str, Column]:
+        given = tuple(map(str, options.missing or ()))
+        columns = self.readings.columns
+
+        def open_column(name: str) -> Cells | Numbers:
+            cells = self.cells(table, name, role)
+            if cells.name in table.lacking and name != self.readings.target:
+                row, keys = table.lacking[cells.name]
+                hint = did_you_mean(name, (key[:200] for key in keys if key not in columns))
+                raise InputError(f"Row {row + 1} has no {shown(name)} ({role}). Send null for a gap.{hint}")
+            return Numbers(cells, columns[name].missing + given) if columns[name].type == "numeric" else cells
+
+        opened = dict(zip(names, table.each(open_column, names), strict=True))
+        numbers = [column for column in opened.values() if isinstance(column, Numbers)]
+        file_proves = cache(lambda decimal: any(column.proves(decimal) for column in numbers))
+
+        def read_column(name: str) -> Column:
+            column, reading = opened[name], columns[name]
+            if isinstance(column, Numbers):
+
+                def contradicted(decimal: str) -> bool:
+                    """One file is written one way, but the rows of a JSON body may come from anywhere."""
+                    other = other_mark(decimal)
+                    if table.form == TYPED or not file_proves(other):
+                        return False
+                    return column.proves(other) or not column.proves(decimal)
+
+                return read_again(column, reading, table.form, options.decimal, contradicted)
+            if reading.type == "date":
+                dates = Dates(column, reading.missing + given)
+                return dates.read(options.date_order or reading.date_order, "Correct it, or leave it empty.")
+            return self.known[name].code(column, given)
+
+        return dict(zip(names, table.each(read_column, names), strict=True))
+
+    def labels(self, table: Table, options: ReadOptions) -> tuple[Column, np.ndarray | None]:
+        """The target, and the weights if training had them and this table does too."""
+        target, weight = self.readings.target, self.readings.weight
+        if target is None:
+            raise InputError("This version does not record which column its target is.")
+        y = self.read(table, [target], "the target", options)[target]
+        if weight is None or table.find(weight) is None:
+            return y, None
+        return y, np.asarray(self.read(table, [weight], "the weights", options)[weight])

@@ -1,0 +1,90 @@
+"""A table from any format, and how a name finds its column."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from cart_engine import InputError, did_you_mean
+from cart_service.tables.cells import Cells, shown, tidy
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# A table's form is its delimiter, or one of these.
+SHEET = "xlsx"
+TYPED = "typed"  # JSON, Parquet and Arrow
+ONE_COLUMN = "one column"  # text with no delimiter to go by
+
+_ROWS_WORTH_THREADS = 20_000
+
+
+def name_key(name: str) -> str:
+    return tidy(name).casefold()
+
+
+def tidy_names(names: Iterable[str]) -> list[str]:
+    tidied = list(map(tidy, names))
+    if len(set(tidied)) < len(tidied):
+        name, count = Counter(tidied).most_common(1)[0]
+        raise InputError(f"{count} columns are named {shown(name)}. Give each its own name.")
+    return tidied
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns of equal length. A column is converted only when it is asked for."""
+
+    columns: dict[str, Cells | pa.ChunkedArray | Sequence[Any]]
+    n_rows: int
+    form: str
+    notes: tuple[str, ...] = ()
+    lacking: dict[str, tuple[int, list[str]]] = field(default_factory=dict)  # the first JSON row without it; its keys
+
+    def __post_init__(self) -> None:
+        if not self.n_rows:
+            raise InputError("The table has no rows.")
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.columns)
+
+    def cells(self, name: str) -> Cells:
+        column = self.columns[name]
+        if isinstance(column, Cells):
+            return column
+        return Cells.from_arrow(name, column) if isinstance(column, pa.ChunkedArray) else Cells.from_json(name, column)
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for name in self.columns:
+            groups.setdefault(name_key(name), []).append(name)
+        return groups
+
+    def find(self, name: str, taken: Collection[str] = ()) -> str | None:
+        """The column of this name, whatever its case and padding. Those in `taken` answer only to their own."""
+        if (tidied := tidy(name)) in self.columns:
+            return tidied
+        found = [other for other in self._by_key.get(name_key(name), ()) if other not in taken]
+        if len(found) > 1:
+            raise InputError(f"{shown(name)} could be column {shown(found[0])} or {shown(found[1])}. Rename one.")
+        return found[0] if found else None
+
+    def require(self, name: str, role: str, taken: Collection[str] = ()) -> str:
+        if (found := self.find(name, taken)) is not None:
+            return found
+        listed = ", ".join(map(shown, self.names[:12])) + (", ..." if len(self.columns) > 12 else "")
+        hint = did_you_mean(name[:200], (other[:200] for other in self.columns if other not in taken))
+        raise InputError(f"The table has no column {shown(name)} ({role}).{hint or f' Its columns are: {listed}.'}")
+
+    def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Do one piece of work a column, on threads where columns are long. The first fault is the one raised."""
+        if self.n_rows < _ROWS_WORTH_THREADS:
+            return list(map(work, items))
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            return list(pool.map(work, items))
