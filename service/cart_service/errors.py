@@ -20,3 +20,39 @@ class Conflict(Refusal):
 
 class TooLarge(Refusal):
     status = 413
+
+
+class Unauthenticated(Refusal):
+    status = 401
+
+
+class Forbidden(Refusal):
+    status = 403
+
+
+class Gone(Refusal):
+    status = 410
+
+
+class UnsupportedType(Refusal):
+    status = 415
+
+
+class Busy(Refusal):
+    status = 429
+
+
+class Damaged(Refusal):
+    """Stored bytes no longer match their hash."""
+
+    status = 500
+
+
+class Unavailable(Refusal):
+    """The database cannot be used right now. The same request may succeed later."""
+
+    status = 503
+
+
+class SetupError(Exception):
+    """The service cannot start as it is configured. The message tells the operator what to change."""

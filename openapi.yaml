@@ -1,0 +1,4492 @@
+info:
+  description: Train decision trees and forests, and predict with any of their pruned subtrees.
+  title: cart-service
+  version: '1'
+security:
+- key: []
+paths:
+  /api/v1/models:
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelsPage'
+      summary: List the models, by name.
+      tags:
+      - models
+      operationId: list_models
+      security:
+      - key:
+        - read
+      parameters:
+      - in: query
+        name: limit
+        description: How many to list.
+        schema:
+          type: integer
+          default: 100
+          minimum: 0
+          maximum: 10000
+        required: false
+      - in: query
+        name: offset
+        description: How many to skip.
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 2147483647
+        required: false
+  /api/v1/models/{name}:
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+      summary: Show a model and where its aliases point.
+      tags:
+      - models
+      operationId: get_model
+      security:
+      - key:
+        - read
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/models/{name}/compare:
+    post:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Comparison'
+      summary: Compare two subtrees.
+      description: 'Shows the differences in settings, features, size and scores, and which decisions flip on the given rows,
+
+        or else on the candidate''s training data.'
+      tags:
+      - models
+      operationId: compare
+      security:
+      - key:
+        - read
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ComparisonRequest'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/ComparisonRequestForm'
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/models/{name}/versions:
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/VersionsPage'
+      summary: List a model's versions, newest first.
+      tags:
+      - versions
+      operationId: list_versions
+      security:
+      - key:
+        - read
+      parameters:
+      - in: query
+        name: limit
+        description: How many to list.
+        schema:
+          type: integer
+          default: 100
+          minimum: 0
+          maximum: 10000
+        required: false
+      - in: query
+        name: offset
+        description: How many to skip.
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 2147483647
+        required: false
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    post:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '201':
+          description: Created.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '202':
+          description: The job has not succeeded yet.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+      summary: Train a version.
+      description: Creates the model on first use, and gives its first version the alias `production`.
+      tags:
+      - jobs
+      operationId: train
+      security:
+      - key:
+        - train
+      parameters:
+      - in: query
+        name: wait
+        description: Seconds to wait for the job to end.
+        schema:
+          type: number
+          default: 0.0
+          minimum: 0.0
+          maximum: 3600.0
+        required: false
+      - in: header
+        name: Idempotency-Key
+        description: 'Makes a retry safe: the same key and request give the same job.'
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TrainingRequest'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/TrainingRequestForm'
+  /api/v1/models/{name}/versions/{ref}:
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Version'
+      summary: Show a version.
+      tags:
+      - versions
+      operationId: get_version
+      security:
+      - key:
+        - read
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/models/{name}/versions/{ref}/steps:
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Sequence'
+      summary: List the pruning sequence, with each step's alpha interval and scores.
+      tags:
+      - versions
+      operationId: list_steps
+      security:
+      - key:
+        - read
+      parameters:
+      - in: query
+        name: limit
+        description: How many to list.
+        schema:
+          type: integer
+          default: 1000
+          minimum: 0
+          maximum: 1000000
+        required: false
+      - in: query
+        name: offset
+        description: How many to skip.
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 2147483647
+        required: false
+      - in: query
+        name: tree
+        description: List this forest member's own sequence.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 2147483647
+        required: false
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/models/{name}/versions/{ref}/tree:
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Tree'
+      summary: Show a subtree's nodes as a flat list, parents first.
+      tags:
+      - versions
+      operationId: get_tree
+      security:
+      - key:
+        - read
+      parameters:
+      - in: query
+        name: step
+        description: That step of the pruning sequence.
+        schema:
+          type: integer
+        required: false
+      - in: query
+        name: alpha
+        description: The step whose interval holds this alpha.
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: cp
+        description: The same, as a share of the root's risk.
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_leaves
+        description: The best CV score among steps with at most this many leaves.
+        schema:
+          type: integer
+        required: false
+      - in: query
+        name: rule
+        description: The CV optimum, the smallest within one standard error of it, or step 0.
+        schema:
+          type: string
+          enum:
+          - cv_min
+          - cv_1se
+          - unpruned
+        required: false
+      - in: query
+        name: tree
+        description: The forest's member.
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 2147483647
+        required: false
+      - in: query
+        name: root
+        description: The node to start from.
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 2147483647
+        required: false
+      - in: query
+        name: max_depth
+        description: How many levels to show below it; all by default.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 2147483647
+        required: false
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/models/{name}/versions/{ref}/importances:
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Importances'
+      summary: Show how much each feature matters to a subtree.
+      tags:
+      - versions
+      operationId: get_importances
+      security:
+      - key:
+        - read
+      parameters:
+      - in: query
+        name: step
+        description: That step of the pruning sequence.
+        schema:
+          type: integer
+        required: false
+      - in: query
+        name: alpha
+        description: The step whose interval holds this alpha.
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: cp
+        description: The same, as a share of the root's risk.
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_leaves
+        description: The best CV score among steps with at most this many leaves.
+        schema:
+          type: integer
+        required: false
+      - in: query
+        name: rule
+        description: The CV optimum, the smallest within one standard error of it, or step 0.
+        schema:
+          type: string
+          enum:
+          - cv_min
+          - cv_1se
+          - unpruned
+        required: false
+      - in: query
+        name: method
+        description: '`permutation` shuffles each column among a forest''s out-of-bag rows.'
+        schema:
+          type: string
+          default: impurity
+          enum:
+          - impurity
+          - permutation
+        required: false
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/models/{name}/versions/{ref}/archive:
+    post:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Version'
+      summary: Retire a version.
+      description: It keeps its record and its number, and no longer predicts. Refused while an alias points at it.
+      tags:
+      - versions
+      operationId: archive_version
+      security:
+      - key:
+        - admin
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/OptionalReason'
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/models/{name}/versions/{ref}/predict:
+    post:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Prediction'
+            text/csv:
+              schema:
+                type: string
+                contentMediaType: application/octet-stream
+            application/vnd.apache.arrow.stream:
+              schema:
+                type: string
+                contentMediaType: application/octet-stream
+      summary: Predict with a subtree of a version.
+      description: The answer is JSON, or CSV or Arrow by `Accept`.
+      tags:
+      - predictions
+      operationId: predict
+      security:
+      - key:
+        - predict
+      parameters:
+      - in: query
+        name: encoding
+        description: The file's text encoding.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: delimiter
+        description: What separates the cells of a line.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: sheet
+        description: The name of the workbook's sheet; the first by default.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark, `.` or `,`.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: date_order
+        description: Whether the day or the month comes first.
+        schema:
+          type:
+          - string
+          - 'null'
+          enum:
+          - dmy
+          - mdy
+          - null
+        required: false
+      - in: query
+        name: missing
+        description: More marks that mean a missing value.
+        schema:
+          type:
+          - array
+          - string
+          - number
+          - 'null'
+        required: false
+      - in: query
+        name: letter_case
+        description: Whether levels that differ only in case are one.
+        schema:
+          type:
+          - string
+          - 'null'
+          enum:
+          - fold
+          - keep
+          - null
+        required: false
+      - in: query
+        name: step
+        description: That step of the pruning sequence.
+        schema:
+          type: integer
+        required: false
+      - in: query
+        name: alpha
+        description: The step whose interval holds this alpha.
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: cp
+        description: The same, as a share of the root's risk.
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_leaves
+        description: The best CV score among steps with at most this many leaves.
+        schema:
+          type: integer
+        required: false
+      - in: query
+        name: rule
+        description: The CV optimum, the smallest within one standard error of it, or step 0.
+        schema:
+          type: string
+          enum:
+          - cv_min
+          - cv_1se
+          - unpruned
+        required: false
+      - in: query
+        name: strict
+        description: Refuse an unseen level or a number out of range.
+        schema:
+          type: boolean
+          default: false
+        required: false
+      - in: query
+        name: id
+        description: A column to echo beside each prediction.
+        schema:
+          type: string
+        required: false
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PredictionRequest'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/PredictionRequestForm'
+          text/csv:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+          application/vnd.apache.arrow.stream:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+          application/vnd.apache.parquet:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+          application/octet-stream:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/models/{name}/predict:
+    post:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Prediction'
+            text/csv:
+              schema:
+                type: string
+                contentMediaType: application/octet-stream
+            application/vnd.apache.arrow.stream:
+              schema:
+                type: string
+                contentMediaType: application/octet-stream
+      summary: Predict with the alias `production`.
+      tags:
+      - predictions
+      operationId: predict_in_production
+      security:
+      - key:
+        - predict
+      parameters:
+      - in: query
+        name: encoding
+        description: The file's text encoding.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: delimiter
+        description: What separates the cells of a line.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: sheet
+        description: The name of the workbook's sheet; the first by default.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark, `.` or `,`.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: date_order
+        description: Whether the day or the month comes first.
+        schema:
+          type:
+          - string
+          - 'null'
+          enum:
+          - dmy
+          - mdy
+          - null
+        required: false
+      - in: query
+        name: missing
+        description: More marks that mean a missing value.
+        schema:
+          type:
+          - array
+          - string
+          - number
+          - 'null'
+        required: false
+      - in: query
+        name: letter_case
+        description: Whether levels that differ only in case are one.
+        schema:
+          type:
+          - string
+          - 'null'
+          enum:
+          - fold
+          - keep
+          - null
+        required: false
+      - in: query
+        name: step
+        description: That step of the pruning sequence.
+        schema:
+          type: integer
+        required: false
+      - in: query
+        name: alpha
+        description: The step whose interval holds this alpha.
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: cp
+        description: The same, as a share of the root's risk.
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_leaves
+        description: The best CV score among steps with at most this many leaves.
+        schema:
+          type: integer
+        required: false
+      - in: query
+        name: rule
+        description: The CV optimum, the smallest within one standard error of it, or step 0.
+        schema:
+          type: string
+          enum:
+          - cv_min
+          - cv_1se
+          - unpruned
+        required: false
+      - in: query
+        name: strict
+        description: Refuse an unseen level or a number out of range.
+        schema:
+          type: boolean
+          default: false
+        required: false
+      - in: query
+        name: id
+        description: A column to echo beside each prediction.
+        schema:
+          type: string
+        required: false
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PredictionRequest'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/PredictionRequestForm'
+          text/csv:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+          application/vnd.apache.arrow.stream:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+          application/vnd.apache.parquet:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+          application/octet-stream:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/models/{name}/versions/{ref}/explain:
+    post:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Explanations'
+      summary: 'Say why each row got its answer: its path, and each feature''s contribution.'
+      tags:
+      - predictions
+      operationId: explain
+      security:
+      - key:
+        - predict
+      parameters:
+      - in: query
+        name: encoding
+        description: The file's text encoding.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: delimiter
+        description: What separates the cells of a line.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: sheet
+        description: The name of the workbook's sheet; the first by default.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark, `.` or `,`.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: date_order
+        description: Whether the day or the month comes first.
+        schema:
+          type:
+          - string
+          - 'null'
+          enum:
+          - dmy
+          - mdy
+          - null
+        required: false
+      - in: query
+        name: missing
+        description: More marks that mean a missing value.
+        schema:
+          type:
+          - array
+          - string
+          - number
+          - 'null'
+        required: false
+      - in: query
+        name: letter_case
+        description: Whether levels that differ only in case are one.
+        schema:
+          type:
+          - string
+          - 'null'
+          enum:
+          - fold
+          - keep
+          - null
+        required: false
+      - in: query
+        name: step
+        description: That step of the pruning sequence.
+        schema:
+          type: integer
+        required: false
+      - in: query
+        name: alpha
+        description: The step whose interval holds this alpha.
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: cp
+        description: The same, as a share of the root's risk.
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_leaves
+        description: The best CV score among steps with at most this many leaves.
+        schema:
+          type: integer
+        required: false
+      - in: query
+        name: rule
+        description: The CV optimum, the smallest within one standard error of it, or step 0.
+        schema:
+          type: string
+          enum:
+          - cv_min
+          - cv_1se
+          - unpruned
+        required: false
+      - in: query
+        name: strict
+        description: Refuse an unseen level or a number out of range.
+        schema:
+          type: boolean
+          default: false
+        required: false
+      - in: query
+        name: tree
+        description: The member of a forest whose path to show.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 2147483647
+        required: false
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PredictionRequest'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/PredictionRequestForm'
+          text/csv:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+          application/vnd.apache.arrow.stream:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+          application/vnd.apache.parquet:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+          application/octet-stream:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/models/{name}/versions/{ref}/evaluate:
+    post:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Evaluation'
+      summary: Score every step on labelled rows, and the chosen one in detail.
+      tags:
+      - predictions
+      operationId: evaluate
+      security:
+      - key:
+        - read
+      parameters:
+      - in: query
+        name: encoding
+        description: The file's text encoding.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: delimiter
+        description: What separates the cells of a line.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: sheet
+        description: The name of the workbook's sheet; the first by default.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: decimal
+        description: The decimal mark, `.` or `,`.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: date_order
+        description: Whether the day or the month comes first.
+        schema:
+          type:
+          - string
+          - 'null'
+          enum:
+          - dmy
+          - mdy
+          - null
+        required: false
+      - in: query
+        name: missing
+        description: More marks that mean a missing value.
+        schema:
+          type:
+          - array
+          - string
+          - number
+          - 'null'
+        required: false
+      - in: query
+        name: letter_case
+        description: Whether levels that differ only in case are one.
+        schema:
+          type:
+          - string
+          - 'null'
+          enum:
+          - fold
+          - keep
+          - null
+        required: false
+      - in: query
+        name: step
+        description: That step of the pruning sequence.
+        schema:
+          type: integer
+        required: false
+      - in: query
+        name: alpha
+        description: The step whose interval holds this alpha.
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: cp
+        description: The same, as a share of the root's risk.
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_leaves
+        description: The best CV score among steps with at most this many leaves.
+        schema:
+          type: integer
+        required: false
+      - in: query
+        name: rule
+        description: The CV optimum, the smallest within one standard error of it, or step 0.
+        schema:
+          type: string
+          enum:
+          - cv_min
+          - cv_1se
+          - unpruned
+        required: false
+      - in: query
+        name: strict
+        description: Refuse an unseen level or a number out of range.
+        schema:
+          type: boolean
+          default: false
+        required: false
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/EvaluationRequest'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/EvaluationRequestForm'
+          text/csv:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+          application/vnd.apache.arrow.stream:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+          application/vnd.apache.parquet:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+          application/octet-stream:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/models/{name}/versions/{ref}/retrain:
+    post:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '201':
+          description: Created.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+        '202':
+          description: The job has not succeeded yet.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+      summary: Train a child of a version.
+      description: Whatever is not given, the data too, comes from `ref`; null resets a setting. No alias moves.
+      tags:
+      - jobs
+      operationId: retrain
+      security:
+      - key:
+        - train
+      parameters:
+      - in: query
+        name: wait
+        description: Seconds to wait for the job to end.
+        schema:
+          type: number
+          default: 0.0
+          minimum: 0.0
+          maximum: 3600.0
+        required: false
+      - in: header
+        name: Idempotency-Key
+        description: 'Makes a retry safe: the same key and request give the same job.'
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TrainingRequest'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/TrainingRequestForm'
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/models/{name}/versions/{ref}/reproduce:
+    post:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Reproduction'
+        '202':
+          description: The job has not succeeded yet.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+      summary: Refit a version from its stored data and settings, and compare the digests.
+      description: If that takes longer than `wait`, the answer is a job, whose `result` will say.
+      tags:
+      - jobs
+      operationId: reproduce
+      security:
+      - key:
+        - train
+      parameters:
+      - in: query
+        name: wait
+        description: Seconds to wait for the job to end.
+        schema:
+          type: number
+          default: 60.0
+          minimum: 0.0
+          maximum: 3600.0
+        required: false
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/jobs:
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobsPage'
+      summary: List jobs, newest first.
+      tags:
+      - jobs
+      operationId: list_jobs
+      security:
+      - key:
+        - read
+      parameters:
+      - in: query
+        name: limit
+        description: How many to list.
+        schema:
+          type: integer
+          default: 100
+          minimum: 0
+          maximum: 10000
+        required: false
+      - in: query
+        name: offset
+        description: How many to skip.
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 2147483647
+        required: false
+      - in: query
+        name: model
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: status
+        schema:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+        required: false
+  /api/v1/jobs/{id}:
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+      summary: Show a job.
+      tags:
+      - jobs
+      operationId: get_job
+      security:
+      - key:
+        - read
+      parameters:
+      - in: query
+        name: wait
+        description: Seconds to wait for the job to end.
+        schema:
+          type: number
+          default: 0.0
+          minimum: 0.0
+          maximum: 3600.0
+        required: false
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/jobs/{id}/cancel:
+    post:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+      summary: Stop a job. It leaves no version.
+      tags:
+      - jobs
+      operationId: cancel_job
+      security:
+      - key:
+        - train
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/models/{name}/aliases:
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AliasesPage'
+      summary: List a model's aliases, each with its last move.
+      tags:
+      - aliases
+      operationId: list_aliases
+      security:
+      - key:
+        - read
+      parameters:
+      - in: query
+        name: limit
+        description: How many to list.
+        schema:
+          type: integer
+          default: 100
+          minimum: 0
+          maximum: 10000
+        required: false
+      - in: query
+        name: offset
+        description: How many to skip.
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 2147483647
+        required: false
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/models/{name}/aliases/{alias}:
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Move'
+      summary: Show where an alias points, who put it there and why.
+      tags:
+      - aliases
+      operationId: get_alias
+      security:
+      - key:
+        - read
+      parameters:
+      - in: query
+        name: at
+        description: Show where the alias pointed at this time.
+        schema:
+          type: string
+          format: date-time
+        required: false
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    - in: path
+      name: alias
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    put:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Move'
+      summary: Point an alias at a version, and at most one selector's subtree of it.
+      description: Once this has answered, no process serves the old target.
+      tags:
+      - aliases
+      operationId: promote
+      security:
+      - key:
+        - admin
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PromotionRequest'
+    delete:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Move'
+      summary: Remove an alias. Its history stays, and a rollback brings it back.
+      tags:
+      - aliases
+      operationId: remove_alias
+      security:
+      - key:
+        - admin
+      parameters:
+      - in: query
+        name: reason
+        description: Why; kept in the audit log.
+        schema:
+          type: string
+          maxLength: 2000
+          pattern: \s*\S
+        required: true
+      - in: query
+        name: expected_revision
+        description: Move only if the alias is still at this revision; 0 if it has never existed.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 2147483647
+        required: false
+  /api/v1/models/{name}/aliases/{alias}/history:
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/HistoryPage'
+      summary: List every move of an alias, newest first.
+      tags:
+      - aliases
+      operationId: list_moves
+      security:
+      - key:
+        - read
+      parameters:
+      - in: query
+        name: limit
+        description: How many to list.
+        schema:
+          type: integer
+          default: 100
+          minimum: 0
+          maximum: 10000
+        required: false
+      - in: query
+        name: offset
+        description: How many to skip.
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 2147483647
+        required: false
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    - in: path
+      name: alias
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/models/{name}/aliases/{alias}/rollback:
+    post:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Move'
+      summary: Undo the last move. A second rollback undoes the one before.
+      tags:
+      - aliases
+      operationId: roll_back
+      security:
+      - key:
+        - admin
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/MoveRequest'
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    - in: path
+      name: alias
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/datasets:
+    post:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '201':
+          description: Created.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+      summary: Store a table. It is read when it is used, with the reading options given then.
+      tags:
+      - datasets
+      operationId: store_dataset
+      security:
+      - key:
+        - train
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/InlineTable'
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/InlineTableForm'
+          text/csv:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+          application/vnd.apache.arrow.stream:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+          application/vnd.apache.parquet:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+          application/octet-stream:
+            schema:
+              type: string
+              contentMediaType: application/octet-stream
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DatasetsPage'
+      summary: List the datasets, newest first.
+      tags:
+      - datasets
+      operationId: list_datasets
+      security:
+      - key:
+        - train
+      parameters:
+      - in: query
+        name: limit
+        description: How many to list.
+        schema:
+          type: integer
+          default: 100
+          minimum: 0
+          maximum: 10000
+        required: false
+      - in: query
+        name: offset
+        description: How many to skip.
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 2147483647
+        required: false
+  /api/v1/datasets/{id}:
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+      summary: Show a dataset's record.
+      tags:
+      - datasets
+      operationId: get_dataset
+      security:
+      - key:
+        - train
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/datasets/{id}/erase:
+    post:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+      summary: Erase a dataset's rows.
+      description: Its hash stays. Its versions still predict, but cannot be reproduced until the same file is stored again.
+      tags:
+      - datasets
+      operationId: erase_dataset
+      security:
+      - key:
+        - admin
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/OptionalReason'
+    parameters:
+    - in: path
+      name: id
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /api/v1/audit:
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/EventsPage'
+      summary: List events, newest first.
+      tags:
+      - audit
+      operationId: list_events
+      security:
+      - key:
+        - read
+      parameters:
+      - in: query
+        name: limit
+        description: How many to list.
+        schema:
+          type: integer
+          default: 100
+          minimum: 0
+          maximum: 10000
+        required: false
+      - in: query
+        name: offset
+        description: How many to skip.
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 2147483647
+        required: false
+      - in: query
+        name: model
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: actor
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: action
+        schema:
+          type: string
+          enum:
+          - version.trained
+          - version.reproduced
+          - version.archived
+          - alias.moved
+          - alias.rolled_back
+          - alias.removed
+          - dataset.stored
+          - dataset.erased
+          - job.failed
+          - job.cancelled
+          - key.created
+          - key.revoked
+        required: false
+      - in: query
+        name: since
+        description: Only events at or after this time.
+        schema:
+          type: string
+          format: date-time
+        required: false
+      - in: query
+        name: until
+        description: Only events at or before this time.
+        schema:
+          type: string
+          format: date-time
+        required: false
+  /api/v1/audit/verify:
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Verification'
+      summary: Check the chain, and every version, artifact, step row, alias, dataset and key against it.
+      tags:
+      - audit
+      operationId: verify
+      security:
+      - key:
+        - read
+      parameters:
+      - in: query
+        name: head
+        description: A head hash kept from earlier, which the chain must still pass through.
+        schema:
+          type: string
+        required: false
+  /api/v1/keys:
+    post:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '201':
+          description: Created.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/NewKey'
+      summary: Make a key. From the first one on, every call needs one.
+      tags:
+      - keys
+      operationId: create_key
+      security:
+      - key:
+        - admin
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/KeyRequest'
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/KeysPage'
+      summary: List the keys, without their secrets.
+      tags:
+      - keys
+      operationId: list_keys
+      security:
+      - key:
+        - admin
+      parameters:
+      - in: query
+        name: limit
+        description: How many to list.
+        schema:
+          type: integer
+          default: 100
+          minimum: 0
+          maximum: 10000
+        required: false
+      - in: query
+        name: offset
+        description: How many to skip.
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 2147483647
+        required: false
+  /api/v1/keys/{name}:
+    delete:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Key'
+      summary: Revoke a key. Once this has answered, no process accepts it.
+      tags:
+      - keys
+      operationId: revoke_key
+      security:
+      - key:
+        - admin
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+  /healthz:
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+      summary: Say that the process is alive.
+      tags:
+      - health
+      operationId: alive
+      security: []
+  /readyz:
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+      summary: Say that the database is reachable and the kernels are compiled.
+      tags:
+      - health
+      operationId: ready
+      security: []
+tags:
+- name: models
+  description: A model is a named line of versions.
+- name: versions
+  description: A version is one immutable fit. `ref` is its number, an alias or `latest`.
+- name: predictions
+  description: Give at most one selector. With none, the alias's step serves, else the default.
+- name: jobs
+  description: Training runs as a durable job in a worker.
+- name: aliases
+  description: An alias points at one step of one version. Every move needs a reason.
+- name: datasets
+  description: A dataset's id is the SHA-256 of its bytes, so the same file is stored once.
+- name: audit
+  description: An append-only, hash-chained record of every change.
+- name: keys
+  description: 'Each role may do all that those before it may: predict, read, train, admin.'
+- name: health
+  description: For load balancers and orchestrators.
+openapi: 3.1.0
+components:
+  schemas:
+    Error:
+      type: object
+      properties:
+        code:
+          type: integer
+          description: Error code
+        status:
+          type: string
+          description: Error name
+        message:
+          type: string
+          description: Error message
+        errors:
+          type: object
+          description: Errors
+          additionalProperties: {}
+      additionalProperties: false
+    PaginationMetadata:
+      type: object
+      properties:
+        total:
+          type: integer
+          description: Total number of items.
+        total_pages:
+          type: integer
+          description: Total number of pages.
+        first_page:
+          type: integer
+          description: First available page number.
+        last_page:
+          type: integer
+          description: Last available page number.
+        page:
+          type: integer
+          description: Current page number.
+        previous_page:
+          type: integer
+          description: Previous page number.
+        next_page:
+          type: integer
+          description: Next page number.
+      additionalProperties: false
+    Problem:
+      type: object
+      properties:
+        type:
+          type: string
+        title:
+          type: string
+        status:
+          type: integer
+        detail:
+          type: string
+        request_id:
+          type: string
+        job:
+          type: string
+        dataset:
+          type: string
+      required:
+      - detail
+      - request_id
+      - status
+      - title
+      - type
+      additionalProperties: true
+    Target:
+      type: object
+      properties:
+        version:
+          type: integer
+        step:
+          type: integer
+      required:
+      - step
+      - version
+      additionalProperties: true
+    Model:
+      type: object
+      properties:
+        name:
+          type: string
+        last_version:
+          type: integer
+        aliases:
+          type: object
+          additionalProperties:
+            $ref: '#/components/schemas/Target'
+        created_at:
+          type: string
+          format: date-time
+        created_by:
+          type: string
+      required:
+      - aliases
+      - created_at
+      - created_by
+      - last_version
+      - name
+      additionalProperties: true
+    ModelsPage:
+      type: object
+      properties:
+        total:
+          type: integer
+        models:
+          type: array
+          items:
+            $ref: '#/components/schemas/Model'
+      required:
+      - models
+      - total
+      additionalProperties: true
+    Contender:
+      type: object
+      properties:
+        step:
+          type: integer
+          description: That step of the pruning sequence.
+        alpha:
+          type: number
+          description: The step whose interval holds this alpha.
+        cp:
+          type: number
+          description: The same, as a share of the root's risk.
+        max_leaves:
+          type: integer
+          description: The best CV score among steps with at most this many leaves.
+        rule:
+          type: string
+          description: The CV optimum, the smallest within one standard error of it, or step 0.
+          enum:
+          - cv_min
+          - cv_1se
+          - unpruned
+        ref:
+          description: A version number, an alias or `latest`.
+          type:
+          - integer
+          - string
+      required:
+      - ref
+      additionalProperties: false
+    ComparisonRequest:
+      type: object
+      properties:
+        encoding:
+          type:
+          - string
+          - 'null'
+          description: The file's text encoding.
+        delimiter:
+          type:
+          - string
+          - 'null'
+          description: What separates the cells of a line.
+        sheet:
+          type:
+          - string
+          - 'null'
+          description: The name of the workbook's sheet; the first by default.
+        decimal:
+          type:
+          - string
+          - 'null'
+          description: The decimal mark, `.` or `,`.
+        date_order:
+          type:
+          - string
+          - 'null'
+          description: Whether the day or the month comes first.
+          enum:
+          - dmy
+          - mdy
+          - null
+        missing:
+          description: More marks that mean a missing value.
+          type:
+          - array
+          - string
+          - number
+          - 'null'
+        letter_case:
+          type:
+          - string
+          - 'null'
+          description: Whether levels that differ only in case are one.
+          enum:
+          - fold
+          - keep
+          - null
+        rows:
+          description: One object a row.
+          type: array
+          items:
+            type: object
+        columns:
+          description: One list a column.
+          type: object
+          additionalProperties:
+            type: array
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: The id of a stored dataset.
+        baseline:
+          description: What serves now; the alias `production` by default.
+          $ref: '#/components/schemas/Contender'
+        candidate:
+          description: What might take its place; `latest` by default.
+          $ref: '#/components/schemas/Contender'
+      additionalProperties: false
+    ComparisonRequestForm:
+      type: object
+      properties:
+        data:
+          description: The table.
+          format: binary
+          type: string
+        encoding:
+          type:
+          - string
+          - 'null'
+          description: The file's text encoding.
+        delimiter:
+          type:
+          - string
+          - 'null'
+          description: What separates the cells of a line.
+        sheet:
+          type:
+          - string
+          - 'null'
+          description: The name of the workbook's sheet; the first by default.
+        decimal:
+          type:
+          - string
+          - 'null'
+          description: The decimal mark, `.` or `,`.
+        date_order:
+          type:
+          - string
+          - 'null'
+          description: Whether the day or the month comes first.
+          enum:
+          - dmy
+          - mdy
+          - null
+        missing:
+          description: More marks that mean a missing value.
+          type:
+          - array
+          - string
+          - number
+          - 'null'
+        letter_case:
+          type:
+          - string
+          - 'null'
+          description: Whether levels that differ only in case are one.
+          enum:
+          - fold
+          - keep
+          - null
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: The id of a stored dataset.
+        baseline:
+          description: What serves now; the alias `production` by default.
+          $ref: '#/components/schemas/Contender'
+        candidate:
+          description: What might take its place; `latest` by default.
+          $ref: '#/components/schemas/Contender'
+      additionalProperties: false
+    Step:
+      type: object
+      properties:
+        step:
+          type: integer
+        alpha_min:
+          type: number
+        alpha_max:
+          type:
+          - number
+          - 'null'
+        cp:
+          type: number
+        leaves:
+          type: integer
+        depth:
+          type: integer
+        risk:
+          type: number
+        cv_score:
+          type:
+          - number
+          - 'null'
+        cv_se:
+          type:
+          - number
+          - 'null'
+        metrics:
+          type: object
+          additionalProperties:
+            type:
+            - number
+            - 'null'
+      required:
+      - alpha_max
+      - alpha_min
+      - cp
+      - cv_score
+      - cv_se
+      - depth
+      - leaves
+      - metrics
+      - risk
+      - step
+      additionalProperties: true
+    Side:
+      type: object
+      properties:
+        version:
+          type: integer
+        alias:
+          type:
+          - string
+          - 'null'
+        digest:
+          type: string
+        dataset:
+          type: string
+        n_rows:
+          type: integer
+        n_trees:
+          type: integer
+        cv_metric:
+          type:
+          - string
+          - 'null'
+        subtree:
+          $ref: '#/components/schemas/Step'
+      required:
+      - alias
+      - cv_metric
+      - dataset
+      - digest
+      - n_rows
+      - n_trees
+      - subtree
+      - version
+      additionalProperties: true
+    Difference:
+      type: object
+      properties:
+        baseline: {}
+        candidate: {}
+      required:
+      - baseline
+      - candidate
+      additionalProperties: true
+    FeatureChanges:
+      type: object
+      properties:
+        added:
+          type: array
+          items:
+            type: string
+        removed:
+          type: array
+          items:
+            type: string
+        changed:
+          type: array
+          items:
+            type: string
+      required:
+      - added
+      - changed
+      - removed
+      additionalProperties: true
+    Flip:
+      type: object
+      properties:
+        baseline:
+          type:
+          - string
+          - integer
+          - number
+          - boolean
+        candidate:
+          type:
+          - string
+          - integer
+          - number
+          - boolean
+        count:
+          type: integer
+      required:
+      - baseline
+      - candidate
+      - count
+      additionalProperties: true
+    Shift:
+      type: object
+      properties:
+        up:
+          type: integer
+        down:
+          type: integer
+        mean:
+          type: number
+        mean_absolute:
+          type: number
+        max_absolute:
+          type: number
+      required:
+      - down
+      - max_absolute
+      - mean
+      - mean_absolute
+      - up
+      additionalProperties: true
+    Decisions:
+      type: object
+      properties:
+        rows:
+          type: integer
+        changed:
+          type: integer
+        changed_rows:
+          type: array
+          items:
+            type: integer
+        flips:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Flip'
+        shift:
+          anyOf:
+          - $ref: '#/components/schemas/Shift'
+          - type: 'null'
+      required:
+      - changed
+      - changed_rows
+      - flips
+      - rows
+      - shift
+      additionalProperties: true
+    Comparison:
+      type: object
+      properties:
+        model:
+          type: string
+        baseline:
+          $ref: '#/components/schemas/Side'
+        candidate:
+          $ref: '#/components/schemas/Side'
+        settings:
+          type: object
+          additionalProperties:
+            $ref: '#/components/schemas/Difference'
+        features:
+          $ref: '#/components/schemas/FeatureChanges'
+        decisions:
+          anyOf:
+          - $ref: '#/components/schemas/Decisions'
+          - type: 'null'
+        notes:
+          type: array
+          items:
+            type: string
+      required:
+      - baseline
+      - candidate
+      - decisions
+      - features
+      - model
+      - notes
+      - settings
+      additionalProperties: true
+    Choice:
+      type: object
+      properties:
+        step:
+          type: integer
+        alpha_min:
+          type: number
+        alpha_max:
+          type:
+          - number
+          - 'null'
+        leaves:
+          type: integer
+        cv_score:
+          type:
+          - number
+          - 'null'
+        cv_se:
+          type:
+          - number
+          - 'null'
+        chosen_by:
+          type: string
+      required:
+      - alpha_max
+      - alpha_min
+      - chosen_by
+      - cv_score
+      - cv_se
+      - leaves
+      - step
+      additionalProperties: true
+    VersionSummary:
+      type: object
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+        digest:
+          type: string
+        algorithm:
+          type: string
+        task:
+          type: string
+        dataset:
+          type: string
+        parent:
+          type:
+          - integer
+          - 'null'
+        n_rows:
+          type: integer
+        n_trees:
+          type: integer
+        n_steps:
+          type: integer
+        subtree:
+          $ref: '#/components/schemas/Choice'
+        note:
+          type:
+          - string
+          - 'null'
+        created_at:
+          type: string
+          format: date-time
+        created_by:
+          type: string
+        archived_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+      required:
+      - algorithm
+      - archived_at
+      - created_at
+      - created_by
+      - dataset
+      - digest
+      - model
+      - n_rows
+      - n_steps
+      - n_trees
+      - note
+      - parent
+      - subtree
+      - task
+      - version
+      additionalProperties: true
+    VersionsPage:
+      type: object
+      properties:
+        total:
+          type: integer
+        versions:
+          type: array
+          items:
+            $ref: '#/components/schemas/VersionSummary'
+      required:
+      - total
+      - versions
+      additionalProperties: true
+    Version:
+      type: object
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+        digest:
+          type: string
+        algorithm:
+          type: string
+        task:
+          type: string
+        dataset:
+          type: string
+        parent:
+          type:
+          - integer
+          - 'null'
+        n_rows:
+          type: integer
+        n_trees:
+          type: integer
+        n_steps:
+          type: integer
+        subtree:
+          $ref: '#/components/schemas/Choice'
+        note:
+          type:
+          - string
+          - 'null'
+        created_at:
+          type: string
+          format: date-time
+        created_by:
+          type: string
+        archived_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        job:
+          type: string
+        engine_version:
+          type: string
+        artifact_bytes:
+          type: integer
+        settings:
+          type: object
+          additionalProperties: {}
+        requested_settings:
+          type: object
+          additionalProperties: {}
+        notes:
+          type: array
+          items:
+            type: string
+        classes:
+          type:
+          - array
+          - 'null'
+          items:
+            type:
+            - string
+            - integer
+            - number
+            - boolean
+        features:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+        readings:
+          type: object
+          additionalProperties: {}
+      required:
+      - algorithm
+      - archived_at
+      - artifact_bytes
+      - classes
+      - created_at
+      - created_by
+      - dataset
+      - digest
+      - engine_version
+      - features
+      - job
+      - model
+      - n_rows
+      - n_steps
+      - n_trees
+      - note
+      - notes
+      - parent
+      - readings
+      - requested_settings
+      - settings
+      - subtree
+      - task
+      - version
+      additionalProperties: true
+    Sequence:
+      type: object
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+        total:
+          type: integer
+        cv_min:
+          type:
+          - integer
+          - 'null'
+        cv_1se:
+          type:
+          - integer
+          - 'null'
+        prune_by:
+          type: string
+        cv_metric:
+          type:
+          - string
+          - 'null'
+        steps:
+          type: array
+          items:
+            $ref: '#/components/schemas/Step'
+      required:
+      - cv_1se
+      - cv_metric
+      - cv_min
+      - model
+      - prune_by
+      - steps
+      - total
+      - version
+      additionalProperties: true
+    Split:
+      type: object
+      properties:
+        feature:
+          type: string
+        threshold:
+          type:
+          - number
+          - 'null'
+        low_branch:
+          type:
+          - integer
+          - 'null'
+        branches:
+          type:
+          - array
+          - 'null'
+          items:
+            type: array
+            items:
+              type:
+              - string
+              - integer
+              - number
+              - boolean
+        agreement:
+          type:
+          - number
+          - 'null'
+      required:
+      - agreement
+      - branches
+      - feature
+      - low_branch
+      - threshold
+      additionalProperties: true
+    Node:
+      type: object
+      properties:
+        id:
+          type: integer
+        parent:
+          type:
+          - integer
+          - 'null'
+        depth:
+          type: integer
+        rows:
+          type: number
+        share:
+          type: number
+        risk:
+          type: number
+        prediction:
+          type:
+          - string
+          - integer
+          - number
+          - boolean
+        probabilities:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+        leaves:
+          type: integer
+        split:
+          anyOf:
+          - $ref: '#/components/schemas/Split'
+          - type: 'null'
+        surrogates:
+          type: array
+          items:
+            $ref: '#/components/schemas/Split'
+        children:
+          type: array
+          items:
+            type: integer
+        fallback:
+          type:
+          - integer
+          - 'null'
+      required:
+      - children
+      - depth
+      - fallback
+      - id
+      - leaves
+      - parent
+      - prediction
+      - probabilities
+      - risk
+      - rows
+      - share
+      - split
+      - surrogates
+      additionalProperties: true
+    Tree:
+      type: object
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+        alias:
+          type:
+          - string
+          - 'null'
+        digest:
+          type: string
+        subtree:
+          $ref: '#/components/schemas/Choice'
+        tree:
+          type: integer
+        nodes:
+          type: array
+          items:
+            $ref: '#/components/schemas/Node'
+      required:
+      - alias
+      - digest
+      - model
+      - nodes
+      - subtree
+      - tree
+      - version
+      additionalProperties: true
+    Importances:
+      type: object
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+        alias:
+          type:
+          - string
+          - 'null'
+        digest:
+          type: string
+        subtree:
+          $ref: '#/components/schemas/Choice'
+        method:
+          type: string
+        importances:
+          type: object
+          additionalProperties:
+            type: number
+      required:
+      - alias
+      - digest
+      - importances
+      - method
+      - model
+      - subtree
+      - version
+      additionalProperties: true
+    OptionalReason:
+      type: object
+      properties:
+        reason:
+          type: string
+          maxLength: 2000
+          pattern: \s*\S
+          description: Why; kept in the audit log.
+      additionalProperties: false
+    PredictionRequest:
+      type: object
+      properties:
+        encoding:
+          type:
+          - string
+          - 'null'
+          description: The file's text encoding.
+        delimiter:
+          type:
+          - string
+          - 'null'
+          description: What separates the cells of a line.
+        sheet:
+          type:
+          - string
+          - 'null'
+          description: The name of the workbook's sheet; the first by default.
+        decimal:
+          type:
+          - string
+          - 'null'
+          description: The decimal mark, `.` or `,`.
+        date_order:
+          type:
+          - string
+          - 'null'
+          description: Whether the day or the month comes first.
+          enum:
+          - dmy
+          - mdy
+          - null
+        missing:
+          description: More marks that mean a missing value.
+          type:
+          - array
+          - string
+          - number
+          - 'null'
+        letter_case:
+          type:
+          - string
+          - 'null'
+          description: Whether levels that differ only in case are one.
+          enum:
+          - fold
+          - keep
+          - null
+        rows:
+          description: One object a row.
+          type: array
+          items:
+            type: object
+        columns:
+          description: One list a column.
+          type: object
+          additionalProperties:
+            type: array
+      additionalProperties: false
+    PredictionRequestForm:
+      type: object
+      properties:
+        data:
+          description: The table.
+          format: binary
+          type: string
+        encoding:
+          type:
+          - string
+          - 'null'
+          description: The file's text encoding.
+        delimiter:
+          type:
+          - string
+          - 'null'
+          description: What separates the cells of a line.
+        sheet:
+          type:
+          - string
+          - 'null'
+          description: The name of the workbook's sheet; the first by default.
+        decimal:
+          type:
+          - string
+          - 'null'
+          description: The decimal mark, `.` or `,`.
+        date_order:
+          type:
+          - string
+          - 'null'
+          description: Whether the day or the month comes first.
+          enum:
+          - dmy
+          - mdy
+          - null
+        missing:
+          description: More marks that mean a missing value.
+          type:
+          - array
+          - string
+          - number
+          - 'null'
+        letter_case:
+          type:
+          - string
+          - 'null'
+          description: Whether levels that differ only in case are one.
+          enum:
+          - fold
+          - keep
+          - null
+      additionalProperties: false
+    RowWarning:
+      type: object
+      properties:
+        code:
+          type: string
+        column:
+          type: string
+        count:
+          type: integer
+        rows:
+          type: array
+          items:
+            type: integer
+      required:
+      - code
+      - column
+      - count
+      - rows
+      additionalProperties: true
+    Prediction:
+      type: object
+      properties:
+        request_id:
+          type: string
+        model:
+          type: string
+        version:
+          type: integer
+        alias:
+          type:
+          - string
+          - 'null'
+        digest:
+          type: string
+        subtree:
+          $ref: '#/components/schemas/Choice'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/RowWarning'
+        classes:
+          type: array
+          items:
+            type:
+            - string
+            - integer
+            - number
+            - boolean
+        predictions:
+          type: array
+          items:
+            type:
+            - string
+            - integer
+            - number
+            - boolean
+        probabilities:
+          type: array
+          items:
+            type: array
+            items:
+              type: number
+        ids:
+          type: array
+          items: {}
+      required:
+      - alias
+      - digest
+      - model
+      - predictions
+      - request_id
+      - subtree
+      - version
+      - warnings
+      additionalProperties: true
+    Turn:
+      type: object
+      properties:
+        node:
+          type: integer
+        feature:
+          type: string
+        value:
+          type:
+          - string
+          - integer
+          - number
+          - boolean
+          - 'null'
+        by:
+          type: string
+          enum:
+          - split
+          - surrogate
+          - fallback
+          - blend
+        condition:
+          type:
+          - string
+          - 'null'
+        branch:
+          type:
+          - integer
+          - 'null'
+      required:
+      - branch
+      - by
+      - condition
+      - feature
+      - node
+      - value
+      additionalProperties: true
+    Support:
+      type: object
+      properties:
+        node:
+          type: integer
+        rows:
+          type: number
+        share:
+          type: number
+      required:
+      - node
+      - rows
+      - share
+      additionalProperties: true
+    Explanation:
+      type: object
+      properties:
+        prediction:
+          type:
+          - string
+          - integer
+          - number
+          - boolean
+        probabilities:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+        base:
+          type: number
+        contributions:
+          type: object
+          additionalProperties:
+            type: number
+        path:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Turn'
+        leaf:
+          anyOf:
+          - $ref: '#/components/schemas/Support'
+          - type: 'null'
+      required:
+      - base
+      - contributions
+      - leaf
+      - path
+      - prediction
+      - probabilities
+      additionalProperties: true
+    Explanations:
+      type: object
+      properties:
+        request_id:
+          type: string
+        model:
+          type: string
+        version:
+          type: integer
+        alias:
+          type:
+          - string
+          - 'null'
+        digest:
+          type: string
+        subtree:
+          $ref: '#/components/schemas/Choice'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/RowWarning'
+        classes:
+          type:
+          - array
+          - 'null'
+          items:
+            type:
+            - string
+            - integer
+            - number
+            - boolean
+        explanations:
+          type: array
+          items:
+            $ref: '#/components/schemas/Explanation'
+      required:
+      - alias
+      - classes
+      - digest
+      - explanations
+      - model
+      - request_id
+      - subtree
+      - version
+      - warnings
+      additionalProperties: true
+    EvaluationRequest:
+      type: object
+      properties:
+        encoding:
+          type:
+          - string
+          - 'null'
+          description: The file's text encoding.
+        delimiter:
+          type:
+          - string
+          - 'null'
+          description: What separates the cells of a line.
+        sheet:
+          type:
+          - string
+          - 'null'
+          description: The name of the workbook's sheet; the first by default.
+        decimal:
+          type:
+          - string
+          - 'null'
+          description: The decimal mark, `.` or `,`.
+        date_order:
+          type:
+          - string
+          - 'null'
+          description: Whether the day or the month comes first.
+          enum:
+          - dmy
+          - mdy
+          - null
+        missing:
+          description: More marks that mean a missing value.
+          type:
+          - array
+          - string
+          - number
+          - 'null'
+        letter_case:
+          type:
+          - string
+          - 'null'
+          description: Whether levels that differ only in case are one.
+          enum:
+          - fold
+          - keep
+          - null
+        rows:
+          description: One object a row.
+          type: array
+          items:
+            type: object
+        columns:
+          description: One list a column.
+          type: object
+          additionalProperties:
+            type: array
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: The id of a stored dataset.
+      additionalProperties: false
+    EvaluationRequestForm:
+      type: object
+      properties:
+        data:
+          description: The table.
+          format: binary
+          type: string
+        encoding:
+          type:
+          - string
+          - 'null'
+          description: The file's text encoding.
+        delimiter:
+          type:
+          - string
+          - 'null'
+          description: What separates the cells of a line.
+        sheet:
+          type:
+          - string
+          - 'null'
+          description: The name of the workbook's sheet; the first by default.
+        decimal:
+          type:
+          - string
+          - 'null'
+          description: The decimal mark, `.` or `,`.
+        date_order:
+          type:
+          - string
+          - 'null'
+          description: Whether the day or the month comes first.
+          enum:
+          - dmy
+          - mdy
+          - null
+        missing:
+          description: More marks that mean a missing value.
+          type:
+          - array
+          - string
+          - number
+          - 'null'
+        letter_case:
+          type:
+          - string
+          - 'null'
+          description: Whether levels that differ only in case are one.
+          enum:
+          - fold
+          - keep
+          - null
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: The id of a stored dataset.
+      additionalProperties: false
+    StepScore:
+      type: object
+      properties:
+        step:
+          type: integer
+        leaves:
+          type: integer
+        score:
+          type: number
+        se:
+          type: number
+        metrics:
+          type: object
+          additionalProperties:
+            type:
+            - number
+            - 'null'
+      required:
+      - leaves
+      - metrics
+      - score
+      - se
+      - step
+      additionalProperties: true
+    CalibrationBin:
+      type: object
+      properties:
+        low:
+          type: number
+        high:
+          type: number
+        rows:
+          type: integer
+        predicted:
+          type: number
+        observed:
+          type: number
+      required:
+      - high
+      - low
+      - observed
+      - predicted
+      - rows
+      additionalProperties: true
+    Evaluation:
+      type: object
+      properties:
+        request_id:
+          type: string
+        model:
+          type: string
+        version:
+          type: integer
+        alias:
+          type:
+          - string
+          - 'null'
+        digest:
+          type: string
+        subtree:
+          $ref: '#/components/schemas/Choice'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/RowWarning'
+        classes:
+          type:
+          - array
+          - 'null'
+          items:
+            type:
+            - string
+            - integer
+            - number
+            - boolean
+        rows:
+          type: integer
+        metric:
+          type: string
+        best_step:
+          type: integer
+        steps:
+          type: array
+          items:
+            $ref: '#/components/schemas/StepScore'
+        metrics:
+          type: object
+          additionalProperties:
+            type:
+            - number
+            - 'null'
+        confusion_matrix:
+          type:
+          - array
+          - 'null'
+          items:
+            type: array
+            items:
+              type: integer
+        auc:
+          type:
+          - number
+          - 'null'
+        calibration:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/CalibrationBin'
+      required:
+      - alias
+      - auc
+      - best_step
+      - calibration
+      - classes
+      - confusion_matrix
+      - digest
+      - metric
+      - metrics
+      - model
+      - request_id
+      - rows
+      - steps
+      - subtree
+      - version
+      - warnings
+      additionalProperties: true
+    TrainingRequest:
+      type: object
+      properties:
+        encoding:
+          type:
+          - string
+          - 'null'
+          description: The file's text encoding.
+        delimiter:
+          type:
+          - string
+          - 'null'
+          description: What separates the cells of a line.
+        sheet:
+          type:
+          - string
+          - 'null'
+          description: The name of the workbook's sheet; the first by default.
+        decimal:
+          type:
+          - string
+          - 'null'
+          description: The decimal mark, `.` or `,`.
+        date_order:
+          type:
+          - string
+          - 'null'
+          description: Whether the day or the month comes first.
+          enum:
+          - dmy
+          - mdy
+          - null
+        missing:
+          description: More marks that mean a missing value.
+          type:
+          - array
+          - string
+          - number
+          - 'null'
+        letter_case:
+          type:
+          - string
+          - 'null'
+          description: Whether levels that differ only in case are one.
+          enum:
+          - fold
+          - keep
+          - null
+        rows:
+          description: One object a row.
+          type: array
+          items:
+            type: object
+        columns:
+          description: One list a column.
+          type: object
+          additionalProperties:
+            type: array
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: The id of a stored dataset.
+        target:
+          type:
+          - string
+          - 'null'
+          description: The column to predict. Required, unless inherited.
+        algorithm:
+          type:
+          - string
+          - 'null'
+          description: '`cart` by default.'
+          enum:
+          - cart
+          - forest
+          - id3
+          - c45
+          - null
+        task:
+          type:
+          - string
+          - 'null'
+          description: Inferred from the target by default.
+          enum:
+          - classification
+          - regression
+          - null
+        features:
+          type:
+          - array
+          - 'null'
+          description: The columns to use, in order; by default all that have no other role.
+          items:
+            type: string
+        ignore:
+          type:
+          - array
+          - 'null'
+          description: Columns to leave out.
+          items:
+            type: string
+        types:
+          type:
+          - object
+          - 'null'
+          description: '`numeric`, `categorical` or `date`, by column.'
+          additionalProperties:
+            type: string
+        criterion:
+          type:
+          - string
+          - 'null'
+          description: The impurity.
+          enum:
+          - gini
+          - entropy
+          - error
+          - squared_error
+          - null
+        min_samples_leaf:
+          type:
+          - integer
+          - 'null'
+          description: The fewest rows in a leaf; 3 for a CART tree.
+        min_samples_split:
+          type:
+          - integer
+          - 'null'
+          description: The fewest rows in a node that is split.
+        max_depth:
+          type:
+          - integer
+          - 'null'
+          description: The greatest depth; none by default.
+        max_leaf_nodes:
+          type:
+          - integer
+          - 'null'
+          description: The most leaves, grown best first; none by default.
+        min_impurity_decrease:
+          type:
+          - number
+          - 'null'
+          description: The least weighted gain of a split.
+        categorical_split:
+          type:
+          - string
+          - 'null'
+          description: How levels are divided.
+          enum:
+          - subset
+          - one_vs_rest
+          - null
+        max_surrogates:
+          type:
+          - integer
+          - 'null'
+          description: Stand-in splits kept for missing values; 5 for a CART tree.
+        confidence:
+          type:
+          - number
+          - 'null'
+          description: Turns on C4.5's error-based pruning; 0.25 is usual.
+        weight:
+          type:
+          - string
+          - 'null'
+          description: The column of row weights.
+        priors:
+          description: A share for each class, or `balanced`.
+          type:
+          - object
+          - string
+          - 'null'
+        costs:
+          description: The cost of each mistake, by true class, then predicted class.
+          type:
+          - object
+          - 'null'
+        prune_by:
+          type:
+          - string
+          - 'null'
+          description: The risk that pruning weighs against size.
+          enum:
+          - impurity
+          - error
+          - null
+        cv_folds:
+          type:
+          - integer
+          - 'null'
+          description: 10 for a tree; 0 scores nothing and serves step 0.
+        cv_fold_column:
+          type:
+          - string
+          - 'null'
+          description: The column that gives each row's fold.
+        cv_group_column:
+          type:
+          - string
+          - 'null'
+          description: The column whose groups stay within one fold.
+        cv_time_column:
+          type:
+          - string
+          - 'null'
+          description: 'The column of times: each fold is scored on later rows.'
+        validation_fraction:
+          type:
+          - number
+          - 'null'
+          description: The share of rows held out to score the steps.
+        validation_dataset:
+          type:
+          - string
+          - 'null'
+          description: The id of a stored dataset that scores the steps.
+        cv_metric:
+          type:
+          - string
+          - 'null'
+          description: The score that picks the optimum.
+          enum:
+          - brier
+          - error
+          - cost
+          - mse
+          - mae
+          - null
+        rule:
+          type:
+          - string
+          - 'null'
+          description: The version's default subtree.
+          enum:
+          - cv_min
+          - cv_1se
+          - unpruned
+          - null
+        n_trees:
+          type:
+          - integer
+          - 'null'
+          description: Trees in a forest.
+        max_features:
+          description: 'Columns drawn at each node: a count, a share, `sqrt` or `all`.'
+          type:
+          - number
+          - string
+          - 'null'
+        sample_fraction:
+          type:
+          - number
+          - 'null'
+          description: The size of each tree's bootstrap sample, as a share of the rows.
+        seed:
+          type:
+          - integer
+          - 'null'
+          description: 0 by default.
+        note:
+          type:
+          - string
+          - 'null'
+          maxLength: 10000
+          description: Free text.
+      additionalProperties: false
+    TrainingRequestForm:
+      type: object
+      properties:
+        data:
+          description: The table.
+          format: binary
+          type: string
+        encoding:
+          type:
+          - string
+          - 'null'
+          description: The file's text encoding.
+        delimiter:
+          type:
+          - string
+          - 'null'
+          description: What separates the cells of a line.
+        sheet:
+          type:
+          - string
+          - 'null'
+          description: The name of the workbook's sheet; the first by default.
+        decimal:
+          type:
+          - string
+          - 'null'
+          description: The decimal mark, `.` or `,`.
+        date_order:
+          type:
+          - string
+          - 'null'
+          description: Whether the day or the month comes first.
+          enum:
+          - dmy
+          - mdy
+          - null
+        missing:
+          description: More marks that mean a missing value.
+          type:
+          - array
+          - string
+          - number
+          - 'null'
+        letter_case:
+          type:
+          - string
+          - 'null'
+          description: Whether levels that differ only in case are one.
+          enum:
+          - fold
+          - keep
+          - null
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: The id of a stored dataset.
+        target:
+          type:
+          - string
+          - 'null'
+          description: The column to predict. Required, unless inherited.
+        algorithm:
+          type:
+          - string
+          - 'null'
+          description: '`cart` by default.'
+          enum:
+          - cart
+          - forest
+          - id3
+          - c45
+          - null
+        task:
+          type:
+          - string
+          - 'null'
+          description: Inferred from the target by default.
+          enum:
+          - classification
+          - regression
+          - null
+        features:
+          type:
+          - array
+          - 'null'
+          description: The columns to use, in order; by default all that have no other role.
+          items:
+            type: string
+        ignore:
+          type:
+          - array
+          - 'null'
+          description: Columns to leave out.
+          items:
+            type: string
+        types:
+          type:
+          - object
+          - 'null'
+          description: '`numeric`, `categorical` or `date`, by column.'
+          additionalProperties:
+            type: string
+        criterion:
+          type:
+          - string
+          - 'null'
+          description: The impurity.
+          enum:
+          - gini
+          - entropy
+          - error
+          - squared_error
+          - null
+        min_samples_leaf:
+          type:
+          - integer
+          - 'null'
+          description: The fewest rows in a leaf; 3 for a CART tree.
+        min_samples_split:
+          type:
+          - integer
+          - 'null'
+          description: The fewest rows in a node that is split.
+        max_depth:
+          type:
+          - integer
+          - 'null'
+          description: The greatest depth; none by default.
+        max_leaf_nodes:
+          type:
+          - integer
+          - 'null'
+          description: The most leaves, grown best first; none by default.
+        min_impurity_decrease:
+          type:
+          - number
+          - 'null'
+          description: The least weighted gain of a split.
+        categorical_split:
+          type:
+          - string
+          - 'null'
+          description: How levels are divided.
+          enum:
+          - subset
+          - one_vs_rest
+          - null
+        max_surrogates:
+          type:
+          - integer
+          - 'null'
+          description: Stand-in splits kept for missing values; 5 for a CART tree.
+        confidence:
+          type:
+          - number
+          - 'null'
+          description: Turns on C4.5's error-based pruning; 0.25 is usual.
+        weight:
+          type:
+          - string
+          - 'null'
+          description: The column of row weights.
+        priors:
+          description: A share for each class, or `balanced`.
+          type:
+          - object
+          - string
+          - 'null'
+        costs:
+          description: The cost of each mistake, by true class, then predicted class.
+          type:
+          - object
+          - 'null'
+        prune_by:
+          type:
+          - string
+          - 'null'
+          description: The risk that pruning weighs against size.
+          enum:
+          - impurity
+          - error
+          - null
+        cv_folds:
+          type:
+          - integer
+          - 'null'
+          description: 10 for a tree; 0 scores nothing and serves step 0.
+        cv_fold_column:
+          type:
+          - string
+          - 'null'
+          description: The column that gives each row's fold.
+        cv_group_column:
+          type:
+          - string
+          - 'null'
+          description: The column whose groups stay within one fold.
+        cv_time_column:
+          type:
+          - string
+          - 'null'
+          description: 'The column of times: each fold is scored on later rows.'
+        validation_fraction:
+          type:
+          - number
+          - 'null'
+          description: The share of rows held out to score the steps.
+        validation_dataset:
+          type:
+          - string
+          - 'null'
+          description: The id of a stored dataset that scores the steps.
+        cv_metric:
+          type:
+          - string
+          - 'null'
+          description: The score that picks the optimum.
+          enum:
+          - brier
+          - error
+          - cost
+          - mse
+          - mae
+          - null
+        rule:
+          type:
+          - string
+          - 'null'
+          description: The version's default subtree.
+          enum:
+          - cv_min
+          - cv_1se
+          - unpruned
+          - null
+        n_trees:
+          type:
+          - integer
+          - 'null'
+          description: Trees in a forest.
+        max_features:
+          description: 'Columns drawn at each node: a count, a share, `sqrt` or `all`.'
+          type:
+          - number
+          - string
+          - 'null'
+        sample_fraction:
+          type:
+          - number
+          - 'null'
+          description: The size of each tree's bootstrap sample, as a share of the rows.
+        seed:
+          type:
+          - integer
+          - 'null'
+          description: 0 by default.
+        note:
+          type:
+          - string
+          - 'null'
+          maxLength: 10000
+          description: Free text.
+      additionalProperties: false
+    Job:
+      type: object
+      properties:
+        id:
+          type: string
+        kind:
+          type: string
+          enum:
+          - train
+          - reproduce
+        model:
+          type: string
+        status:
+          type: string
+          enum:
+          - queued
+          - running
+          - succeeded
+          - failed
+          - cancelled
+        progress:
+          type: number
+        version:
+          type:
+          - integer
+          - 'null'
+        error:
+          type:
+          - string
+          - 'null'
+        error_status:
+          type:
+          - integer
+          - 'null'
+        result:
+          type:
+          - object
+          - 'null'
+          additionalProperties: {}
+        dataset:
+          type: string
+        parent:
+          type:
+          - integer
+          - 'null'
+        settings:
+          type: object
+          additionalProperties: {}
+        attempts:
+          type: integer
+        created_at:
+          type: string
+          format: date-time
+        created_by:
+          type: string
+        started_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        finished_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+      required:
+      - attempts
+      - created_at
+      - created_by
+      - dataset
+      - error
+      - error_status
+      - finished_at
+      - id
+      - kind
+      - model
+      - parent
+      - progress
+      - result
+      - settings
+      - started_at
+      - status
+      - version
+      additionalProperties: true
+    Reproduction:
+      type: object
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+        same:
+          type: boolean
+        digest:
+          type: string
+        refit_digest:
+          type: string
+        engine_version:
+          type: string
+        refit_engine_version:
+          type: string
+      required:
+      - digest
+      - engine_version
+      - model
+      - refit_digest
+      - refit_engine_version
+      - same
+      - version
+      additionalProperties: true
+    JobsPage:
+      type: object
+      properties:
+        total:
+          type: integer
+        jobs:
+          type: array
+          items:
+            $ref: '#/components/schemas/Job'
+      required:
+      - jobs
+      - total
+      additionalProperties: true
+    Move:
+      type: object
+      properties:
+        model:
+          type: string
+        alias:
+          type: string
+        revision:
+          type: integer
+        action:
+          type: string
+        version:
+          type:
+          - integer
+          - 'null'
+        subtree:
+          anyOf:
+          - $ref: '#/components/schemas/Choice'
+          - type: 'null'
+        selector:
+          type: object
+          additionalProperties: {}
+        best_cv_score:
+          type:
+          - number
+          - 'null'
+        previous:
+          anyOf:
+          - $ref: '#/components/schemas/Target'
+          - type: 'null'
+        reason:
+          type: string
+        actor:
+          type: string
+        at:
+          type: string
+          format: date-time
+      required:
+      - action
+      - actor
+      - alias
+      - at
+      - best_cv_score
+      - model
+      - previous
+      - reason
+      - revision
+      - selector
+      - subtree
+      - version
+      additionalProperties: true
+    AliasesPage:
+      type: object
+      properties:
+        total:
+          type: integer
+        aliases:
+          type: array
+          items:
+            $ref: '#/components/schemas/Move'
+      required:
+      - aliases
+      - total
+      additionalProperties: true
+    PromotionRequest:
+      type: object
+      properties:
+        step:
+          type: integer
+          description: That step of the pruning sequence.
+        alpha:
+          type: number
+          description: The step whose interval holds this alpha.
+        cp:
+          type: number
+          description: The same, as a share of the root's risk.
+        max_leaves:
+          type: integer
+          description: The best CV score among steps with at most this many leaves.
+        rule:
+          type: string
+          description: The CV optimum, the smallest within one standard error of it, or step 0.
+          enum:
+          - cv_min
+          - cv_1se
+          - unpruned
+        reason:
+          type: string
+          maxLength: 2000
+          pattern: \s*\S
+          description: Why; kept in the audit log.
+        expected_revision:
+          type: integer
+          minimum: 0
+          maximum: 2147483647
+          description: Move only if the alias is still at this revision; 0 if it has never existed.
+        version:
+          description: A version number, an alias or `latest`.
+          type:
+          - integer
+          - string
+      required:
+      - reason
+      - version
+      additionalProperties: false
+    HistoryPage:
+      type: object
+      properties:
+        total:
+          type: integer
+        history:
+          type: array
+          items:
+            $ref: '#/components/schemas/Move'
+      required:
+      - history
+      - total
+      additionalProperties: true
+    MoveRequest:
+      type: object
+      properties:
+        reason:
+          type: string
+          maxLength: 2000
+          pattern: \s*\S
+          description: Why; kept in the audit log.
+        expected_revision:
+          type: integer
+          minimum: 0
+          maximum: 2147483647
+          description: Move only if the alias is still at this revision; 0 if it has never existed.
+      required:
+      - reason
+      additionalProperties: false
+    InlineTable:
+      type: object
+      properties:
+        rows:
+          description: One object a row.
+          type: array
+          items:
+            type: object
+        columns:
+          description: One list a column.
+          type: object
+          additionalProperties:
+            type: array
+      additionalProperties: false
+    InlineTableForm:
+      type: object
+      properties:
+        data:
+          description: The table.
+          format: binary
+          type: string
+      additionalProperties: false
+    Dataset:
+      type: object
+      properties:
+        id:
+          type: string
+        name:
+          type:
+          - string
+          - 'null'
+        bytes:
+          type: integer
+        created_at:
+          type: string
+          format: date-time
+        created_by:
+          type: string
+        erased_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+      required:
+      - bytes
+      - created_at
+      - created_by
+      - erased_at
+      - id
+      - name
+      additionalProperties: true
+    DatasetsPage:
+      type: object
+      properties:
+        total:
+          type: integer
+        datasets:
+          type: array
+          items:
+            $ref: '#/components/schemas/Dataset'
+      required:
+      - datasets
+      - total
+      additionalProperties: true
+    Event:
+      type: object
+      properties:
+        id:
+          type: integer
+        at:
+          type: string
+          format: date-time
+        actor:
+          type: string
+        action:
+          type: string
+        model:
+          type:
+          - string
+          - 'null'
+        subject:
+          type: string
+        details:
+          type: object
+          additionalProperties: {}
+        seal_before:
+          type:
+          - string
+          - 'null'
+        seal_after:
+          type:
+          - string
+          - 'null'
+        hash:
+          type: string
+      required:
+      - action
+      - actor
+      - at
+      - details
+      - hash
+      - id
+      - model
+      - seal_after
+      - seal_before
+      - subject
+      additionalProperties: true
+    EventsPage:
+      type: object
+      properties:
+        total:
+          type: integer
+        events:
+          type: array
+          items:
+            $ref: '#/components/schemas/Event'
+      required:
+      - events
+      - total
+      additionalProperties: true
+    Verification:
+      type: object
+      properties:
+        intact:
+          type: boolean
+        head:
+          type: string
+        events:
+          type: integer
+        problems:
+          type: array
+          items:
+            type: string
+      required:
+      - events
+      - head
+      - intact
+      - problems
+      additionalProperties: true
+    KeyRequest:
+      type: object
+      properties:
+        name:
+          type: string
+          description: The actor's name in the audit log.
+        role:
+          type: string
+          enum:
+          - predict
+          - read
+          - train
+          - admin
+      required:
+      - name
+      - role
+      additionalProperties: false
+    NewKey:
+      type: object
+      properties:
+        name:
+          type: string
+        role:
+          type: string
+          enum:
+          - predict
+          - read
+          - train
+          - admin
+        created_at:
+          type: string
+          format: date-time
+        key:
+          type: string
+      required:
+      - created_at
+      - key
+      - name
+      - role
+      additionalProperties: true
+    Key:
+      type: object
+      properties:
+        name:
+          type: string
+        role:
+          type: string
+          enum:
+          - predict
+          - read
+          - train
+          - admin
+        created_at:
+          type: string
+          format: date-time
+        created_by:
+          type: string
+        revoked_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+      required:
+      - created_at
+      - created_by
+      - name
+      - revoked_at
+      - role
+      additionalProperties: true
+    KeysPage:
+      type: object
+      properties:
+        total:
+          type: integer
+        keys:
+          type: array
+          items:
+            $ref: '#/components/schemas/Key'
+      required:
+      - keys
+      - total
+      additionalProperties: true
+    Health:
+      type: object
+      properties:
+        status:
+          type: string
+      required:
+      - status
+      additionalProperties: true
+  responses:
+    Problem:
+      description: The request failed.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+  securitySchemes:
+    key:
+      type: http
+      scheme: bearer

@@ -1,0 +1,108 @@
+"""The calls that start a job, and those that follow or stop one."""
+
+from typing import Any
+
+from flask import Response, url_for
+from marshmallow import Schema
+
+from cart_engine import InputError
+from cart_service import training
+from cart_service.api import bodies
+from cart_service.api.resource import Query, Resource, listed, table_body
+from cart_service.api.schemas import JobFilter, TrainingRequest, Waiting, wait_seconds
+from cart_service.api.shapes import page_of
+from cart_service.api.versions import VERSION
+from cart_service.fitting import Reproduction
+from cart_service.registry import jobs
+from cart_service.registry.records import Job
+from cart_service.web.call import Call, json_response
+from cart_service.web.problems import problem
+
+routes = Resource("jobs", "Training runs as a durable job in a worker.")
+
+TRAINING_REQUEST = TrainingRequest()
+STARTS_TRAINING: dict[str, Any] = {
+    "role": "train",
+    "query": Waiting,
+    "headers": {"Idempotency-Key": "Makes a retry safe: the same key and request give the same job."},
+    "body": table_body(TrainingRequest),
+    "answers": {201: Job, 202: Job},
+}
+
+
+class ReproductionQuery(Schema):
+    wait = wait_seconds(60)
+
+
+@routes.operation("POST", "/models/<name>/versions", **STARTS_TRAINING)
+def train(call: Call, query: Query, name: str) -> Response:
+    """Train a version.
+
+    Creates the model on first use, and gives its first version the alias `production`.
+    """
+    body = bodies.read(call, TRAINING_REQUEST)
+    if (data := bodies.take_data(call, body)) is None:
+        raise bodies.no_table()
+    job = training.train(call.runtime, name, data, body.fields, call.actor, _idempotency_key(call))
+    return _outcome(training.wait(call.runtime, job, query["wait"]))
+
+
+@routes.operation("POST", f"{VERSION}/retrain", **STARTS_TRAINING)
+def retrain(call: Call, query: Query, name: str, ref: str) -> Response:
+    """Train a child of a version.
+
+    Whatever is not given, the data too, comes from `ref`; null resets a setting. No alias moves.
+    """
+    body = bodies.read(call, TRAINING_REQUEST)
+    data = bodies.take_data(call, body)
+    job = training.retrain(call.runtime, name, ref, data, body.fields, call.actor, _idempotency_key(call))
+    return _outcome(training.wait(call.runtime, job, query["wait"]))
+
+
+@routes.operation(
+    "POST", f"{VERSION}/reproduce", role="train", query=ReproductionQuery, answers={200: Reproduction, 202: Job}
+)
+def reproduce(call: Call, query: Query, name: str, ref: str) -> Any:
+    """Refit a version from its stored data and settings, and compare the digests.
+
+    If that takes longer than `wait`, the answer is a job, whose `result` will say.
+    """
+    job = training.wait(call.runtime, training.reproduce(call.runtime, name, ref, call.actor), query["wait"])
+    return job.result or _outcome(job)
+
+
+@routes.operation("GET", "/jobs", role="read", query=JobFilter, answers={200: page_of(Job, "jobs")})
+def list_jobs(call: Call, query: Query) -> dict[str, Any]:
+    """List jobs, newest first."""
+    return listed(jobs.listing(call.runtime.db, **query), "jobs")
+
+
+@routes.operation("GET", "/jobs/<id>", role="read", query=Waiting, answers={200: Job})
+def get_job(call: Call, query: Query, id: str) -> Job:
+    """Show a job."""
+    return training.wait(call.runtime, jobs.get(call.runtime.db, id), query["wait"])
+
+
+@routes.operation("POST", "/jobs/<id>/cancel", role="train", answers={200: Job})
+def cancel_job(call: Call, query: Query, id: str) -> Job:
+    """Stop a job. It leaves no version."""
+    return jobs.cancel(call.runtime.db, id, call.actor)
+
+
+def _idempotency_key(call: Call) -> str | None:
+    key = call.headers.get("Idempotency-Key")
+    if key is not None and not (0 < len(key) <= 255 and key.isprintable()):
+        raise InputError("An Idempotency-Key has 1 to 255 printable characters.")
+    return key
+
+
+def _outcome(job: Job) -> Response:
+    if job.error:
+        return problem(job.error_status or 500, job.error, job=job.id, dataset=job.dataset)
+    if job.status == "succeeded":
+        response = json_response(job, 201)
+        response.location = url_for("versions.get_version", name=job.model, ref=job.version)
+    else:
+        response = json_response(job, 202)
+        response.location = url_for("jobs.get_job", id=job.id)
+    return response

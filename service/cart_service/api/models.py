@@ -1,0 +1,58 @@
+"""Models, and the comparison of two of a model's subtrees."""
+
+from typing import Any
+
+from marshmallow import fields
+
+from cart_service import comparison, serving
+from cart_service.api import bodies
+from cart_service.api.resource import Query, Resource, listed, table_body
+from cart_service.api.schemas import AnyTable, Paging, Reading, Ref, Selection, selector_in
+from cart_service.api.shapes import page_of
+from cart_service.api.validation import about
+from cart_service.names import LATEST, PRODUCTION
+from cart_service.registry import models
+from cart_service.registry.records import Model
+from cart_service.web.call import Call
+
+routes = Resource("models", "A model is a named line of versions.")
+
+
+class Contender(Selection):
+    ref = Ref(required=True)
+
+
+class ComparisonRequest(AnyTable, Reading):
+    baseline = fields.Nested(Contender, **about("What serves now; the alias `production` by default."))
+    candidate = fields.Nested(Contender, **about("What might take its place; `latest` by default."))
+
+
+@routes.operation("GET", "/models", role="read", query=Paging, answers={200: page_of(Model, "models")})
+def list_models(call: Call, query: Query) -> dict[str, Any]:
+    """List the models, by name."""
+    return listed(models.listing(call.runtime.db, **query), "models")
+
+
+@routes.operation("GET", "/models/<name>", role="read", answers={200: Model})
+def get_model(call: Call, query: Query, name: str) -> Model:
+    """Show a model and where its aliases point."""
+    return models.get(call.runtime.db, name)
+
+
+@routes.operation(
+    "POST",
+    "/models/<name>/compare",
+    role="read",
+    body=table_body(ComparisonRequest),
+    answers={200: comparison.Comparison},
+)
+def compare(call: Call, query: Query, name: str) -> comparison.Comparison:
+    """Compare two subtrees.
+
+    Shows the differences in settings, features, size and scores, and which decisions flip on the given rows,
+    or else on the candidate's training data.
+    """
+    body = bodies.read(call, ComparisonRequest())
+    sides = body.fields.get("baseline", {"ref": PRODUCTION}), body.fields.get("candidate", {"ref": LATEST})
+    baseline, candidate = (serving.choose(call.runtime, name, side["ref"], selector_in(side)) for side in sides)
+    return comparison.compare(call.runtime, baseline, candidate, bodies.take_rows(call, body, query))

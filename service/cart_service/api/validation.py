@@ -1,0 +1,90 @@
+"""Strict marshmallow: exact types, and a refusal that names the field, or the nearest known one."""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from marshmallow import Schema, ValidationError, fields, validate
+from werkzeug.datastructures import MultiDict
+
+from cart_engine import SELECTORS, InputError, did_you_mean
+
+LARGEST_COUNT = 2**31 - 1
+
+
+class Text(fields.String):
+    def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> str:
+        text = super()._deserialize(value, *arguments, **options)
+        if "\0" in text:
+            raise ValidationError("Must not hold a NUL character.")
+        return text
+
+
+class Whole(fields.Integer):
+    """Takes 3, 3.0 and "3". marshmallow's own would also turn 2.5 into 2."""
+
+    def _validated(self, value: Any) -> int:
+        if isinstance(value, float) and not value.is_integer():
+            raise self.make_error("invalid")
+        number = super()._validated(value)
+        if abs(number) >= 2**63:
+            raise self.make_error("too_large")
+        return number
+
+
+class Moment(fields.AwareDateTime):
+    """An ISO 8601 time; UTC unless it says otherwise."""
+
+    def __init__(self, **options: Any) -> None:
+        hint = "Not an ISO 8601 time, such as 2030-01-31T09:00:00Z."
+        super().__init__(default_timezone=UTC, error_messages={"invalid": hint}, **options)
+
+    def _deserialize(self, value: Any, *arguments: Any, **options: Any) -> datetime:
+        if isinstance(value, str) and value[-6:-5] == " " and ":" in value[:-6]:
+            value = f"{value[:-6]}+{value[-5:]}"  # the + of an offset, typed into a URL, arrives as a space
+        try:
+            return super()._deserialize(value, *arguments, **options).astimezone(UTC)
+        except OverflowError:
+            raise self.make_error("invalid") from None
+
+
+def about(description: str, **schema: Any) -> dict[str, Any]:
+    """Return a field's options that document it."""
+    return {"metadata": {"description": description, **schema}}
+
+
+def count(description: str, least: int = 0, most: int = LARGEST_COUNT, **options: Any) -> Whole:
+    return Whole(validate=validate.Range(least, most), **about(description), **options)
+
+
+def load(schema: Schema, given: Mapping[str, Any], noun: str = "field") -> dict[str, Any]:
+    """Check `given` against a schema. `noun` is what messages call its members."""
+    refuse_unknown(given, schema.fields, noun)
+    try:
+        return schema.load(given)
+    except ValidationError as error:
+        raise InputError(" ".join(list(_sentences(error.messages, ()))[:10])) from None
+
+
+def refuse_unknown(given: Mapping[str, Any], known: Any, noun: str) -> None:
+    for name in given:
+        if name not in known:
+            hint = did_you_mean(name[:100], known)
+            if name in SELECTORS and noun == "field":
+                hint = f" To choose a subtree, put it in the URL of a call that uses one: ?{name}=..."
+            raise InputError(f"Unknown {noun} {name[:100]!r}.{hint}")
+
+
+def once_each(given: MultiDict, noun: str) -> dict[str, Any]:
+    for name, values in given.lists():
+        if len(values) > 1:
+            raise InputError(f"The {noun} {name[:100]!r} is given {len(values)} times. Give it once.")
+    return given.to_dict()
+
+
+def _sentences(messages: Any, path: tuple[str, ...]) -> Iterator[str]:
+    if isinstance(messages, dict):
+        for name, inner in messages.items():
+            yield from _sentences(inner, path if name in ("value", "key", "_schema") else (*path, str(name)[:100]))
+    else:
+        yield f"{'.'.join(path)}: {' '.join(messages)}"

@@ -1,0 +1,68 @@
+"""`cart keys`: works on the database itself, so it needs no key."""
+
+import getpass
+import os
+from typing import Any
+
+import click
+import orjson
+
+from cart_service.cli.operate import database_option, open_database
+
+ROLES = ("predict", "read", "train", "admin")
+
+
+@click.group()
+def keys() -> None:
+    """Make, list and revoke API keys."""
+
+
+@keys.command()
+@click.argument("name")
+@click.option("--role", type=click.Choice(ROLES), required=True, help="Each may do all that those before it may.")
+@database_option
+def create(name: str, role: Any, database: str) -> None:
+    """Make a key, and print it alone on standard output. It is not shown again."""
+    from cart_engine import InputError
+    from cart_service import access
+
+    try:
+        click.echo(access.create_key(open_database(database), name, role, _actor()).key)
+    except InputError as error:
+        raise click.BadParameter(str(error), param_hint="NAME") from None
+
+
+@keys.command("list")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@database_option
+def list_keys(as_json: bool, database: str) -> None:
+    """List the keys, without their secrets."""
+    from cart_service.registry.keys import listing
+
+    page = listing(open_database(database), limit=2**31 - 1)
+    if as_json:
+        click.echo(orjson.dumps({"total": page.total, "keys": page.items}))
+        return
+    width = max((len(key.name) for key in page.items), default=0)
+    for key in page.items:
+        revoked = f", revoked {key.revoked_at[:10]}" if key.revoked_at else ""
+        click.echo(f"{key.name:<{width}}  {key.role:<7}  made {key.created_at[:10]} by {key.created_by}{revoked}")
+
+
+@keys.command()
+@click.argument("name")
+@database_option
+def revoke(name: str, database: str) -> None:
+    """Revoke a key. When this returns, no server accepts it."""
+    from cart_service import access
+
+    access.revoke_key(open_database(database), name, _actor())
+    click.echo(f"Revoked {name}.")
+
+
+def _actor() -> str:
+    """Name the system user. No key's name has a colon, so the two cannot be confused."""
+    try:
+        return f"cli:{getpass.getuser()}"
+    except (KeyError, OSError):  # a container may run as a user that has no name
+        return f"cli:{os.getuid()}"

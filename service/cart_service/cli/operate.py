@@ -1,0 +1,75 @@
+"""The commands that run the service: serve, worker and migrate."""
+
+import sys
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import click
+
+from cart_service.config import DEFAULT_DATABASE_URL, Config
+from cart_service.logs import capture_library_logs
+
+if TYPE_CHECKING:
+    from cart_service.registry.database import Database
+
+database_option = click.option(
+    "--database",
+    envvar="CART_DATABASE_URL",
+    default=DEFAULT_DATABASE_URL,
+    show_default=True,
+    show_envvar=True,
+    metavar="URL",
+    help="A SQLite file or a PostgreSQL database.",
+)
+
+
+@click.command()
+@click.option("--host", envvar="CART_HOST", default="127.0.0.1", show_default=True, show_envvar=True)
+@click.option(
+    "--port", envvar="CART_PORT", type=click.IntRange(0, 65535), default=8000, show_default=True, show_envvar=True
+)
+@database_option
+@click.option("--web-workers", type=click.IntRange(1), help="Web processes.  [env var: CART_WEB_WORKERS; default: 2]")
+@click.option(
+    "--worker/--no-worker", default=True, envvar="CART_WORKER", show_envvar=True, help="Run trainings here too."
+)
+@click.option("--demo", is_flag=True, help="Train the bundled example once, and show what to try.")
+def serve(host: str, port: int, database: str, web_workers: int | None, worker: bool, demo: bool) -> None:
+    """Migrate the database, then run the API and a training worker."""
+    config = Config.from_environment(database_url=database, web_workers=web_workers)
+    from cart_service import server
+
+    capture_library_logs()
+    sys.exit(server.serve(config, host, port, with_worker=worker, with_demo=demo))
+
+
+@click.command()
+@database_option
+def worker(database: str) -> None:
+    """Run trainings from the database's queue, and serve no HTTP."""
+    config = Config.from_environment(database_url=database)
+    from cart_service.server import prepare_kernels
+    from cart_service.worker import work
+
+    open_database(database).close()
+    prepare_kernels()
+    click.echo(f"Worker {config.worker_id} is waiting for jobs.")
+    work(config)
+
+
+@click.command()
+@database_option
+def migrate(database: str) -> None:
+    """Create the database, or bring it up to this release."""
+    click.echo(f"{open_database(database).url} is up to date.")
+
+
+def open_database(url: str) -> "Database":
+    """Open the database for as long as the command runs, migrating it first."""
+    from cart_service.registry import migration
+    from cart_service.registry.database import Database
+
+    capture_library_logs()
+    db = click.get_current_context().with_resource(closing(Database(url)))
+    migration.migrate(db)
+    return db

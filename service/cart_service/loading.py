@@ -1,0 +1,80 @@
+"""Versions in memory, ready to answer, in a cache that is bounded in bytes."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from cart_engine import Model, Subtree
+from cart_service import tables
+from cart_service.limits import Limits
+from cart_service.registry import versions
+from cart_service.registry.database import Database
+from cart_service.registry.records import Choice, Version
+
+Selector = Mapping[str, Any]  # at most one of `cart_engine.SELECTORS`
+
+# Python's share of a loaded version: the record, the reader and their look-up tables.
+BYTES_PER_VERSION, BYTES_PER_FEATURE, BYTES_PER_LEVEL = 20_000, 2_000, 500
+
+
+def choice_of(subtree: Subtree, chosen_by: str | None = None) -> Choice:
+    step = subtree.step
+    figures = step.step, step.alpha_min, step.alpha_max, step.leaves, step.cv_score, step.cv_se
+    return Choice(*figures, chosen_by or subtree.chosen_by)
+
+
+def best_cv_score(model: Model) -> float | None:
+    return None if model.steps.cv_min is None else model.steps[model.steps.cv_min].cv_score
+
+
+class Loaded:
+    """A version's model, with the reader that encodes rows as its training table was encoded."""
+
+    def __init__(self, version: Version, model: Model, limits: Limits) -> None:
+        self.version = version
+        self.model = model
+        self.reader = tables.RowReader(model.features, version.readings, limits)
+        levels = sum(len(feature.levels) for feature in model.features)
+        self.nbytes = (
+            model.nbytes + BYTES_PER_VERSION + BYTES_PER_FEATURE * len(model.features) + BYTES_PER_LEVEL * levels
+        )
+
+        @lru_cache(maxsize=32)
+        def pick(chosen_by: str | None = None, **selector: Any) -> tuple[Subtree, Choice]:
+            subtree = model.subtree(**selector)
+            return subtree, choice_of(subtree, chosen_by)
+
+        self.pick = pick
+
+
+class ModelCache:
+    """Drops the least recently used versions first. The newest stays even if it alone is past the bound."""
+
+    def __init__(self, db: Database, limits: Limits) -> None:
+        self._db, self._limits = db, limits
+        self._loaded: OrderedDict[tuple[str, int], Loaded] = OrderedDict()
+        self._lock = threading.Lock()
+        # Threads that want one version load it once, and seldom hold up those that want another.
+        self._loading = [threading.Lock() for _ in range(16)]
+        self.nbytes = 0
+
+    def get(self, model: str, version: int) -> Loaded:
+        key = model, version
+        with suppress(KeyError):
+            self._loaded.move_to_end(key)
+            return self._loaded[key]
+        with self._loading[hash(key) % len(self._loading)]:
+            return self._loaded.get(key) or self._load(model, version)
+
+    def _load(self, model: str, version: int) -> Loaded:
+        record = versions.get(self._db, model, version)
+        loaded = Loaded(record, Model.from_bytes(versions.artifact(self._db, record)), self._limits)
+        with self._lock:
+            while self._loaded and self.nbytes + loaded.nbytes > self._limits.model_cache_bytes:
+                self.nbytes -= self._loaded.popitem(last=False)[1].nbytes
+            self._loaded[model, version] = loaded
+            self.nbytes += loaded.nbytes
+        return loaded

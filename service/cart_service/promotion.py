@@ -1,0 +1,40 @@
+"""Deciding what serves. When one of these returns, no process serves the old target."""
+
+from cart_service import leases, serving
+from cart_service.loading import Selector, best_cv_score
+from cart_service.names import check_alias
+from cart_service.registry import aliases, models, versions
+from cart_service.registry.aliases import Order
+from cart_service.registry.records import Move, Version
+from cart_service.runtime import Runtime
+
+
+def promote(runtime: Runtime, order: Order, ref: str, selector: Selector) -> Move:
+    """Point an alias at a step of `ref`. The selector is resolved against that version, once and for good."""
+    check_alias(order.alias)
+    served = serving.choose(runtime, order.model, ref, selector)
+    loaded = served.loaded
+    destination = aliases.Destination(
+        loaded.version.version, served.choice, dict(selector), best_cv_score(loaded.model)
+    )
+    move = aliases.move(runtime.db, order, destination)
+    leases.wait_out()
+    return move
+
+
+def roll_back(runtime: Runtime, order: Order) -> Move:
+    move = aliases.roll_back(runtime.db, order)
+    leases.wait_out()
+    return move
+
+
+def remove_alias(runtime: Runtime, order: Order) -> Move:
+    move = aliases.remove(runtime.db, order)
+    leases.wait_out()
+    return move
+
+
+def archive(runtime: Runtime, model: str, ref: str, actor: str, reason: str | None = None) -> Version:
+    version = versions.archive(runtime.db, model, models.resolve(runtime.db, model, ref).version, actor, reason)
+    leases.wait_out()
+    return version

@@ -1,0 +1,119 @@
+"""The audit log: each event hashes the one before it, and seals the row that it changed."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any, Literal
+
+import orjson
+import sqlalchemy as sa
+
+from cart_service.registry.database import Database
+from cart_service.registry.queries import PAGE_SIZE, equal_to, page
+from cart_service.registry.records import Event, Page
+from cart_service.registry.schema import (
+    aliases,
+    api_keys,
+    audit_events,
+    audit_head,
+    datasets,
+    timestamp,
+    to_json,
+    versions,
+)
+
+Action = Literal[
+    "version.trained",
+    "version.reproduced",
+    "version.archived",
+    "alias.moved",
+    "alias.rolled_back",
+    "alias.removed",
+    "dataset.stored",
+    "dataset.erased",
+    "job.failed",
+    "job.cancelled",
+    "key.created",
+    "key.revoked",
+]
+GENESIS = "0" * 64
+
+# By the first word of an action: the column that holds the event's subject.
+SEALED = {"version": versions.c.version, "alias": aliases.c.name, "dataset": datasets.c.id, "key": api_keys.c.name}
+
+
+def record(
+    connection: sa.Connection,
+    actor: str,
+    action: Action,
+    model: str | None,
+    subject: str | int,
+    *writes: sa.Executable,
+    **details: Any,
+) -> Event:
+    """Run the `writes` to the subject's row, and append the event. Call it inside `Database.change`.
+
+    Sealing the row before as well keeps an honest change from covering up an earlier edit.
+    """
+    before = _seal_of_subject(connection, action, model, subject)
+    for write in writes:
+        connection.execute(write)
+    after = _seal_of_subject(connection, action, model, subject)
+    head = connection.execute(sa.select(audit_head)).one()
+    number, at = head.event + 1, max(timestamp(), head.at)  # the clocks of two machines may disagree
+    text = to_json(details)
+    digest = link(head.hash, (number, at, actor, action, model, str(subject), text, before, after))
+    event = Event(number, at, actor, action, model, str(subject), orjson.loads(text), before, after, digest)
+    connection.execute(audit_events.insert(), {**vars(event), "details": details})
+    connection.execute(audit_head.update().values(event=number, at=at, hash=digest))
+    return event
+
+
+def link(previous_hash: str, columns: Iterable[Any]) -> str:
+    """Hash an event's columns, as stored, onto the chain."""
+    return hashlib.sha256(orjson.dumps([previous_hash, *columns], default=repr)).hexdigest()
+
+
+def seal(row: Mapping[Any, Any]) -> str:
+    """Hash a row as stored. Nulls are left out, so that a migration can add a column and break no seal."""
+    filled = {str(name): value for name, value in row.items() if value is not None}
+    return hashlib.sha256(orjson.dumps(filled, default=repr, option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+
+def as_stored(table: sa.FromClause) -> sa.Select:
+    """Select whole rows with no conversion, so that even a mangled one can be read."""
+    return sa.select(*(sa.type_coerce(column, sa.types.NullType()).label(column.name) for column in table.c))
+
+
+def events(
+    db: Database,
+    *,
+    model: str | None = None,
+    actor: str | None = None,
+    action: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    limit: int = PAGE_SIZE,
+    offset: int = 0,
+) -> Page[Event]:
+    """List events, newest first."""
+    column = audit_events.c
+    query = sa.select(audit_events).where(*equal_to(audit_events, model=model, actor=actor, action=action))
+    # Times never fall along the chain, so a span of time is a span of ids, which every index ends in.
+    ids = sa.select(column.id).limit(1).correlate(None)
+    if since:
+        first = ids.where(column.at >= timestamp(since)).order_by(column.at, column.id)
+        query = query.where(column.id >= first.scalar_subquery())
+    if until:
+        last = ids.where(column.at <= timestamp(until)).order_by(column.at.desc(), column.id.desc())
+        query = query.where(column.id <= last.scalar_subquery())
+    with db.read() as connection:
+        return page(connection, query.order_by(column.id.desc()), Event, limit, offset)
+
+
+def _seal_of_subject(connection: sa.Connection, action: str, model: str | None, subject: str | int) -> str | None:
+    if (column := SEALED.get(action.partition(".")[0])) is None:
+        return None
+    query = as_stored(column.table).where(column == subject, *equal_to(column.table, model=model))
+    row = connection.execute(query).mappings().first()
+    return None if row is None else seal(row)

@@ -1,0 +1,79 @@
+"""Tables, stored once by the hash of their bytes."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from cart_service.errors import Gone, NotFound
+from cart_service.registry import audit, blobs
+from cart_service.registry.database import Database
+from cart_service.registry.queries import PAGE_SIZE, page
+from cart_service.registry.records import Dataset, Page
+from cart_service.registry.schema import datasets, timestamp
+
+
+@dataclass(frozen=True)
+class Upload:
+    blob: blobs.Blob
+    name: str | None = None
+
+
+def store(db: Database, upload: Upload, actor: str) -> Dataset:
+    blobs.stage(db, upload.blob)
+    with db.change() as connection:
+        add(connection, upload, actor)
+        return _get(connection, upload.blob.digest)
+
+
+def add(connection: sa.Connection, upload: Upload, actor: str) -> None:
+    """Record a staged upload. Bytes that are already stored change nothing; erased ones come back."""
+    blob = upload.blob
+    known = connection.execute(sa.select(datasets.c.erased_at).where(datasets.c.id == blob.digest)).first()
+    if known and known.erased_at is None:
+        return
+    blobs.complete(connection, blob)
+    write = (
+        datasets.update().where(datasets.c.id == blob.digest).values(erased_at=None)
+        if known
+        else datasets.insert().values(vars(Dataset(blob.digest, upload.name, blob.size, timestamp(), actor, None)))
+    )
+    audit.record(connection, actor, "dataset.stored", None, blob.digest, write, name=upload.name, bytes=blob.size)
+
+
+def get(db: Database, dataset: str) -> Dataset:
+    with db.read() as connection:
+        return _get(connection, dataset)
+
+
+def usable(connection: sa.Connection, dataset: str) -> Dataset:
+    found = _get(connection, dataset)
+    if found.erased_at:
+        raise Gone(f"The rows of dataset {dataset} were erased at {found.erased_at}. Send the data again.")
+    return found
+
+
+def read(db: Database, dataset: str) -> bytes:
+    with db.snapshot() as connection:
+        return blobs.read(connection, "dataset", usable(connection, dataset).id)
+
+
+def listing(db: Database, limit: int = PAGE_SIZE, offset: int = 0) -> Page[Dataset]:
+    with db.read() as connection:
+        return page(connection, sa.select(datasets).order_by(datasets.c.created_at.desc()), Dataset, limit, offset)
+
+
+def erase(db: Database, dataset: str, actor: str, reason: str | None = None) -> Dataset:
+    """Delete the rows and keep the hash."""
+    with db.change() as connection:
+        if _get(connection, dataset).erased_at is None:
+            blobs.delete(connection, "dataset", dataset)
+            write = datasets.update().where(datasets.c.id == dataset).values(erased_at=timestamp())
+            audit.record(connection, actor, "dataset.erased", None, dataset, write, reason=reason)
+    db.flush_journal()
+    return get(db, dataset)
+
+
+def _get(connection: sa.Connection, dataset: str) -> Dataset:
+    if row := connection.execute(sa.select(datasets).where(datasets.c.id == dataset)).first():
+        return Dataset(*row)
+    raise NotFound(f"There is no dataset {dataset!r}.")

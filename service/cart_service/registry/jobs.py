@@ -1,0 +1,137 @@
+"""Jobs. The row is the truth about a job: DBOS only decides where and when it runs."""
+
+import uuid
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from cart_engine import InputError
+from cart_service.errors import Busy, Conflict, NotFound
+from cart_service.registry import audit, blobs, datasets, queue
+from cart_service.registry.database import Database
+from cart_service.registry.queries import PAGE_SIZE, equal_to, page, select_fields
+from cart_service.registry.records import Job, Page
+from cart_service.registry.schema import jobs, timestamp
+
+_JOBS = select_fields(jobs, Job)
+_UNFINISHED = jobs.c.status.in_(("queued", "running"))
+
+
+@dataclass(frozen=True)
+class Order:
+    """A job to be queued. Two orders with one `idempotency_key` must have one `request_digest`."""
+
+    kind: Literal["train", "reproduce"]
+    model: str
+    data: datasets.Upload | str
+    settings: dict[str, Any]
+    actor: str
+    parent: int | None = None
+    version: int | None = None
+    idempotency_key: str | None = None
+    request_digest: str | None = None
+
+
+def submit(db: Database, order: Order, max_queued: int) -> Job:
+    """Store the data, record the job and queue it. The job exists only if all three do."""
+    upload = order.data if isinstance(order.data, datasets.Upload) else None
+    if upload:
+        with db.read() as connection:  # so that a retry or a refusal does not first write the whole file
+            if earlier := _admit(connection, order, max_queued):
+                return earlier
+        blobs.stage(db, upload.blob)
+    with db.change() as connection:
+        if earlier := _admit(connection, order, max_queued):
+            return earlier
+        if upload:
+            datasets.add(connection, upload, order.actor)
+        dataset = datasets.usable(connection, upload.blob.digest if upload else str(order.data))
+        size = dataset.bytes
+        if validation := order.settings.get("validation_dataset"):
+            size += datasets.usable(connection, validation).bytes
+        row = {name: value for name, value in vars(order).items() if name in jobs.c}
+        row |= {"id": uuid.uuid4().hex, "status": "queued", "progress": 0.0, "attempts": 0, "dataset": dataset.id}
+        connection.execute(jobs.insert(), row | {"created_at": timestamp(), "created_by": order.actor})
+        queue.enqueue(connection, row["id"], queue.QUICK if size <= queue.QUICK_DATASET_BYTES else queue.LONG)
+        return _get(connection, row["id"])
+
+
+def get(db: Database, job: str) -> Job:
+    with db.read() as connection:
+        return _get(connection, job)
+
+
+def listing(
+    db: Database, *, model: str | None = None, status: str | None = None, limit: int = PAGE_SIZE, offset: int = 0
+) -> Page[Job]:
+    query = _JOBS.where(*equal_to(jobs, model=model, status=status)).order_by(jobs.c.created_at.desc())
+    with db.read() as connection:
+        return page(connection, query, Job, limit, offset)
+
+
+def start(db: Database, job: str) -> Job | None:
+    """Count an attempt. Return None if the job has ended."""
+    with db.write() as connection:
+        values = {"status": "running", "progress": 0.0, "attempts": jobs.c.attempts + 1, "started_at": timestamp()}
+        return _get(connection, job) if _update(connection, job, **values) else None
+
+
+def report_progress(db: Database, job: str, progress: float) -> None:
+    with db.write() as connection:
+        _update(connection, job, progress=progress)
+
+
+def put_back(db: Database, job: str, onto: str | None = None) -> None:
+    """Return a job that was set aside through no fault of its own, optionally onto another queue."""
+    with db.write() as connection:
+        values = {"status": "queued", "progress": 0.0, "attempts": jobs.c.attempts - 1, "started_at": None}
+        if _update(connection, job, **values) and onto:
+            queue.enqueue(connection, job, onto)
+
+
+def succeed(connection: sa.Connection, job: Job, result: dict[str, Any] | None = None) -> bool:
+    return _update(connection, job.id, status="succeeded", progress=1.0, result=result, finished_at=timestamp())
+
+
+def fail(db: Database, job: Job, error: str, status: int) -> None:
+    error = error.replace("\0", "\\0")  # PostgreSQL's text cannot hold one
+    with db.change() as connection:
+        if _update(connection, job.id, status="failed", error=error, error_status=status, finished_at=timestamp()):
+            # The message may quote a cell, and nothing can be erased from the audit log.
+            audit.record(connection, job.created_by, "job.failed", job.model, job.id, status=status)
+
+
+def cancel(db: Database, job: str, actor: str) -> Job:
+    """End the job at once. Its worker notices, and can no longer store a version."""
+    with db.change() as connection:
+        found = _get(connection, job)
+        if _update(connection, job, status="cancelled", finished_at=timestamp()):
+            audit.record(connection, actor, "job.cancelled", found.model, job)
+        elif found.status != "cancelled":
+            raise Conflict(f"Job {job} has already {found.status}.")
+        return _get(connection, job)
+
+
+def _admit(connection: sa.Connection, order: Order, max_queued: int) -> Job | None:
+    """Return the job that this order repeats. Otherwise check that there is room for one more."""
+    if order.idempotency_key is not None:
+        same_key = equal_to(jobs, created_by=order.actor, idempotency_key=order.idempotency_key)
+        if earlier := connection.execute(sa.select(jobs.c.id, jobs.c.request_digest).where(*same_key)).first():
+            if earlier.request_digest != order.request_digest:
+                raise InputError(f"This Idempotency-Key was used for a different request, job {earlier.id}.")
+            return _get(connection, earlier.id)
+    if connection.execute(sa.select(sa.func.count()).where(jobs.c.status == "queued")).scalar_one() >= max_queued:
+        raise Busy(f"The queue is at its limit of {max_queued:,} jobs (CART_MAX_QUEUED_JOBS). Try again later.")
+    return None
+
+
+def _update(connection: sa.Connection, job: str, **values: Any) -> bool:
+    """Change a job unless it has ended, and say whether it was changed."""
+    return connection.execute(jobs.update().where(jobs.c.id == job, _UNFINISHED).values(values)).rowcount > 0
+
+
+def _get(connection: sa.Connection, job: str) -> Job:
+    if row := connection.execute(_JOBS.where(jobs.c.id == job)).first():
+        return Job(*row)
+    raise NotFound(f"There is no job {job!r}.")

@@ -1,0 +1,68 @@
+"""Brings a database to this release's schema, or says why it cannot be used."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from dbos import DBOS
+
+from cart_service.errors import SetupError, Unavailable
+from cart_service.registry.database import Database
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the scripts inside the package; a checkout has them at its top.
+SCRIPTS = _PACKAGE / "migrations" if (_PACKAGE / "migrations").is_dir() else _PACKAGE.parents[1] / "migrations"
+ADVISORY_LOCK = int.from_bytes(b"cart")
+
+
+def migrate(db: Database) -> None:
+    """Apply the missing migrations, ours and those of DBOS. Several processes may call this at once."""
+    try:
+        if db.is_sqlite:
+            _prepare_file(db)
+        with db.write() as connection:
+            if not db.is_sqlite:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(ADVISORY_LOCK)))
+            if not _is_current(connection):
+                config = Config(attributes={"connection": connection})
+                config.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
+                command.upgrade(config, "head")
+    except (Unavailable, OSError, sa.exc.DatabaseError) as error:
+        raise _cannot_open(db, error) from error
+    DBOS.migrate(db.url.render_as_string(hide_password=False))
+
+
+def require_current(db: Database) -> None:
+    try:
+        with db.read() as connection:
+            current = _is_current(connection)
+    except (Unavailable, sa.exc.DatabaseError) as error:
+        raise _cannot_open(db, error) from error
+    if not current:
+        raise SetupError(f"The database {db.url} is empty or too old for this release. Run `cart migrate`.")
+
+
+def _is_current(connection: sa.Connection) -> bool:
+    revision = MigrationContext.configure(connection).get_current_revision()
+    known = [script.revision for script in ScriptDirectory(SCRIPTS).walk_revisions()]
+    if revision is not None and revision not in known:
+        raise SetupError(f"The database is too new for this release: its schema is {revision}. Upgrade cart-service.")
+    return revision == known[0]
+
+
+def _prepare_file(db: Database) -> None:
+    path = Path(str(db.url.database))
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(mode=0o600)  # it will hold the training data
+    with db.read() as connection:
+        connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+
+def _cannot_open(db: Database, error: BaseException) -> SetupError:
+    while error.__cause__:
+        error = error.__cause__
+    return SetupError(f"Cannot open the database {db.url}: {error}")

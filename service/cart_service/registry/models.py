@@ -1,0 +1,82 @@
+"""Models, and what a reference to one of their versions means."""
+
+import re
+from collections import defaultdict
+from typing import NoReturn
+
+import sqlalchemy as sa
+
+from cart_engine import did_you_mean
+from cart_service.errors import NotFound
+from cart_service.names import LATEST
+from cart_service.registry.database import Database
+from cart_service.registry.queries import PAGE_SIZE, page
+from cart_service.registry.records import Model, Page, Resolved, Target
+from cart_service.registry.schema import aliases, models, timestamp, versions
+
+VERSION_NUMBER = re.compile(r"[1-9][0-9]{0,8}")
+MOST_NAMES_COMPARED = 1000
+
+
+def get(db: Database, name: str) -> Model:
+    with db.read() as connection:
+        require(connection, name)
+        return _page(connection, sa.select(models).where(models.c.name == name), 1, 0).items[0]
+
+
+def listing(db: Database, limit: int = PAGE_SIZE, offset: int = 0) -> Page[Model]:
+    with db.read() as connection:
+        return _page(connection, sa.select(models).order_by(models.c.name), limit, offset)
+
+
+def require(connection: sa.Connection, name: str) -> None:
+    if connection.scalar(sa.select(models.c.name).where(models.c.name == name)) is None:
+        known = connection.scalars(sa.select(models.c.name).limit(MOST_NAMES_COMPARED))
+        raise NotFound(f"There is no model {name!r}.{did_you_mean(name, known)}")
+
+
+def next_version(connection: sa.Connection, name: str, actor: str) -> int:
+    """Take a number from the model's counter, and create the model on first use."""
+    count = models.update().where(models.c.name == name).values(last_version=models.c.last_version + 1)
+    if number := connection.scalar(count.returning(models.c.last_version)):
+        return number
+    connection.execute(models.insert().values(name=name, last_version=1, created_at=timestamp(), created_by=actor))
+    return 1
+
+
+def resolve(db: Database, model: str, ref: str) -> Resolved:
+    """Find what a version number, an alias or `latest` refers to. `latest` passes over archived versions."""
+    with db.read() as connection:
+        if ref != LATEST and not ref.isdigit():
+            target = target_of(connection, model, ref) or no_such_alias(connection, model, ref)
+            return Resolved(model, target.version, False, ref, target.step)
+        query = sa.select(versions.c.version, versions.c.archived_at).where(versions.c.model == model)
+        if ref == LATEST:
+            query = query.where(versions.c.archived_at.is_(None)).order_by(versions.c.version.desc()).limit(1)
+        else:
+            query = query.where(versions.c.version == (int(ref) if VERSION_NUMBER.fullmatch(ref) else 0))
+        if row := connection.execute(query).first():
+            return Resolved(model, row.version, row.archived_at is not None)
+        require(connection, model)
+    raise NotFound(f"Model {model!r} has no version {'that is not archived' if ref == LATEST else ref}.")
+
+
+def target_of(connection: sa.Connection, model: str, alias: str) -> Target | None:
+    query = sa.select(aliases.c.version, aliases.c.step).where(aliases.c.model == model, aliases.c.name == alias)
+    row = connection.execute(query).first()
+    return Target(*row) if row else None
+
+
+def no_such_alias(connection: sa.Connection, model: str, alias: str) -> NoReturn:
+    require(connection, model)
+    known = connection.scalars(sa.select(aliases.c.name).where(aliases.c.model == model).limit(MOST_NAMES_COMPARED))
+    raise NotFound(f"Model {model!r} has no alias {alias!r}.{did_you_mean(alias, known)}")
+
+
+def _page(connection: sa.Connection, query: sa.Select, limit: int, offset: int) -> Page[Model]:
+    rows: Page[dict] = page(connection, query, dict, limit, offset)
+    targets: dict[str, dict[str, Target]] = defaultdict(dict)
+    of_these = sa.select(aliases).where(aliases.c.model.in_([row["name"] for row in rows.items]))
+    for model, alias, version, step in connection.execute(of_these.order_by(aliases.c.name)):
+        targets[model][alias] = Target(version, step)
+    return Page(rows.total, [Model(**row, aliases=targets[row["name"]]) for row in rows.items])

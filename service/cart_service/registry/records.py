@@ -1,0 +1,190 @@
+"""What the registry returns. The API writes these as they are, so their fields are public names."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from cart_engine import Label
+
+T = TypeVar("T")
+Time = Annotated[str, "date-time"]
+Role = Literal["predict", "read", "train", "admin"]  # each may do all that those before it may
+JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    total: int
+    items: list[T]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A stored table. Its id is the SHA-256 of its bytes."""
+
+    id: str
+    name: str | None
+    bytes: int
+    created_at: Time
+    created_by: str
+    erased_at: Time | None
+
+
+@dataclass(frozen=True)
+class Job:
+    """A training, or a refit that checks a version. `error_status` is the HTTP status that `error` stands for."""
+
+    id: str
+    kind: Literal["train", "reproduce"]
+    model: str
+    status: JobStatus
+    progress: float
+    version: int | None
+    error: str | None
+    error_status: int | None
+    result: dict[str, Any] | None
+    dataset: str
+    parent: int | None
+    settings: dict[str, Any]
+    attempts: int
+    created_at: Time
+    created_by: str
+    started_at: Time | None
+    finished_at: Time | None
+
+    @property
+    def finished(self) -> bool:
+        return self.finished_at is not None
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One step of a pruning sequence, and what picked it."""
+
+    step: int
+    alpha_min: float
+    alpha_max: float | None
+    leaves: int
+    cv_score: float | None
+    cv_se: float | None
+    chosen_by: str
+
+
+@dataclass(frozen=True)
+class VersionSummary:
+    """A version as lists show it. `subtree` is its default."""
+
+    model: str
+    version: int
+    digest: str
+    algorithm: str
+    task: str
+    dataset: str
+    parent: int | None
+    n_rows: int
+    n_trees: int
+    n_steps: int
+    subtree: Choice
+    note: str | None
+    created_at: Time
+    created_by: str
+    archived_at: Time | None
+
+
+@dataclass(frozen=True)
+class Version(VersionSummary):
+    """An immutable fit. `settings` has the defaults filled in; `readings` says how each column was read."""
+
+    job: str
+    engine_version: str
+    artifact_bytes: int
+    settings: dict[str, Any]
+    requested_settings: dict[str, Any]
+    notes: list[str]
+    classes: list[Label] | None
+    features: list[dict[str, Any]]
+    readings: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Target:
+    """A step of a version: what an alias points at."""
+
+    version: int
+    step: int
+
+
+@dataclass(frozen=True)
+class Move:
+    """One move of an alias. `best_cv_score` is that of the version's CV optimum. A removal has no `version`."""
+
+    model: str
+    alias: str
+    revision: int
+    action: str
+    version: int | None
+    subtree: Choice | None
+    selector: dict[str, Any]
+    best_cv_score: float | None
+    previous: Target | None
+    reason: str
+    actor: str
+    at: Time
+
+
+@dataclass(frozen=True)
+class Model:
+    """A named line of versions."""
+
+    name: str
+    last_version: int
+    aliases: dict[str, Target]
+    created_at: Time
+    created_by: str
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """What a version number, an alias or `latest` refers to. Only an alias has a `step`."""
+
+    model: str
+    version: int
+    archived: bool
+    alias: str | None = None
+    step: int | None = None
+
+
+@dataclass(frozen=True)
+class Key:
+    """An API key, without its secret."""
+
+    name: str
+    role: Role
+    created_at: Time
+    created_by: str
+    revoked_at: Time | None
+
+
+@dataclass(frozen=True)
+class Event:
+    """One entry of the audit log. The seals are hashes of its subject's row, as it found it and as it left it."""
+
+    id: int
+    at: Time
+    actor: str
+    action: str
+    model: str | None
+    subject: str
+    details: dict[str, Any]
+    seal_before: str | None
+    seal_after: str | None
+    hash: str
+
+
+@dataclass(frozen=True)
+class Verification:
+    """The result of checking the whole registry against the audit log."""
+
+    intact: bool
+    head: str
+    events: int
+    problems: list[str]

@@ -1,0 +1,208 @@
+"""The tables. A change here needs a migration."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    """Write a time as fixed-width UTC text, which sorts, compares and hashes alike in every database."""
+    return (moment or datetime.now(UTC)).astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def to_json(value: Any) -> str:
+    return orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY).decode()
+
+
+class Json(sa.TypeDecorator):
+    """JSON kept as the very text that was written, because the audit log hashes that text."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str | None:
+        return None if value is None else to_json(value)
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
+        return None if value is None else orjson.loads(value)
+
+
+def _required(name: str, kind: Any, *constraints: Any) -> sa.Column:
+    return sa.Column(name, kind, *constraints, nullable=False)
+
+
+def _points_at_version() -> sa.ForeignKeyConstraint:
+    return sa.ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.version"])
+
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+chunks = sa.Table(
+    "chunks",
+    metadata,
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    _required("written_at", sa.Text),
+    _required("data", sa.LargeBinary),
+)
+
+datasets = sa.Table(
+    "datasets",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text),
+    _required("bytes", sa.BigInteger),
+    _required("created_at", sa.Text),
+    _required("created_by", sa.Text),
+    sa.Column("erased_at", sa.Text),
+    sa.Index(None, "created_at"),
+)
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    _required("kind", sa.Text),
+    _required("model", sa.Text),
+    _required("status", sa.Text),
+    _required("progress", sa.Double),
+    sa.Column("version", sa.Integer),
+    sa.Column("error", sa.Text),
+    sa.Column("error_status", sa.Integer),
+    sa.Column("result", Json),
+    _required("dataset", sa.Text, sa.ForeignKey("datasets.id")),
+    sa.Column("parent", sa.Integer),
+    _required("settings", Json),
+    _required("attempts", sa.Integer),
+    _required("created_at", sa.Text),
+    _required("created_by", sa.Text),
+    sa.Column("started_at", sa.Text),
+    sa.Column("finished_at", sa.Text),
+    sa.Column("idempotency_key", sa.Text),
+    sa.Column("request_digest", sa.Text),
+    sa.UniqueConstraint("created_by", "idempotency_key"),
+    sa.Index(None, "created_at"),
+    sa.Index(None, "status", "created_at"),
+    sa.Index(None, "model", "created_at"),
+)
+
+models = sa.Table(
+    "models",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    _required("last_version", sa.Integer),
+    _required("created_at", sa.Text),
+    _required("created_by", sa.Text),
+)
+
+versions = sa.Table(
+    "versions",
+    metadata,
+    sa.Column("model", sa.Text, sa.ForeignKey("models.name"), primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True),
+    _required("digest", sa.Text),
+    _required("algorithm", sa.Text),
+    _required("task", sa.Text),
+    _required("dataset", sa.Text, sa.ForeignKey("datasets.id")),
+    sa.Column("parent", sa.Integer),
+    _required("n_rows", sa.BigInteger),
+    _required("n_trees", sa.Integer),
+    _required("n_steps", sa.Integer),
+    _required("subtree", Json),
+    sa.Column("note", sa.Text),
+    _required("created_at", sa.Text),
+    _required("created_by", sa.Text),
+    sa.Column("archived_at", sa.Text),
+    _required("job", sa.Text, sa.ForeignKey("jobs.id")),
+    _required("engine_version", sa.Text),
+    _required("artifact_bytes", sa.BigInteger),
+    _required("steps_digest", sa.Text),
+    # The wide columns come last, so that SQLite lists versions without reading them.
+    _required("settings", Json),
+    _required("requested_settings", Json),
+    _required("notes", Json),
+    sa.Column("classes", Json),
+    _required("features", Json),
+    _required("readings", Json),
+    sa.UniqueConstraint("job"),
+)
+
+steps = sa.Table(
+    "steps",
+    metadata,
+    sa.Column("model", sa.Text, primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True),
+    sa.Column("step", sa.Integer, primary_key=True),
+    _required("alpha_min", sa.Double),
+    sa.Column("alpha_max", sa.Double),
+    _required("cp", sa.Double),
+    _required("leaves", sa.BigInteger),
+    _required("depth", sa.Integer),
+    _required("risk", sa.Double),
+    sa.Column("cv_score", sa.Double),
+    sa.Column("cv_se", sa.Double),
+    # No foreign key: checking one for each of many thousand rows would double the time to store a version.
+    sqlite_with_rowid=False,
+)
+
+aliases = sa.Table(
+    "aliases",
+    metadata,
+    sa.Column("model", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    _required("version", sa.Integer),
+    _required("step", sa.Integer),
+    _points_at_version(),
+)
+
+api_keys = sa.Table(
+    "api_keys",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    _required("role", sa.Text),
+    _required("secret_digest", sa.Text),
+    _required("created_at", sa.Text),
+    _required("created_by", sa.Text),
+    sa.Column("revoked_at", sa.Text),
+    sa.UniqueConstraint("secret_digest"),
+)
+
+audit_events = sa.Table(
+    "audit_events",
+    metadata,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True, autoincrement=False),
+    _required("at", sa.Text),
+    _required("actor", sa.Text),
+    _required("action", sa.Text),
+    sa.Column("model", sa.Text),
+    _required("subject", sa.Text),
+    _required("details", Json),
+    sa.Column("seal_before", sa.Text),
+    sa.Column("seal_after", sa.Text),
+    _required("hash", sa.Text),
+    sa.Index(None, "at"),
+    sa.Index(None, "actor", "id"),
+    sa.Index(None, "action", "id"),
+    sa.Index(None, "model", "id"),
+    sa.Index(None, "model", "action", "id"),
+    sa.Index(None, "model", "subject", "id"),
+)
+
+# One row: the end of the chain. Every change locks it first, which puts all changes in one order.
+audit_head = sa.Table(
+    "audit_head",
+    metadata,
+    sa.Column("event", sa.BigInteger, primary_key=True, autoincrement=False),
+    _required("at", sa.Text),
+    _required("hash", sa.Text),
+)

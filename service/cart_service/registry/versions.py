@@ -1,0 +1,117 @@
+"""Versions: written once, with their artifact and their steps, in one transaction."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from cart_service.errors import Conflict, NotFound
+from cart_service.names import PRODUCTION
+from cart_service.registry import aliases, audit, blobs, jobs, models, schema, steps
+from cart_service.registry.database import Database
+from cart_service.registry.queries import PAGE_SIZE, page, select_fields
+from cart_service.registry.records import Choice, Job, Page, Version, VersionSummary
+from cart_service.registry.schema import timestamp, versions
+
+V = TypeVar("V", bound=VersionSummary)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What a training gives the registry. `description` holds the columns of `versions` that come from the model."""
+
+    artifact: blobs.Blob
+    steps: steps.Columns
+    subtree: Choice
+    best_cv_score: float | None
+    description: dict[str, Any]
+
+
+def add(db: Database, job: Job, fit: Fit) -> int | None:
+    """Store the job's version. Return None if the job has ended meanwhile: it was cancelled, or it ran twice."""
+    blobs.stage(db, fit.artifact)
+    row = {
+        **fit.description,
+        "model": job.model,
+        "digest": fit.artifact.digest,
+        "dataset": job.dataset,
+        "parent": job.parent,
+        "n_steps": len(fit.steps["cp"]),
+        "subtree": fit.subtree,
+        "note": job.settings.get("note"),
+        "created_by": job.created_by,
+        "job": job.id,
+        "artifact_bytes": fit.artifact.size,
+        "steps_digest": steps.digest(fit.steps),
+        "requested_settings": job.settings,
+    }
+    with db.change() as connection:
+        if not jobs.succeed(connection, job):
+            return None
+        number = models.next_version(connection, job.model, job.created_by)
+        connection.execute(schema.jobs.update().where(schema.jobs.c.id == job.id).values(version=number))
+        blobs.complete(connection, fit.artifact)
+        write = versions.insert().values(**row, version=number, created_at=timestamp())
+        steps.insert(connection, job.model, number, fit.steps)
+        facts = {name: row[name] for name in ("job", "digest", "dataset", "parent", "engine_version", "note")}
+        audit.record(connection, job.created_by, "version.trained", job.model, number, write, **facts)
+        if number == 1:
+            order = aliases.Order(job.model, PRODUCTION, job.created_by, "The first version of the model.")
+            aliases.point(connection, order, aliases.Destination(number, fit.subtree, {}, fit.best_cv_score))
+    return number
+
+
+def add_reproduction(db: Database, job: Job, result: dict[str, Any]) -> None:
+    with db.change() as connection:
+        if jobs.succeed(connection, job, result):
+            audit.record(
+                connection,
+                job.created_by,
+                "version.reproduced",
+                job.model,
+                result["version"],
+                **{name: result[name] for name in ("same", "refit_digest", "refit_engine_version")},
+            )
+
+
+def get(db: Database, model: str, version: int) -> Version:
+    with db.read() as connection:
+        row = connection.execute(select_fields(versions, Version).where(*_one(model, version))).mappings().first()
+    if row is None:
+        raise NotFound(f"Model {model!r} has no version {version}.")
+    return _build(Version, **row)
+
+
+def artifact(db: Database, version: VersionSummary) -> bytes:
+    with db.read() as connection:
+        return blobs.read(connection, "artifact", version.digest)
+
+
+def listing(db: Database, model: str, limit: int = PAGE_SIZE, offset: int = 0) -> Page[VersionSummary]:
+    query = select_fields(versions, VersionSummary).where(versions.c.model == model)
+    with db.read() as connection:
+        models.require(connection, model)
+        newest_first = query.order_by(versions.c.version.desc())
+        return page(connection, newest_first, partial(_build, VersionSummary), limit, offset)
+
+
+def archive(db: Database, model: str, version: int, actor: str, reason: str | None = None) -> Version:
+    alias = schema.aliases.c
+    pointing = sa.select(alias.name).where(alias.model == model, alias.version == version).order_by(alias.name)
+    with db.change() as connection:
+        if names := ", ".join(map(repr, connection.scalars(pointing))):
+            raise Conflict(f"Version {version} is the target of the alias {names}. Move or remove that first.")
+        live = (*_one(model, version), versions.c.archived_at.is_(None))
+        if connection.scalar(sa.select(versions.c.version).where(*live)):
+            write = versions.update().where(*live).values(archived_at=timestamp())
+            audit.record(connection, actor, "version.archived", model, version, write, reason=reason)
+    return get(db, model, version)
+
+
+def _one(model: str, version: int) -> tuple[sa.ColumnElement[bool], ...]:
+    return versions.c.model == model, versions.c.version == version
+
+
+def _build(record: type[V], subtree: dict[str, Any], **columns: Any) -> V:
+    return record(subtree=Choice(**subtree), **columns)

@@ -1,0 +1,85 @@
+"""A training's settings: which part of the service reads each, and what a retraining inherits."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+from cart_engine import InputError, Settings
+from cart_service import tables
+from cart_service.limits import Limits
+from cart_service.registry.records import Version
+from cart_service.tables.bounds import enforce
+from cart_service.tables.table import name_key
+
+Given = Mapping[str, Any]
+
+ROLE_COLUMNS = ("target", "weight", "cv_fold_column", "cv_group_column", "cv_time_column")
+ABOUT_ONE_FILE = ("encoding", "delimiter")
+
+
+def part_for(reader: type, settings: Given) -> dict[str, Any]:
+    """Pick the settings that a dataclass has as fields."""
+    return {field.name: settings[field.name] for field in fields(reader) if field.name in settings}
+
+
+def read_options(settings: Given) -> tables.ReadOptions:
+    return tables.ReadOptions(**part_for(tables.ReadOptions, settings))
+
+
+def check(settings: Given, limits: Limits) -> None:
+    """Refuse all that can be refused without reading the data."""
+    if not settings.get("target"):
+        raise InputError("Say which column to predict, with `target`.")
+    Settings.check(**part_for(Settings, settings))
+    read_options(settings)
+    enforce(limits, "max_trees", settings.get("n_trees", 0), "n_trees is {}")
+    enforce(limits, "max_folds", settings.get("cv_folds", 0), "cv_folds is {}")
+
+
+def without_nulls(settings: Given) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def inherit(parent: Version, changes: Given, *, new_data: bool) -> dict[str, Any]:
+    """Lay `changes` over what was asked of the parent. A null resets a setting to its default.
+
+    The parent's defaults are not inherited, so that another algorithm brings its own.
+    """
+    not_inherited = {"note", *changes, *(ABOUT_ONE_FILE if new_data else ())}
+    inherited = {name: value for name, value in parent.requested_settings.items() if name not in not_inherited}
+    if changes.get("target", parent.settings["target"]) != parent.settings["target"]:
+        for about_the_target in ("task", "priors", "costs"):
+            inherited.pop(about_the_target, None)
+    elif "task" not in changes:
+        inherited["task"] = parent.task
+    if changes.get("features"):
+        inherited.pop("ignore", None)
+    settings = _merge(inherited, without_nulls(changes))
+
+    # Yesterday's target, weight or fold column must not become a feature by being left unmentioned.
+    roles = {settings.get(role) for role in ROLE_COLUMNS}
+    released = any(parent.requested_settings.get(role) not in {None, *roles} for role in ROLE_COLUMNS)
+    if released and "features" not in settings and "features" not in changes:
+        taken = {name_key(role) for role in roles if role}
+        settings["features"] = [each["name"] for each in parent.features if name_key(each["name"]) not in taken]
+    return settings
+
+
+def _merge(inherited: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Leave out the inherited settings that the changes rule out, such as `n_trees` once it is no forest."""
+    merged = {name: inherited[name] for name in ("algorithm", "task") if name in inherited} | changes
+    if _agree(inherited | changes):
+        return inherited | changes
+    for _ in range(2):  # a setting may agree only once another is in
+        for name, value in inherited.items():
+            if _agree(merged | {name: value}):
+                merged[name] = value
+    return merged
+
+
+def _agree(settings: Given) -> bool:
+    try:
+        Settings.check(**part_for(Settings, settings))
+    except InputError:
+        return False
+    return True

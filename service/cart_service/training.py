@@ -1,0 +1,89 @@
+"""Asking for a training, a retraining or a reproduction, and waiting for it. A worker does the work."""
+
+import hashlib
+import time
+from typing import IO, Any
+
+import orjson
+
+from cart_engine import InputError
+from cart_service import settings as training_settings
+from cart_service.names import check_name
+from cart_service.registry import jobs, models, versions
+from cart_service.registry.blobs import Blob
+from cart_service.registry.datasets import Upload
+from cart_service.registry.records import Job
+from cart_service.runtime import Runtime
+from cart_service.settings import Given
+from cart_service.tables.bounds import enforce
+
+Data = Upload | str  # a table to store, or the id of a stored one
+
+
+def upload(runtime: Runtime, file: IO[bytes], name: str | None = None) -> Upload:
+    blob = Blob.of("dataset", file)
+    enforce(runtime.limits, "max_upload_bytes", blob.size, "The file has {} bytes")
+    if not blob.size:
+        raise InputError("The file is empty: it has no header and no rows.")
+    return Upload(blob, "".join(filter(str.isprintable, name or ""))[:255] or None)
+
+
+def train(
+    runtime: Runtime, model: str, data: Data, settings: Given, actor: str, idempotency_key: str | None = None
+) -> Job:
+    check_name("a model", model)
+    settings = training_settings.without_nulls(settings)
+    digest = _request_digest(model, None, data, settings)
+    return _submit(runtime, jobs.Order("train", model, data, settings, actor, None, None, idempotency_key, digest))
+
+
+def retrain(
+    runtime: Runtime,
+    model: str,
+    ref: str,
+    data: Data | None,
+    changes: Given,
+    actor: str,
+    idempotency_key: str | None = None,
+) -> Job:
+    """Train a child of `ref`, on its data unless there is new. No alias moves."""
+    parent = versions.get(runtime.db, model, models.resolve(runtime.db, model, ref).version)
+    data_or_inherited = data or parent.dataset
+    settings = training_settings.inherit(parent, changes, new_data=_id_of(data_or_inherited) != parent.dataset)
+    digest = _request_digest(model, ref, data, changes)
+    order = jobs.Order(
+        "train", model, data_or_inherited, settings, actor, parent.version, None, idempotency_key, digest
+    )
+    return _submit(runtime, order)
+
+
+def reproduce(runtime: Runtime, model: str, ref: str, actor: str) -> Job:
+    """Refit a version from what is stored. The job's `result` says whether the digest is the same."""
+    version = versions.get(runtime.db, model, models.resolve(runtime.db, model, ref).version)
+    order = jobs.Order(
+        "reproduce", model, version.dataset, version.requested_settings, actor, version.parent, version.version
+    )
+    return _submit(runtime, order)
+
+
+def wait(runtime: Runtime, job: Job, seconds: float) -> Job:
+    """Return the job once it has ended or the time is up; at once, if too many requests wait already."""
+    start = time.monotonic()
+    with runtime.spare_thread() as granted:
+        while granted and not job.finished and (waited := time.monotonic() - start) < seconds:
+            time.sleep(min(max(waited / 25, 0.01), 0.25, seconds - waited))
+            job = jobs.get(runtime.db, job.id)
+    return job
+
+
+def _submit(runtime: Runtime, order: jobs.Order) -> Job:
+    training_settings.check(order.settings, runtime.limits)
+    return jobs.submit(runtime.db, order, runtime.limits.max_queued_jobs)
+
+
+def _id_of(data: Data | None) -> str | None:
+    return data.blob.digest if isinstance(data, Upload) else data
+
+
+def _request_digest(model: str, ref: str | None, data: Data | None, settings: Any) -> str:
+    return hashlib.sha256(orjson.dumps([model, ref, _id_of(data), settings], option=orjson.OPT_SORT_KEYS)).hexdigest()

@@ -1,0 +1,206 @@
+"""Two ways to run the service for a test, with one client: in this process, or as a real `cart serve`."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import suppress
+from dataclasses import fields
+from functools import cache
+from pathlib import Path
+
+import httpx
+import jsonschema
+import orjson
+import yaml
+
+from cart_service import running
+from cart_service.app import create_app
+from cart_service.config import Config
+from cart_service.demo import PENGUINS
+from cart_service.limits import Limits
+from cart_service.registry import jobs, queue
+from cart_service.registry.migration import migrate
+
+ROOT = Path(__file__).parents[1]
+PATIENCE = 180  # seconds; a first start compiles the kernels
+
+
+def until(condition, what="the condition"):
+    """Poll until `condition()` gives something true, and return that."""
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+    return result
+
+
+def expect(response, status=200):
+    assert response.status_code == status, response.text
+    return response.json()
+
+
+def refusal(response, status=422):
+    """Return the words of a problem+json answer."""
+    assert response.headers["Content-Type"] == "application/problem+json", response.text
+    return expect(response, status)["detail"]
+
+
+class Api(httpx.Client):
+    """A client under /api/v1. It holds every JSON answer against openapi.yaml."""
+
+    def __init__(self, url, key=None, **options):
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        hooks = {"response": [_check_against_specification]}
+        super().__init__(base_url=f"{url}/api/v1", headers=headers, timeout=PATIENCE, event_hooks=hooks, **options)
+        self.url = url
+
+    def read(self, path, **query):
+        return expect(self.get(path, params=query))
+
+    def upload(self, path, content, **settings):
+        form = {name: v if isinstance(v, str) else orjson.dumps(v).decode() for name, v in settings.items()}
+        return self.post(path, data=form, files={"data": ("table.csv", content)})
+
+    def train(self, model="m", **body):
+        """Train from a JSON body, and return the new version's path."""
+        return self._path(self.post(f"/models/{model}/versions?wait=120", json=body))
+
+    def train_penguins(self, model="penguins", **settings):
+        settings = {"target": "species", "missing": ["NA"], **settings}
+        return self._path(self.upload(f"/models/{model}/versions?wait=120", PENGUINS.read_bytes(), **settings))
+
+    def retrain(self, version, **body):
+        return self._path(self.post(f"{version}/retrain?wait=120", json=body))
+
+    def predict(self, version, rows, **query):
+        return expect(self.post(f"{version}/predict", params=query, json={"rows": rows}))
+
+    def _path(self, response):
+        job = expect(response, 201)
+        return f"/models/{job['model']}/versions/{job['version']}"
+
+
+class InProcess:
+    """The app behind a WSGI transport. DBOS is one to a process, so here a thread takes the queued jobs."""
+
+    def __init__(self, database_url, worker=True, **settings):
+        limits = Limits(**{field.name: settings.pop(field.name) for field in fields(Limits) if field.name in settings})
+        self.app = create_app(Config(database_url, limits=limits, **{"open_to_local_callers": True, **settings}))
+        self.runtime = self.app.extensions["runtime"]
+        migrate(self.runtime.db)
+        self.api = self.client()
+        self._closed = threading.Event()
+        self._worker = threading.Thread(target=self._work if worker else None)
+        self._worker.start()
+
+    def client(self, key=None, remote_addr="127.0.0.1"):
+        return Api("http://127.0.0.1", key, transport=httpx.WSGITransport(self.app, remote_addr=remote_addr))
+
+    def run_queued_jobs(self):
+        for job in reversed(jobs.listing(self.runtime.db, status="queued").items):
+            running.run(self.runtime, job.id, queue.LONG)
+
+    def close(self):
+        self._closed.set()
+        self._worker.join()
+        self.runtime.db.close()
+
+    def _work(self):
+        while not self._closed.wait(0.01):
+            self.run_queued_jobs()
+
+
+def cart_command(*arguments):
+    return [sys.executable, "-m", "cart_service", *arguments]
+
+
+def cart_environment(**variables):
+    """This process's environment, with no CART_ setting but those given."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("CART_")}
+    return {**inherited, "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "service")]), **variables}
+
+
+def run_cart(*arguments, **variables):
+    command, environment = cart_command(*arguments), cart_environment(**variables)
+    return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=PATIENCE)
+
+
+class Server:
+    """A `cart serve` on a free port, in a process group of its own."""
+
+    def __init__(self, database_url, folder, *options, **variables):
+        logs = Path(tempfile.mkdtemp(dir=folder))
+        self._out, self._err = logs / "stdout", logs / "stderr"
+        with self._out.open("ab") as out, self._err.open("ab") as err:
+            self.process = subprocess.Popen(
+                cart_command("serve", "--port", "0", "--database", database_url, *options),
+                env=cart_environment(**variables),
+                cwd=folder,
+                stdout=out,
+                stderr=err,
+                start_new_session=True,
+            )
+        try:
+            port = self.wait_for_output(r"Serving on http://\S+:(\d+)")[1]
+            self.url = f"http://127.0.0.1:{port}"
+            self.api = Api(self.url)
+            expect(self.api.get(f"{self.url}/readyz"))
+        except BaseException:
+            self.kill()
+            raise
+
+    def wait_for_output(self, pattern):
+        def found():
+            assert self.process.poll() is None, self._err.read_text()
+            return re.search(pattern, self.output)
+
+        return until(found, pattern)
+
+    @property
+    def output(self):
+        return self._out.read_text()
+
+    @property
+    def log(self):
+        return [orjson.loads(line) for line in self._err.read_bytes().splitlines()]
+
+    def stop(self):
+        """Ask it to shut down, and return its exit status."""
+        self.api.close()
+        self.process.terminate()
+        return self.process.wait(PATIENCE)
+
+    def kill(self):
+        """End it and all its children with no warning, as a power cut would."""
+        if self.process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+
+    def close(self):
+        self.api.close()
+        self.kill()
+
+
+@cache
+def _specification():
+    """The specification, made strict: a member that it does not list is an error."""
+    text = (ROOT / "openapi.yaml").read_text().replace("additionalProperties: true", "additionalProperties: false")
+    return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+
+
+def _check_against_specification(response):
+    spec, request, media_type = _specification(), response.request, response.headers.get("Content-Type", "")
+    for template, operations in spec["paths"].items():
+        operation = operations.get(request.method.lower())
+        if operation and "json" in media_type and re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", template), request.url.path):
+            answer = operation["responses"].get(str(response.status_code), spec["components"]["responses"]["Problem"])
+            if "$ref" in answer:
+                answer = spec["components"]["responses"][answer["$ref"].rpartition("/")[2]]
+            schema = {**answer["content"][media_type]["schema"], "components": spec["components"]}
+            jsonschema.Draft202012Validator(schema).validate(orjson.loads(response.read()))
