@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from cart_engine import InputError
 
 # White space, and the invisible characters that exports and pasting leave around a value.
-PADDING = " \t\r\n\v\f\0\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
+PADDING = " \t\r\n\v\f\0\x1a\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 
 # What stands for a gap among numbers, dates and booleans, in any letter case. Among words these are words.
 USUAL_GAPS = ("", "na", "n/a", "nan", "null", "?", "#n/a", "<na>", "nat")
@@ -64,6 +64,10 @@ class Distinct:
     codes: np.ndarray
 
     @cached_property
+    def listed(self) -> list[str]:
+        return self.texts.to_pylist()
+
+    @cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
 
@@ -90,6 +94,11 @@ class Cells:
 
     @classmethod
     def from_json(cls, name: str, values: Sequence[Any]) -> "Cells":
+        if type(values[0]) in (str, float):
+            with suppress(pa.ArrowException):  # Arrow checks the kind of the others, but takes a boolean for 0 or 1
+                column = pa.array(values, _JSON_KINDS[type(values[0])])
+                if type(values[0]) is str or not _has_0_or_1(column) or bool not in map(type, values):
+                    return cls(name, pa.chunked_array([column]))
         kinds = set(map(type, values)) - {NoneType}
         if not kinds <= _JSON_KINDS.keys():
             row = next(row for row, value in enumerate(values) if type(value) not in (NoneType, *_JSON_KINDS))
@@ -173,6 +182,11 @@ class Cells:
     def fault(self, chosen: np.ndarray, problem: str) -> InputError:
         """The error for the first row that holds one of the chosen distinct values."""
         return InputError(f"{self.at(self.distinct.first_row(chosen))} {problem}")
+
+
+def _has_0_or_1(column: pa.Array) -> bool:
+    numbers = column.to_numpy(zero_copy_only=False)
+    return bool(((numbers == 0) | (numbers == 1)).any())
 
 
 def _codes(indices: pa.Array, start: int) -> np.ndarray:

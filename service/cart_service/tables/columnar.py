@@ -25,12 +25,21 @@ def read_parquet(data: bytes | bytearray, limits: Limits) -> Table:
         groups = [about.row_group(index) for index in range(about.num_row_groups)]
         enforce_shape(limits, max(about.num_rows, sum(group.num_rows for group in groups)), about.num_columns)
         enforce(limits, "max_upload_bytes", sum(group.total_byte_size for group in groups), _UNPACKED)
-        # Text stays in its dictionary, so that one long value in many rows is held once.
-        texts = [
-            place for place in range(about.num_columns) if about.schema.column(place).physical_type == "BYTE_ARRAY"
-        ]
-        file = pyarrow.parquet.ParquetFile(pa.BufferReader(data), metadata=about, read_dictionary=texts)
-        return _table(file.read(use_threads=about.num_rows > 20_000), limits)
+        # Text stays in its dictionary, so that one long value in many rows is held once. Delta-coded text cannot,
+        # and is measured as it unpacks.
+        texts = [at for at in range(about.num_columns) if about.schema.column(at).physical_type == "BYTE_ARRAY"]
+        deltas = any("DELTA" in "".join(group.column(at).encodings) for at in texts for group in groups)
+        file = pyarrow.parquet.ParquetFile(
+            pa.BufferReader(data), metadata=about, read_dictionary=[] if deltas else texts
+        )
+        if not deltas:
+            return _table(file.read(use_threads=about.num_rows > 20_000), limits)
+        batches, size = [], 0
+        for batch in file.iter_batches(4096):
+            batches.append(batch)
+            size += batch.nbytes
+            enforce(limits, "max_upload_bytes", size, _UNPACKED)
+        return _table(pa.Table.from_batches(batches, file.schema_arrow), limits)
 
 
 def read_arrow(data: bytes | bytearray, limits: Limits) -> Table:

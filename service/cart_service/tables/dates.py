@@ -1,5 +1,6 @@
 """Read a column as dates, in the usual spellings. A time with a zone becomes UTC."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -13,7 +14,11 @@ from cart_service.tables.cells import Cells, flags, is_gap, matches
 _NAT = np.datetime64("NaT", "us")
 _NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:size]: month for month, name in enumerate(_NAMES.split(), 1) for size in (3, 4, 9)}
+_WEEKDAYS = "mon|tue|wed|thu|fri|sat|sun"
 _ORDERS = {"dmy": "day first", "mdy": "month first"}
+
+# How a date that opens with a word does.
+OPENING_WORDS = "|".join([_WEEKDAYS, *(name[:3] for name in _NAMES.split())])
 
 _TIME = (
     r"(?:(?:t|,? +|:)(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?)?"
@@ -22,7 +27,7 @@ _TIME = (
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _NAME = r"(?P<name>[a-z]{3,9})\.?"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_WEEKDAY = rf"(?:(?:{_WEEKDAYS})[a-z]*,? )?"
 # Where `first` and `then` stand, either may be the day.
 _SPELLINGS = (
     r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)[-/.月](?P<day>\d\d?)日?" + _TIME,
@@ -37,6 +42,7 @@ _SPELLINGS = (
     r"(?P<month>\d\d?)/(?P<year>(?:19|20)\d\d)",
     r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
 )
+_ANY_SPELLING = "^(?:{})$".format(re.sub(r"\?P<\w+>", "?:", "|".join(_SPELLINGS)))
 
 
 class Dates:
@@ -60,10 +66,7 @@ class Dates:
         texts = pc.ascii_lower(self.cells.distinct.texts)
         dates = {order: np.full(len(texts), _NAT) for order in _ORDERS}
         no_century = np.zeros(len(texts), bool)
-        left = np.flatnonzero(
-            matches(texts, r"^\d+[-/. 年]?[\da-z]+[-/. 月,]|\d{4}|^[a-z]{3,9}[-/., ]+\d.*\d\d|^\d\d?[a-z]{3}\d\d")
-            & ~self.gaps
-        )
+        left = np.flatnonzero(matches(texts, _ANY_SPELLING) & ~self.gaps)
         for spelling in _SPELLINGS:
             if not len(left):
                 break

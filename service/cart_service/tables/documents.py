@@ -2,7 +2,7 @@
 
 import codecs
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, compress
 from operator import itemgetter, methodcaller
 from typing import Any
 
@@ -15,11 +15,13 @@ from cart_service.tables.bounds import enforce, enforce_shape
 from cart_service.tables.cells import shown
 from cart_service.tables.table import TYPED, Table, name_key, tidy_names
 
+_PARSER_DEPTH = 1024  # where orjson itself gives up
+_NESTED = "The JSON is nested at least {} deep"
+
 
 def parse_json(data: bytes | bytearray, limits: Limits) -> dict[str, Any]:
     """Parse a request's body, which must be an object."""
-    _measure(data, limits)
-    body = _loads(data[3:] if data.startswith(codecs.BOM_UTF8) else data, "The body")
+    body = _loads(data[3:] if data.startswith(codecs.BOM_UTF8) else data, "The body", limits)
     if not isinstance(body, dict):
         raise InputError('The body must be a JSON object, such as {"rows": [{"age": 31}]}.')
     return body
@@ -34,15 +36,14 @@ def read_json(body: dict[str, Any], limits: Limits) -> Table:
 
 
 def read_json_file(data: bytes | bytearray, limits: Limits) -> Table:
-    _measure(data, limits)
     try:
-        body = _loads(data, "The file")
+        body = _loads(data, "The file", limits)
     except InputError:
-        lines = bytes(data).splitlines()
-        first = next(filter(None, (line.strip() for line in lines)))
+        lines = {number: line for number, line in enumerate(bytes(data).splitlines(), 1) if line.strip()}
+        first = next(iter(lines.values())).strip()
         if not (first.startswith(b"{") and first.endswith(b"}")):
             raise
-        return _from_rows([_loads(line, f"Line {at}") for at, line in enumerate(lines, 1) if line.strip()], limits)
+        return _from_rows([_loads(line, f"Line {number}", limits) for number, line in lines.items()], limits)
     if isinstance(body, list):
         return _from_rows(body, limits)
     if isinstance(body.get("rows", body.get("columns")), list | dict):
@@ -50,34 +51,37 @@ def read_json_file(data: bytes | bytearray, limits: Limits) -> Table:
     return _from_rows([body], limits)
 
 
-def _loads(data: bytes | bytearray, what: str) -> Any:
+def _loads(data: bytes | bytearray, what: str, limits: Limits) -> Any:
+    enforce(limits, "max_json_bytes", len(data), "The JSON has {} bytes")
     try:
-        return orjson.loads(data)
+        parsed = orjson.loads(data)
     except orjson.JSONDecodeError as error:
+        if "depth" in error.msg:
+            enforce(limits, "max_json_depth", _PARSER_DEPTH, _NESTED)
         near = error.doc[max(error.pos - 20, 0) : error.pos + 20]
         hint = " Write null for a gap; JSON has no NaN or infinity." if "NaN" in near or "Infinity" in near else ""
         place = f"line {error.lineno}, character {error.colno}" if error.lineno > 1 else f"character {error.colno}"
         raise InputError(f"{what} is not valid JSON at {place}, near {shown(near)}: {error.msg}.{hint}") from None
+    _enforce_depth(parsed, _count_openings(data), limits)
+    return parsed
 
 
-def _measure(data: bytes | bytearray, limits: Limits) -> None:
-    enforce(limits, "max_json_bytes", len(data), "The JSON has {} bytes")
-    if len(data) < 4096 and data.count(b"[") + data.count(b"{") <= limits.max_json_depth:
-        return
-    if b"\\" in data:
-        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
-    depth = in_string = 0
-    for start in range(0, len(data), MB):
-        text = np.frombuffer(data, np.uint8, min(MB, len(data) - start), start)
-        folded = text | 32  # a square bracket becomes its brace
-        brackets = np.flatnonzero((folded == ord("{")) | (folded == ord("}")))
-        quotes = np.flatnonzero(text == ord('"'))
-        brackets = brackets[np.searchsorted(quotes, brackets) % 2 == in_string]
-        in_string ^= len(quotes) % 2
-        if len(brackets):
-            depths = depth + np.cumsum(np.where(folded[brackets] == ord("{"), 1, -1))
-            enforce(limits, "max_json_depth", int(depths.max()), "The JSON is nested at least {} deep")
-            depth = int(depths[-1])
+def _count_openings(data: bytes | bytearray) -> int:
+    if len(data) < 4096:
+        return data.count(b"[") + data.count(b"{")
+    text = np.frombuffer(data, np.uint8)  # bit 32 is all that tells a square bracket from its brace
+    return sum(int(np.count_nonzero(text[at : at + MB] | 32 == ord("{"))) for at in range(0, len(text), MB))
+
+
+def _enforce_depth(parsed: Any, openings: int, limits: Limits) -> None:
+    """Go down a level at a time, until too few brackets are left to pass the limit. That spares a look at each cell."""
+    depth, level = 0, [parsed]
+    while level and depth + openings > limits.max_json_depth:
+        if depth:
+            level = list(chain.from_iterable(each.values() if type(each) is dict else each for each in level))
+        level = list(compress(level, map({list, dict}.__contains__, map(type, level))))
+        depth, openings = depth + bool(level), openings - len(level)
+        enforce(limits, "max_json_depth", depth, _NESTED)
 
 
 def _from_columns(columns: Any, limits: Limits) -> Table:

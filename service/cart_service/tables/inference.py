@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 import numpy as np
 
-from cart_engine import Column
-from cart_service.tables.cells import Cells, is_gap, matches, shown
-from cart_service.tables.dates import Dates
-from cart_service.tables.levels import learn_levels
+from cart_engine import Column, InputError
+from cart_service.tables.cells import USUAL_GAPS, Cells, matches, shown
+from cart_service.tables.dates import OPENING_WORDS, Dates
+from cart_service.tables.levels import BOOLEANS, learn_levels
 from cart_service.tables.number_text import CURRENCIES
 from cart_service.tables.numbers import POINT_FORMS, Numbers
 from cart_service.tables.options import ReadOptions
@@ -18,6 +17,7 @@ from cart_service.tables.readings import Reading
 
 MANY_VALUES = 20  # more different numbers than this are a measure, not a set of classes
 
+_MAY_BE_NUMBER_OR_DATE = rf"(?i)^[^a-z<>]*[0-9\x{{ff10}}-\x{{ff19}}]|^({OPENING_WORDS}).*\d\d"
 _ADVICE = 'Correct it, list it in `missing`, or give the column the type "categorical" in `types`.'
 
 
@@ -36,67 +36,71 @@ def draft(cells: Cells, kind: str | None, options: ReadOptions, parent: Reading 
     """Find the column's type, unless `kind` or the parent version gives it."""
     base = parent or Reading("categorical")
     missing = base.missing if options.missing is None else tuple(map(str, options.missing))
-    base = replace(base, missing=missing, letter_case=options.letter_case or base.letter_case, labels=())
     kind = kind or (parent.type if parent else None)
+    found = Draft(cells, Reading("categorical", missing, letter_case=options.letter_case or base.letter_case))
     if kind == "date" or (kind is None and cells.is_timestamp):
-        return Draft(cells, replace(base, type="date"), Dates(cells, missing))
-    numbers = Numbers(cells, missing)
-    as_numbers = Draft(cells, replace(base, type="numeric"), numbers)
-    as_levels = Draft(cells, replace(base, type="categorical", usual_gaps=True))
-    if numbers.plain is not None:
-        as_numbers.is_empty = _all_gaps(numbers.plain) and (cells.numbers is None or _all_gaps(cells.numbers))
-        if kind is None and numbers.are_codes():
-            return _as_codes(as_levels)
-        return as_levels if kind == "categorical" else as_numbers
-    if kind == "numeric":
-        return _with_unit(as_numbers, numbers)
-    return _draft_text(as_numbers, as_levels, numbers, may_change=kind is None)
+        found.parsed = Dates(cells, missing)
+    elif (numbers := Numbers(cells, missing)).plain is None and kind != "numeric":
+        _look_at_text(found, numbers, may_change=kind is None)
+    elif kind == "categorical" or (kind is None and numbers.are_codes()):
+        _take_as_codes(found, with_note=kind is None)
+    else:
+        found.parsed = numbers
+        found.is_empty = all(_all_gaps(values) for values in (numbers.plain, cells.numbers) if values is not None)
+        found.is_empty &= numbers.plain is not None
+    if isinstance(found.parsed, Dates):
+        found.reading = Reading("date", missing, date_order=base.date_order)
+    elif isinstance(found.parsed, Numbers):
+        unit = _unit(found.parsed) or base.unit
+        found.reading = Reading("numeric", missing, form=base.form, decimal=base.decimal, unit=unit)
+    elif parent and parent.type == "categorical" and not parent.usual_gaps:
+        found.reading = replace(found.reading, usual_gaps=False)  # NA stays the level that it was
+    return found
 
 
 def _all_gaps(values: np.ndarray) -> bool:
     return bool(np.isnan(values[0]) and np.isnan(values).all())
 
 
-def _as_codes(as_levels: Draft) -> Draft:
-    as_levels.notes.append(
-        f"Column {shown(as_levels.cells.name)} has numbers with leading zeros, and was read as codes. "
-        'Give it the type "numeric" in `types` if they are amounts.'
-    )
-    return as_levels
+def _take_as_codes(found: Draft, with_note: bool) -> None:
+    found.reading = replace(found.reading, usual_gaps=True, letter_case=None)
+    if with_note:
+        found.notes.append(
+            f"Column {shown(found.cells.name)} has numbers with leading zeros, and was read as codes. "
+            'Give it the type "numeric" in `types` if they are amounts.'
+        )
 
 
-def _draft_text(as_numbers: Draft, as_levels: Draft, numbers: Numbers, may_change: bool) -> Draft:
-    cells, missing = as_levels.cells, as_levels.reading.missing
+def _look_at_text(found: Draft, numbers: Numbers, may_change: bool) -> None:
+    """Text is levels, unless all or most of it is numbers or dates."""
+    cells, missing = found.cells, found.reading.missing
     texts, counts = cells.distinct.texts, cells.distinct.counts
-    present = ~is_gap(texts, missing)
-    if not present.any() and may_change:
-        return replace(as_numbers, is_empty=True)
-    if (matches(texts, "(?i)^(true|false)$") == present).all():
-        return as_levels
-    as_words = replace(as_levels, reading=replace(as_levels.reading, usual_gaps=False))
-    if not matches(texts, r"^[^a-zA-Z]*[0-9\x{ff10}-\x{ff19}]|\d\d").any():
-        return as_words
-    text = numbers.text
-    unit = _with_unit(as_numbers, numbers).reading.unit
-    are_numbers = text.fits & np.isin(text.units, ["", "%", *CURRENCIES, unit or ""])
-    if not may_change:
-        return as_levels if (are_numbers == present).all() else as_words
-    if are_numbers.any() and numbers.are_codes():
-        return _as_codes(as_levels) if (are_numbers == present).all() else as_words
+    if len(texts) <= MANY_VALUES:
+        words = {text.lower() for text in cells.distinct.listed} - {*USUAL_GAPS, *map(str.lower, missing)}
+        if not words and may_change:
+            found.parsed, found.is_empty = numbers, True
+        if words <= set(BOOLEANS):
+            return _take_as_codes(found, with_note=False)
+    if not matches(texts, _MAY_BE_NUMBER_OR_DATE).any():
+        return None
     dates = Dates(cells, missing)
-    if dates.plain is not None:
-        return Draft(cells, replace(as_levels.reading, type="date"), dates)
-    if _is_mostly(are_numbers, present, counts):
-        return as_numbers
-    if _is_mostly(dates.fits, present, counts):
-        return Draft(cells, replace(as_levels.reading, type="date"), dates)
-    for fits, kind in ((are_numbers, "numbers"), (dates.fits, "dates")):
+    if dates.plain is not None and may_change:
+        found.parsed = dates
+        return None
+    present = ~numbers.text.gaps
+    are_numbers = numbers.text.fits & np.isin(numbers.text.units, ["", "%", *CURRENCIES, _unit(numbers) or ""])
+    stay_levels = not may_change or (are_numbers.any() and numbers.are_codes())
+    if stay_levels and (are_numbers == present).all():
+        return _take_as_codes(found, with_note=may_change)
+    for parsed, kind in ((numbers, "numbers"), (dates, "dates")) if may_change else ():
+        fits = are_numbers if parsed is numbers else dates.fits
+        if not stay_levels and _is_mostly(fits, present, counts):
+            found.parsed, found.notes = parsed, []
+            break
         if 4 * counts[fits].sum() >= counts[present].sum():
-            word = texts[int((present & ~fits).argmax())].as_py()
-            as_words.notes.append(
-                f"Column {shown(cells.name)} mixes {kind} with text such as {shown(word)}, and was read as categories."
-            )
-    return as_words
+            word = shown(texts[int((present & ~fits).argmax())].as_py())
+            found.notes = [f"Column {shown(cells.name)} mixes {kind} with text such as {word}, so it is categorical."]
+    return None
 
 
 def _is_mostly(fits: np.ndarray, present: np.ndarray, counts: np.ndarray) -> bool:
@@ -107,16 +111,17 @@ def _is_mostly(fits: np.ndarray, present: np.ndarray, counts: np.ndarray) -> boo
     return bool(few_cells or (fits.sum() > MANY_VALUES and 4 * words.sum() <= fits.sum()))
 
 
-def _with_unit(as_numbers: Draft, numbers: Numbers) -> Draft:
-    """Take the column's commonest currency, or a word that follows every number, as its unit."""
+def _unit(numbers: Numbers) -> str | None:
+    """The column's commonest currency, or a word that follows every number."""
+    if numbers.plain is not None:
+        return None
     text = numbers.text
     units = text.units[text.fits]
-    if len(named := units[(units != "") & (units != "%")]):
-        unit, count = Counter(named).most_common(1)[0]
-        is_measure = len(named) == len(units) and count > MANY_VALUES  # any other values are then strays
-        if unit in CURRENCIES or is_measure or count == (~text.gaps).sum():
-            as_numbers.reading = replace(as_numbers.reading, unit=unit)
-    return as_numbers
+    if not len(named := units[(units != "") & (units != "%")]):
+        return None
+    unit, count = Counter(named).most_common(1)[0]
+    is_measure = len(named) == len(units) and count > MANY_VALUES  # any other values are then strays
+    return unit if unit in CURRENCIES or is_measure or count == (~text.gaps).sum() else None
 
 
 class Finisher:
@@ -125,7 +130,7 @@ class Finisher:
     def __init__(self, drafts: Iterable[Draft], form: str, options: ReadOptions) -> None:
         self._form, self._options = form, options
         numbers = [each.parsed for each in drafts if isinstance(each.parsed, Numbers)]
-        self._file_proves = cache(lambda decimal: any(column.proves(decimal) for column in numbers))
+        self._proven = [mark for mark in ".," if any(column.proves(mark) for column in numbers)]
 
     def finish(self, draft: Draft) -> tuple[Column, Reading]:
         if isinstance(draft.parsed, Numbers):
@@ -141,20 +146,27 @@ class Finisher:
         marks = numbers.marks()
         decimal = self._options.decimal or self._decimal(numbers, marks, reading)
         values = numbers.read(lambda mark: decimal, reading.unit, decimal, _ADVICE)
+        if numbers.plain is None:
+            _refuse_two_scales(numbers, values)
         if self._options.decimal:
             marks = ".,"
-        elif not marks and (np.floor(values[:1000]) < values[:1000]).any():
-            decimal = marks = "."  # fractions that came as numbers
-        return values, replace(reading, form=self._form, decimal=decimal, marks=marks)
+        elif not marks and decimal != "," and (np.floor(values[:1000]) < values[:1000]).any():
+            marks = "."  # fractions that came as numbers
+        return values, Reading("numeric", reading.missing, self._form, decimal, marks, reading.unit)
 
     def _decimal(self, numbers: Numbers, marks: str, parent: Reading) -> str | None:
         """The column settles its mark; else the rest of the file; else the parent version; else the file's form."""
-        if marks in ("", ".") and self._form == "," and not self._file_proves(",") and parent.form != ",":
-            return "." if marks else None
-        for proves in (numbers.proves, self._file_proves):
-            proven = [mark for mark in ".," if proves(mark)]
-            if len(proven) == 1 or (proven and proves == numbers.proves):
-                return proven[0]
+        proven = self._proven if len(self._proven) < 2 else [mark for mark in ".," if numbers.proves(mark)]
+        if proven:
+            return proven[0]
         if parent.decimal and parent.form == self._form:
             return parent.decimal
         return "." if marks == "." and self._form in POINT_FORMS else None
+
+
+def _refuse_two_scales(numbers: Numbers, values: np.ndarray) -> None:
+    """Among percentages, a bare 12 is more likely 12% than 1200%."""
+    if (percent := numbers.text.units == "%").any():
+        bare = ~numbers.cells.distinct.spread(percent, False) & (abs(values) > 1)
+        if bare.any():
+            raise InputError(f"{numbers.cells.at(int(bare.argmax()))} has no % sign, but others in its column do.")

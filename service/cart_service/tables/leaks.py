@@ -1,13 +1,15 @@
 """Spot what a table holds besides data, and would mislead a model: identifiers, and a row of totals."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
 from cart_engine import InputError
-from cart_service.tables.cells import Cells, is_gap
+from cart_service.tables.cells import is_gap
 from cart_service.tables.inference import Draft
 from cart_service.tables.numbers import Numbers
+from cart_service.tables.table import TYPED, Table, name_key
 
 _ENOUGH_ROWS = 20  # in fewer, real categories may well all differ
 _NEARLY_ALL = 0.9
@@ -27,6 +29,8 @@ def why_left_out(column: Draft) -> str | None:
         return "it holds row numbers"
     if column.parsed is None:
         distinct = column.cells.distinct
+        if 3 * len(distinct.texts) < len(column.cells) and not named_as_id:
+            return None
         counts = distinct.counts[~is_gap(distinct.texts, column.reading.missing)]
         enough = counts.sum() >= _ENOUGH_ROWS and 2 * counts.sum() > len(column.cells)
         if (enough and len(counts) >= _NEARLY_ALL * counts.sum()) or (named_as_id and len(counts) == counts.sum() > 2):
@@ -44,10 +48,12 @@ def _are_all_different(numbers: Numbers) -> bool:
     return bool(present.sum() == distinct.counts[present].sum() > 2 and not (np.floor(values) < values).any())
 
 
-def refuse_totals(first: Cells) -> None:
-    """Refuse a last row that opens with "Total", unless other rows do too."""
-    last = len(first) - 1
-    if first.is_text and last > 1 and _TOTAL.fullmatch((first.values[last].as_py() or "").strip()):
+def refuse_totals(table: Table, unless_in: Iterable[str] = ()) -> None:
+    """Refuse a last row that alone opens with "Total", unless the first column is one of these, and so holds levels."""
+    if table.form == TYPED or table.n_rows < 3:
+        return
+    first, last = table.cells(table.names[0]), table.n_rows - 1
+    if _TOTAL.fullmatch((first.values[last].as_py() or "").strip()):
         distinct = first.distinct
-        if distinct.counts[distinct.codes[last]] == 1:
+        if distinct.counts[distinct.codes[last]] == 1 and name_key(first.name) not in map(name_key, unless_in):
             raise InputError(f"{first.at(last)} looks like a row of totals, which is not data. Delete that row.")

@@ -1,5 +1,6 @@
 """Read a column as numbers, and settle what a point or a comma in it means."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -18,6 +19,7 @@ from cart_service.tables.table import ONE_COLUMN, TYPED
 # The forms in which 1.234 is one and a bit, unless something says otherwise.
 POINT_FORMS = (",", TYPED, ONE_COLUMN)
 
+_WORD = re.compile(r"(?!na[nt]?$|null$|n/a$|inf)[a-z]", re.IGNORECASE)
 _PROBE = 32  # a failed cast is slow, so a few cells are tried first
 
 
@@ -35,7 +37,7 @@ class Numbers:
         self._written = cells.values
         if cells.is_number:
             self.plain = cells.values.cast(pa.float64(), safe=False).to_numpy()
-        elif cells.is_text:
+        elif cells.is_text and not _WORD.match(cells.values[0].as_py() or ""):
             if cells.numbers is not None:
                 self._written = pc.if_else(np.isnan(cells.numbers), cells.values, None)
             self._cast()
@@ -154,7 +156,7 @@ def _stored_decimal(mark: str, reading: Reading, form: str) -> str | None:
     if form == "," and mark == ".":
         return "."
     if mark in reading.marks and not (form == "," and reading.decimal == ","):
-        return reading.decimal
+        return reading.decimal or mark
     return "." if mark == "." and form in POINT_FORMS and reading.decimal != "," else None
 
 

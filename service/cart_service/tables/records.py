@@ -6,26 +6,34 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+import pyarrow as pa
+
 from cart_engine import InputError
 from cart_service.tables.cells import PADDING, shown
 
-_FILLER = PADDING + "\x1a"  # DOS ends a file with it
+LONGEST_LINE = 2**22
 
 
 @dataclass(slots=True)
 class Record:
     line: int  # where it starts, from 1
+    next_line: int
     text: str  # as written, with its line end
     cells: list[str]
 
     @property
     def is_blank(self) -> bool:
         """Nothing but separators, or the code fence that came with a table from a chat."""
-        return not "".join(self.cells).strip(_FILLER) or self.text.startswith("```")
+        return not "".join(self.cells).strip(PADDING) or self.text.startswith("```")
 
 
-def lines_of(text: str) -> Iterable[str]:
-    return io.StringIO(text, newline="")
+def lines_of(data: bytes | bytearray, start: int) -> Iterator[str]:
+    """Decode lines as they are needed, whatever their ends."""
+    text = io.TextIOWrapper(pa.BufferReader(pa.py_buffer(data)[start:]), "utf-8", newline="")
+    while line := text.readline(LONGEST_LINE):
+        if len(line) == LONGEST_LINE:
+            raise InputError(f"A line has over {LONGEST_LINE:,} characters, which is no row of a table.")
+        yield line
 
 
 def walk(lines: Iterable[str], delimiter: str, first_line: int = 1, strict: bool = False) -> Iterator[Record]:
@@ -39,7 +47,7 @@ def walk(lines: Iterable[str], delimiter: str, first_line: int = 1, strict: bool
     line = first_line
     try:
         for cells in csv.reader(take(), delimiter=delimiter, skipinitialspace=delimiter != " ", strict=strict):
-            yield Record(line, "".join(taken), cells)
+            yield Record(line, line + len(taken), "".join(taken), cells)
             line += len(taken)
             taken.clear()
     except csv.Error:
@@ -49,29 +57,29 @@ def walk(lines: Iterable[str], delimiter: str, first_line: int = 1, strict: bool
         ) from None
 
 
-def quoted_cells(delimiter: str) -> re.Pattern[str]:
-    """Matches a quoted cell with any spaces around it. Group 1 is the cell."""
+def quoted_cells(delimiter: str) -> str:
+    """The pattern of a quoted cell with any spaces around it. Group 1 is the cell."""
     edge = f"[^{re.escape(delimiter)}\\r\\n]"
     spaces = "" if delimiter == " " else " *+"
-    return re.compile(f'(?<!{edge}){spaces}("(?:[^"]++|"")*+"){spaces}(?!{edge})')
+    return f'(?<!{edge}){spaces}("(?:[^"]++|"")*+"){spaces}(?!{edge})'
 
 
-def regular(text: str, delimiter: str, first_line: int, n_named: int, width: int) -> bytes:
-    """Rewrite rows with `width` cells each and no blank ones, or name the line that is at fault."""
-    if '" ' in text or ' "' in text:
-        text = quoted_cells(delimiter).sub(r"\1", text)
-    kept = []
-    for record in walk(lines_of(text), delimiter, first_line, strict=True):
+def regular(data: bytes | bytearray, start: int, delimiter: str, first_line: int, width: int) -> bytearray:
+    """Rewrite the rows from `start` on with `width` cells each and no blank ones, or name the line at fault."""
+    if data.find(b'" ', start) >= 0 or data.find(b' "', start) >= 0:
+        data, start = re.sub(quoted_cells(delimiter).encode(), rb"\1", data[start:]), 0
+    rows = bytearray()
+    for record in walk(lines_of(data, start), delimiter, first_line, strict=True):
         line, cells = record.text.rstrip("\r\n"), record.cells
         if record.is_blank and not (width == 1 and line == '""'):  # that is how a lone empty cell is written
             continue
-        if len(cells) < n_named or "".join(cells[width:]).strip(PADDING):
-            advice = "Quote a value that holds the delimiter" if len(cells) > n_named else "Write its empty cells too"
-            raise InputError(
-                f"Line {record.line} has {len(cells)} cells, but the header has {n_named}: {shown(line)}. "
-                f"{advice}, or set `delimiter` if it is not {delimiter!r}."
-            )
-        if len(cells) > width:
-            line = line.rsplit(delimiter, len(cells) - width)[0]
-        kept.append(line + delimiter * (width - len(cells)))
-    return "\n".join([*kept, ""]).encode()
+        if len(cells) != width:
+            if len(cells) < width or "".join(cells[width:]).strip(PADDING):
+                advice = "Write its empty cells too" if len(cells) < width else "Quote a value that holds the delimiter"
+                raise InputError(
+                    f"Line {record.line} has {len(cells)} cells, but the header has {width}: {shown(line)}. "
+                    f"{advice}, or set `delimiter` if it is not {delimiter!r}."
+                )
+            line = line.rsplit(delimiter, len(cells) - width)[0] or '""'
+        rows += f"{line}\n".encode()
+    return rows

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from cart_engine import Coded, Column, InputError
 from cart_service.limits import Limits
 from cart_service.tables.bounds import enforce
@@ -15,7 +13,7 @@ from cart_service.tables.numbers import Numbers
 from cart_service.tables.options import ReadOptions, Roles
 from cart_service.tables.readings import Readings
 from cart_service.tables.rereading import Rereader
-from cart_service.tables.table import TYPED, Table, name_key
+from cart_service.tables.table import Table, name_key
 from cart_service.tables.target import draft_target, with_typed_labels
 
 _SIDE_ROLES = ("weight", "cv_fold_column", "cv_group_column", "cv_time_column")
@@ -46,8 +44,7 @@ def for_training(
 ) -> TrainingTable:
     """Read a table to train on. `inherited` is the parent version's `readings`."""
     cast = _bind(table, roles)
-    if table.form != TYPED:
-        refuse_totals(table.cells(table.names[0]))
+    refuse_totals(table)
     drafts, notes = _draft_columns(table, cast, roles.task, options, Readings.from_json(inherited))
     features = [name for name in cast.candidates if name in drafts]
     if not features:
@@ -90,8 +87,8 @@ def for_validation(
         y, weight = reader.labels(table, options)
     except InputError as error:
         raise InputError(f"In `validation_dataset`: {error}") from None
-    if readings.weight is not None:
-        X[readings.weight] = np.ones(table.n_rows) if weight is None else weight
+    if readings.weight is not None and weight is not None:
+        X[readings.weight] = weight
     return X, y
 
 
