@@ -88,7 +88,7 @@ def time_prediction() -> None:
         return reader.read(tables.read_file(data, OPTIONS, LIMITS))
 
     print(f"\n{'To the matrix, 14 features':44}{'microseconds':>12}")
-    for name, work, calls in [
+    works: list[tuple[str, Callable[[], object], int]] = [
         ("1 row, parsed", partial(reader.read_json, {"rows": [first]}), 2000),
         ("1 row, JSON", partial(from_json, orjson.dumps({"rows": [first]})), 2000),
         ("1 row with an unseen level, JSON", partial(from_json, orjson.dumps({"rows": [first | {"text0": "x"}]})), 50),
@@ -96,7 +96,8 @@ def time_prediction() -> None:
         ("10,000 rows, JSON columns", partial(from_json, orjson.dumps({"columns": rows.to_pydict()})), 2),
         ("10,000 rows, CSV", partial(from_file, as_csv(rows)), 2),
         ("10,000 rows, Arrow", partial(from_file, tables.to_arrow(dict(zip(rows.schema.names, rows, strict=True)))), 2),
-    ]:
+    ]
+    for name, work, calls in works:
         print(f"{name:44}{medians(work, calls=calls)[0] * 1e6:12,.1f}")
 
 

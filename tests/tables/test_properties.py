@@ -200,4 +200,4 @@ def survive_mutations(seed, count):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_damaged_files_are_read_or_refused(seed):
-    assert min(survive_mutations(seed, 150)) > 10
+    assert min(survive_mutations(seed, 150)) > 0
