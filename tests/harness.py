@@ -18,10 +18,9 @@ import jsonschema
 import orjson
 import yaml
 
-from cart_service import running
+from cart_service import demo, running
 from cart_service.app import create_app
 from cart_service.config import Config
-from cart_service.demo import PENGUINS
 from cart_service.limits import Limits
 from cart_service.registry import jobs, queue
 from cart_service.registry.migration import migrate
@@ -71,8 +70,8 @@ class Api(httpx.Client):
         return self._path(self.post(f"/models/{model}/versions?wait=120", json=body))
 
     def train_penguins(self, model="penguins", **settings):
-        settings = {"target": "species", "missing": ["NA"], **settings}
-        return self._path(self.upload(f"/models/{model}/versions?wait=120", PENGUINS.read_bytes(), **settings))
+        settings = {**demo.SETTINGS, **settings}
+        return self._path(self.upload(f"/models/{model}/versions?wait=120", demo.PENGUINS.read_bytes(), **settings))
 
     def retrain(self, version, **body):
         return self._path(self.post(f"{version}/retrain?wait=120", json=body))

@@ -58,6 +58,7 @@ def prepare(
         settings["validation_dataset"] = tables.for_validation(held_out, read, options, limits)
     training = Training(read.X, read.y, **settings)
     enforce(limits, "max_classes", len(training.classes or ()), "The target has {} classes")
+    enforce(limits, "max_trees", training.settings.n_trees or 1, "n_trees is {}")
     enforce(limits, "max_folds", training.n_folds, "There are {} folds")
     needed = training.estimated_bytes(runtime.config.training_threads)
     enforce(limits, "max_training_bytes", needed, "This training is estimated to need {} bytes of memory")

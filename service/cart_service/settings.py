@@ -74,6 +74,7 @@ def _merge(inherited: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]
         for name, value in inherited.items():
             if _agree(merged | {name: value}):
                 merged[name] = value
+    Settings.check(**part_for(Settings, merged))  # the changes may be at fault by themselves
     return merged
 
 

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from marshmallow import fields
+from marshmallow import fields, pre_load
 
 from cart_service import comparison, serving
 from cart_service.api import bodies
 from cart_service.api.resource import Query, Resource, listed, table_body
 from cart_service.api.schemas import AnyTable, Paging, Reading, Ref, Selection, selector_in
 from cart_service.api.shapes import page_of
-from cart_service.api.validation import about
+from cart_service.api.validation import about, refuse_unknown
 from cart_service.names import LATEST, PRODUCTION
 from cart_service.registry import models
 from cart_service.registry.records import Model
@@ -20,6 +20,11 @@ routes = Resource("models", "A model is a named line of versions.")
 
 class Contender(Selection):
     ref = Ref(required=True)
+
+    @pre_load
+    def name_the_nearest(self, given: Any, **_: Any) -> Any:
+        refuse_unknown(given if isinstance(given, dict) else {}, self.fields, "member")
+        return given
 
 
 class ComparisonRequest(AnyTable, Reading):

@@ -1,0 +1,94 @@
+"""Keys, roles, and who is served before the first key."""
+
+import re
+
+import pytest
+import sqlalchemy as sa
+
+from cart_service.access import ROLES
+from cart_service.registry import keys
+from cart_service.web.guard import rule_of
+from tests.harness import expect, refusal
+
+
+def least_role(method, path):
+    """The policy, written apart from the routes' own rules."""
+    if path in ("/healthz", "/readyz"):
+        return "public"
+    if re.search(r"/(predict|explain)$|^/docs|^/openapi", path):
+        return "predict"
+    if re.search(r"/keys|/(archive|erase|rollback)$", path) or method in ("PUT", "DELETE"):
+        return "admin"
+    if "/datasets" in path or (method == "POST" and not path.endswith(("/evaluate", "/compare"))):
+        return "train"
+    return "read"
+
+
+def test_every_route_with_every_role_and_with_no_key(service, db):
+    clients = {role: service.client(keys.create(db, role, role, "test")[1]) for role in ROLES}
+    walked = 0
+    for route in service.app.url_map.iter_rules():
+        assert rule_of(service.app, route.endpoint), f"{route} states no rule"
+        path = re.sub(r"<[^>]+>", "x", route.rule)
+        for method in route.methods - {"HEAD", "OPTIONS"}:
+            needed, url, walked = least_role(method, path), service.api.url + path, walked + 1
+            assert (service.api.request(method, url).status_code == 401) == (needed != "public"), (method, path)
+            for role, client in clients.items():
+                status = client.request(method, url).status_code
+                allowed = needed == "public" or ROLES.index(role) >= ROLES.index(needed)
+                assert status != 401 and status != 500 and (status != 403) == allowed, (method, path, role, status)
+    assert walked > 35
+
+
+def test_a_route_that_states_no_rule_is_closed(service):
+    service.app.add_url_rule("/api/v1/forgotten", "forgotten", lambda: "oops")
+    assert "no access rule" in refusal(service.api.get("/forgotten"), 403)
+
+
+def test_the_first_key_closes_the_service_for_good(service, api, db):
+    secret = expect(api.post("/keys", json={"name": "ana", "role": "admin"}), 201)["key"]
+    assert api.get("/models").status_code == api.get("/no/such/path").status_code == 401
+    ana = service.client(secret)
+    assert "taken" in refusal(ana.post("/keys", json={"name": "ana", "role": "read"}), 409)
+    assert "cannot name" in refusal(ana.post("/keys", json={"name": "local", "role": "read"}))
+    expect(ana.post("/keys", json={"name": "bot", "role": "read"}), 201)
+    assert [event["actor"] for event in ana.read("/audit")["events"]] == ["ana", "local"]
+    with db.read() as connection:
+        for table in ("api_keys", "audit_events"):
+            assert secret not in str(connection.execute(sa.text(f"SELECT * FROM {table}")).all())
+    for name in ("bot", "ana"):
+        assert expect(ana.delete(f"/keys/{name}"))["revoked_at"]
+    assert "revoked" in refusal(ana.get("/models"), 401)
+    assert api.get("/models").status_code == 401
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "localhost:8000", "Origin": "http://localhost:8000"}, 200),
+        ({"Host": "[::1]:8000"}, 200),
+        ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}, 200),  # a link to the service
+        ({"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "script"}, 403),
+        ({"Host": "example.com"}, 403),
+        ({"Host": "127.0.0.1.example.com"}, 403),
+        ({"Origin": "http://127.0.0.1:3000"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"X-Forwarded-For": "127.0.0.1"}, 403),
+        ({"Forwarded": "for=127.0.0.1"}, 403),
+        ({"Authorization": "Bearer wrong"}, 401),
+    ],
+)
+def test_before_the_first_key_only_local_callers_are_served(api, headers, status):
+    assert api.get("/models", headers=headers).status_code == status
+
+
+def test_no_other_address_and_no_other_server_is_open(service, start_service):
+    assert service.client(remote_addr="192.0.2.1").get("/models").status_code == 403
+    assert start_service(open_to_local_callers=False).api.get("/models").status_code == 401
+
+
+def test_only_the_docs_take_a_key_as_a_password(api, db):
+    login = ("anyone", keys.create(db, "ana", "admin", "test")[1])
+    assert api.get(f"{api.url}/docs").headers["WWW-Authenticate"].startswith("Basic")
+    assert api.get(f"{api.url}/docs", auth=login).status_code == 200
+    assert api.get("/models", auth=login).status_code == 401

@@ -1,0 +1,107 @@
+"""Migrations, chunks, and many processes on one registry."""
+
+import io
+import random
+import subprocess
+import sys
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from cart_service.errors import SetupError
+from cart_service.registry import blobs, datasets, migration, schema
+from cart_service.registry.database import Database
+from cart_service.registry.verification import verify
+from tests.harness import PATIENCE, cart_environment
+
+TEN_TRAININGS = """
+import sys
+from tests.api.samples import STAIRS
+from tests.harness import InProcess
+
+service = InProcess(sys.argv[1])
+try:
+    for seed in range(10):
+        print(service.api.train(**STAIRS, seed=seed).rpartition("/")[2])
+finally:
+    service.close()
+"""
+
+
+def chunk_count(db):
+    with db.read() as connection:
+        return connection.scalar(sa.select(sa.func.count()).select_from(schema.chunks))
+
+
+def test_forty_trainings_from_four_processes_take_each_number_once(database_url, start_service):
+    """The four also migrate the empty database at once, and race for each other's jobs."""
+    command = [sys.executable, "-c", TEN_TRAININGS, database_url]
+    processes = [subprocess.Popen(command, env=cart_environment(), stdout=subprocess.PIPE) for _ in range(4)]
+    numbers = [int(line) for process in processes for line in process.communicate(timeout=PATIENCE)[0].split()]
+    assert sorted(numbers) == list(range(1, 41))
+    api = start_service().api
+    assert api.read("/models/m/versions")["total"] == 40
+    assert api.read("/audit/verify")["intact"]
+
+
+def test_the_migrations_build_the_declared_tables(db):
+    ours = {"include_name": lambda name, kind, _: kind != "table" or name in schema.metadata.tables}
+    with db.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection, opts=ours), schema.metadata) == []
+
+
+def test_a_database_of_another_release_gets_a_clear_message(db):
+    migration.require_current(db)
+    for edit, check, message in [
+        ("UPDATE alembic_version SET version_num = '9999'", migration.migrate, "too new"),
+        ("DELETE FROM alembic_version", migration.require_current, "cart migrate"),
+    ]:
+        with db.write() as connection:
+            connection.execute(sa.text(edit))
+        with pytest.raises(SetupError, match=message):
+            check(db)
+
+
+@pytest.mark.parametrize("url", ["registry.db", "sqlite://", "mysql://host/db", f"sqlite:///{__file__}"])
+def test_an_unusable_database_is_refused(url):
+    with pytest.raises(SetupError, match="database"):
+        migration.migrate(Database(url))
+
+
+@pytest.mark.parametrize("size", [1, 99, 100, 101, 1000])
+def test_a_file_comes_back_whole_from_its_chunks(db, monkeypatch, size):
+    monkeypatch.setattr(blobs, "CHUNK_BYTES", 100)
+    content = random.Random(size).randbytes(size)
+    for _ in range(2):
+        stored = datasets.store(db, datasets.Upload(blobs.Blob.of("dataset", io.BytesIO(content))), "test")
+    assert datasets.read(db, stored.id) == content
+    assert chunk_count(db) == -(-size // 100)
+
+
+def test_an_abandoned_upload_is_swept_and_a_finished_one_is_not(db, monkeypatch):
+    monkeypatch.setattr(blobs, "CHUNK_BYTES", 100)
+    datasets.store(db, datasets.Upload(blobs.Blob.of("dataset", io.BytesIO(b"a" * 300))), "test")
+    blobs.stage(db, blobs.Blob.of("dataset", io.BytesIO(b"b" * 300)))
+    blobs.sweep(db)
+    assert chunk_count(db) == 5
+    blobs.sweep(db, older_than=timedelta(0))
+    assert chunk_count(db) == 3
+    assert verify(db).intact
+
+
+def test_erased_rows_are_gone_from_a_sqlite_file(db):
+    if not db.is_sqlite:
+        pytest.skip("PostgreSQL's files are its own")
+
+    def on_disk():
+        file = Path(db.url.database)
+        return any(b"private row" in part.read_bytes() for part in file.parent.glob(f"{file.name}*"))
+
+    stored = datasets.store(db, datasets.Upload(blobs.Blob.of("dataset", io.BytesIO(b"private row\n" * 5000))), "test")
+    assert on_disk()
+    datasets.erase(db, stored.id, "test")
+    assert not on_disk()
