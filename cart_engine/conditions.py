@@ -1,7 +1,11 @@
-"""Values and conditions as people read them."""
+"""Values and conditions as people read them.
 
+A condition holds for exactly the values that the model sends that way: no threshold is rounded across a value.
+"""
+
+import re
 from collections.abc import Sequence
-from math import isnan
+from math import inf, isnan, nextafter
 
 import numpy as np
 
@@ -9,10 +13,11 @@ from cart_engine.columns import Feature, Label
 from cart_engine.nodes import Split
 
 _MAX_SECONDS = 9e12  # microseconds since 1970 must fit in 64 bits
+_AMBIGUOUS = re.compile(r'[,{}"]|^ | $|^$')
 
 
 def decoded(value: float, feature: Feature) -> Label | None:
-    """Return a cell of an encoded matrix, or a threshold, as the number, ISO date or level that it stands for."""
+    """Return a cell of an encoded matrix as the number, ISO date or level that it stands for."""
     if isnan(value):
         return None
     if feature.type == "categorical":
@@ -22,17 +27,54 @@ def decoded(value: float, feature: Feature) -> Label | None:
     return value
 
 
-def shown(value: Label | None) -> str:
-    """Spell a value, without the noise that halving leaves in a threshold's last digits."""
-    return f"{value:.15g}" if isinstance(value, float) else str(value)
+def last_moment(threshold: float) -> np.datetime64:
+    """Return the last microsecond that is not after a date's threshold."""
+    nearest = round(threshold * 1e6)
+    return np.datetime64(nearest - (nearest / 1e6 > threshold), "us")
+
+
+def shown(value: Label) -> str:
+    """Spell a name, level or number on one line. Text that could pass for syntax, or drive a terminal, is quoted."""
+    if not isinstance(value, str):
+        return str(value).removesuffix(".0")
+    if value.isprintable() and not _AMBIGUOUS.search(value):
+        return value
+    escaped = (letter if letter.isprintable() and letter != "\\" else ascii(letter)[1:-1] for letter in value)
+    return '"' + "".join(escaped).replace('"', '\\"') + '"'
 
 
 def among(name: str, levels: Sequence[Label]) -> str:
-    return f"{name} = {shown(levels[0])}" if len(levels) == 1 else f"{name} in {{{', '.join(map(shown, levels))}}}"
+    listed = ", ".join(map(shown, levels))
+    return f"{shown(name)} = {listed}" if len(levels) == 1 else f"{shown(name)} in {{{listed}}}"
+
+
+def comparison(threshold: float, low: bool, feature: Feature, brief: bool = False) -> tuple[str, str]:
+    """Return the operator and the bound that say `x <= threshold`, or for the high side its opposite.
+
+    Halving leaves noise in a threshold's last digit: `<= 0.7499999999999999` is said as `< 0.75`, which is the same.
+    `brief` drops all such noise, and is still right for every number of up to 15 digits.
+    """
+    if feature.type == "date" and abs(threshold) < _MAX_SECONDS:
+        return "<=" if low else ">", str(np.datetime_as_string(last_moment(threshold), "auto"))
+    short = float(f"{threshold:.15g}")
+    bound = short if brief or short == nextafter(threshold, inf) else threshold
+    operators = ("<", ">=") if bound > threshold else ("<=", ">")
+    return operators[not low], shown(bound)
+
+
+def within(feature: Feature, above: float | None, up_to: float | None) -> str:
+    """Say `above < x <= up_to`, where one end may be open."""
+    words = [shown(feature.name)]
+    if up_to is not None:
+        words += comparison(up_to, True, feature)
+    if above is not None:
+        operator, bound = comparison(above, False, feature)
+        words = [*words, operator, bound] if up_to is None else [bound, operator.replace(">", "<"), *words]
+    return " ".join(words)
 
 
 def condition(split: Split, branch: int, feature: Feature) -> str:
     """Say what holds for the rows that a split sends to `branch`."""
     if split.threshold is None:
         return among(split.feature, split.branches[branch] if split.branches else ())
-    return f"{split.feature} {'<=' if branch == split.low_branch else '>'} {shown(decoded(split.threshold, feature))}"
+    return " ".join((shown(split.feature), *comparison(split.threshold, branch == split.low_branch, feature)))

@@ -1,0 +1,37 @@
+"""The formats by name, each as a file to hand over."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from cart_engine.errors import InputError, did_you_mean
+from cart_engine.export.dot import to_dot
+from cart_engine.export.onnx import to_onnx
+from cart_engine.export.rules import to_rules
+from cart_engine.export.sql import to_sql
+from cart_engine.export.svg import to_svg
+from cart_engine.subtree import Subtree
+
+_WRITERS: dict[str, tuple[Callable[[Subtree, int | None], str | bytes], str, str]] = {
+    "rules": (to_rules, "text/plain; charset=utf-8", ".txt"),
+    "sql": (to_sql, "text/plain; charset=utf-8", ".sql"),
+    "svg": (to_svg, "image/svg+xml", ".svg"),
+    "dot": (to_dot, "text/vnd.graphviz; charset=utf-8", ".dot"),
+    "onnx": (to_onnx, "application/octet-stream", ".onnx"),
+}
+FORMATS = tuple(_WRITERS)
+
+
+@dataclass(frozen=True)
+class Export:
+    content: bytes
+    media_type: str
+    suffix: str
+
+
+def export(subtree: Subtree, format: str, tree: int | None = None) -> Export:
+    """Write a subtree, or the member `tree` of a forest. Raise InputError where the format cannot hold it."""
+    if format not in _WRITERS:
+        raise InputError(f"format must be one of {', '.join(FORMATS)}, not {format!r}.{did_you_mean(format, FORMATS)}")
+    write, media_type, suffix = _WRITERS[format]
+    content = write(subtree, tree)
+    return Export(content.encode() if isinstance(content, str) else content, media_type, suffix)

@@ -1,0 +1,126 @@
+"""If-then rules: one for each leaf, with the conditions on its path merged by feature."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from textwrap import fill
+
+from cart_engine.columns import Feature, Label
+from cart_engine.conditions import among, condition, shown, within
+from cart_engine.export.scope import check_size, count_leaves, one_tree
+from cart_engine.export.wording import caption, counted, percent
+from cart_engine.nodes import Node, Split
+from cart_engine.subtree import Subtree
+
+MAX_LEAVES = 100_000
+MAX_CHARACTERS = 100_000_000
+_WHAT = "A list of rules"
+
+
+@dataclass(frozen=True)
+class Condition:
+    """All that a path asks of one feature: `above < x <= up_to` (a date in seconds since 1970), or one of `levels`."""
+
+    feature: str
+    text: str
+    above: float | None = None
+    up_to: float | None = None
+    levels: tuple[Label, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A row that meets every condition ends in the leaf `node`. No row meets two rules."""
+
+    node: int
+    conditions: tuple[Condition, ...]
+    prediction: Label
+    probabilities: tuple[float, ...] | None
+    rows: float  # of the training rows
+    share: float  # of the training weight
+
+
+def list_rules(subtree: Subtree, tree: int | None = None) -> list[Rule]:
+    """Return the rules in the order of their leaves, left to right."""
+    return list(_rules(_nodes(subtree, one_tree(subtree, tree, _WHAT)), _features(subtree)))
+
+
+def gap_policy(subtree: Subtree) -> str:
+    """Say what becomes of a row that meets no rule."""
+    start = "A row with a gap, or with a level that a fork does not list, may meet no rule. At such a fork it "
+    if subtree.model.trees.blends:
+        return start + "goes down every branch, and their answers are averaged by their shares of the training weight."
+    return start + "follows the first surrogate split that can place it, and failing that the fork's default branch."
+
+
+def to_rules(subtree: Subtree, tree: int | None = None) -> str:
+    """Write the rules, then every fork's routing, so that the text alone decides any row."""
+    lines, size = [], 0
+    for line in _lines(subtree, one_tree(subtree, tree, _WHAT)):
+        check_size(size := size + len(line) + 1, MAX_CHARACTERS, "characters", _WHAT)
+        lines.append(line)
+    return "\n".join(lines) + "\n"
+
+
+def _nodes(subtree: Subtree, tree: int) -> list[Node]:
+    check_size(count_leaves(subtree, tree), MAX_LEAVES, "leaves", _WHAT)
+    return subtree.nodes(tree)
+
+
+def _features(subtree: Subtree) -> dict[str, Feature]:
+    return {feature.name: feature for feature in subtree.model.features}
+
+
+def _rules(nodes: Sequence[Node], features: Mapping[str, Feature]) -> Iterator[Rule]:
+    paths: dict[int, dict[str, Condition]] = {nodes[0].id: {}}
+    for node in nodes:
+        path = paths.pop(node.id)
+        if node.split is None:
+            yield Rule(node.id, tuple(path.values()), node.prediction, node.probabilities, node.rows, node.share)
+            continue
+        name = node.split.feature
+        for branch, child in enumerate(node.children):
+            paths[child] = path | {name: _narrowed(path.get(name), node.split, branch, features[name])}
+
+
+def _narrowed(before: Condition | None, split: Split, branch: int, feature: Feature) -> Condition:
+    """A fork splits only the values that reach it, so its levels or its bound replace the earlier ones."""
+    if split.branches is not None:
+        return Condition(feature.name, among(feature.name, split.branches[branch]), levels=split.branches[branch])
+    above, up_to = (before.above, before.up_to) if before else (None, None)
+    above, up_to = (above, split.threshold) if branch == split.low_branch else (split.threshold, up_to)
+    return Condition(feature.name, within(feature, above, up_to), above, up_to)
+
+
+def _lines(subtree: Subtree, tree: int) -> Iterator[str]:
+    nodes, features = _nodes(subtree, tree), _features(subtree)
+    yield caption(subtree, tree, nodes[0].leaves)
+    for rule in _rules(nodes, features):
+        yield f"\nNode {rule.node}: {counted(rule.rows, 'training row', 'training rows')} ({percent(rule.share)})"
+        for place, text in enumerate([each.text for each in rule.conditions] or ["any row"]):
+            yield f"  {'AND ' if place else 'IF  '} {text}"
+        yield f"  THEN {shown(rule.prediction)}"
+        if rule.probabilities and subtree.model.classes:
+            shares = zip(subtree.model.classes, rule.probabilities, strict=True)
+            yield "       " + ", ".join(f"{shown(label)} {percent(share)}" for label, share in shares if share)
+    if len(nodes) > 1:
+        yield "\nGaps and unseen levels\n"
+        yield fill(f"{gap_policy(subtree)} Start at node 0, and at each fork take the first line that holds.", 100)
+        yield from _routing(nodes, features)
+
+
+def _routing(nodes: Sequence[Node], features: Mapping[str, Feature]) -> Iterator[str]:
+    shares = {node.id: node.share for node in nodes}
+    for node in nodes:
+        if node.split is None:
+            continue
+        yield f"\nFork at node {node.id}"
+        for split in (node.split, *node.surrogates):
+            note = "" if split.agreement is None else f" (surrogate, {percent(split.agreement)} agreement)"
+            for branch, child in enumerate(node.children):
+                if split.branches is None or split.branches[branch]:
+                    yield f"  to node {child} if {condition(split, branch, features[split.feature])}{note}"
+        if node.fallback is None:
+            parts = (f"node {child} ({percent(shares[child] / node.share)})" for child in node.children)
+            yield f"  to all of {', '.join(parts)} otherwise"
+        else:
+            yield f"  to node {node.children[node.fallback]} otherwise"

@@ -1,0 +1,39 @@
+"""Which trees an export covers, and the reasons to refuse one."""
+
+from collections.abc import Sequence
+
+from cart_engine.errors import InputError
+from cart_engine.subtree import Subtree
+
+_SMALLER = "Choose a smaller subtree, with max_leaves for example."
+
+
+def one_tree(subtree: Subtree, tree: int | None, what: str) -> int:
+    """Return the tree for a format that shows only one."""
+    n_trees = subtree.model.n_trees
+    if tree is None and n_trees > 1:
+        raise InputError(
+            f"{what} shows one tree, and this forest has {n_trees}. Set tree to a number from 0 to {n_trees - 1}."
+        )
+    return tree or 0
+
+
+def answering_trees(subtree: Subtree, tree: int | None, what: str, max_leaves: int) -> Sequence[int]:
+    """Return the trees for a format that computes the prediction by taking each row to one leaf of each."""
+    leaves = subtree.step.leaves if tree is None else count_leaves(subtree, tree)
+    if subtree.model.trees.blends and leaves > 1:
+        raise InputError(
+            f"{what} cannot answer as C4.5 does, which blends every branch for a row with a gap or an unseen level. "
+            "Export the rules or a drawing, or train with algorithm=cart."
+        )
+    check_size(leaves, max_leaves, "leaves", what)
+    return range(subtree.model.n_trees) if tree is None else [tree]
+
+
+def count_leaves(subtree: Subtree, tree: int) -> int:
+    return subtree.nodes(tree, max_depth=0)[0].leaves
+
+
+def check_size(size: int, limit: int, unit: str, what: str) -> None:
+    if size > limit:
+        raise InputError(f"{what} holds at most {limit:,} {unit}, and this subtree needs more. {_SMALLER}")

@@ -1,0 +1,144 @@
+"""One SQL expression that gives the prediction.
+
+SQLite's parser holds about 15 nested CASEs, so a tree is not written fork within fork. One flat CASE follows a path
+down, with a WHEN for each branch that leaves it. The path takes the child that would nest deepest, so a tree of n
+leaves nests at most log2(n) deep, whatever its depth.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+
+import numpy as np
+
+from cart_engine.columns import Label
+from cart_engine.errors import InputError
+from cart_engine.export.scope import answering_trees, check_size
+from cart_engine.export.sql_terms import SqlColumn, check_names_differ, double, literal
+from cart_engine.kernels.decision import _EQUAL_COST
+from cart_engine.nodes import Node, Split
+from cart_engine.subtree import Subtree
+
+MAX_LEAVES = 100_000
+MAX_CHARACTERS = 32_000_000
+MAX_NESTING = 11  # leaves room in SQLite's parser for the query around the expression
+MAX_FOREST_TREES = 800  # SQLite refuses an expression 1,000 deep, and each term of a sum is one level
+MAX_FOREST_CLASSES = 100
+_SUBQUERY_NESTING = 3  # what the subqueries of a forest's vote take from MAX_NESTING
+_WHAT = "An SQL expression"
+
+
+def to_sql(subtree: Subtree, tree: int | None = None) -> str:
+    """Write the prediction as an expression over the feature columns, for SQLite and PostgreSQL."""
+    model = subtree.model
+    indexes = answering_trees(subtree, tree, _WHAT, MAX_LEAVES)
+    if len(indexes) > MAX_FOREST_TREES or (len(indexes) > 1 and len(model.classes or ()) > MAX_FOREST_CLASSES):
+        raise InputError(
+            f"{_WHAT} holds a forest of at most {MAX_FOREST_TREES} trees and {MAX_FOREST_CLASSES} classes. Export ONNX."
+        )
+    check_names_differ(model.features)
+    writer, trees = _Writer(subtree), [subtree.nodes(index) for index in indexes]
+    if model.classes is None:
+        return writer.mean(trees, lambda node: node.prediction, MAX_NESTING) + "\n"
+    if len(trees) == 1:
+        return writer.tree(trees[0], lambda node: node.prediction, MAX_NESTING) + "\n"
+    shares = [writer.mean(trees, _share_of(i), MAX_NESTING - _SUBQUERY_NESTING) for i in range(len(model.classes))]
+    return _vote(shares, model.classes, model.costs) + "\n"
+
+
+def _share_of(place: int) -> Callable[[Node], Label]:
+    return lambda node: (node.probabilities or ())[place]
+
+
+def _vote(shares: Sequence[str], classes: Sequence[Label], costs: np.ndarray) -> str:
+    """Pick the first class whose expected cost no later class beats by more than rounding."""
+    places = range(len(classes))
+    expected = [" + ".join(f"p{true} * {double(cost)}" for true, cost in enumerate(row)) for row in costs.tolist()]
+    choices = []
+    for i in places[:-1]:
+        unbeaten = " AND ".join(f"c{other} >= c{i} - {double(_EQUAL_COST)} * ABS(c{i})" for other in places[i + 1 :])
+        choices.append(f"  WHEN {unbeaten} THEN {literal(classes[i])}\n")
+    last = literal(classes[-1])
+    choice = f"CASE\n{''.join(choices)}  ELSE {last}\nEND" if choices else last
+    named_costs = ", ".join(f"{expected[i] if expected else f'-p{i}'} AS c{i}" for i in places)
+    named_shares = ",\n".join(f"{share} AS p{i}" for i, share in enumerate(shares))
+    # OFFSET keeps either planner from copying a whole forest into each use of its name.
+    return (
+        f"(SELECT {choice} FROM (SELECT {named_costs} FROM (SELECT\n{named_shares}\n"
+        "LIMIT 1 OFFSET 0) AS shares LIMIT 1 OFFSET 0) AS costs)"
+    )
+
+
+class _Writer:
+    """Writes trees, and stops as soon as the text passes the limit."""
+
+    def __init__(self, subtree: Subtree) -> None:
+        features = {feature.name: feature for feature in subtree.model.features}
+        self._column = cache(lambda name: SqlColumn(features[name]))
+        self._size = 0
+
+    def mean(self, trees: Sequence[list[Node]], answer: Callable[[Node], Label], max_nesting: int) -> str:
+        """Add the trees in order, as the model does, so that the sum rounds alike."""
+        terms = [f"CAST({self.tree(nodes, answer, max_nesting)} AS FLOAT)" for nodes in trees]
+        return terms[0] if len(terms) == 1 else "((" + "\n+ ".join(terms) + f") / {len(terms)})"
+
+    def tree(self, nodes: list[Node], answer: Callable[[Node], Label], max_nesting: int) -> str:
+        settled, nesting = _survey(nodes, answer)
+        check_size(nesting[0], max_nesting, "levels of nested CASE", _WHAT)
+        if 0 in settled:
+            return literal(settled[0])
+        by_id = {node.id: node for node in nodes}
+
+        def path(fork: Node, indent: str) -> Iterator[str | Node]:
+            """Yield the text of one CASE, and the forks where another begins."""
+            yield "CASE"
+            while fork.id not in settled:
+                onward = max(reversed(fork.children), key=nesting.__getitem__)
+                for branch, child in enumerate(fork.children):
+                    if child != onward:
+                        yield f"\n{indent}  WHEN {self._takes(fork, branch)} THEN "
+                        yield literal(settled[child]) if child in settled else by_id[child]
+                fork = by_id[onward]
+            yield f"\n{indent}  ELSE {literal(settled[fork.id])}\n{indent}END"
+
+        parts, open_paths = [], [path(nodes[0], "")]
+        while open_paths:
+            part = next(open_paths[-1], None)
+            if part is None:
+                open_paths.pop()
+            elif isinstance(part, Node):
+                open_paths.append(path(part, "  " * len(open_paths)))
+            else:
+                self._size += len(part)
+                check_size(self._size, MAX_CHARACTERS, "characters", _WHAT)
+                parts.append(part)
+        return "".join(parts)
+
+    def _takes(self, fork: Node, branch: int) -> str:
+        """Write the test that a row takes `branch`: by the split, else a surrogate, else the fallback."""
+        assert fork.split is not None
+        if fork.split.branches is not None and not fork.surrogates and branch != fork.fallback:
+            return self._column(fork.split.feature).among(fork.split.branches[branch])
+        tests = (test for split in (fork.split, *fork.surrogates) for test in self._tests(split))
+        cases = " ".join(f"WHEN {test} THEN {to}" for test, to in tests)
+        return f"CASE {cases} ELSE {fork.fallback} END = {branch}"
+
+    def _tests(self, split: Split) -> list[tuple[str, int]]:
+        """Return tests to try in order, each with its branch."""
+        column = self._column(split.feature)
+        if split.threshold is None or split.low_branch is None:
+            return [(column.among(levels), to) for to, levels in enumerate(split.branches or ()) if levels]
+        return [(column.at_most(split.threshold), split.low_branch), (column.is_present, 1 - split.low_branch)]
+
+
+def _survey(nodes: list[Node], answer: Callable[[Node], Label]) -> tuple[dict[int, Label], dict[int, int]]:
+    """Return the answer of each node whose leaves all agree, and how deep each node's CASEs nest."""
+    settled: dict[int, Label] = {}
+    nesting: dict[int, int] = {}
+    for node in reversed(nodes):
+        answers = {settled.get(child) for child in node.children} or {answer(node)}
+        if len(answers) == 1 and (only := answers.pop()) is not None:
+            settled[node.id], nesting[node.id] = only, 0
+        else:
+            *_, second, deepest = sorted(nesting[child] for child in node.children)
+            nesting[node.id] = max(deepest, second + 1)
+    return settled, nesting

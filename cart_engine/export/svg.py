@@ -1,0 +1,185 @@
+"""A tree as an SVG drawing.
+
+Ink is `currentColor` and fills are translucent, so inside a page the drawing follows the page's light or dark theme
+with no style sheet, inline style or script.
+"""
+
+from collections.abc import Callable, Iterator
+from html import escape
+from unicodedata import east_asian_width
+
+from cart_engine.export.cards import Card, Deck
+from cart_engine.export.layout import centres
+from cart_engine.subtree import Subtree
+
+_MARGIN, _GAP, _PAD = 16, 12, 9
+_LINE, _FOOTER, _DROP = 14, 23, 34  # heights: a line of small text, a fork's footer, the curve of an edge
+_SMALL, _LARGE = 11, 13
+_NARROWEST = 420  # room for the caption and the legend
+_FONT = "system-ui, -apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
+_FAINT = 'fill-opacity="0.75"'
+_DEFAULT_BRANCH = "takes the rows that no split or surrogate places"
+_OWN_THEME = (
+    "<style>@media (prefers-color-scheme: dark) {"
+    " svg.cart-tree { color: #e6e9ee } .cart-tree .paper { fill: #14171c } }</style>"
+    '<rect class="paper" width="100%" height="100%" fill="#fff"/>'
+)
+
+
+def to_svg(
+    subtree: Subtree, tree: int | None = None, *, root: int = 0, max_depth: int | None = None, embedded: bool = False,
+    link: Callable[[int], str] | None = None,
+) -> str:  # fmt: skip
+    """Draw from `root` to `max_depth` levels below it.
+
+    `embedded` leaves the background and the text colour to the page. `link` gives the address that opens a fork
+    below the cut, from its node id.
+    """
+    deck = Deck(subtree, tree, root, max_depth)
+    cards = {card.node.id: card for card in deck.cards}
+    widths = {node: _card_width(card) for node, card in cards.items()}
+    slots = {node: max(widths[node], _branch_width(card)) for node, card in cards.items()}
+    xs = centres({node: card.children for node, card in cards.items()}, slots, _GAP)
+    tree_width = max(xs[node] + slots[node] / 2 for node in cards)
+    width = max(tree_width, _NARROWEST)
+    header, top = _header(deck, width)
+
+    # Every level has room for the tallest branch label, a card and its footer.
+    first = deck.cards[0]
+    body, label = _body_height(first), _LINE * max(len(card.branch) for card in deck.cards) + 8
+    pitch = body + _FOOTER + _DROP + label
+    xs = {node: x + _MARGIN + (width - tree_width) / 2 for node, x in xs.items()}
+    ys = {node: top + (card.node.depth - first.node.depth) * pitch for node, card in cards.items()}
+    height = max(ys[node] + body + _FOOTER * bool(card.footer) for node, card in cards.items()) + _MARGIN
+
+    edges, nodes = [], []
+    for node, card in cards.items():
+        for child in card.children:
+            end = ys[child] - _LINE * len(cards[child].branch) - 8
+            weight = cards[child].node.share / first.node.share
+            edges.append(_edge(xs[node], ys[node] + body + _FOOTER, xs[child], end, weight))
+        shapes = "".join(_card(card, widths[node]))
+        if card.is_cut and link:
+            shapes = (
+                f'<a href="{escape(link(node))}" aria-label="Open node {node}, {card.node.leaves} leaves">{shapes}</a>'
+            )
+        kind = "cut" if card.is_cut else "fork" if card.children else "leaf"
+        nodes.append(
+            f'<g class="node {kind}" data-node="{node}" data-leaves="{card.node.leaves}" '
+            f'transform="translate({xs[node]:.1f} {ys[node]})">'
+            f"<title>{escape(card.details)}</title>{_branch(card)}{shapes}</g>"
+        )
+    size = f"{width + 2 * _MARGIN:.0f}", f"{height}"
+    ink, theme = ("", "") if embedded else (' color="#1c2330"', _OWN_THEME)
+    lines = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" class="cart-tree" width="{size[0]}" height="{size[1]}" '
+        f'viewBox="0 0 {" ".join(size)}" role="group" aria-label="{escape(deck.caption)}" font-family="{_FONT}" '
+        f'font-size="{_SMALL}" fill="currentColor"{ink}>{theme}',
+        f'<g class="legend">{header}</g>',
+        '<g class="edges" fill="none" stroke="currentColor" stroke-opacity="0.25">',
+        *edges,
+        '</g><g text-anchor="middle">',
+        *nodes,
+        "</g></svg>\n",
+    ]
+    return "\n".join(lines)
+
+
+def _header(deck: Deck, width: float) -> tuple[str, int]:
+    """Return the caption and the legend, and where the tree may start below them."""
+    parts = [_text(_MARGIN, _MARGIN + 11, deck.caption, f'font-size="{_LARGE}" font-weight="600"')]
+    keys: list[tuple[str, str | None]] = list(deck.legend)
+    if any(card.is_default for card in deck.cards):
+        keys.append((_DEFAULT_BRANCH, None))
+    x, y = 0.0, _MARGIN + 31
+    for label, colour in keys:
+        room = _width(label, _SMALL) + 28
+        if x and x + room > min(width, 2 * _NARROWEST):
+            x, y = 0.0, y + _LINE + 4
+        left = _MARGIN + x
+        parts.append(_rect(left, y - 9, 10, 10, f'rx="2" fill="{colour}"') if colour else _dot(left + 5, y - 4))
+        parts.append(_text(left + 14, y, label, _FAINT))
+        x += room
+    return "".join(parts), y + 18
+
+
+def _edge(x1: float, y1: int, x2: float, y2: int, weight: float) -> str:
+    middle = (y1 + y2) / 2
+    path = f"M{x1:.1f} {y1}C{x1:.1f} {middle} {x2:.1f} {middle} {x2:.1f} {y2}"
+    return f'<path d="{path}" stroke-width="{1.2 + 8 * weight:.1f}"/>'
+
+
+def _branch(card: Card) -> str:
+    if not card.branch:
+        return ""
+    top = -_LINE * len(card.branch) + 5
+    parts = [_text(0, top + _LINE * i, line, 'font-weight="600"') for i, line in enumerate(card.branch)]
+    if card.is_default:
+        parts.append(_dot(0, 0))
+    title = card.branch_in_full + (f"\nThis branch {_DEFAULT_BRANCH}" if card.is_default else "")
+    return f'<g class="branch"><title>{escape(title)}</title>{"".join(parts)}</g>'
+
+
+def _card(card: Card, width: float) -> Iterator[str]:
+    left, body, inner = -width / 2, _body_height(card), width - 2 * _PAD
+    if card.footer:
+        dashes = ' stroke-dasharray="4 3"' if card.is_cut else ""
+        paint = f'fill-opacity="0.03" stroke="currentColor" stroke-opacity="0.4"{dashes}'
+    else:
+        paint = f'fill="{card.colour}" fill-opacity="{0.06 + 0.26 * card.strength**2:.2f}" stroke="{card.colour}"'
+    yield _rect(left, 0, width, body + _FOOTER * bool(card.footer), f'class="card" rx="7" {paint}')
+    yield _text(
+        left + _PAD, 19, card.answer, f'class="answer" text-anchor="start" font-size="{_LARGE}" font-weight="600"'
+    )
+    yield _text(-left - _PAD, 18, f"#{card.node.id}", f'text-anchor="end" font-size="10" {_FAINT}')
+    x = left + _PAD
+    yield _rect(x, 26, inner, 6, 'fill-opacity="0.12"')
+    for colour, length in card.bars:
+        yield _rect(x, 26, inner * length, 6, f'class="share" fill="{colour}"')
+        x += inner * length
+    if card.shares:
+        yield _text(left + _PAD, 46, card.shares, 'text-anchor="start"')
+    yield _text(left + _PAD, body - 8, card.support, f'text-anchor="start" {_FAINT}')
+    if card.footer:
+        yield _rect(left, body, width, 1, 'fill-opacity="0.18"')
+        yield _text(
+            0, body + 16, card.footer, f'class="footer" font-size="12" font-weight="{400 if card.is_cut else 700}"'
+        )
+
+
+def _body_height(card: Card) -> int:
+    return 54 + _LINE * bool(card.shares)
+
+
+def _card_width(card: Card) -> float:
+    heading = _width(card.answer, _LARGE + 1) + _width(f" #{card.node.id}", _SMALL) + 4
+    return 2 * _PAD + max(heading, _width(card.shares, _SMALL), _width(card.support, _SMALL), _width(card.footer, 13.5))
+
+
+def _branch_width(card: Card) -> float:
+    return max((_width(line, _SMALL + 1.5) for line in card.branch), default=0)
+
+
+def _width(text: str, size: float) -> float:
+    """Estimate from above, since the reader's font is not known."""
+    return size * sum(map(_letter_width, text))
+
+
+def _letter_width(letter: str) -> float:
+    if letter in " .,:;·'!|iljI":
+        return 0.33
+    if letter in "mwMW%@…" or east_asian_width(letter) in "WF":
+        return 1.0
+    return 0.63 if letter.isascii() and (letter.islower() or letter.isdigit()) else 0.78
+
+
+def _text(x: float, y: float, text: str, attributes: str) -> str:
+    return f'<text x="{x:.1f}" y="{y}" {attributes}>{escape(text)}</text>'
+
+
+def _rect(x: float, y: float, width: float, height: float, attributes: str) -> str:
+    return f'<rect x="{x:.1f}" y="{y}" width="{width:.1f}" height="{height}" {attributes}/>'
+
+
+def _dot(x: float, y: float) -> str:
+    return f'<circle class="default" cx="{x:.1f}" cy="{y}" r="3"/>'
