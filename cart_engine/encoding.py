@@ -60,7 +60,7 @@ def encode_weights(name: str, column: Column) -> np.ndarray:
         fault = "missing" if np.isnan(weights[row]) else f"negative ({weights[row]:g})"
         raise InputError(f"The weight in column {name!r}, row {row + 1}, is {fault}.")
     if not weights.any():
-        raise InputError(f"Every weight in column {name!r} is 0.")
+        raise InputError(f"Every weight in column {name!r} is zero.")
     return weights
 
 

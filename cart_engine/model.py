@@ -11,7 +11,6 @@ from cart_engine.classes import cost_matrix
 from cart_engine.columns import Feature, Label
 from cart_engine.encoding import encode
 from cart_engine.errors import InputError
-from cart_engine.parallel import thread_count
 from cart_engine.settings import Settings
 from cart_engine.steps import Steps, own_alphas
 from cart_engine.subtree import Subtree
@@ -34,13 +33,13 @@ class Model:
 
     def predict(self, X: Any, *, threads: int | None = None, strict: bool = False, **selector: Any) -> np.ndarray:
         subtree = self.subtree(**selector)
-        answers = subtree.decide(subtree.values(self.encode(X, strict), thread_count(threads)))
+        answers = subtree.decide(subtree.values(self.encode(X, strict), threads))
         return answers if self.classes is None else self._labels[answers]
 
     def predict_proba(self, X: Any, *, threads: int | None = None, strict: bool = False, **selector: Any) -> np.ndarray:
         if self.classes is None:
             raise InputError("A regression has no class probabilities.")
-        return self.subtree(**selector).values(self.encode(X, strict), thread_count(threads))
+        return self.subtree(**selector).values(self.encode(X, strict), threads)
 
     def encode(self, X: Any, strict: bool = False) -> np.ndarray:
         """Return a table as the matrix that a subtree's methods take."""
@@ -81,6 +80,10 @@ class Model:
     @cached_property
     def _labels(self) -> np.ndarray:
         return np.array(self.classes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Let `copy` and process pools carry a model as its artifact."""
+        return Model.from_bytes, (self.to_bytes(),)
 
     def __repr__(self) -> str:
         return f"<Model: {self.settings.algorithm} {self.settings.task}, {len(self.features)} features, {self.steps}>"

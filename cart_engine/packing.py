@@ -11,7 +11,7 @@ import numpy as np
 
 from cart_engine.columns import Feature
 from cart_engine.errors import ArtifactError
-from cart_engine.kernels.layout import BLEND, LEVEL, NO_CHILD, NODE, SPLIT, Forest, Tree
+from cart_engine.kernels.layout import BLEND, LEVEL, MAX_TARGET, NO_CHILD, NODE, SPLIT, Forest, Tree
 from cart_engine.trees import member
 
 _KEPT = {
@@ -68,11 +68,13 @@ def _link_nodes(tree: Tree, blends: bool) -> np.ndarray:
     require((n_children > 1).all() and (np.bincount(forks) < 2).all(), "children")
     require(alphas[0] == np.inf and np.isfinite(alphas[1:]).all() and (alphas[1:] <= alphas[:-1]).all(), "alphas")
     require(alphas[-1] > 0 and (alphas[first_children] == alphas[first_children + n_children - 1]).all(), "alphas")
-    require(np.isfinite(tree.values).all(), "values")
+    require((np.abs(tree.values) <= (2 * MAX_TARGET if tree.values.shape[1] == 1 else 1)).all(), "values")
     require(
         all(((nodes[name] >= 0) & (nodes[name] < np.inf)).all() for name in ("rows", "impurity")), "node statistics"
     )
-    require(((nodes["share"] > 0) & (nodes["share"] < 2)).all(), "shares")
+    require(
+        ((nodes["share"] > 0) & (nodes["share"] <= 1.01 * np.append(1, nodes["share"][parents[1:]]))).all(), "shares"
+    )
     fallbacks, n_splits = nodes["fallback"][forks], nodes["n_splits"][forks]
     require((fallbacks == BLEND if blends else (fallbacks >= 0) & (fallbacks < n_children)).all(), "fallbacks")
     require(len(forks) or nodes[0]["fallback"] == 0, "fallbacks")

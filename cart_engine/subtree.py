@@ -9,6 +9,7 @@ from cart_engine.evaluation import Evaluation, evaluate
 from cart_engine.explanation import Explanation, explain
 from cart_engine.kernels.decision import decide_all
 from cart_engine.nodes import Node, list_nodes
+from cart_engine.parallel import thread_count
 from cart_engine.steps import Step
 
 if TYPE_CHECKING:
@@ -24,9 +25,9 @@ class Subtree:
     chosen_by: str
     limits: np.ndarray = field(repr=False)
 
-    def values(self, matrix: np.ndarray, threads: int = 1) -> np.ndarray:
-        """Return (rows, classes) probabilities, or (rows, 1) numbers."""
-        return self.model.trees.predict(matrix, self.limits, threads)
+    def values(self, matrix: np.ndarray, threads: int | None = 1) -> np.ndarray:
+        """Return (rows, classes) probabilities, or (rows, 1) numbers. `threads=None` uses every core."""
+        return self.model.trees.predict(matrix, self.limits, thread_count(threads))
 
     def decide(self, values: np.ndarray) -> np.ndarray:
         """Return the index of each row's class of least expected cost, or for a regression its number."""

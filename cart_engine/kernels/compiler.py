@@ -24,7 +24,7 @@ KERNELS: list[Any] = []
 
 # With Numba's runtime off, an array view costs no atomic reference count.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-_INNER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True}
+_INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 
 
 def kernel(function: Function) -> Function:

@@ -24,6 +24,7 @@ BLEND = -1  # the fallback of a fork that sends such a row down every branch
 GINI, ENTROPY, ERROR = range(3)  # squared error is Gini on one channel
 SUBSET, ONE_VS_REST, MULTIWAY = range(3)
 
+MAX_TARGET = 1e140  # its square must be a float64 too
 EQUAL_GAIN = 1e-10  # gains this close, as a share of the node's impurity, tie
 EQUAL_ALPHA = 1e-9  # links this close, relatively, fall in one step
 

@@ -11,14 +11,13 @@ from cart_engine.encoding import check_lengths, encode, encode_targets, encode_w
 from cart_engine.errors import InputError, did_you_mean
 from cart_engine.frames import as_coded, as_column, gaps_in, named_columns, take, type_of
 from cart_engine.kernels.descent import MAX_FEATURES
-from cart_engine.kernels.layout import COLUMN, GAP, Data
+from cart_engine.kernels.layout import COLUMN, GAP, MAX_TARGET, Data
 from cart_engine.parallel import in_order
 from cart_engine.settings import CLASSIFICATION, REGRESSION, ROLES, Settings
 from cart_engine.trees import read_only
 
 _MAX_AMBIGUOUS_VALUES = 20
-_TARGET_RANGE = 1e-140, 1e140  # its squares must be float64 too
-_LEAST_WEIGHT = 1e-100  # beside the greatest; so must theirs
+_LEAST_WEIGHT = 1e-100  # beside the greatest: a lighter row is absent, as its square would be 0
 
 
 @dataclass(frozen=True)
@@ -150,7 +149,7 @@ def _read_target(target: Column, kept: np.ndarray, settings: Settings) -> tuple[
     if task == CLASSIFICATION:
         coded = as_coded(take(target, kept))
         return coded.codes.astype(np.float64), coded.levels
-    if np.abs(numbers).max() > _TARGET_RANGE[1] or 0 < np.ptp(numbers) < _TARGET_RANGE[0]:
+    if np.abs(numbers).max() > MAX_TARGET or 0 < np.ptp(numbers) < 1 / MAX_TARGET:
         raise InputError("The target must stay within 1e140, and vary by 1e-140 or more. Rescale it.")
     return numbers, None
 

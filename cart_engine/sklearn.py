@@ -1,0 +1,148 @@
+"""The engine as scikit-learn estimators. Their parameters are the engine's settings; None takes its default."""
+
+import inspect
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import _check_sample_weight, assert_all_finite, check_is_fitted, validate_data
+
+import cart_engine
+from cart_engine.frames import is_named, named_columns
+
+__all__ = ["CartClassifier", "CartRegressor", "ForestClassifier", "ForestRegressor"]
+
+_SETTINGS = (
+    *("criterion", "min_samples_leaf", "min_samples_split", "max_depth", "max_leaf_nodes", "min_impurity_decrease"),
+    *("categorical_split", "max_surrogates", "types", "cv_folds", "validation_fraction", "cv_metric", "rule"),
+)
+_CLASS_SETTINGS = ("priors", "costs", "prune_by")
+_FOREST_SETTINGS = ("n_trees", "max_features", "sample_fraction")
+_SELECTORS = ("alpha", "cp", "max_leaves")  # read at prediction, so changing one needs no new fit
+
+
+def _taking(*settings: str) -> Any:
+    """Return an `__init__` that stores its keywords, with the signature that scikit-learn reads them from."""
+    names = (*_SETTINGS, *settings, *_SELECTORS, "random_state", "n_jobs")
+    keywords = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in names]
+    signature = inspect.Signature([inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY), *keywords])
+
+    def __init__(self: Any, **given: Any) -> None:
+        signature.bind(self, **given)
+        vars(self).update(dict.fromkeys(names), **given)
+
+    __init__.__signature__ = signature  # type: ignore[attr-defined]
+    return __init__
+
+
+class _Estimator(BaseEstimator):
+    """After `fit`, `model_` is the engine's model, with its `steps`. Data frames keep their categories and gaps."""
+
+    _fixed: ClassVar[dict[str, str]]
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
+        X = self._table(X, reset=True)
+        settings = {name: value for name, value in self.get_params().items() if name not in _SELECTORS}
+        del settings["n_jobs"]
+        seed = settings.pop("random_state")
+        if isinstance(seed, np.random.RandomState):
+            seed = check_random_state(seed).randint(2**31)
+        if sample_weight is not None:
+            settings["weight"] = _check_sample_weight(sample_weight, np.empty((len(X), 0)))
+        self.model_ = cart_engine.fit(X, y, threads=self._threads(), seed=seed, **settings, **self._fixed)
+        return self
+
+    def _target(self, y: Any) -> np.ndarray:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        y = column_or_1d(y, warn=True)
+        assert_all_finite(y, input_name="y")
+        return y
+
+    def _table(self, X: Any, reset: bool) -> Any:
+        if not is_named(X):
+            return validate_data(self, X, reset=reset, ensure_all_finite="allow-nan")
+        validate_data(self, X, reset=reset, skip_check_array=True)
+        if reset:
+            return X
+        # scikit-learn binds columns by place, and has just compared their names where both sides have them.
+        return dict(zip((f.name for f in self.model_.features), named_columns(X).values(), strict=True))
+
+    def _threads(self) -> int | None:
+        return None if self.n_jobs is None or self.n_jobs < 0 else self.n_jobs
+
+    def _subtree(self) -> cart_engine.Subtree:
+        check_is_fitted(self)
+        return self.model_.subtree(**{name: getattr(self, name) for name in _SELECTORS})
+
+    def _values(self, X: Any) -> np.ndarray:
+        subtree = self._subtree()
+        return subtree.values(self.model_.encode(self._table(X, reset=False)), self._threads())
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        return np.array(list(self._subtree().importances().values()))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class _Classifier(ClassifierMixin, _Estimator):
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        y = self._target(y)
+        check_classification_targets(y)
+        self.classes_ = np.unique(y)
+        self._fit(X, y, sample_weight)
+        # A class whose rows all have weight 0 is in `classes_`, but not in the model.
+        self._places = np.searchsorted(self.classes_, np.array(self.model_.classes, self.classes_.dtype))
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        decided = self._subtree().decide(self._values(X))
+        return self.classes_[self._places[decided]]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        values = self._values(X)
+        probabilities = np.zeros((len(values), len(self.classes_)))
+        probabilities[:, self._places] = values
+        return probabilities
+
+
+class _Regressor(RegressorMixin, _Estimator):
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        return self._fit(X, self._target(y), sample_weight)
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._values(X)[:, 0]
+
+
+class CartClassifier(_Classifier):
+    """A classification tree, pruned where cross-validation says."""
+
+    __init__ = _taking(*_CLASS_SETTINGS)
+    _fixed: ClassVar = {"algorithm": "cart", "task": "classification"}
+
+
+class CartRegressor(_Regressor):
+    """A regression tree, pruned where cross-validation says."""
+
+    __init__ = _taking()
+    _fixed: ClassVar = {"algorithm": "cart", "task": "regression"}
+
+
+class ForestClassifier(_Classifier):
+    """A random forest of classification trees, pruned where the out-of-bag rows say."""
+
+    __init__ = _taking(*_CLASS_SETTINGS, *_FOREST_SETTINGS)
+    _fixed: ClassVar = {"algorithm": "forest", "task": "classification"}
+
+
+class ForestRegressor(_Regressor):
+    """A random forest of regression trees, pruned where the out-of-bag rows say."""
+
+    __init__ = _taking(*_FOREST_SETTINGS)
+    _fixed: ClassVar = {"algorithm": "forest", "task": "regression"}

@@ -1,0 +1,87 @@
+from itertools import pairwise
+from threading import Thread
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import cart_engine
+from tests.engine.samples import column, fit_rows, random_rows, training
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"algorithm": "c45"},
+        {"algorithm": "forest", "n_trees": 9},
+        {"algorithm": "forest", "n_trees": 3, "cv_folds": 3},
+    ],
+)
+def test_the_bytes_do_not_depend_on_threads(settings):
+    rows = random_rows(0, 9000 if "n_trees" in settings else 500, 3, gaps=0.1, weighted=True)
+    one, two, five = (fit_rows(rows, threads, **settings).to_bytes() for threads in (1, 2, 5))
+    assert one == two == five
+    assert one != fit_rows(rows, seed=1, **settings).to_bytes()
+
+
+@pytest.mark.parametrize("cv_folds", [None, 2])
+def test_a_forest_grown_in_parts_has_the_same_bytes(cv_folds):
+    rows = random_rows(0, 200, 3, gaps=0.1)
+    settings = {"algorithm": "forest", "n_trees": 7, "max_surrogates": 1, "cv_folds": cv_folds}
+    parts = [training(rows, **settings).grow_part(trees) for trees in (range(3), range(3, 4), range(4, 7))]
+    assert training(rows, **settings).run(parts=parts).to_bytes() == fit_rows(rows, **settings).to_bytes()
+
+
+def test_a_forests_steps_prune_every_member_at_one_alpha():
+    model = fit_rows(random_rows(0, 600, 0), algorithm="forest", n_trees=10)
+    leaves, members = column(model, "leaves"), [model.member_steps(tree) for tree in range(10)]
+    assert len(leaves) in range(55, 65)
+    assert (leaves[0], leaves[-1]) == (sum(steps[0].leaves for steps in members), 10)
+    assert all(1 < more / fewer < 1.25 for more, fewer in pairwise(leaves))
+    for step in model.steps:
+        own = [steps[steps.select("unpruned", {"alpha": step.alpha_min * (1 + 1e-9)})[0]] for steps in members]
+        assert (step.leaves, step.depth) == (sum(s.leaves for s in own), max(s.depth for s in own))
+        assert step.risk == approx(np.mean([s.risk for s in own]), abs=1e-12)
+
+
+def test_a_small_forest_has_a_step_at_every_breakpoint():
+    model = fit_rows(random_rows(0, 12, 0), algorithm="forest", n_trees=3)
+    breakpoints = {round(step.alpha_min, 10) for tree in range(3) for step in model.member_steps(tree)}
+    assert column(model, "alpha_min") == approx(sorted(breakpoints), abs=1e-9)
+
+
+def test_max_features_and_sample_fraction_shape_the_members():
+    rows = [{**row, "x0": row["y"]} for row in random_rows(0, 400, 0)]
+
+    def roots(**settings):
+        subtree = fit_rows(rows, algorithm="forest", n_trees=40, max_depth=1, **settings).subtree(step=0)
+        return [subtree.nodes(tree)[0] for tree in range(40)]
+
+    assert {root.split.feature for root in roots(max_features="all")} == {"x0"}
+    assert len({root.split.feature for root in roots(max_features=1)}) == 5
+    assert np.mean([root.rows for root in roots()]) == approx(400 * (1 - np.exp(-1)), rel=0.02)
+    assert np.mean([root.rows for root in roots(sample_fraction=0.25)]) == approx(400 * (1 - np.exp(-0.25)), rel=0.02)
+
+
+def test_permutation_importance_tells_signal_from_noise():
+    X = np.random.default_rng(0).random((1500, 3))
+    planned = cart_engine.Training(X, 4 * X[:, 0] + X[:, 1], algorithm="forest", n_trees=30, max_features="all")
+    found = planned.permutation_importances(planned.run().subtree())
+    # Shuffling a uniform column with slope b adds twice its variance, b² / 6, to the squared error.
+    assert list(found.values()) == approx([16 / 6, 1 / 6, 0], rel=0.15, abs=0.005)
+
+
+def test_a_training_reports_progress_and_can_be_cancelled():
+    X, monitor, seen = np.random.default_rng(0).random((5000, 5)), cart_engine.Monitor(), []
+
+    def cancel_once_under_way():
+        while not monitor.progress:
+            pass
+        seen.append(monitor.progress)
+        monitor.cancel()
+
+    Thread(target=cancel_once_under_way, daemon=True).start()
+    with pytest.raises(cart_engine.Cancelled):
+        cart_engine.fit(X, X[:, 0], algorithm="forest", n_trees=3000, monitor=monitor)
+    assert 0 < seen[0] <= monitor.progress < 0.5

@@ -1,0 +1,175 @@
+"""Every node's split and surrogates, against a search of all possibilities."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import cart_engine
+from tests.engine import oracle
+from tests.engine.samples import column, feature_names, fit_rows, random_rows, values
+
+KINDS = [(0, "squared_error"), (2, "gini"), (2, "entropy"), (2, "error"), (3, "gini"), (5, "entropy"), (5, "error")]
+
+
+def forks_with_rows(model, rows):
+    nodes = model.subtree(step=0).nodes()
+    reached = oracle.rows_by_node(nodes, rows)
+    for node in nodes:
+        assert node.rows == approx(sum(row["n"] for row in reached[node.id]))
+        assert node.share == approx(oracle.weight(reached[node.id]) / oracle.weight(rows))
+    return [(node, reached[node.id]) for node in nodes if node.split]
+
+
+def sides_of(split, rows, n=2):
+    return [[row for row in rows if oracle.branch_of(split, row) == branch] for branch in range(n)]
+
+
+@pytest.mark.parametrize(("classes", "criterion"), KINDS)
+@pytest.mark.parametrize("seed", range(6))
+def test_no_split_gains_more_than_the_chosen_one(seed, classes, criterion):
+    rows = random_rows(seed, 70, classes, gaps=0.15 * (seed % 2), weighted=seed % 3 == 0)
+    one_vs_rest = seed == 4
+    # With two classes or numbers, only prefixes are tried, and those are the best of all subsets at a leaf size of 1.
+    min_leaf = 3 if classes > 2 or one_vs_rest else 1
+    how = "one_vs_rest" if one_vs_rest else "subset"
+    model = fit_rows(rows, criterion=criterion, min_samples_leaf=min_leaf, categorical_split=how, cv_folds=0)
+    forks = forks_with_rows(model, rows)
+    assert forks
+    for node, inside in forks:
+        options = [sides for name in feature_names(rows) for sides in oracle.two_way_splits(inside, name, one_vs_rest)]
+        best = max(oracle.gain(sides, criterion) for sides in options if min(map(len, sides)) >= min_leaf)
+        chosen = sides_of(node.split, inside)
+        assert min(map(len, chosen)) >= min_leaf
+        assert oracle.gain(chosen, criterion) == approx(best, abs=1e-9)
+        if node.split.threshold is not None:
+            assert node.split.threshold in oracle.thresholds(inside, node.split.feature)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 5])
+def test_large_nodes_are_searched_as_exactly_as_small_ones(classes):
+    rows = random_rows(1, 700, classes, levels=(), numbers=(3, 40, 100_000), weighted=True, gaps=0.05)
+    criterion = "gini" if classes else "squared_error"
+    for node, inside in forks_with_rows(fit_rows(rows, max_depth=2, min_samples_leaf=1, cv_folds=0), rows):
+        best = max(
+            oracle.gain(s, criterion) for name in feature_names(rows) for s in oracle.two_way_splits(inside, name)
+        )
+        assert oracle.gain(sides_of(node.split, inside), criterion) == approx(best)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_surrogates_are_the_best_mimics_in_order(seed):
+    rows = random_rows(seed, 80, [0, 2, 3][seed % 3], gaps=0.1 * (seed % 4), weighted=seed % 2 == 0)
+    for node, inside in forks_with_rows(fit_rows(rows, max_surrogates=3, cv_folds=0), rows):
+        left, right = sides_of(node.split, inside)
+        placed, heavier = left + right, max(oracle.weight(left), oracle.weight(right))
+        assert node.fallback == (oracle.weight(right) > oracle.weight(left))
+
+        def side(row, split=node.split):
+            return oracle.branch_of(split, row)
+
+        others = [name for name in feature_names(rows) if name != node.split.feature]
+        agreements = {name: round(oracle.best_surrogate(placed, name, side), 9) for name in others}
+        wanted = sorted((name for name in others if agreements[name] > heavier + 1e-8), key=lambda n: -agreements[n])
+        assert [surrogate.feature for surrogate in node.surrogates] == wanted[:3]
+        for surrogate in node.surrogates:
+            agreeing = oracle.weight([row for row in placed if oracle.branch_of(surrogate, row) == side(row)])
+            assert agreeing == approx(agreements[surrogate.feature])
+            assert surrogate.agreement == approx(agreeing / oracle.weight(placed))
+
+
+@pytest.mark.parametrize("algorithm", ["id3", "c45"])
+@pytest.mark.parametrize("seed", range(6))
+def test_id3_and_c45_choose_by_gain_and_gain_ratio(seed, algorithm):
+    numbers = (6, 50) if algorithm == "c45" else ()
+    rows = random_rows(seed, 70, 3, levels=(2, 3, 5), numbers=numbers, gaps=0.1 * (seed % 3), weighted=seed > 3)
+    forks = forks_with_rows(fit_rows(rows, algorithm=algorithm, min_samples_leaf=2, cv_folds=0), rows)
+    assert max(len(node.children) for node, _ in forks) > 2
+    for node, inside in forks:
+        best = {}
+        for name in feature_names(rows):
+            levels = {row[name] for row in oracle.having(inside, name)}
+            by_level = [[[row for row in inside if row[name] == level] for level in levels]]
+            options = by_level if name[0] == "c" else oracle.two_way_splits(inside, name)
+            options = [sides for sides in options if sum(sum(row["n"] for row in s) > 2 - 1e-9 for s in sides) >= 2]
+            if options:
+                best[name] = max(options, key=lambda sides: round(oracle.gain(sides, "entropy"), 9))
+        merits = gains = {name: oracle.gain(sides, "entropy") for name, sides in best.items()}
+        if algorithm == "c45":
+            average = np.mean(list(gains.values()))
+            merits = {n: gains[n] / split_information(best[n], inside, n) for n in gains if gains[n] > average - 1e-9}
+        assert merits[node.split.feature] == approx(max(merits.values()), abs=1e-9)
+        chosen = sides_of(node.split, inside, len(node.children))
+        assert oracle.gain(chosen, "entropy") == approx(gains[node.split.feature], abs=1e-9)
+
+
+def split_information(sides, rows, name):
+    groups = [*sides, [row for row in rows if row[name] is None]]
+    return oracle.impurity([{"y": i, "w": oracle.weight(group)} for i, group in enumerate(groups) if group], "entropy")
+
+
+def test_costs_alter_the_priors_of_the_split_search_only():
+    rows = random_rows(3, 120, 3, levels=())
+    costs = {"k0": {"k1": 9, "k2": 4}, "k1": {"k0": 2}}
+    stakes = {"k0": 13, "k1": 3, "k2": 2}
+    model = fit_rows(rows, costs=costs, min_samples_leaf=1, max_depth=3, cv_folds=0)
+    for node, inside in forks_with_rows(model, rows):
+        altered = [{**row, "w": stakes[row["y"]]} for row in inside]
+        best = max(oracle.gain(s, "gini") for name in feature_names(rows) for s in oracle.two_way_splits(altered, name))
+        assert oracle.gain(sides_of(node.split, altered), "gini") == approx(best)
+        assert node.probabilities == approx([oracle.class_weights(inside).get(k, 0) / len(inside) for k in stakes])
+        assert node.risk == approx(oracle.impurity(inside, "gini") / len(rows))
+
+
+def test_many_levels_of_many_classes_are_parted_cleanly():
+    levels = np.arange(3000) % 300
+    model = cart_engine.fit({"x": levels}, levels % 6, task="classification", types={"x": "categorical"}, cv_folds=0)
+    assert (model.steps[0].leaves, model.steps[0].risk) == (6, 0)
+
+
+def test_an_outlying_level_does_not_blur_the_order_of_the_others():
+    means = {"far": 1e9, "a": 3.0, "b": 0.0, "c": 2.9, "d": 0.1}
+    x = ["far", *"abcd" * 3]
+    model = cart_engine.fit({"x": x}, [means[level] for level in x], min_samples_leaf=5, cv_folds=0)
+    assert model.subtree().nodes()[0].split.branches == (("b", "d"), ("a", "c", "far"))
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e-100, 0), (1e100, 0), (1, 1e8), (-4, 3)])
+def test_scaling_or_shifting_the_target_changes_no_split(scale, shift):
+    rows = [{**row, "y": round(row["y"] * 1024) / 1024} for row in random_rows(0, 150, 0, levels=(), gaps=0.1)]
+    plain, moved = fit_rows(rows), fit_rows([{**row, "y": row["y"] * scale + shift} for row in rows])
+    assert column(moved, "leaves") == column(plain, "leaves")
+    for name in ("alpha_min", "cv_score", "cv_se"):
+        assert np.array(column(moved, name)) / scale**2 == approx(column(plain, name), rel=1e-6)
+    assert (values(moved, rows, step=0) - shift) / scale == approx(values(plain, rows, step=0), abs=1e-6)
+
+
+@pytest.mark.parametrize(("classes", "algorithm"), [(0, "cart"), (2, "cart"), (5, "cart"), (3, "id3")])
+@pytest.mark.parametrize("seed", range(4))
+def test_whole_weights_equal_repeated_rows(seed, classes, algorithm):
+    rows = random_rows(seed, 90, classes, gaps=0.1, numbers=() if algorithm == "id3" else (4, 1000))
+    counts = np.random.default_rng(seed).integers(0, 4, len(rows)).tolist()
+    settings = {"algorithm": algorithm, "min_samples_leaf": 1, "cv_folds": 0}
+    settings |= {"max_surrogates": 0} if algorithm == "cart" else {}
+    weighted = fit_rows([{**row, "w": count} for row, count in zip(rows, counts, strict=True)], **settings)
+    repeated = fit_rows([row for row, count in zip(rows, counts, strict=True) for _ in range(count)], **settings)
+    assert column(weighted, "leaves") == column(repeated, "leaves")
+    assert column(weighted, "alpha_min") == approx(column(repeated, "alpha_min"))
+    assert values(weighted, rows) == approx(values(repeated, rows))
+
+
+def test_priors_equal_weights_that_give_each_class_its_prior():
+    rows, priors = random_rows(2, 120, 3, gaps=0.1, weighted=True), {"k0": 0.6, "k1": 0.1, "k2": 0.3}
+    totals = oracle.class_weights(rows)
+    weighted = fit_rows([{**row, "w": row["w"] * priors[row["y"]] / totals[row["y"]]} for row in rows], cv_folds=0)
+    model = fit_rows(rows, priors=priors, cv_folds=0)
+    assert column(model, "risk") == approx(column(weighted, "risk"))
+    assert values(model, rows) == approx(values(weighted, rows))
+    assert values(model, rows[:1], alpha=np.inf)[0] == approx(list(priors.values()))
+
+
+def test_a_tree_may_be_thousands_deep():
+    x = np.arange(3000)
+    model = cart_engine.fit({"x": x}, x % 2, min_samples_leaf=1, cv_folds=0)
+    assert model.steps[0].depth == 2999
+    assert len(model.subtree().nodes()) == 5999
+    assert (model.predict({"x": x}) == x % 2).all()
