@@ -5,7 +5,7 @@ from flask import Flask, Response
 from cart_service import api
 from cart_service.config import Config
 from cart_service.runtime import Runtime
-from cart_service.web import guard, problems
+from cart_service.web import guard, problems, shortcut
 from cart_service.web.call import Call, current_call
 
 
@@ -18,14 +18,16 @@ def create_app(config: Config) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.request_class = BoundCall
     app.extensions["runtime"] = BoundCall.runtime
-    guard.install(app)
-    problems.install(app)
+    app.before_request(lambda: guard.admit(call := current_call(), guard.rule_of(app, call.endpoint)))
+    app.register_error_handler(Exception, lambda error: problems.answer(current_call(), error))
+    app.after_request(lambda response: finish(current_call(), response))
     api.install(app)
-
-    @app.after_request
-    def add_headers(response: Response) -> Response:
-        response.headers.add("X-Request-Id", current_call().id)
-        response.headers.add("X-Content-Type-Options", "nosniff")
-        return response
-
+    shortcut.install(app, finish)
     return app
+
+
+def finish(call: Call, response: Response) -> Response:
+    """Every answer passes through here, by the shortcut too."""
+    response.headers.add("X-Request-Id", call.id)
+    response.headers.add("X-Content-Type-Options", "nosniff")
+    return response

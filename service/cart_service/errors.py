@@ -25,6 +25,10 @@ class TooLarge(Refusal):
 class Unauthenticated(Refusal):
     status = 401
 
+    def __init__(self, message: str, challenge: str) -> None:
+        super().__init__(message)
+        self.challenge = challenge
+
 
 class Forbidden(Refusal):
     status = 403

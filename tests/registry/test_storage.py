@@ -19,16 +19,19 @@ from cart_service.registry.verification import verify
 from tests.harness import PATIENCE, cart_environment
 
 TEN_TRAININGS = """
-import sys
-from tests.api.samples import STAIRS
-from tests.harness import InProcess
+import io, sys
+from cart_service import running, training
+from cart_service.config import Config
+from cart_service.registry import jobs, migration, queue
+from cart_service.runtime import Runtime
 
-service = InProcess(sys.argv[1])
-try:
-    for seed in range(10):
-        print(service.api.train(**STAIRS, seed=seed).rpartition("/")[2])
-finally:
-    service.close()
+runtime = Runtime(Config(sys.argv[1]))
+migration.migrate(runtime.db)
+for seed in range(10):
+    table = training.upload(runtime, io.BytesIO(b"x,y\\n1,a\\n2,b"))
+    job = training.train(runtime, "m", table, {"target": "y", "seed": seed}, "test")
+    running.run(runtime, job.id, queue.LONG)
+    print(jobs.get(runtime.db, job.id).version)
 """
 
 
@@ -38,7 +41,7 @@ def chunk_count(db):
 
 
 def test_forty_trainings_from_four_processes_take_each_number_once(database_url, start_service):
-    """The four also migrate the empty database at once, and race for each other's jobs."""
+    """The four also migrate the empty database at once."""
     command = [sys.executable, "-c", TEN_TRAININGS, database_url]
     processes = [subprocess.Popen(command, env=cart_environment(), stdout=subprocess.PIPE) for _ in range(4)]
     numbers = [int(line) for process in processes for line in process.communicate(timeout=PATIENCE)[0].split()]

@@ -44,7 +44,7 @@ def train(call: Call, query: Query, name: str) -> Response:
     if (data := bodies.take_data(call, body)) is None:
         raise bodies.no_table()
     job = training.train(call.runtime, name, data, body.fields, call.actor, _idempotency_key(call))
-    return _outcome(training.wait(call.runtime, job, query["wait"]))
+    return _outcome(call, training.wait(call.runtime, job, query["wait"]))
 
 
 @routes.operation("POST", f"{VERSION}/retrain", **STARTS_TRAINING)
@@ -56,7 +56,7 @@ def retrain(call: Call, query: Query, name: str, ref: str) -> Response:
     body = bodies.read(call, TRAINING_REQUEST)
     data = bodies.take_data(call, body)
     job = training.retrain(call.runtime, name, ref, data, body.fields, call.actor, _idempotency_key(call))
-    return _outcome(training.wait(call.runtime, job, query["wait"]))
+    return _outcome(call, training.wait(call.runtime, job, query["wait"]))
 
 
 @routes.operation(
@@ -68,7 +68,7 @@ def reproduce(call: Call, query: Query, name: str, ref: str) -> Any:
     If that takes longer than `wait`, the answer is a job, whose `result` will say.
     """
     job = training.wait(call.runtime, training.reproduce(call.runtime, name, ref, call.actor), query["wait"])
-    return job.result or _outcome(job)
+    return job.result or _outcome(call, job)
 
 
 @routes.operation("GET", "/jobs", role="read", query=JobFilter, answers={200: page_of(Job, "jobs")})
@@ -96,9 +96,9 @@ def _idempotency_key(call: Call) -> str | None:
     return key
 
 
-def _outcome(job: Job) -> Response:
+def _outcome(call: Call, job: Job) -> Response:
     if job.error:
-        return problem(job.error_status or 500, job.error, job=job.id, dataset=job.dataset)
+        return problem(call, job.error_status or 500, job.error, job=job.id, dataset=job.dataset)
     if job.status == "succeeded":
         response = json_response(job, 201)
         response.location = url_for("versions.get_version", name=job.model, ref=job.version)

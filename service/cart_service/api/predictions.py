@@ -59,6 +59,7 @@ PREDICTION = shape(
 PREDICTS: dict[str, Any] = {
     "role": "predict",
     "query": PredictionQuery,
+    "shortcut": True,
     "body": table_body(PredictionRequest, bare_file=True),
     "answers": {200: {bodies.JSON: {"schema": PREDICTION}, bodies.CSV: BINARY, bodies.ARROW: BINARY}},
 }

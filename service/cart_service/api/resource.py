@@ -15,7 +15,7 @@ from cart_service.api import bodies
 from cart_service.api.shapes import shape_of
 from cart_service.api.validation import load, once_each
 from cart_service.registry.records import Page, Role
-from cart_service.web.call import current_call, json_response
+from cart_service.web.call import Call, current_call, json_response
 from cart_service.web.guard import requires
 
 Query = Mapping[str, Any]
@@ -37,11 +37,12 @@ class Resource(Blueprint):
         query: type[Schema] = Schema,
         body: Mapping[str, Any] | None = None,
         headers: Mapping[str, str] | None = None,
+        shortcut: bool = False,
     ) -> Callable[[View], View]:
         """Register `view(call, query, **path_values)`. What it returns is sent as JSON, with the first status.
 
         flask-smorest writes the specification, but its wrappers stay off the request path: marshmallow sees
-        each distinct query string once, and never an answer.
+        each distinct query string once, and never an answer. For `shortcut`, see `web.shortcut`.
         """
         parse_query, status = _query_parser(query()), next(iter(answers))
         parameters: list[dict[str, Any]] = [] if query is Schema else [{"in": "query", "schema": query}]
@@ -49,12 +50,13 @@ class Resource(Blueprint):
             parameters.append({"in": "header", "name": name, "description": description, "schema": {"type": "string"}})
 
         def register(view: View) -> View:
-            @requires(role)
-            @wraps(view)
-            def serve(**path_values: str) -> Response:
-                call = current_call()
+            def respond(call: Call, **path_values: str) -> Response:
                 answer = view(call, parse_query(call.query_string), **path_values)
                 return answer if isinstance(answer, Response) else json_response(answer, status)
+
+            serve: Any = requires(role)(wraps(view)(lambda **path_values: respond(current_call(), **path_values)))
+            if shortcut:
+                serve.shortcut = respond
 
             spec = {
                 "operationId": view.__name__,
@@ -63,7 +65,7 @@ class Resource(Blueprint):
                 **({"parameters": parameters} if parameters else {}),
                 **({"requestBody": {"content": body}} if body else {}),
             }
-            serve._apidoc = self.doc(**spec)(view)._apidoc  # type: ignore[attr-defined]
+            serve._apidoc = self.doc(**spec)(view)._apidoc
             self.route(path, methods=[method])(serve)
             return view
 

@@ -17,6 +17,7 @@ JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS | orjson.OPT
 class Call(Request):
     runtime: Runtime  # set on each app's own subclass
     caller: Key | None = None  # set by the guard
+    max_content_length: int | None = None  # whoever reads a body sets its limit
 
     @cached_property
     def id(self) -> str:

@@ -13,7 +13,7 @@ from cart_service.access import LOCAL_CALLER, check_role
 from cart_service.errors import Forbidden, NotFound, Unauthenticated
 from cart_service.registry import keys
 from cart_service.registry.records import Key, Role
-from cart_service.web.call import Call, current_call
+from cart_service.web.call import Call
 
 View = TypeVar("View", bound=Callable[..., Any])
 PROXY_HEADERS = frozenset(
@@ -29,6 +29,10 @@ class Rule:
     role: Role | Literal["public"]
     password: bool = False
 
+    @property
+    def challenge(self) -> str:
+        return 'Basic realm="API key"' if self.password else "Bearer"
+
 
 def requires(role: Role | Literal["public"], *, password: bool = False) -> Callable[[View], View]:
     def mark(view: View) -> View:
@@ -43,18 +47,14 @@ def rule_of(app: Flask, endpoint: str | None) -> Rule | None:
     return getattr(app.view_functions[endpoint], "rule", None) if endpoint else Rule("predict")
 
 
-def install(app: Flask) -> None:
-    @app.before_request
-    def guard() -> None:
-        call = current_call()
-        rule = rule_of(app, call.endpoint)
-        if rule is None:
-            raise Forbidden("This route states no access rule, so nobody may call it.")
-        if rule.role != "public":
-            call.caller = _identify(call, rule)
-            check_role(call.caller, rule.role)
-        if "\0" in call.path:  # no name holds one, and PostgreSQL refuses even to look
-            raise NotFound("There is nothing at this path.")
+def admit(call: Call, rule: Rule | None) -> None:
+    if rule is None:
+        raise Forbidden("This route states no access rule, so nobody may call it.")
+    if rule.role != "public":
+        call.caller = _identify(call, rule)
+        check_role(call.caller, rule.role)
+    if "\0" in call.path:  # no name holds one, and PostgreSQL refuses even to look
+        raise NotFound("There is nothing at this path.")
 
 
 @lru_cache(maxsize=256)
@@ -74,9 +74,11 @@ def _identify(call: Call, rule: Rule) -> Key:
     if secret:
         if key := runtime.leases.read(keys.by_secret, secret.strip()):
             return key
-        raise Unauthenticated("This API key is unknown or revoked.")
+        raise Unauthenticated("This API key is unknown or revoked.", rule.challenge)
     if not runtime.config.open_to_local_callers or runtime.leases.read(keys.ever_existed):
-        raise Unauthenticated("Send an API key as `Authorization: Bearer KEY`. `cart keys create` makes one.")
+        raise Unauthenticated(
+            "Send an API key as `Authorization: Bearer KEY`. `cart keys create` makes one.", rule.challenge
+        )
     if cause := _why_not_local(call.environ):
         raise Forbidden(f"Without an API key only local callers are served, and {cause}. `cart keys create` makes one.")
     return LOCAL_CALLER

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
 
-from flask import Flask, Response, current_app
+from flask import Response
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
 from cart_engine import InputError
-from cart_service.errors import Refusal
+from cart_service.errors import Refusal, Unauthenticated
 from cart_service.logs import log
-from cart_service.web.call import current_call, json_response
-from cart_service.web.guard import rule_of
+from cart_service.web.call import Call, json_response
 
 PROBLEM_TYPE = "application/problem+json"
 
@@ -28,29 +27,28 @@ class Problem:
     request_id: str
 
 
-def install(app: Flask) -> None:
-    for kind in (HTTPException, Exception):
-        app.register_error_handler(kind, _answer)
+def answer(call: Call, error: Exception) -> Response:
+    response = problem(call, *explain(call, error))
+    if isinstance(error, Unauthenticated):
+        response.headers["WWW-Authenticate"] = error.challenge
+    if isinstance(error, MethodNotAllowed):
+        response.allow.update(sorted(error.valid_methods or ()))
+    return response
 
 
-def problem(status: int, detail: str, **members: Any) -> Response:
-    call = current_call()
+def problem(call: Call, status: int, detail: str, **members: Any) -> Response:
     # The detail may quote a cell, so it stays out of the log.
     log("refusal", request_id=call.id, key=call.caller and call.caller.name, path=call.path[:300], status=status)
     printable = detail.encode(errors="replace").decode()
     content = Problem("about:blank", HTTPStatus(status).phrase, status, printable, call.id)
     response = json_response(vars(content) | members, status, PROBLEM_TYPE)
-    if status == HTTPStatus.UNAUTHORIZED:
-        rule = rule_of(current_app, call.endpoint)
-        response.headers["WWW-Authenticate"] = 'Basic realm="API key"' if rule and rule.password else "Bearer"
     if status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
         response.headers["Retry-After"] = "5"
     return response
 
 
-def explain(error: Exception) -> tuple[int, str]:
+def explain(call: Call, error: Exception) -> tuple[int, str]:
     """Return the status and the words for an error. One that nobody expected is logged, and not shown."""
-    call = current_call()
     if isinstance(error, InputError):
         return 422, str(error)
     if isinstance(error, Refusal):
@@ -61,10 +59,3 @@ def explain(error: Exception) -> tuple[int, str]:
         return error.code or 500, error.description or error.name
     logging.getLogger(__name__).error("Request %s failed", call.id, exc_info=error)
     return 500, "The request failed through a fault in the service. Its log has more, under this request_id."
-
-
-def _answer(error: Exception) -> Response:
-    response = problem(*explain(error))
-    if isinstance(error, MethodNotAllowed):
-        response.allow.update(sorted(error.valid_methods or ()))
-    return response
