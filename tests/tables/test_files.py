@@ -149,6 +149,7 @@ REFUSED = {
     "Arrow file is damaged": SAME["an Arrow stream in batches"][:-20],
     "xlsx file is damaged": SAME["xlsx"][:-200],
     "Line 2 is not valid JSON.*Write null": '{"x": 1, "y": 2}\n{"x": NaN, "y": 2}\n',
+    "not valid JSON at character 1, near '```json": '```json\n{"x": 1, "y": 2}\n```\n',
     "'y' has 1 values, but 'x' has 2": {"x": [1, 2], "y": [1]},
     "must be a list of objects": [[1, 2]],
     r"'x', row 2: \[2\] is not a single value": {"x": [1, [2]], "y": [1, 2]},
@@ -180,6 +181,8 @@ def test_a_sheet_is_chosen_by_name_or_number():
     book = workbook(Notes=[["note"], ["hello"]], Loans=[["x", "y"], [1, "a"]])
     assert table_of(book).names == ("note",)
     assert table_of(book, sheet="loans").names == table_of(book, sheet=2).names == ("x", "y")
+    with pytest.raises(InputError, match=r"no column 'y'.*Set `sheet`"):
+        train(book)
     with pytest.raises(InputError, match="Did you mean 'Loans'"):
         table_of(book, sheet="Loan")
 
@@ -231,3 +234,7 @@ def test_importing_loads_no_data_frame_library():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "pyarrow" in loaded
     assert not {"pandas", "polars", "fastexcel"} & set(loaded)
+
+
+def test_an_accent_in_a_short_windows_file_is_not_taken_for_chinese():
+    assert plain(train("x,y\nSão Paulo,a\n".encode("cp1252")).X["x"]) == ["São Paulo"]

@@ -187,3 +187,9 @@ def test_arrow_answers_keep_their_types():
     assert pa.ipc.open_stream(tables.to_arrow(columns)).read_all().to_pylist() == [
         {"id": "=1", "p": 0.25, "label": True}
     ]
+
+
+def test_each_json_row_may_spell_a_name_its_own_way(reader):
+    shouted = {name.upper(): value for name, value in row(age=35).items()}
+    assert reader.read(table_of([row(), shouted, row(age=None, note="x")])).matrix[:2, 0].tolist() == [30, 35]
+    assert table_of([{"x": 1}, {"x": 2, "X": 3}]).names == ("x", "X")

@@ -22,6 +22,7 @@ _DELIMITERS = "\t;|,"  # a tie goes to the one that is least likely inside a val
 _SEP_LINE = re.compile(rb'"?sep=([,;\t|])"?[,;\t ]*(\r\n|\r|\n)', re.IGNORECASE)
 _NA = re.compile(b"NA")
 _SHEET_WIDTH = 16_384
+_HEAD_LINES = 10_000  # within which the header must stand
 _BARE_WORD = re.compile(r"\s*(?!(NA|NaN|-?Inf|TRUE|FALSE)\s*$)[^\W\d]")
 
 
@@ -76,7 +77,7 @@ def _survey(data: bytes | bytearray, delimiter: str | None, limits: Limits) -> _
 def _head(data: bytes | bytearray, start: int, delimiter: str, limits: Limits) -> list[tuple[Record, int]]:
     """The first records that are not blank, each with the byte at which it ends."""
     head, end = [], start
-    for record in walk(lines_of(data, start), delimiter, first_line=2 if start else 1):
+    for record in walk(islice(lines_of(data, start), _HEAD_LINES), delimiter, first_line=2 if start else 1):
         end += len(record.text.encode())
         if len(record.cells) > _SHEET_WIDTH:  # up to that, the cells may be the empty rest of a sheet
             enforce_shape(limits, 0, len(record.cells))
@@ -89,7 +90,7 @@ def _head(data: bytes | bytearray, start: int, delimiter: str, limits: Limits) -
 
 def _choose_delimiter(data: bytes | bytearray, start: int) -> str:
     """The delimiter that cuts the most of the first lines into one number of cells."""
-    text = "".join(islice(filter(str.strip, lines_of(data, start)), HEAD_ROWS))
+    text = "".join(islice(filter(str.strip, islice(lines_of(data, start), _HEAD_LINES)), HEAD_ROWS))
     present = [delimiter for delimiter in _DELIMITERS if delimiter in text]
     if present in ([], [","]):
         return ","

@@ -1,9 +1,10 @@
 """Read JSON: a body with "rows" or "columns", a list of rows, or one row a line."""
 
 import codecs
+from collections import Counter
 from contextlib import suppress
 from itertools import chain, compress
-from operator import itemgetter, methodcaller
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from cart_engine import InputError, did_you_mean
 from cart_service.limits import MB, Limits
 from cart_service.tables.bounds import enforce, enforce_shape
 from cart_service.tables.cells import shown
-from cart_service.tables.table import TYPED, Table, name_key, tidy_names
+from cart_service.tables.table import TYPED, Scattered, Table, name_key, tidy_names
 
 _PARSER_DEPTH = 1024  # where orjson itself gives up
 _NESTED = "The JSON is nested at least {} deep"
@@ -109,25 +110,15 @@ def _from_rows(rows: Any, limits: Limits) -> Table:
 
 def _from_uneven_rows(rows: list[dict[str, Any]], limits: Limits) -> Table:
     """Rows whose keys differ. Spellings of a name are one column, unless some row has two of them."""
-    spellings: dict[str, list[str]] = {}
     keys = dict.fromkeys(chain.from_iterable(rows))
     enforce_shape(limits, len(rows), len(keys))
-    for key in keys:
-        spellings.setdefault(name_key(key), []).append(key)
-    columns, lacking = {}, {}
-    for group in spellings.values():
-        present = np.array([list(map(methodcaller("__contains__", key), rows)) for key in group])
-        clash = present.sum(axis=0).max() > 1
-        for members in [[at] for at in range(len(group))] if clash else [list(range(len(group)))]:
-            name, has = group[members[0]], present[members].any(axis=0)
-            sent_as = np.array(group, object)[members][present[members].argmax(axis=0)]
-            columns[name] = list(map(dict.get, rows, sent_as))
-            if not has.all():
-                lacking[name] = (int(has.argmin()), list(rows[has.argmin()]))
-    names = dict(zip(columns, tidy_names(columns), strict=True))
-    return Table(
-        {names[key]: values for key, values in columns.items()},
-        len(rows),
-        TYPED,
-        lacking={names[key]: place for key, place in lacking.items()},
-    )
+    folded = {key: name_key(key) for key in keys}
+    clashing = set()
+    for shape in set(map(tuple, rows)) if len(set(folded.values())) < len(folded) else ():
+        clashing |= {name for name, count in Counter(map(folded.get, shape)).items() if count > 1}
+    groups: dict[str, list[str]] = {}
+    for key, name in folded.items():
+        groups.setdefault(key if name in clashing else name, []).append(key)
+    names = tidy_names(group[0] for group in groups.values())
+    columns = zip(names, groups.values(), strict=True)
+    return Table({name: Scattered(rows, group) for name, group in columns}, len(rows), TYPED)

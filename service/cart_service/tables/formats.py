@@ -21,8 +21,8 @@ from cart_service.tables.table import Table
 from cart_service.tables.workbook import read_workbook
 
 _GZIP = b"\x1f\x8b"
-_JSON = re.compile(rb'\s*(\{\s*["}]|\[\s*[{\]])')
-_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp1252", "gb18030"]
+_JSON = re.compile(rb'((```|//|#).*+\n)?\s*+(\{\s*+["}]|\[\s*+[{\]])')  # a fence or a comment is reported as bad JSON
+_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 _FORMATS = "Send CSV, xlsx, Parquet, Arrow or JSON, plain or gzipped."
 _NOT_READ = {
     b"\xd0\xcf\x11\xe0": "an xls workbook, or one with a password",
@@ -78,7 +78,9 @@ def _as_utf8(data: bytes | bytearray, encoding: str | None) -> bytes | bytearray
     elif not _is_utf8(data):
         import charset_normalizer
 
-        best = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+        # Chinese comes in pairs of high bytes. With none, GB18030 could only win by eating the letter after an accent.
+        known = [*_ENCODINGS, "gb18030"] if re.search(rb"[\x81-\xfe]{2}", data) else _ENCODINGS
+        best = charset_normalizer.from_bytes(data, cp_isolation=known, preemptive_behaviour=False).best()
         if best is None:
             raise InputError(f"The file is not text in a usual encoding. Set `encoding`, if it is text. {_FORMATS}")
         data = best.output()

@@ -94,7 +94,9 @@ def _look_at_text(found: Draft, numbers: Numbers, may_change: bool) -> None:
         return _take_as_codes(found, with_note=may_change)
     for parsed, kind in ((numbers, "numbers"), (dates, "dates")) if may_change else ():
         fits = are_numbers if parsed is numbers else dates.fits
-        if not stay_levels and _is_mostly(fits, present, counts):
+        # Many different fractions are amounts, even beside much that is not.
+        are_amounts = parsed is numbers and 3 * fits.sum() > max(len(texts), 3 * MANY_VALUES) and numbers.marks()
+        if not stay_levels and (are_amounts or _is_mostly(fits, present, counts)):
             found.parsed, found.notes = parsed, []
             break
         if 4 * counts[fits].sum() >= counts[present].sum():

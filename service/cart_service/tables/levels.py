@@ -15,7 +15,7 @@ from cart_service.tables.readings import Reading
 BOOLEANS = ("false", "true")
 
 _WHOLE_WITH_POINT = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
-_TRAILING_ZEROS = re.compile(r"(-?(?:0|[1-9]\d*))(?:\.|,(?!\d{3}$))(\d*?)0*")
+_FRACTION = re.compile(r"(-?(?:0|[1-9]\d*))(?:\.|,(?!\d{3}$))(\d+)")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
 
@@ -96,8 +96,8 @@ class KnownLevels:
         return {key: code for key, code in zip(keys, self.exact.values(), strict=True) if counts[key] == 1}
 
     def _loose_key(self, text: str) -> str:
-        if number := _TRAILING_ZEROS.fullmatch(text):  # the level 2,50 is sent as the number 2.5
-            return f"{number[1]}.{number[2]}".rstrip(".")
+        if number := _FRACTION.fullmatch(text):  # the level 2,50 is sent as the number 2.5
+            return f"{number[1]}.{number[2].rstrip('0')}".rstrip(".")
         return _key(_clean(text), self._reading.letter_case)
 
     def find(self, text: str) -> int:

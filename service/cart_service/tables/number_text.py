@@ -18,7 +18,7 @@ _UNIT = r" [A-Za-zμ°][A-Za-z/]{0,11}|[kmc]?m|[km]?g|lbs?|ml|°[CF]"  # only we
 _PARTS = (
     rf"^(?P<open>\(?)(?P<sign>[-+\x{{2212}}]?)(?:(?P<before>[{CURRENCIES}]) ?)?(?P<inner>[-(]?)"
     r"(?P<digits>[\d.,](?:[\d.,' \x{2019}]*[\d.])?)(?:[eE]\+?(?P<power>-?\d{1,4}))?"
-    rf"(?P<after> ?[%{CURRENCIES}]|{_UNIT})?(?P<close>\)?)$"
+    rf"(?P<after> ?[%{CURRENCIES}]|{_UNIT})?(?P<close>[-)]?)$"
 )
 _SPACED = r"\d+|[1-9]\d{0,2}(?:[ '\x{2019}]\d{3})+"
 _FITS = {
@@ -82,7 +82,8 @@ def parse(texts: pa.Array, missing: Sequence[str]) -> NumberText:
 
 
 def _signs(found: pa.StructArray) -> np.ndarray:
-    """1 or -1, with an accountant's brackets as a minus; NaN where the signs make no sense."""
+    """1 or -1, with brackets or a trailing dash as a minus; NaN for other signs, and for a grade such as 2-."""
+    is_grade = pc.and_(pc.equal(found.field("close"), "-"), pc.less(pc.utf8_length(found.field("digits")), 3))
     written = pc.binary_join_element_wise(*map(found.field, ("open", "sign", "inner", "close")), "")
-    known = pc.index_in(written, value_set=pa.array(["", "+", "-", "\N{MINUS SIGN}", "()"]))
+    known = pc.index_in(pc.if_else(is_grade, None, written), value_set=pa.array(["", "+", "-", "\N{MINUS SIGN}", "()"]))
     return np.array([1, 1, -1, -1, -1, np.nan])[known.fill_null(5).to_numpy()]

@@ -13,10 +13,12 @@ from cart_service.tables.number_text import other_mark
 from cart_service.tables.numbers import Numbers, read_again
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Readings
-from cart_service.tables.table import TYPED, Table
+from cart_service.tables.table import TYPED, Scattered, Table
 
 
 class Rereader:
+    """`levels` gives those of the categorical features; a target's are in its reading."""
+
     def __init__(self, readings: Readings, levels: Mapping[str, Sequence[Label]]) -> None:
         self.readings = readings
         self.known = {
@@ -35,10 +37,8 @@ class Rereader:
 
         def open_column(name: str) -> Cells | Numbers:
             cells = self.cells(table, name, role)
-            if cells.name in table.lacking and name != self.readings.target:
-                row, keys = table.lacking[cells.name]
-                hint = did_you_mean(name, (key[:200] for key in keys if key not in columns))
-                raise InputError(f"Row {row + 1} has no {shown(name)} ({role}). Send null for a gap.{hint}")
+            if name != self.readings.target:
+                self._refuse_absent(table.columns[cells.name], name, role)
             return Numbers(cells, columns[name].missing + given) if columns[name].type == "numeric" else cells
 
         opened = dict(zip(names, table.each(open_column, names), strict=True))
@@ -63,6 +63,12 @@ class Rereader:
             return self.known[name].code(column, given)
 
         return dict(zip(names, table.each(read_column, names), strict=True))
+
+    def _refuse_absent(self, column: object, name: str, role: str) -> None:
+        """A JSON row must name each feature, lest a misspelt key pass for a gap."""
+        if isinstance(column, Scattered) and (row := column.first_absent()) is not None:
+            hint = did_you_mean(name, (key[:200] for key in column.rows[row] if key not in self.readings.columns))
+            raise InputError(f"Row {row + 1} has no {shown(name)} ({role}). Send null for a gap.{hint}")
 
     def labels(self, table: Table, options: ReadOptions) -> tuple[Column, np.ndarray | None]:
         """The target, and the weights if training had them and this table does too."""

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress, count, repeat
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -30,20 +31,37 @@ def name_key(name: str) -> str:
 def tidy_names(names: Iterable[str]) -> list[str]:
     tidied = list(map(tidy, names))
     if len(set(tidied)) < len(tidied):
-        name, count = Counter(tidied).most_common(1)[0]
-        raise InputError(f"{count} columns are named {shown(name)}. Give each its own name.")
+        name, times = Counter(tidied).most_common(1)[0]
+        raise InputError(f"{times} columns are named {shown(name)}. Give each its own name.")
     return tidied
+
+
+@dataclass(frozen=True)
+class Scattered:
+    """A column that lies in JSON rows under any of these keys, and may be absent from some."""
+
+    rows: list[dict[str, Any]]
+    keys: list[str]
+
+    def values(self) -> list[Any]:
+        values: list[Any] = [None] * len(self.rows)
+        for key in self.keys:
+            values = list(map(dict.get, self.rows, repeat(key), values))
+        return values
+
+    def first_absent(self) -> int | None:
+        return next(compress(count(), map(set(self.keys).isdisjoint, self.rows)), None)
 
 
 @dataclass(frozen=True)
 class Table:
     """Named columns of equal length. A column is converted only when it is asked for."""
 
-    columns: dict[str, Cells | pa.ChunkedArray | Sequence[Any]]
+    columns: dict[str, Cells | pa.ChunkedArray | Scattered | Sequence[Any]]
     n_rows: int
     form: str
     notes: tuple[str, ...] = ()
-    lacking: dict[str, tuple[int, list[str]]] = field(default_factory=dict)  # the first JSON row without it; its keys
+    elsewhere: str = ""  # where else a column that is not found may be
 
     def __post_init__(self) -> None:
         if not self.n_rows:
@@ -57,7 +75,9 @@ class Table:
         column = self.columns[name]
         if isinstance(column, Cells):
             return column
-        return Cells.from_arrow(name, column) if isinstance(column, pa.ChunkedArray) else Cells.from_json(name, column)
+        if isinstance(column, pa.ChunkedArray):
+            return Cells.from_arrow(name, column)
+        return Cells.from_json(name, column.values() if isinstance(column, Scattered) else column)
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
@@ -80,7 +100,8 @@ class Table:
             return found
         listed = ", ".join(map(shown, self.names[:12])) + (", ..." if len(self.columns) > 12 else "")
         hint = did_you_mean(name[:200], (other[:200] for other in self.columns if other not in taken))
-        raise InputError(f"The table has no column {shown(name)} ({role}).{hint or f' Its columns are: {listed}.'}")
+        hint = hint or f" Its columns are: {listed}."
+        raise InputError(f"The table has no column {shown(name)} ({role}).{hint}{self.elsewhere}")
 
     def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Do one piece of work a column, on threads where columns are long. The first fault is the one raised."""

@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from cart_service.tables.cells import matches, shown
 from cart_service.tables.header import HEAD_ROWS, blank_rows, find_header, name_columns
 from cart_service.tables.table import SHEET, Table, name_key
 
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)(\d+)["'][^<>]*+(?<!/)>""")
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]{0,200}?\br=["']([A-Za-z]+)(\d+)["'][^<>]{0,200}+(?<!/)>""")
 _CELL_BYTES = 32  # the reader holds the whole rectangle of cells, empty ones too
 _ERROR_CELLS = {"NA": "#N/A", "Div0": "#DIV/0!", "Name": "#NAME?", "Num": "#NUM!", "Ref": "#REF!"}
 
@@ -25,18 +26,20 @@ _ERROR_CELLS = {"NA": "#N/A", "Div0": "#DIV/0!", "Name": "#NAME?", "Num": "#NUM!
 def read_workbook(data: bytes, sheet: str | int | None, limits: Limits) -> Table:
     try:
         _measure(data, limits)
-        texts, numbers = _load(data, sheet)
+        sheets, texts, numbers = _load(data, sheet)
     except (InputError, Refusal, MemoryError, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:  # a damaged file fails in many ways, and a panic in Rust is no Exception
         raise InputError(f"The xlsx file is damaged or cut short: {shown(str(error))}.") from None
-    if not texts:
-        raise InputError("The sheet is empty. Name another in `sheet`.")
-    rows = np.delete(np.arange(len(texts[0])), blank_rows(texts))
+    rows = np.delete(np.arange(len(texts[0])), blank_rows(texts)) if texts else np.array([], int)
+    if len(rows) < 2 and (len(sheets) > 1 or not len(rows)):
+        raise InputError(f"The sheet is empty, or has only a title. Set `sheet` to one of {shown(sheets)}.")
     head = list(zip(*(values.take(rows[:HEAD_ROWS]).fill_null("").to_pylist() for values in texts), strict=True))
     header = find_header(head)
     rows = rows[header + 1 :]
-    return name_columns(head[header], [values.take(rows) for values in texts], SHEET, [each[rows] for each in numbers])
+    table = name_columns(head[header], [values.take(rows) for values in texts], SHEET, [each[rows] for each in numbers])
+    others = f" Set `sheet` to read another of {shown(sheets)}." if len(sheets) > 1 else ""
+    return replace(table, elsewhere=others)
 
 
 def _measure(data: bytes, limits: Limits) -> None:
@@ -61,8 +64,8 @@ def _place(letters: bytes) -> int:
     return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters[:8].upper())))
 
 
-def _load(data: bytes, sheet: str | int | None) -> tuple[list[pa.ChunkedArray], list[np.ndarray]]:
-    """Every cell as text, and again as a number where it is one, since the text is rounded."""
+def _load(data: bytes, sheet: str | int | None) -> tuple[list[str], list[pa.ChunkedArray], list[np.ndarray]]:
+    """The sheets' names; and every cell of one as text, and again as a number, since the text is rounded."""
     import fastexcel
 
     book = fastexcel.read_excel(data)
@@ -84,6 +87,7 @@ def _load(data: bytes, sheet: str | int | None) -> tuple[list[pa.ChunkedArray], 
             mask |= values.is_null().to_numpy(zero_copy_only=False)
     dates_as_typed = [pc.replace_substring_regex(values, r"^(\d{4}-\d\d-\d\d) 00:00:00$", r"\1") for values in texts]
     return (
+        book.sheet_names,
         [pa.chunked_array([values]) for values in dates_as_typed],
         [np.where(mask, np.nan, values) for mask, values in zip(is_text, numbers, strict=True)],
     )
