@@ -13,9 +13,10 @@ from cart_engine.nodes import Node, Split
 from cart_engine.subtree import Subtree
 
 MAX_NODES = 20_000
+DEFAULT_BRANCH = "default branch, for gaps that no surrogate places"
 _WHAT = "A drawing"
 _LONGEST_NAME, _LONGEST_LINE, _LEVEL_LINES = 28, 22, 2  # in letters, letters and lines
-_BARS = 8  # classes in one node's bar
+_BARS = 30  # classes in one node's bar
 _OPERATORS = {"<=": "≤", ">=": "≥"}
 # Mid tones, which show on light and dark pages. The first two stay apart for colour-blind readers.
 _PALETTE = (
@@ -74,6 +75,9 @@ class Deck:
         self.cards = [self._card(node) for node in nodes]
         drawn = {colour for card in self.cards for colour, _ in card.bars}
         self.legend = [(_clipped(shown(label)), each) for label, each in self._colours.items() if each in drawn]
+        if self._half_range:
+            least, most = (_rounded(end, self._half_range) for end in (self._least, max(numbers)))
+            self.legend = [(f"prediction, from {least} to {most}", _PALETTE[1])]
 
     def _card(self, node: Node) -> Card:
         children = tuple(child for child in node.children if child in self._nodes)
@@ -81,10 +85,11 @@ class Deck:
         if node.probabilities:
             by_class = dict(zip(self._colours, node.probabilities, strict=True))
             largest = sorted(filter(by_class.__getitem__, by_class), key=by_class.__getitem__, reverse=True)
-            texts = [f"{_clipped(shown(label), 12)} {percent(by_class[label])}" for label in largest[:2]]
+            labels = largest[:_BARS] if len(by_class) > _BARS else [label for label in by_class if by_class[label]]
+            named = [label for label in labels if label in largest[:2]]  # in the order of the bar
+            texts = [f"{_clipped(shown(label), 12)} {percent(by_class[label])}" for label in named]
             answer, shares = _clipped(shown(node.prediction)), " · ".join(texts)
             colour, strength = self._colours[node.prediction], by_class[node.prediction]
-            labels = largest[:_BARS] if len(by_class) > _BARS else filter(by_class.__getitem__, by_class)
             bars = tuple((self._colours[label], by_class[label]) for label in labels)
             facts = [", ".join(f"{shown(label)} {percent(by_class[label])}" for label in largest)]
         else:

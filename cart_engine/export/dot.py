@@ -1,6 +1,6 @@
 """A tree in Graphviz's DOT language."""
 
-from cart_engine.export.cards import Card, Deck
+from cart_engine.export.cards import DEFAULT_BRANCH, Card, Deck
 from cart_engine.subtree import Subtree
 
 _PIECE = 1000  # Graphviz reads at most 16 kB between two quotes
@@ -11,7 +11,7 @@ def to_dot(subtree: Subtree, tree: int | None = None, *, root: int = 0, max_dept
     """Describe the drawing from `root` to `max_depth` levels below it."""
     deck = Deck(subtree, tree, root, max_depth)
     marks = any(card.is_default for card in deck.cards)
-    caption = deck.caption + "\nA filled arrowhead takes the rows that no split or surrogate places" * marks
+    caption = deck.caption + f"\nAn arrowhead marks the {DEFAULT_BRANCH}" * marks
     lines = [
         "digraph tree {",
         f'  graph [label={_quoted(caption)}, labelloc=t, fontname="Helvetica", fontsize=12, ordering=out];',

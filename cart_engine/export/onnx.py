@@ -92,7 +92,6 @@ def _descend(graph: "Graph", automaton: Automaton, columns: list[str]) -> str:
     flat = body.op("Reshape", state, [-1])
 
     def read(table: Sequence[object], at: str = flat) -> str:
-        # onnxruntime's GatherElements is several times as fast as its Gather on single numbers.
         return body.op("Reshape", body.op("GatherElements", graph.constant(table), at), shape, allowzero=1)
 
     value = body.op("GatherElements", matrix, read(automaton.features), axis=0)

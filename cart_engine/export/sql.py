@@ -24,11 +24,18 @@ MAX_NESTING = 11  # leaves room in SQLite's parser for the query around the expr
 MAX_FOREST_TREES = 800  # SQLite refuses an expression 1,000 deep, and each term of a sum is one level
 MAX_FOREST_CLASSES = 100
 _SUBQUERY_NESTING = 3  # what the subqueries of a forest's vote take from MAX_NESTING
+_SLOW_TO_COMPILE = 20_000  # characters
+_JIT_ADVICE = "/* In PostgreSQL, SET jit = off first, or compiling this may take far longer than running it. */\n"
 _WHAT = "An SQL expression"
 
 
 def to_sql(subtree: Subtree, tree: int | None = None) -> str:
     """Write the prediction as an expression over the feature columns, for SQLite and PostgreSQL."""
+    expression = _expression(subtree, tree)
+    return (_JIT_ADVICE if len(expression) > _SLOW_TO_COMPILE else "") + expression + "\n"
+
+
+def _expression(subtree: Subtree, tree: int | None) -> str:
     model = subtree.model
     indexes = answering_trees(subtree, tree, _WHAT, MAX_LEAVES)
     if len(indexes) > MAX_FOREST_TREES or (len(indexes) > 1 and len(model.classes or ()) > MAX_FOREST_CLASSES):
@@ -38,11 +45,11 @@ def to_sql(subtree: Subtree, tree: int | None = None) -> str:
     check_names_differ(model.features)
     writer, trees = _Writer(subtree), [subtree.nodes(index) for index in indexes]
     if model.classes is None:
-        return writer.mean(trees, lambda node: node.prediction, MAX_NESTING) + "\n"
+        return writer.mean(trees, lambda node: node.prediction, MAX_NESTING)
     if len(trees) == 1:
-        return writer.tree(trees[0], lambda node: node.prediction, MAX_NESTING) + "\n"
+        return writer.tree(trees[0], lambda node: node.prediction, MAX_NESTING)
     shares = [writer.mean(trees, _share_of(i), MAX_NESTING - _SUBQUERY_NESTING) for i in range(len(model.classes))]
-    return _vote(shares, model.classes, model.costs) + "\n"
+    return _vote(shares, model.classes, model.costs)
 
 
 def _share_of(place: int) -> Callable[[Node], Label]:

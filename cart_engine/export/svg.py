@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from html import escape
 from unicodedata import east_asian_width
 
-from cart_engine.export.cards import Card, Deck
+from cart_engine.export.cards import DEFAULT_BRANCH, Card, Deck
 from cart_engine.export.layout import centres
 from cart_engine.subtree import Subtree
 
@@ -18,7 +18,6 @@ _SMALL, _LARGE = 11, 13
 _NARROWEST = 420  # room for the caption and the legend
 _FONT = "system-ui, -apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
 _FAINT = 'fill-opacity="0.75"'
-_DEFAULT_BRANCH = "takes the rows that no split or surrogate places"
 _OWN_THEME = (
     "<style>@media (prefers-color-scheme: dark) {"
     " svg.cart-tree { color: #e6e9ee } .cart-tree .paper { fill: #14171c } }</style>"
@@ -90,7 +89,7 @@ def _header(deck: Deck, width: float) -> tuple[str, int]:
     parts = [_text(_MARGIN, _MARGIN + 11, deck.caption, f'font-size="{_LARGE}" font-weight="600"')]
     keys: list[tuple[str, str | None]] = list(deck.legend)
     if any(card.is_default for card in deck.cards):
-        keys.append((_DEFAULT_BRANCH, None))
+        keys.append((DEFAULT_BRANCH, None))
     x, y = 0.0, _MARGIN + 31
     for label, colour in keys:
         room = _width(label, _SMALL) + 28
@@ -116,7 +115,7 @@ def _branch(card: Card) -> str:
     parts = [_text(0, top + _LINE * i, line, 'font-weight="600"') for i, line in enumerate(card.branch)]
     if card.is_default:
         parts.append(_dot(0, 0))
-    title = card.branch_in_full + (f"\nThis branch {_DEFAULT_BRANCH}" if card.is_default else "")
+    title = card.branch_in_full + (f"\nThe {DEFAULT_BRANCH}" if card.is_default else "")
     return f'<g class="branch"><title>{escape(title)}</title>{"".join(parts)}</g>'
 
 
