@@ -1,5 +1,6 @@
 """One column's cells as they were sent, before anything is made of them."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
@@ -70,6 +71,12 @@ class Distinct:
     @cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
+
+    def any_match(self, pattern: str) -> bool:
+        """Arrow compiles a pattern at each call, which takes longer than Python needs for a few values."""
+        if len(self.texts) > 200:
+            return bool(matches(self.texts, pattern).any())
+        return any(map(re.compile(pattern).search, self.listed))
 
     def spread(self, each: np.ndarray, gap: Any) -> np.ndarray:
         """Turn one result a distinct value into one a row."""

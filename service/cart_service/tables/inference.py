@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from cart_engine import Column, InputError
-from cart_service.tables.cells import USUAL_GAPS, Cells, matches, shown
+from cart_service.tables.cells import USUAL_GAPS, Cells, shown
 from cart_service.tables.dates import OPENING_WORDS, Dates
 from cart_service.tables.levels import BOOLEANS, learn_levels
 from cart_service.tables.number_text import CURRENCIES
@@ -17,7 +17,7 @@ from cart_service.tables.readings import Reading
 
 MANY_VALUES = 20  # more different numbers than this are a measure, not a set of classes
 
-_MAY_BE_NUMBER_OR_DATE = rf"(?i)^[^a-z<>]*[0-9\x{{ff10}}-\x{{ff19}}]|^({OPENING_WORDS}).*\d\d"
+_MAY_BE_NUMBER_OR_DATE = f"(?i)^[^a-z<>]*[0-9\uff10-\uff19]|^({OPENING_WORDS}).*[0-9][0-9]"
 _ADVICE = 'Correct it, list it in `missing`, or give the column the type "categorical" in `types`.'
 
 
@@ -74,20 +74,20 @@ def _take_as_codes(found: Draft, with_note: bool) -> None:
 def _look_at_text(found: Draft, numbers: Numbers, may_change: bool) -> None:
     """Text is levels, unless all or most of it is numbers or dates."""
     cells, missing = found.cells, found.reading.missing
-    texts, counts = cells.distinct.texts, cells.distinct.counts
+    texts = cells.distinct.texts
     if len(texts) <= MANY_VALUES:
         words = {text.lower() for text in cells.distinct.listed} - {*USUAL_GAPS, *map(str.lower, missing)}
         if not words and may_change:
             found.parsed, found.is_empty = numbers, True
         if words <= set(BOOLEANS):
             return _take_as_codes(found, with_note=False)
-    if not matches(texts, _MAY_BE_NUMBER_OR_DATE).any():
+    if not cells.distinct.any_match(_MAY_BE_NUMBER_OR_DATE):
         return None
     dates = Dates(cells, missing)
     if dates.plain is not None and may_change:
         found.parsed = dates
         return None
-    present = ~numbers.text.gaps
+    present, counts = ~numbers.text.gaps, cells.distinct.counts
     are_numbers = numbers.text.fits & np.isin(numbers.text.units, ["", "%", *CURRENCIES, _unit(numbers) or ""])
     stay_levels = not may_change or (are_numbers.any() and numbers.are_codes())
     if stay_levels and (are_numbers == present).all():

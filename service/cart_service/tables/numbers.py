@@ -94,7 +94,7 @@ class Numbers:
         """Whether these are whole numbers of which some keep a leading zero, such as 007."""
         if self.cells.is_number or self.marks() or (self.cells.is_text and not _may_lead_with_zero(self._written)):
             return False
-        return bool(matches(self.cells.distinct.texts, r"^0\d+$").any())
+        return self.cells.distinct.any_match("^0[0-9]+$")
 
     def read(
         self, decimal_for: Callable[[str], str | None], unit: str | None, only: str | None, advice: str
@@ -178,14 +178,13 @@ def _bytes(chunk: pa.StringArray) -> tuple[np.ndarray, np.ndarray]:
 
 def _holds(texts: pa.ChunkedArray, character: str) -> bool:
     pieces = (_bytes(chunk) for chunk in texts.chunks if len(chunk))
-    return any((data[starts[0] : starts[-1]] == ord(character)).any() for starts, data in pieces)
+    return any(character.encode() in data[starts[0] : starts[-1]].tobytes() for starts, data in pieces)
 
 
 def _may_lead_with_zero(texts: pa.ChunkedArray) -> bool:
     """A quick look at the first byte of each longer cell, which rules out codes in most columns."""
     for starts, data in (_bytes(chunk) for chunk in texts.chunks if len(chunk)):
-        if len(data):
-            first = data.take(starts[:-1], mode="clip")
-            if (((first <= ord("0")) & (first != ord("-")) | (first > 127)) & (starts[1:] - starts[:-1] > 1)).any():
-                return True
+        first = data.take(starts[:-1][starts[1:] - starts[:-1] > 1])
+        if ((first - np.uint8(ord("1")) > 8) & (first != ord("-"))).any():  # bytes below "1" wrap round
+            return True
     return False

@@ -1,6 +1,6 @@
 """How a column was read in training. It is stored with the version, and later tables are read by it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 from cart_engine import Label
@@ -26,7 +26,7 @@ class Reading:
     labels: tuple[Label, ...] = ()  # a target's classes
 
     def to_json(self) -> dict[str, Any]:
-        given = {field.name: value for field in fields(self) if (value := getattr(self, field.name))}
+        given = {name: value for name, value in vars(self).items() if value}
         return {name: list(value) if isinstance(value, tuple) else value for name, value in given.items()}
 
     @classmethod
