@@ -26,10 +26,13 @@ def create(name: str, role: Any, database: str) -> None:
     from cart_engine import InputError
     from cart_service import access
 
+    db = open_database(database)
     try:
-        click.echo(access.create_key(open_database(database), name, role, _actor()).key)
+        click.echo(access.create_key(db, name, role, _actor()).key)
     except InputError as error:
         raise click.BadParameter(str(error), param_hint="NAME") from None
+    # The default database is relative to the folder, so a key could go into another registry than the server's.
+    click.echo(f"Every call to the registry in {db.url} now needs a key.", err=True)
 
 
 @keys.command("list")

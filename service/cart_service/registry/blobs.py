@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import IO, Literal
@@ -17,6 +17,13 @@ CHUNK_BYTES = 8 * 2**20
 Kind = Literal["dataset", "artifact"]
 
 
+def digest_of(pieces: Iterable[bytes]) -> str:
+    running = hashlib.sha256()
+    for piece in pieces:
+        running.update(piece)
+    return running.hexdigest()
+
+
 @dataclass(frozen=True)
 class Blob:
     """A seekable file on its way into the database."""
@@ -29,8 +36,9 @@ class Blob:
     @classmethod
     def of(cls, kind: Kind, file: IO[bytes]) -> "Blob":
         file.seek(0)
-        digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
-        return cls(kind, file, digest, file.seek(0, io.SEEK_END))
+        # Not `hashlib.file_digest`, which makes a file in memory copy all its bytes.
+        digest = digest_of(iter(lambda: file.read(CHUNK_BYTES), b""))
+        return cls(kind, file, digest, file.tell())
 
     @property
     def positions(self) -> range:

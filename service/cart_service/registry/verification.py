@@ -1,6 +1,5 @@
 """Checks the audit chain, and everything stored against it."""
 
-import hashlib
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -79,10 +78,7 @@ def _changed_contents(connection: sa.Connection) -> Iterator[str]:
 
 
 def _is_sound(connection: sa.Connection, kind: blobs.Kind, digest: str) -> bool:
-    running = hashlib.sha256()
-    for piece in blobs.pieces(connection, kind, digest):
-        running.update(piece)
-    return running.hexdigest() == digest
+    return blobs.digest_of(blobs.pieces(connection, kind, digest)) == digest
 
 
 def _name(subject: Subject) -> str:
