@@ -44,7 +44,7 @@ def run(runtime: Runtime, job_id: str, on_queue: str) -> None:
 def _attempt(runtime: Runtime, job: Job, on_queue: str) -> None:
     db = runtime.db
     if job.attempts > MOST_ATTEMPTS:
-        reason = f"The job was cut short {MOST_ATTEMPTS} times: its worker died, perhaps out of memory, or lost the database."
+        reason = f"The job was cut short {MOST_ATTEMPTS} times: its worker died (out of memory?) or lost the database."
         return jobs.fail(db, job, reason, 500)
     original = versions.get(db, job.model, job.version) if job.version else None
     if original:

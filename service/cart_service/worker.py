@@ -9,9 +9,10 @@ from typing import NoReturn
 
 from dbos import DBOS, DBOSPortableJSONSerializer
 
-from cart_service import running
+from cart_service import running, tables
 from cart_service.config import Config
 from cart_service.errors import Unavailable
+from cart_service.limits import Limits
 from cart_service.registry import blobs, jobs, queue
 from cart_service.runtime import Runtime
 
@@ -83,6 +84,10 @@ def work(config: Config) -> NoReturn:
         signal.signal(number, lambda *_: stopping.set())
     worker = Worker(Runtime(config))
     worker.start()
+    # pyarrow's first use imports more, and the first job should not pay for that.
+    options = tables.ReadOptions()
+    table = tables.read_file(b"x,y\n1,a\n2,b", options, Limits())
+    tables.for_training(table, tables.Roles("y"), options, Limits())
     stopping.wait()
     worker.stop()
     os._exit(0)  # a plain exit would wait for the threads of an unfinished fit

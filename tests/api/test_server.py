@@ -110,6 +110,21 @@ def test_a_body_is_counted_as_it_arrives(start_server):
     assert "Cannot listen" in run_cart("serve", "--port", str(httpx.URL(server.url).port)).stderr
 
 
+def test_under_a_bare_gunicorn_even_local_callers_need_a_key(database_url, db):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        options = ["--bind", f"fd://{listener.fileno()}", "--no-control-socket", "cart_service.wsgi:app"]
+        environment = cart_environment(CART_DATABASE_URL=database_url)
+        command = [sys.executable, "-m", "gunicorn", *options]
+        gunicorn = subprocess.Popen(command, env=environment, pass_fds=[listener.fileno()])
+        try:
+            with Api(f"http://127.0.0.1:{listener.getsockname()[1]}") as api:
+                until(lambda: api.get(f"{api.url}/readyz").is_success)
+                refusal(api.get("/models"), 401)
+        finally:
+            gunicorn.terminate()
+            gunicorn.wait()
+
+
 def test_the_command_imports_no_server_code_to_start():
     check = "import sys, cart_service.cli; assert not {'numba', 'flask', 'sqlalchemy'} & sys.modules.keys()"
     assert subprocess.run([sys.executable, "-c", check], env=cart_environment()).returncode == 0

@@ -5,6 +5,7 @@ run, and such a view cannot use `flask.request`, `g` or `url_for`.
 """
 
 from collections.abc import Callable
+from contextlib import closing
 from functools import lru_cache
 from typing import Any, cast
 
@@ -31,7 +32,7 @@ def install(app: Flask, finish: Callable[[Call, Response], Response]) -> None:
     def serve(environ: dict[str, Any], start_response: Any) -> Any:
         if not (found := environ["REQUEST_METHOD"] == "POST" and route(environ["PATH_INFO"])):
             return through_flask(environ, start_response)
-        with call_class(environ, populate_request=False) as call:
+        with closing(call_class(environ, populate_request=False)) as call:
             call.url_rule, view, path_values = found
             try:
                 guard.admit(call, view.rule)
