@@ -1,6 +1,7 @@
 """Priors and costs: from settings keyed by class to arrays, and into row weights."""
 
 from collections.abc import Sequence
+from math import frexp
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def cost_matrix(settings: Settings, classes: Sequence[Label] | None) -> np.ndarr
 
 def reweighted(weights: np.ndarray, targets: np.ndarray, priors: np.ndarray | None) -> np.ndarray:
     """Return weights that give each class its prior, scaled by a power of two to keep their squares in range."""
-    weights = np.ldexp(weights, -np.frexp(weights.max())[1])
+    weights = weights * 2.0 ** -max(frexp(weights.max())[1], -1000)
     if priors is None:
         return weights
     labels = targets.astype(np.intp)

@@ -40,6 +40,7 @@ class Scorer:
         climbs = np.empty(len(trees.forest.tables.nodes), CLIMB)
         for tree, start, own_limits in zip(trees, trees.forest.starts[:, 0], limits.T, strict=False):
             plan_climbs(tree.nodes, own_limits.copy(), climbs[start:])
+        rows = rows[np.argsort(self._targets[rows], kind="stable")]  # like rows share nodes, and so the cache
         trees.hot  # noqa: B018 - built once, before the threads ask for it
 
         def score(block: slice) -> np.ndarray:
@@ -85,6 +86,7 @@ def _climbers(trees: Trees, n_steps: int) -> Climbers:
         nodes=np.empty(most, np.int32),
         roots=np.empty(most, np.int64),
         shares=np.empty(most),
+        next=np.empty(most, CLIMB),
         changes=np.zeros((n_steps + 1, trees.n_values)),
         is_changed=np.zeros(n_steps + 1, bool),
         changed=np.empty(n_steps + 2, np.int64),

@@ -1,14 +1,15 @@
 """A model's trees, and the ways to run rows through them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from cart_engine.columns import Feature
 from cart_engine.errors import InputError
 from cart_engine.kernels import descent
-from cart_engine.kernels.layout import BLEND, HOT_NODE, Forest, Hot, Tree
+from cart_engine.kernels.layout import BLEND, HOT_NODE, RIDER, Forest, Hot, Tree
 from cart_engine.kernels.steps import find_limits
 from cart_engine.parallel import blocks, in_order
 
@@ -16,19 +17,30 @@ _ROWS_A_BLOCK = 16_384  # enough to pay for pulling a large tree into the cache
 _DESCENTS_A_THREAD = 8_192  # fewer are done before a thread has started
 
 
-def join(members: list[Tree]) -> Forest:
-    """Lay trees end to end. The list is emptied as they are copied, so that no tree is held twice."""
-    sizes = [(len(tree.nodes), len(tree.splits), len(tree.levels)) for tree in members]
-    starts = np.cumsum([(0, 0, 0), *sizes], axis=0)
-    if len(members) == 1:
-        return Forest(members.pop(), starts)
-    lengths = starts[-1, [0, 0, 1, 2]]
-    tables = [np.empty((n, *table.shape[1:]), table.dtype) for n, table in zip(lengths, members[0], strict=True)]
-    forest = Forest(Tree(*tables), starts)
-    while members:
-        for table, part in zip(member(forest, len(members) - 1), members.pop(), strict=True):
-            table.view(np.uint8)[...] = part.view(np.uint8)  # numpy copies records field by field
-    return forest
+def join(members: Iterable[Tree], count: int = 1) -> Forest:
+    """Lay `count` trees end to end. Each is copied as it comes, so that no forest is held twice."""
+    ends, tables = np.zeros((count + 1, len(Tree._fields)), np.int64), []
+    for index, tree in enumerate(islice(members, count)):
+        ends[index + 1] = ends[index] + [len(table) for table in tree]
+        if count == 1:
+            tables = list(tree)
+            break
+        tables = tables or [table[:0] for table in tree]
+        for i, (part, start, end) in enumerate(zip(tree, ends[index], ends[index + 1], strict=True)):
+            if end > len(tables[i]):
+                tables[i] = enlarged(tables[i], start, int(1.25 * end * count / (index + 1)))
+            _copy(part, tables[i][start:end])
+    return Forest(Tree(*(table[:end] for table, end in zip(tables, ends[-1], strict=True))), ends[:, [0, 2, 3]].copy())
+
+
+def enlarged(table: np.ndarray, used: int, length: int) -> np.ndarray:
+    larger = np.empty((length, *table.shape[1:]), table.dtype)  # pages cost nothing until they are written
+    _copy(table[:used], larger[:used])
+    return larger
+
+
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    target.view(np.uint8)[...] = source.view(np.uint8)  # numpy would copy records field by field
 
 
 def member(forest: Forest, index: int) -> Tree:
@@ -70,9 +82,11 @@ class Trees(Sequence[Tree]):
 
     @cached_property
     def hot(self) -> Hot:
-        nodes, branches = np.empty(len(self.forest.tables.nodes), HOT_NODE), np.empty(1, np.uint8)
-        while (needed := descent.heat(self.forest, self._n_levels, nodes, branches)) > len(branches):
-            branches = np.empty(needed, np.uint8)
+        nodes = np.empty(len(self.forest.tables.nodes), HOT_NODE)
+        # Room for every split that might have a table; what is not written costs nothing.
+        room = min(len(self.forest.tables.splits) * min(self._n_levels.max(), descent.TABLE), 2**31)
+        branches = np.empty(room + 3 * descent.TABLE, np.int8)
+        branches = branches[: descent.heat(self.forest, self._n_levels, nodes, branches)]
         return Hot(nodes, branches)
 
     @property
@@ -92,16 +106,16 @@ class Trees(Sequence[Tree]):
         return np.empty(size, np.int32), np.empty(size)
 
     def find_leaves(self, matrix: np.ndarray, limits: np.ndarray, at: np.ndarray) -> None:
-        descent.find_leaves(self.forest, self.hot, matrix, limits, at, np.empty(descent.SWEEP, np.uint32))
+        descent.find_leaves(self.forest, self.hot, matrix, matrix.ravel(), limits, at, np.empty(descent.WAVE, RIDER))
 
     def predict(self, matrix: np.ndarray, limits: np.ndarray, threads: int) -> np.ndarray:
         self.check_matrix(matrix)
-        out, hot = np.empty((len(matrix), self.n_values)), self.hot
+        out, hot = np.zeros((len(matrix), self.n_values)), self.hot
 
         def fill(rows: slice) -> None:
-            at, moving = np.empty(len(out[rows]), np.int32), np.empty(descent.SWEEP, np.uint32)
+            at, wave = np.empty(len(out[rows]), np.int32), np.empty(descent.WAVE, RIDER)
             block = read_only(matrix[rows])
-            descent.predict(self.forest, hot, block, limits, out[rows], at, moving, *self.room_to_reach())
+            descent.predict(self.forest, hot, block, block.ravel(), limits, out[rows], at, wave, *self.room_to_reach())
 
         threads = max(1, min(threads, len(matrix) * len(self) // _DESCENTS_A_THREAD))
         n_blocks = threads * (len(matrix) // (threads * _ROWS_A_BLOCK) + 1)

@@ -5,8 +5,8 @@ from math import sqrt
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
-from cart_engine.kernels.gain import Contest, Score, Totals, beats, fits, score_split, spread
-from cart_engine.kernels.layout import GINI
+from cart_engine.kernels.gain import Contest, Score, beats, fits, score_split, spread
+from cart_engine.kernels.layout import GINI, Totals
 from cart_engine.kernels.ordering import ends_rank, item_of
 
 

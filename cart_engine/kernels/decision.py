@@ -7,7 +7,7 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, kernel
 
-_EQUAL_COST = 1e-12  # so that rounding cannot take a tie from the first class
+EQUAL_COST = 1e-12  # so that rounding cannot take a tie from the first class
 
 
 @inline
@@ -23,7 +23,7 @@ def decide(shares: np.ndarray, costs: np.ndarray) -> int:
     best, bar = 0, np.inf
     for label in range(len(shares)):
         cost = expected_cost(shares, label, costs) if len(costs) else -shares[label]
-        best, bar = (label, cost - _EQUAL_COST * abs(cost)) if cost < bar else (best, bar)
+        best, bar = (label, cost - EQUAL_COST * abs(cost)) if cost < bar else (best, bar)
     return best
 
 

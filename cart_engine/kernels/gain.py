@@ -6,14 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
-from cart_engine.kernels.layout import ENTROPY, ERROR, GINI
+from cart_engine.kernels.layout import ENTROPY, ERROR, GINI, Totals
 from cart_engine.kernels.ordering import item_of
-
-
-class Totals(NamedTuple):
-    n_rows: float
-    weight: float
-    sums: np.ndarray  # by channel
 
 
 class Contest(NamedTuple):
@@ -33,12 +27,16 @@ class Score(NamedTuple):
 def add_up(keys: np.ndarray, items: np.ndarray, sums: np.ndarray) -> Totals:
     for channel in range(len(sums)):
         sums[channel] = 0.0
-    n_rows = weight = 0.0
+    n_rows = weight = amount = 0.0
     for i in range(len(keys)):
         item = item_of(keys[i], items)
         n_rows += item.count
         weight += item.weight
-        sums[item.channel] += item.amount
+        amount += item.amount
+        if len(sums) > 1:
+            sums[item.channel] += item.amount
+    if len(sums) == 1:  # a sum in a register does not wait for its last store
+        sums[0] = amount
     return Totals(n_rows, weight, sums)
 
 

@@ -46,7 +46,7 @@ def plant(
 def grow(
     data: Data, rules: Rules, tree: Tree, sample: np.ndarray, pending: np.ndarray, state: np.ndarray, scratch: Scratch
 ) -> int:
-    """Split pending nodes for a while. Call again until DONE: if FULL with a larger tree, if CROWDED a larger sample."""
+    """Split nodes for a while. Call again until DONE: if FULL with a larger tree, if CROWDED a larger sample."""
     progress, work = state[0], 0
     all_levels = 0
     for column in data.columns:

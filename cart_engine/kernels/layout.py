@@ -55,20 +55,21 @@ SPLIT = _record(
 )
 LEVEL = _record(level="i4", branch="i4")  # ascending within a split
 
-COLUMN = _record(first_value="i8", n_ranks="i8", categorical="?", has_gaps="?")
+COLUMN = _record(first_value="i8", n_ranks="i8", usual_rank="i8", categorical="?", has_gaps="?")
 ROW = _record(row="u4", label="u4", target="f8", weight="f8", count="f8")  # C4.5 counts fractions of rows
-ITEM = _record(row="u4", channel="u4", amount="f8", weight="f8", count="f8")
+ITEM = _record(amount="f8", weight="f8", count="f8", row="u4", channel="u4")
 PENDING = _record(node="i8", start="i8", end="i8", depth="i8")
 PROGRESS = _record(nodes="i8", splits="i8", levels="i8", pending="i8", total_weight="f8", settled="f8", random="u8")
 LINK = _record(gain="f8", leaves="f8", alpha="f8", left="i4", right="i4")
 HOT_NODE = np.dtype(
-    {  # a numeric split (no levels) has a threshold where a categorical one has its first entry in `Hot.branches`
-        "names": ["threshold", "first_entry", "first_child", "feature", "n_levels"],
-        "formats": ["f8", "i8", "u4", "u2", "u2"],
+    {  # A categorical split's threshold is a NaN, whose low half holds where its table starts in `Hot.branches`.
+        "names": ["threshold", "table", "first_child", "feature", "by_level"],
+        "formats": ["f8", "u4", "u4", "u2", "i2"],
         "offsets": [0, 0, 8, 12, 14],
     },
     align=True,
 )
+RIDER = _record(node="u4", row="u4", first_cell="i8")
 CLIMB = _record(until="u4", to="i4")
 
 
@@ -90,7 +91,7 @@ class Hot(NamedTuple):
     """The little of a forest that most steps of a descent need."""
 
     nodes: np.ndarray
-    branches: np.ndarray  # two bits for each level of a categorical split
+    branches: np.ndarray  # a byte for each level of a categorical split
 
 
 class Data(NamedTuple):
@@ -114,6 +115,12 @@ class Rules(NamedTuple):
     only_scored: bool  # the tree will meet no rows but the table's own
     target_scale: float
     stakes: np.ndarray  # by class: what its weight is multiplied by when splits are compared
+
+
+class Totals(NamedTuple):
+    n_rows: float
+    weight: float
+    sums: np.ndarray  # by channel
 
 
 class Sorter(NamedTuple):

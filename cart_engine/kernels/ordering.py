@@ -1,11 +1,15 @@
-"""Put a node's rows in the order of one column. Every search for a split or a surrogate starts here."""
+"""Put a node's rows in the order of one column. Every search for a split or a surrogate starts here.
+
+Where the ranks are few beside the rows, the rows are added up by rank; else they are sorted. Both are exact.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from cart_engine.kernels.compiler import inline
-from cart_engine.kernels.layout import GAP, Data, Scratch
+from cart_engine.kernels.lanes import add_pair
+from cart_engine.kernels.layout import GAP, Data, Scratch, Totals
 from cart_engine.kernels.sorting import sort_keys
 
 MAX_CELLS = 1 << 15
@@ -13,48 +17,93 @@ _CELLS_A_ROW = 2  # beyond this, a histogram is mostly empty and sorting is chea
 
 
 @inline
-def order_column(ranks: np.ndarray, n_rows: int, n_channels: int, scratch: Scratch) -> tuple[np.ndarray, bool]:
-    """Return keys in rank order for those of the first `n_rows` items that have the column, and whether all have it.
+def order_column(data: Data, feature: int, n_rows: int, node: Totals, scratch: Scratch) -> int:
+    """List keys in rank order for those of the first `n_rows` items that have the column, and return how many.
 
-    There are no keys if the column is constant.
+    There are none if the column is constant. `node` holds the totals of all those items.
     """
-    items, keys = scratch.items, scratch.keys
-    n, low, high = 0, GAP, -1
+    column, ranks, n_channels = data.columns[feature], data.ranks[feature], len(node.sums)
+    items, cells, keys = scratch.items, scratch.items[n_rows + 1 :], scratch.keys
+    lumped = column.usual_rank != GAP and n_channels == 1
+    if not lumped and column.n_ranks * n_channels <= min(n_rows, MAX_CELLS):
+        _clear(cells, (column.n_ranks + 1) * n_channels)
+        for i in range(n_rows):
+            rank = min(ranks[items[i].row], np.uint32(column.n_ranks))  # gaps fall in cells past the end
+            _add(cells[np.uint64(rank * n_channels + items[i].channel)], items[i])
+        n = _list_cells(items, n_rows + 1, 0, column.n_ranks - 1, n_channels, keys)
+        return n if n and (keys[0] ^ keys[n - 1]) >> 32 else 0
+
+    # No store here waits for a rank, so the reads overlap however far apart they lie.
+    low, high = GAP, 0
     for i in range(n_rows):
-        rank = ranks[items[i].row]
-        keys[np.uint64(n)] = np.int64(rank) << 32 | i
-        n += rank != GAP
-        low = min(low, np.int64(rank))
-        high = max(high, np.int64(np.int32(rank)))  # as a signed number a gap is -1
-    complete = n == n_rows
-    if high <= low:
-        n = 0
-    elif (high - low + 1) * n_channels <= min(_CELLS_A_ROW * n, MAX_CELLS):
-        n = _add_up(keys[:n], low, high, n_channels, items, n_rows)
-    else:
+        rank = np.int64(ranks[items[i].row])
+        keys[i] = rank << 32 | i
+        low, high = min(low, rank), max(high, rank)
+    n = n_rows
+    if low < high and (high == GAP or (lumped and low <= column.usual_rank <= high)):
+        n = _drop_rank(keys[:n], column.usual_rank if lumped else GAP)
+        if lumped and n < n_rows:
+            _lump_the_rest(keys[:n], items, node, items[n_rows])
+            keys[n] = column.usual_rank << 32 | n_rows
+            n += 1
+        high = low
+        for i in range(n):
+            high = max(high, keys[i] >> 32)
+    if low == high:
+        return 0
+    if (high - low + 1) * n_channels > min(_CELLS_A_ROW * n, MAX_CELLS):
         sort_keys(keys[:n], low, high, scratch.sorter)
-    return keys[:n], complete
+        return n
+    _clear(cells, (high - low + 1) * n_channels)
+    for i in range(n):
+        item = item_of(keys[i], items)
+        _add(cells[np.uint64(((keys[i] >> 32) - low) * n_channels + item.channel)], item)
+    return _list_cells(items, n_rows + 1, low, high, n_channels, keys)
 
 
 @inline
-def _add_up(keys: np.ndarray, low: int, high: int, n_channels: int, items: np.ndarray, first_cell: int) -> int:
-    """Sum the items by rank and channel, replace `keys` with those of the sums, and return how many they are."""
-    cells = items[first_cell : first_cell + (high - low + 1) * n_channels]
-    for i in range(len(cells)):
-        cells[i].amount = cells[i].weight = cells[i].count = 0.0
+def _drop_rank(keys: np.ndarray, rank: int) -> int:
+    n = 0
+    for i in range(len(keys)):
+        key = keys[i]
+        keys[np.uint64(n)] = key
+        n += np.uint32(key >> 32) != rank
+    return n
+
+
+@inline
+def _lump_the_rest(keys: np.ndarray, items: np.ndarray, node: Totals, lump: Any) -> None:
+    """Make one item of the rows that have no key. In a column of mostly zeros, this spares most of the work."""
+    amount, weight, count = node.sums[0], node.weight, node.n_rows
     for i in range(len(keys)):
         item = item_of(keys[i], items)
-        cell = cells[np.uint64(((keys[i] >> 32) - low) * n_channels + item.channel)]
-        cell.amount += item.amount
-        cell.weight += item.weight
-        cell.count += item.count
-    n = i = 0
-    for rank in range(low, high + 1):
-        for channel in range(n_channels):
-            cells[np.uint64(i)].channel = channel
-            keys[np.uint64(n)] = rank << 32 | (first_cell + i)  # may write one past the view; its array has room
-            n += cells[np.uint64(i)].count > 0
-            i += 1
+        amount, weight, count = amount - item.amount, weight - item.weight, count - item.count
+    lump.channel, lump.amount, lump.weight, lump.count = 0, amount, weight, count
+
+
+@inline
+def _clear(cells: np.ndarray, n: int) -> None:
+    for i in range(n):
+        cells[i].amount = cells[i].weight = cells[i].count = 0.0
+
+
+@inline
+def _add(cell: Any, item: Any) -> None:
+    add_pair(cell, item)  # amount and weight
+    cell.count += item.count
+
+
+@inline
+def _list_cells(items: np.ndarray, first: int, low: int, high: int, n_channels: int, keys: np.ndarray) -> int:
+    """Write a key for each cell that holds rows, and return how many do."""
+    n, key, channel = 0, low << 32 | first, 0
+    for _ in range((high - low + 1) * n_channels):
+        cell = item_of(key, items)
+        cell.channel = channel
+        keys[np.uint64(n)] = key
+        n += cell.count > 0
+        wraps = np.int64(channel + 1 == n_channels)
+        key, channel = key + 1 + (wraps << 32), (channel + 1) & (wraps - 1)
     return n
 
 

@@ -13,19 +13,28 @@ from cart_engine.kernels.search import Choice
 @inline
 def place_by_split(rows: np.ndarray, ranks: np.ndarray, choice: Choice, n_branches: int, scratch: Scratch) -> int:
     """Note each row's branch, and each branch's rows and weight. Return how many rows have a gap."""
-    weights, sizes, n_gaps = scratch.branch_weights, scratch.branch_ends, 0
-    for branch in range(n_branches):
-        weights[branch], sizes[branch] = 0.0, 0
+    weights, sizes, branches, n_gaps = scratch.branch_weights, scratch.branch_ends, scratch.branches, 0
     for i in range(len(rows)):
         rank = ranks[rows[i].row]
         if rank == GAP:
-            scratch.branches[i] = UNPLACED
+            branches[i] = UNPLACED
             n_gaps += 1
-            continue
-        side = np.uint32(scratch.level_branches[rank]) if choice.n_levels else np.uint32(rank > choice.low_rank)
-        scratch.branches[i] = side
-        weights[side] += rows[i].weight
-        sizes[side] += 1
+        else:
+            branches[i] = scratch.level_branches[rank] if choice.n_levels else np.int32(rank > choice.low_rank)
+    if n_branches == 2 and n_gaps == 0:  # the usual case, in registers
+        first = second = 0.0
+        n_second = 0
+        for i in range(len(rows)):
+            part = rows[i].weight * branches[i]
+            first, second, n_second = first + (rows[i].weight - part), second + part, n_second + branches[i]
+        weights[0], weights[1], sizes[0], sizes[1] = first, second, len(rows) - n_second, n_second
+        return 0
+    for branch in range(n_branches):
+        weights[branch], sizes[branch] = 0.0, 0
+    for i in range(len(rows)):
+        if branches[i] != UNPLACED:
+            weights[np.uint32(branches[i])] += rows[i].weight
+            sizes[np.uint32(branches[i])] += 1
     return n_gaps
 
 

@@ -15,7 +15,7 @@ from cart_engine.kernels.descent import LEFT_OUT
 from cart_engine.kernels.layout import BLEND, Forest, Sorter
 from cart_engine.kernels.routing import reach
 from cart_engine.kernels.sorting import sort_keys
-from cart_engine.kernels.tables import member
+from cart_engine.kernels.tables import add_values, member
 
 CLASS_LOSSES = ("brier", "error", "log_loss", "cost")
 TARGET_LOSSES = ("mse", "mae")
@@ -36,6 +36,7 @@ class Climbers(NamedTuple):
     nodes: np.ndarray
     roots: np.ndarray
     shares: np.ndarray
+    next: np.ndarray
     changes: np.ndarray  # (steps + 1, values): zeros between rows
     is_changed: np.ndarray  # by step: false between rows
     changed: np.ndarray
@@ -92,24 +93,23 @@ def _start_climb(
 @inline
 def _climb(values: np.ndarray, climbs: np.ndarray, n: int, part: float, work: Climbers) -> int:
     """Note in `changes` how each step changes the row's answer, list those steps in order, and count them."""
-    n_steps, n_values = len(work.changes) - 1, values.shape[1]
+    n_steps = len(work.changes) - 1
     work.changed[0], n_changed = 0, 1
     work.is_changed[n_steps] = True  # where roots are "cut off": never read
     for i in range(n):
         work.shares[i] *= part
-        leaf = np.uint64(work.roots[i] + work.nodes[i])
-        for channel in range(n_values):
-            work.changes[0, channel] += work.shares[i] * values[leaf, channel]
-    # The climbers take turns, so that their waits for memory overlap.
+        add_values(work.changes[0], work.shares[i], values[np.uint64(work.roots[i] + work.nodes[i])])
+    # The climbers take turns, and first only read, so that their waits for memory overlap.
     while n:
+        for i in range(n):
+            climb = climbs[np.uint64(work.roots[i] + work.nodes[i])]
+            work.next[i].until, work.next[i].to = climb.until, climb.to
         n_before, n = n, 0
         for i in range(n_before):
-            root, share = work.roots[i], work.shares[i]
-            node = np.uint64(root + work.nodes[i])
-            step, to = climbs[node].until, climbs[node].to
-            above = np.uint64(root + max(to, 0))
-            for channel in range(n_values):
-                work.changes[step, channel] += share * (values[above, channel] - values[node, channel])
+            root, share, step, to = work.roots[i], work.shares[i], work.next[i].until, work.next[i].to
+            below, above = values[np.uint64(root + work.nodes[i])], values[np.uint64(root + to)]
+            add_values(work.changes[step], share, above)
+            add_values(work.changes[step], -share, below)
             work.changed[np.uint64(n_changed)] = np.int64(step) << 32
             n_changed += not work.is_changed[step]
             work.is_changed[step] = True

@@ -6,8 +6,8 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.cuts import best_cut
-from cart_engine.kernels.gain import Contest, Score, Totals, add_up, information
-from cart_engine.kernels.layout import EQUAL_GAIN, Data, Rules, Scratch
+from cart_engine.kernels.gain import Contest, Score, add_up, information
+from cart_engine.kernels.layout import EQUAL_GAIN, Data, Rules, Scratch, Totals
 from cart_engine.kernels.ordering import find_levels, item_of, order_column
 from cart_engine.kernels.random import below, word
 from cart_engine.kernels.subsets import split_levels
@@ -48,13 +48,14 @@ def choose_split(
         elif start >= scratch.constant_from[feature]:
             continue
 
-        keys, complete = order_column(data.ranks[feature], n_rows, len(node.sums), scratch)
+        keys = scratch.keys[: order_column(data, feature, n_rows, node, scratch)]
         if len(keys) == 0:
             # Nodes are taken from the end of the sample, so any later one from `start` on lies below this one.
             scratch.constant_from[feature] = start
             continue
         any_varies = True
-        whole = node if complete else add_up(keys, scratch.items, scratch.sums[1, : len(node.sums)])
+        has_gaps = data.columns[feature].has_gaps
+        whole = add_up(keys, scratch.items, scratch.sums[1, : len(node.sums)]) if has_gaps else node
         if data.columns[feature].categorical:
             starts = scratch.level_starts[: find_levels(keys, scratch.level_starts)]
             won, score = split_levels(keys, starts, whole, contest, best.score, rules, scratch)

@@ -3,50 +3,52 @@
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
+from cart_engine.kernels.lanes import LANES, count_smaller
 from cart_engine.kernels.layout import Sorter
 
 _FEW_BITS = 6
 _FEW = 1 << _FEW_BITS
-_LANES = 8
 _DIGIT_BITS = 11
 
 
 def new_sorter(capacity: int) -> Sorter:
-    return Sorter(np.empty(capacity, np.int64), np.empty(1 << _DIGIT_BITS, np.uint32), np.empty(_FEW, np.int32))
+    return Sorter(np.empty(capacity, np.int64), np.empty(1 << _DIGIT_BITS, np.uint32), np.empty(_FEW + LANES, np.int32))
 
 
 @inline
 def sort_keys(keys: np.ndarray, low: int, high: int, sorter: Sorter) -> None:
     """Sort `keys`, whose ranks lie from `low` to `high`."""
     if len(keys) <= _FEW and high - low < 1 << (30 - _FEW_BITS):
-        _sort_by_counting_smaller(keys, low, sorter.spare, sorter.narrow)
+        _sort_by_counting_smaller(keys, low, sorter.spare, sorter.narrow, sorter.counts)
     else:
         _sort_by_digits(keys, low, high, sorter.spare, sorter.counts)
 
 
 @inline
-def _sort_by_counting_smaller(keys: np.ndarray, low: int, spare: np.ndarray, narrow: np.ndarray) -> None:
+def _sort_by_counting_smaller(
+    keys: np.ndarray, low: int, spare: np.ndarray, narrow: np.ndarray, places: np.ndarray
+) -> None:
     # Quadratic, but eight comparisons take one instruction.
     n = len(keys)
-    n_groups = (n + _LANES - 1) // _LANES
-    for lane in range(_LANES):
-        narrow[np.uint64(n_groups * _LANES - 1 - lane)] = 2**31 - 1
     for i in range(n):
         spare[i] = keys[i]
         narrow[i] = ((keys[i] >> 32) - low) << _FEW_BITS | i
+    for lane in range(LANES):
+        narrow[np.uint64(n + lane)] = 2**31 - 1
     for i in range(n):
-        own = narrow[i]
-        smaller = np.int32(0)
-        for group in range(n_groups):
-            for lane in range(_LANES):
-                smaller = np.int32(smaller + (narrow[np.uint64(group * _LANES + lane)] < own))
-        keys[np.uint32(smaller)] = spare[i]
+        smaller = first = 0
+        while first < n:
+            smaller += count_smaller(narrow, first, narrow[i])
+            first += LANES
+        places[i] = smaller
+    for i in range(n):
+        keys[places[i]] = spare[i]
 
 
 @routine
 def _sort_by_digits(keys: np.ndarray, low: int, high: int, spare: np.ndarray, counts: np.ndarray) -> None:
     n = len(keys)
-    widest = min(_DIGIT_BITS, _bit_length(n) + 1)
+    widest = min(_DIGIT_BITS, _bit_length(n) + 2)
     bits = max(1, _bit_length(high - low))
     n_passes = (bits + widest - 1) // widest
     width = (bits + n_passes - 1) // n_passes
@@ -61,9 +63,11 @@ def _sort_by_digits(keys: np.ndarray, low: int, high: int, spare: np.ndarray, co
         for digit in range(mask + 1):
             before, counts[digit] = before + counts[digit], before
         for i in range(n):
-            place = np.uint64((source[i] - base) >> shift & mask)
-            target[counts[place]] = source[i]
-            counts[place] += 1
+            key = source[i]
+            bucket = np.uint64((key - base) >> shift & mask)
+            place = counts[bucket]
+            counts[bucket] = place + 1
+            target[place] = key
         source, target = target, source
     if n_passes % 2:
         for i in range(n):

@@ -46,7 +46,7 @@ def measure(nodes: np.ndarray, risks: np.ndarray, limits: np.ndarray, depths: np
 @kernel
 def plan_climbs(nodes: np.ndarray, limits: np.ndarray, climbs: np.ndarray) -> None:
     """Note for each node the step at which it is cut off, and the ancestor that then takes its rows."""
-    climbs[0].until, climbs[0].to = len(limits), -1
+    climbs[0].until, climbs[0].to = len(limits), 0
     until = len(limits)
     for index in range(1, limits[0]):
         while limits[until - 1] <= index:

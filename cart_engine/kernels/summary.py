@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from cart_engine.kernels.compiler import inline
-from cart_engine.kernels.gain import Totals, class_impurity
-from cart_engine.kernels.layout import GINI, Rules, Scratch
+from cart_engine.kernels.gain import class_impurity
+from cart_engine.kernels.layout import GINI, Rules, Scratch, Totals
 
 
 @inline
@@ -41,10 +41,16 @@ def summarise_classes(
     """As `summarise_targets`, for classes. Only those present get a channel."""
     for label in range(len(value)):
         value[label] = 0.0
-    n_rows = 0.0
+    n_rows = first = second = 0.0
     for i in range(len(rows)):
-        value[rows[i].label] += rows[i].weight
-        n_rows += rows[i].count
+        row = rows[i]
+        n_rows += row.count
+        if len(value) == 2:  # a sum in a register does not wait for its last store
+            first, second = first + row.weight * (1 - row.target), second + row.weight * row.target
+        else:
+            value[row.label] += row.weight
+    if len(value) == 2:
+        value[0], value[1] = first, second
     sums, n_present, weight, at_stake = scratch.sums[0], 0, 0.0, 0.0
     for label in range(len(value)):
         scratch.channels[label] = n_present

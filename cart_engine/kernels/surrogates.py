@@ -9,7 +9,7 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.gain import add_up
-from cart_engine.kernels.layout import EQUAL_GAIN, UNPLACED, Data, Scratch, Tree
+from cart_engine.kernels.layout import EQUAL_GAIN, UNPLACED, Data, Scratch, Totals, Tree
 from cart_engine.kernels.ordering import ends_rank, find_levels, item_of, order_column, threshold_between
 from cart_engine.kernels.tables import copy_split, write_split
 
@@ -28,20 +28,22 @@ def add_surrogates(
         item.amount = item.weight * (1 - 2 * branch)
         n_rows += branch != UNPLACED
     placed = scratch.branch_weights[0] + scratch.branch_weights[1]
-    tolerance = EQUAL_GAIN * placed
+    scratch.sums[0, 0] = scratch.branch_weights[0] - scratch.branch_weights[1]
+    node, tolerance = Totals(float(n_rows), placed, scratch.sums[0, :1]), EQUAL_GAIN * placed
     own, kept, n_kept = tree.splits[fork.first_split], tree.splits[fork.first_split + 1 :], 0
 
     for feature in range(len(data.columns)):
         if feature == own.feature or start >= scratch.constant_from[feature]:
             continue
-        keys, _ = order_column(data.ranks[feature], n_rows, 1, scratch)
+        keys = scratch.keys[: order_column(data, feature, n_rows, node, scratch)]
         if len(keys) == 0:
             continue
         threshold, low_branch, n_levels = 0.0, 0, 0
         if data.columns[feature].categorical:
             agreement, n_levels = _mimic_by_levels(keys, scratch, fork.fallback, tolerance, tree.levels[first_level:])
         else:
-            agreement, cut, low_branch = _mimic_by_cut(keys, scratch, tolerance)
+            whole = add_up(keys, items, scratch.sums[1, :1]) if data.columns[feature].has_gaps else node
+            agreement, cut, low_branch = _mimic_by_cut(keys, items, whole, tolerance)
             threshold = threshold_between(data, feature, keys[cut] >> 32, keys[cut + 1] >> 32)
         place = n_kept
         while place > 0 and agreement > kept[place - 1].merit * placed + tolerance:
@@ -57,13 +59,12 @@ def add_surrogates(
 
 
 @inline
-def _mimic_by_cut(keys: np.ndarray, scratch: Scratch, tolerance: float) -> tuple[float, int, int]:
+def _mimic_by_cut(keys: np.ndarray, items: np.ndarray, whole: Totals, tolerance: float) -> tuple[float, int, int]:
     """Return the most weight that a cut sends the right way, the last key below it, and the low values' branch."""
-    whole = add_up(keys, scratch.items, scratch.sums[1, :1])
     half_lead, n_rows, lead = whole.sums[0] / 2, 0.0, 0.0
     best, cut, low_branch = -np.inf, 0, 0
     for i in range(len(keys) - 1):
-        item = item_of(keys[i], scratch.items)
+        item = item_of(keys[i], items)
         n_rows += item.count
         lead += item.amount
         edge = abs(lead - half_lead)  # how much more than half the weight agrees, in the better direction

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from cart_engine.kernels.compiler import inline
 from cart_engine.kernels.layout import NO_CHILD, Forest, Tree
 
@@ -34,3 +36,14 @@ def write_split(
 @inline
 def copy_split(split: Any, source: Any, first_level: int) -> None:
     write_split(split, source.feature, source.threshold, source.low_branch, first_level, source.n_levels, source.merit)
+
+
+@inline
+def add_values(total: np.ndarray, share: float, values: np.ndarray) -> None:
+    if len(total) > 2:
+        for channel in range(len(total)):
+            total[channel] += share * values[channel]
+    else:  # setting a loop up would cost more than one or two additions
+        total[0] += share * values[0]
+        if len(total) == 2:
+            total[1] += share * values[1]

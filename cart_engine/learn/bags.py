@@ -30,6 +30,5 @@ class Membership:
         self.ever_out = np.unpackbits(np.bitwise_and.reduce(bits), count=n_rows) == 0
 
     def in_bag(self, rows: np.ndarray) -> np.ndarray:
-        """Return (trees, rows) zeros and ones, for rising `rows`."""
-        first = rows[0] // 8
-        return np.unpackbits(self._bits[:, first : rows[-1] // 8 + 1], axis=1).take(rows - 8 * first, axis=1)
+        """Return (trees, rows) zeros and ones."""
+        return self._bits.take(rows >> 3, axis=1) >> (~rows & 7).astype(np.uint8) & 1

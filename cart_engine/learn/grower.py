@@ -12,6 +12,7 @@ from cart_engine.kernels.sorting import new_sorter
 from cart_engine.learn.table import Table
 from cart_engine.scorer import target_scale
 from cart_engine.settings import Settings
+from cart_engine.trees import enlarged
 
 _CRITERIA = {"entropy": layout.ENTROPY, "error": layout.ERROR}
 _CATEGORICAL_SPLITS = {"subset": layout.SUBSET, "one_vs_rest": layout.ONE_VS_REST, None: layout.MULTIWAY}
@@ -70,8 +71,8 @@ class Grower:
             if outcome == DONE:
                 return Tree(*(table[:n] for table, n in zip(self._tree, self._used(), strict=True)))
             if outcome == FULL:
-                self._tree = Tree(*map(_doubled, self._tree, self._used()))
-                self._pending = _doubled(self._pending, progress["pending"])
+                self._tree = Tree(*(enlarged(t, n, 2 * len(t)) for t, n in zip(self._tree, self._used(), strict=True)))
+                self._pending = enlarged(self._pending, progress["pending"], len(self._tree.nodes))
             elif outcome == CROWDED:
                 self._sample = np.concatenate([self._sample, np.empty_like(self._sample)], axis=1)
                 self._scratch = self._new_scratch()
@@ -84,7 +85,7 @@ class Grower:
         n_columns, n_values = len(self._data.columns), self._tree.values.shape[1]
         scratch = Scratch(
             sorter=new_sorter(n_rows + 1),
-            items=np.empty(n_rows + MAX_CELLS + 1, layout.ITEM),
+            items=np.empty(n_rows + 1 + MAX_CELLS + n_values, layout.ITEM),
             keys=np.empty(n_rows + 1, np.int64),
             branches=np.empty(n_rows, np.int32),
             channels=np.empty(n_values, np.uint32),
@@ -107,9 +108,3 @@ class Grower:
     def _reset_columns(scratch: Scratch) -> None:
         scratch.column_order[:] = np.arange(len(scratch.column_order))
         scratch.constant_from[:] = np.iinfo(np.int64).max
-
-
-def _doubled(table: np.ndarray, used: int) -> np.ndarray:
-    larger = np.empty((2 * len(table), *table.shape[1:]), table.dtype)  # pages cost nothing until they are written
-    larger[:used].view(np.uint8)[...] = table[:used].view(np.uint8)
-    return larger

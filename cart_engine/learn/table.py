@@ -81,8 +81,11 @@ def read_validation(X: Any, y: Any, table: Table, settings: Settings) -> Labelle
     return Labelled(matrix[kept], targets[kept], weights[kept])
 
 
-def rank_columns(table: Table, threads: int) -> Data:
+def rank_columns(table: Table, threads: int, whole_rows: bool) -> Data:
+    """`whole_rows` says that no row will be split into fractions, whose counts could not be subtracted exactly."""
     ranks = np.empty(table.matrix.shape[::-1], np.uint32)
+    columns = np.zeros(len(ranks), COLUMN)
+    columns["usual_rank"] = GAP
 
     def rank(index: int) -> np.ndarray:
         column, feature = table.matrix[:, index].copy(), table.features[index]
@@ -92,10 +95,11 @@ def rank_columns(table: Table, threads: int) -> Data:
             ranks[index, present] = column[present]
             return np.arange(float(len(feature.levels)))
         distinct, ranks[index, present] = np.unique(column[present], return_inverse=True)
+        if whole_rows and not feature.missing_share and 2 * (counts := np.bincount(ranks[index])).max() > len(column):
+            columns["usual_rank"][index] = counts.argmax()
         return distinct + 0.0  # -0.0 and 0.0 are one value, under one spelling
 
     values = list(in_order(rank, range(len(ranks)), threads if ranks.size > 50_000 else 1))
-    columns = np.zeros(len(ranks), COLUMN)
     columns["n_ranks"] = [len(distinct) for distinct in values]
     columns["first_value"] = np.cumsum(columns["n_ranks"]) - columns["n_ranks"]
     columns["categorical"] = [feature.type == "categorical" for feature in table.features]

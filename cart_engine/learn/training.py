@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -85,11 +85,11 @@ class Training:
     def run(self, threads: int | None = None, monitor: Monitor | None = None, parts: Sequence[bytes] = ()) -> Model:
         """Train. `parts`, from `grow_part` and in order, stand in for the first of a forest's trees."""
         threads, monitor, n_trees = thread_count(threads), monitor or Monitor(), self.settings.n_trees or 1
-        members = [tree for part in parts for tree in self._read_part(part)]
-        tasks = [(fold, tree) for fold in range(_OWN, self.n_folds) for tree in range(n_trees)][len(members) :]
+        given = [self._read_part(part) for part in parts]
+        tasks = [(fold, tree) for fold in range(_OWN, self.n_folds) for tree in range(n_trees)][sum(map(len, given)) :]
         with closing(self._grow(tasks, threads, monitor)) as grown:  # type: ignore[type-var]
-            members.extend(islice(grown, n_trees - len(members)))
-            trees = Trees(join(members), self.features)
+            earlier = (tree for _ in range(len(given)) for tree in given.pop(0))  # each part is freed once copied
+            trees = Trees(join(chain(earlier, grown), n_trees), self.features)
             alphas = shared_alphas(trees) if self.settings.n_trees else own_alphas(trees[0])
             limits, notes = trees.limits_at(alphas), list(self._table.notes)
             scores: Scores | None = None
@@ -114,8 +114,8 @@ class Training:
 
     def grow_part(self, trees: range, threads: int | None = None, monitor: Monitor | None = None) -> bytes:
         """Grow some of a forest's trees, for a `run` that may be on another machine."""
-        members = list(self._grow([(_OWN, tree) for tree in trees], thread_count(threads), monitor or Monitor()))
-        return safetensors.numpy.save(pack(join(members)))
+        members = self._grow([(_OWN, tree) for tree in trees], thread_count(threads), monitor or Monitor())
+        return safetensors.numpy.save(pack(join(members, len(trees))))
 
     def permutation_importances(self, subtree: Subtree, threads: int | None = None) -> dict[str, float]:
         """Return how much a forest's out-of-bag score worsens when each feature's values are shuffled."""
@@ -146,7 +146,8 @@ class Training:
         if not tasks:
             return
         table, settings = self._table, self.settings
-        data, rules = rank_columns(table, threads), make_rules(settings, table, self._costs)
+        rules = make_rules(settings, table, self._costs)
+        data = rank_columns(table, threads, whole_rows=not rules.c45)
         seeds, local = random_words(settings.seed, COLUMNS, settings.n_trees or 1), threading.local()
 
         def grow(task: tuple[int, int]) -> Tree:
@@ -181,7 +182,7 @@ class Training:
         typical_alphas = np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), np.inf)
         scorer = self._scorer(len(alphas), self._table, self._folds.of_row != NEVER)
         for fold in range(self.n_folds):
-            trees = Trees(join(list(islice(grown, self.settings.n_trees or 1))), self.features)
+            trees = Trees(join(grown, self.settings.n_trees or 1), self.features)
             rows = self._folds.held_out_rows(fold)
             scorer.add(trees, trees.limits_at(typical_alphas), self._table.matrix, rows, threads, monitor)
         return scorer.scores()

@@ -1,0 +1,39 @@
+"""Two operations on several numbers at once, which Numba does not find by itself in loops this short."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+LANES = 8
+
+
+@intrinsic
+def count_smaller(typing: Any, numbers: Any, first: Any, bound: Any) -> Any:
+    """Count how many of the int32 `numbers[first : first + LANES]` are below `bound`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, index, limit = arguments
+        vector = ir.VectorType(ir.IntType(32), LANES)
+        start = builder.gep(context.make_array(signature.args[0])(context, builder, array).data, [index])
+        limits = ir.Constant(vector, None)
+        for lane in range(LANES):
+            limits = builder.insert_element(limits, limit, ir.IntType(32)(lane))
+        smaller = builder.icmp_signed("<", builder.load(builder.bitcast(start, vector.as_pointer()), align=4), limits)
+        return builder.zext(builder.ctpop(builder.bitcast(smaller, ir.IntType(LANES))), ir.IntType(64))
+
+    return types.int64(numbers, types.int64, types.int32), emit
+
+
+@intrinsic
+def add_pair(typing: Any, total: Any, part: Any) -> Any:
+    """Add the two float64 that open the record `part` to those that open the record `total`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        target, source = (
+            builder.bitcast(record, ir.VectorType(ir.DoubleType(), 2).as_pointer()) for record in arguments
+        )
+        builder.store(builder.fadd(builder.load(target, align=8), builder.load(source, align=8)), target, align=8)
+
+    return types.void(total, part), emit
