@@ -16,7 +16,7 @@ from cart_engine.errors import InputError
 from cart_engine.export.automaton import Automaton
 from cart_engine.export.scope import answering_trees, check_size
 from cart_engine.export.spellings import is_storable, level_spellings
-from cart_engine.kernels.decision import _EQUAL_COST
+from cart_engine.kernels.decision import EQUAL_COST
 from cart_engine.subtree import Subtree
 
 if TYPE_CHECKING:
@@ -133,6 +133,6 @@ def _mean(graph: "Graph", automaton: Automaton, states: str) -> str:
 def _decide(graph: "Graph", shares: str, costs: np.ndarray) -> str:
     """Pick the first class whose expected cost no class beats by more than rounding."""
     expected = graph.op("MatMul", shares, costs.T) if len(costs) else graph.op("Neg", shares)
-    bars = graph.op("Sub", expected, graph.op("Mul", graph.op("Abs", expected), _EQUAL_COST))
+    bars = graph.op("Sub", expected, graph.op("Mul", graph.op("Abs", expected), EQUAL_COST))
     beaten = graph.op("Less", graph.op("ReduceMin", expected, axes=[1]), bars)
     return graph.op("ArgMin", graph.cast(beaten, np.int32), axis=1, keepdims=0)

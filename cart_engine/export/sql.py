@@ -14,7 +14,7 @@ from cart_engine.columns import Label
 from cart_engine.errors import InputError
 from cart_engine.export.scope import answering_trees, check_size
 from cart_engine.export.sql_terms import SqlColumn, check_names_differ, double, literal
-from cart_engine.kernels.decision import _EQUAL_COST
+from cart_engine.kernels.decision import EQUAL_COST
 from cart_engine.nodes import Node, Split
 from cart_engine.subtree import Subtree
 
@@ -62,7 +62,7 @@ def _vote(shares: Sequence[str], classes: Sequence[Label], costs: np.ndarray) ->
     expected = [" + ".join(f"p{true} * {double(cost)}" for true, cost in enumerate(row)) for row in costs.tolist()]
     choices = []
     for i in places[:-1]:
-        unbeaten = " AND ".join(f"c{other} >= c{i} - {double(_EQUAL_COST)} * ABS(c{i})" for other in places[i + 1 :])
+        unbeaten = " AND ".join(f"c{other} >= c{i} - {double(EQUAL_COST)} * ABS(c{i})" for other in places[i + 1 :])
         choices.append(f"  WHEN {unbeaten} THEN {literal(classes[i])}\n")
     last = literal(classes[-1])
     choice = f"CASE\n{''.join(choices)}  ELSE {last}\nEND" if choices else last
