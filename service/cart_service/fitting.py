@@ -9,13 +9,13 @@ import numpy as np
 import cart_engine
 from cart_engine import Feature, Model, Settings, Training
 from cart_service import tables
+from cart_service.limits import enforce
 from cart_service.loading import best_cv_score, choice_of
 from cart_service.registry import datasets, versions
 from cart_service.registry.blobs import Blob
 from cart_service.registry.records import Version
 from cart_service.runtime import Runtime
 from cart_service.settings import Given, part_for, read_options
-from cart_service.tables.bounds import enforce
 
 
 @dataclass(frozen=True)

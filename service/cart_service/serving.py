@@ -10,7 +10,7 @@ from cart_engine import Evaluation, Explanation, Subtree
 from cart_engine.parallel import thread_count
 from cart_service import tables
 from cart_service.errors import Gone
-from cart_service.limits import Limits
+from cart_service.limits import Limits, enforce
 from cart_service.loading import Loaded, Selector
 from cart_service.logs import log
 from cart_service.names import LATEST
@@ -18,7 +18,6 @@ from cart_service.registry import models
 from cart_service.registry.records import Choice
 from cart_service.runtime import Runtime
 from cart_service.settings import Given, read_options
-from cart_service.tables.bounds import enforce
 
 ONE_THREAD_WALKS = 200_000  # rows times trees below which more threads cost more than they save
 

@@ -6,9 +6,8 @@ from typing import Any
 
 from cart_engine import InputError, Settings
 from cart_service import tables
-from cart_service.limits import Limits
+from cart_service.limits import Limits, enforce
 from cart_service.registry.records import Version
-from cart_service.tables.bounds import enforce
 from cart_service.tables.table import name_key
 
 Given = Mapping[str, Any]

@@ -8,6 +8,7 @@ import orjson
 
 from cart_engine import InputError
 from cart_service import settings as training_settings
+from cart_service.limits import enforce
 from cart_service.names import check_name
 from cart_service.registry import jobs, models, versions
 from cart_service.registry.blobs import Blob
@@ -15,7 +16,6 @@ from cart_service.registry.datasets import Upload
 from cart_service.registry.records import Job
 from cart_service.runtime import Runtime
 from cart_service.settings import Given
-from cart_service.tables.bounds import enforce
 
 Data = Upload | str  # a table to store, or the id of a stored one
 

@@ -15,10 +15,9 @@ from cart_service import tables, training
 from cart_service.api.schemas import Reading
 from cart_service.api.validation import load, once_each
 from cart_service.errors import Refusal, TooLarge, UnsupportedType
-from cart_service.limits import MB
+from cart_service.limits import MB, enforce
 from cart_service.registry import datasets
 from cart_service.serving import Rows
-from cart_service.tables.bounds import enforce
 from cart_service.web.call import Call
 
 JSON, MULTIPART, CSV, ARROW = (

@@ -8,8 +8,7 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from cart_engine import InputError
-from cart_service.limits import Limits
-from cart_service.tables.bounds import enforce, enforce_shape
+from cart_service.limits import Limits, enforce, enforce_shape
 from cart_service.tables.cells import shown
 from cart_service.tables.table import TYPED, Table, tidy_names
 

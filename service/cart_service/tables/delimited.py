@@ -11,8 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from cart_engine import InputError
-from cart_service.limits import MB, Limits
-from cart_service.tables.bounds import enforce_shape
+from cart_service.limits import MB, Limits, enforce_shape
 from cart_service.tables.cells import shown, tidy
 from cart_service.tables.header import HEAD_ROWS, blank_rows, find_header, name_columns
 from cart_service.tables.records import LONGEST_LINE, Record, lines_of, quoted_cells, regular, walk

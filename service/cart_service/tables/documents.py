@@ -11,8 +11,7 @@ import numpy as np
 import orjson
 
 from cart_engine import InputError, did_you_mean
-from cart_service.limits import MB, Limits
-from cart_service.tables.bounds import enforce, enforce_shape
+from cart_service.limits import MB, Limits, enforce, enforce_shape
 from cart_service.tables.cells import shown
 from cart_service.tables.table import TYPED, Scattered, Table, name_key, tidy_names
 

@@ -11,8 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from cart_engine import InputError
-from cart_service.limits import MB, Limits
-from cart_service.tables.bounds import enforce
+from cart_service.limits import MB, Limits, enforce
 from cart_service.tables.columnar import read_arrow, read_parquet
 from cart_service.tables.delimited import read_delimited
 from cart_service.tables.documents import read_json_file

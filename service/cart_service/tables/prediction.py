@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from cart_engine import Coded, Column, Feature, InputError
-from cart_service.limits import Limits
-from cart_service.tables.bounds import enforce
+from cart_service.limits import Limits, enforce
 from cart_service.tables.dates import seconds
 from cart_service.tables.direct import DirectReader, trained_range
 from cart_service.tables.documents import read_json

@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from cart_engine import Coded, Column, InputError
-from cart_service.limits import Limits
-from cart_service.tables.bounds import enforce
+from cart_service.limits import Limits, enforce
 from cart_service.tables.cells import shown
 from cart_service.tables.inference import Draft, Finisher, draft
 from cart_service.tables.leaks import refuse_totals, why_left_out

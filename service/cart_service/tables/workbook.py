@@ -12,8 +12,7 @@ import pyarrow.compute as pc
 
 from cart_engine import InputError, did_you_mean
 from cart_service.errors import Refusal
-from cart_service.limits import MB, Limits
-from cart_service.tables.bounds import enforce, enforce_shape
+from cart_service.limits import MB, Limits, enforce, enforce_shape
 from cart_service.tables.cells import matches, shown
 from cart_service.tables.header import HEAD_ROWS, blank_rows, find_header, name_columns
 from cart_service.tables.table import SHEET, Table, name_key
