@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test lint bench constraints
+
+run: .venv/has-service
+	$(BIN)/cart serve --demo
+
+test: .venv/has-test
+	$(BIN)/python -c "import cart_engine; cart_engine.warm_up()"
+	$(BIN)/pytest -n auto --maxprocesses 4
+
+lint: .venv/has-lint .venv/has-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# DATA is the folder of public tables; docs/performance.md lists them and what else this needs.
+bench: .venv/has-test .venv-peers/ready
+	$(if $(DATA),,$(error Give the folder of tables: make bench DATA=FOLDER))
+	for part in trees forests "forests --defaults" prediction quality; do \
+		$(BIN)/python -m benchmarks.$$part --data $(DATA) || exit; \
+	done
+
+# Pin every dependency at its newest version.
+constraints:
+	$(PYTHON) -m venv --clear .venv-pins
+	.venv-pins/bin/pip install --quiet '.[test,lint,fuzz]'
+	.venv-pins/bin/pip list --format freeze --exclude cart-service --exclude pip --exclude setuptools > constraints.txt
+	rm -r .venv-pins
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/has-service: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable .
+	touch $@
+
+.venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable '.[$*]'
+	touch $@
+
+.venv-peers/ready: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet --requirement $<
+	touch $@
