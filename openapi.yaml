@@ -1171,6 +1171,110 @@ paths:
       schema:
         type: string
         minLength: 1
+  /api/v1/models/{name}/versions/{ref}/export:
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            text/plain:
+              schema:
+                type: string
+                contentMediaType: application/octet-stream
+            image/svg+xml:
+              schema:
+                type: string
+                contentMediaType: application/octet-stream
+            text/vnd.graphviz:
+              schema:
+                type: string
+                contentMediaType: application/octet-stream
+            text/html:
+              schema:
+                type: string
+                contentMediaType: application/octet-stream
+            application/octet-stream:
+              schema:
+                type: string
+                contentMediaType: application/octet-stream
+      summary: Download a subtree as rules, SQL, a drawing, ONNX or a report, or the version as its artifact.
+      tags:
+      - exports
+      operationId: export
+      security:
+      - key:
+        - read
+      parameters:
+      - in: query
+        name: step
+        description: That step of the pruning sequence.
+        schema:
+          type: integer
+        required: false
+      - in: query
+        name: alpha
+        description: The step whose interval holds this alpha.
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: cp
+        description: The same, as a share of the root's risk.
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_leaves
+        description: The best CV score among steps with at most this many leaves.
+        schema:
+          type: integer
+        required: false
+      - in: query
+        name: rule
+        description: The CV optimum, the smallest within one standard error of it, or step 0.
+        schema:
+          type: string
+          enum:
+          - cv_min
+          - cv_1se
+          - unpruned
+        required: false
+      - in: query
+        name: format
+        description: An `artifact` is the whole version, whichever subtree is chosen.
+        schema:
+          type: string
+          enum:
+          - rules
+          - sql
+          - svg
+          - dot
+          - onnx
+          - artifact
+        required: true
+      - in: query
+        name: tree
+        description: The forest's member. Rules and drawings of a forest require it.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 2147483647
+        required: false
+    parameters:
+    - in: path
+      name: name
+      required: true
+      schema:
+        type: string
+        minLength: 1
+    - in: path
+      name: ref
+      required: true
+      schema:
+        type: string
+        minLength: 1
   /api/v1/models/{name}/versions/{ref}/retrain:
     post:
       responses:
@@ -1980,6 +2084,8 @@ tags:
   description: A version is one immutable fit. `ref` is its number, an alias or `latest`.
 - name: predictions
   description: Give at most one selector. With none, the alias's step serves, else the default.
+- name: exports
+  description: An export answers as the service does, or is refused with the reason.
 - name: jobs
   description: Training runs as a durable job in a worker.
 - name: aliases

@@ -3,12 +3,12 @@
 from flask import Flask
 from flask_smorest import Api
 
-from cart_service.api import aliases, audit, datasets, docs, health, jobs, keys, models, predictions, versions
+from cart_service.api import aliases, audit, datasets, docs, exports, health, jobs, keys, models, predictions, versions
 from cart_service.api.shapes import shape
 from cart_service.web.problems import PROBLEM_TYPE, Problem
 
 PREFIX = "/api/v1"
-RESOURCES = (models, versions, predictions, jobs, aliases, datasets, audit, keys)
+RESOURCES = (models, versions, predictions, exports, jobs, aliases, datasets, audit, keys)
 PROBLEM = shape("Problem", ("job", "dataset"), **Problem.__annotations__, job=str, dataset=str)
 
 
