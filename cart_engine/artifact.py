@@ -1,9 +1,11 @@
 """A model as bytes: a safetensors file of plain arrays, with one JSON description. It holds data and nothing else."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from math import isfinite
+from os import PathLike
 from typing import Any, get_args
 
 import numpy as np
@@ -13,7 +15,7 @@ from cart_engine.classes import cost_matrix, prior_shares
 from cart_engine.columns import ColumnType, Feature, Label
 from cart_engine.errors import ArtifactError
 from cart_engine.kernels.descent import MAX_FEATURES
-from cart_engine.packing import pack, require, require_array, unpack
+from cart_engine.packing import Take, pack, require, take_checked, unpack
 from cart_engine.settings import CLASSIFICATION, Settings
 from cart_engine.steps import Steps
 from cart_engine.trees import Trees
@@ -26,10 +28,11 @@ _SCORE_COLUMNS = {"cv_score": "f8", "cv_se": "f8"}
 Parts = tuple[Settings, tuple[Feature, ...], tuple[Label, ...] | None, Trees, Steps, tuple[str, ...]]
 
 
-def write(
+def contents(
     settings: Settings, features: Sequence[Feature], classes: Sequence[Label] | None, trees: Trees, steps: Steps,
     notes: Sequence[str],
-) -> bytes:  # fmt: skip
+) -> dict[str, Any]:  # fmt: skip
+    """Return what safetensors is to write."""
     description = {
         "format": FORMAT,
         "settings": settings.to_dict(),
@@ -40,36 +43,48 @@ def write(
     columns = {f"steps.{name}": steps.columns[name] for name in _STEP_COLUMNS | _SCORE_COLUMNS}
     columns |= {f"metrics.{name}": column for name, column in steps.metrics.items()}
     arrays = pack(trees.forest) | {name: np.ascontiguousarray(column) for name, column in columns.items()}
-    return safetensors.numpy.save(arrays, {_KEY: json.dumps(description, sort_keys=True, allow_nan=False)})
+    return {"tensor_dict": arrays, "metadata": {_KEY: json.dumps(description, sort_keys=True, allow_nan=False)}}
 
 
-def read(data: bytes) -> Parts:
-    try:
+def read_bytes(data: bytes) -> Parts:
+    with _faults_named():
         arrays = safetensors.numpy.load(bytes(data))
         header = json.loads(bytes(data[8 : 8 + int.from_bytes(data[:8], "little")]))
-        return _rebuild(json.loads(header["__metadata__"][_KEY]), arrays)
+        return _rebuild(header["__metadata__"], list(arrays), arrays.pop)
+
+
+def read_file(path: str | PathLike[str]) -> Parts:
+    with _faults_named(), safetensors.safe_open(path, "numpy") as file:
+        return _rebuild(file.metadata(), file.keys(), file.get_tensor)
+
+
+@contextmanager
+def _faults_named() -> Iterator[None]:
+    try:
+        yield
     except ArtifactError:
         raise
     except (safetensors.SafetensorError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise ArtifactError(f"This is not a whole model artifact ({type(error).__name__}: {error}).") from error
 
 
-def _rebuild(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Parts:
+def _rebuild(metadata: dict[str, str], names: list[str], take: Take) -> Parts:
+    description = json.loads(metadata[_KEY])
     if description["format"] != FORMAT:
         raise ArtifactError(f"The artifact has format {description['format']!r}; this release reads format {FORMAT}.")
     settings = Settings.check(**description["settings"])
     features = tuple(Feature(**{**feature, "levels": tuple(feature["levels"])}) for feature in description["features"])
     require(0 < len({feature.name for feature in features}) == len(features) <= MAX_FEATURES, "list of features")
     require(all(map(_is_sound, features)), "feature")
-    require(settings.task and settings == settings.resolved(settings.task, len(features), False), "settings")
+    require(settings.task and settings == settings.resolved(settings.task, features, 1), "settings")
     classes = tuple(description["classes"]) if settings.task == CLASSIFICATION else None
     require(classes is None or (classes and _are_labels(classes)), "classes")
     prior_shares(settings, classes), cost_matrix(settings, classes)  # each refuses a class that is not there
     notes = tuple(description["notes"])
     require(all(isinstance(note, str) for note in notes), "notes")
-    trees = Trees(unpack(arrays, features, len(classes or [0]), settings.algorithm == "c45"), features)
+    trees = Trees(unpack(take, features, len(classes or [0]), settings.algorithm == "c45"), features)
     require(len(trees) == (settings.n_trees or 1), "number of trees")
-    steps = _read_steps(arrays)
+    steps = _read_steps(take, [name.removeprefix("metrics.") for name in names if name.startswith("metrics.")])
     require(steps.metrics or settings.rule == "unpruned", "rule")
     return settings, features, classes, trees, steps, notes
 
@@ -90,16 +105,17 @@ def _is_sound(feature: Feature) -> bool:
     )
 
 
-def _read_steps(arrays: dict[str, np.ndarray]) -> Steps:
-    shape = (len(arrays["steps.alpha_min"]),)
-    for name, dtype in (_STEP_COLUMNS | _SCORE_COLUMNS).items():
-        require_array(arrays, f"steps.{name}", np.dtype(dtype), shape)
-    columns = {name: arrays.pop(f"steps.{name}").copy() for name in _STEP_COLUMNS | _SCORE_COLUMNS}
-    for name in arrays:
-        require(name.startswith("metrics.") and not np.isinf(arrays[name]).any(), name)
-        require_array(arrays, name, np.dtype("f8"), shape)
-    for name in _STEP_COLUMNS | (_SCORE_COLUMNS if arrays else {}):
+def _read_steps(take: Take, metric_names: list[str]) -> Steps:
+    alphas = take("steps.alpha_min").astype(np.float64)
+
+    def column(name: str, dtype: str) -> np.ndarray:
+        return take_checked(take, name, dtype, (len(alphas),)).astype(dtype)
+
+    kinds = _STEP_COLUMNS | _SCORE_COLUMNS
+    columns = {name: alphas if name == "alpha_min" else column(f"steps.{name}", kinds[name]) for name in kinds}
+    metrics = {name: column(f"metrics.{name}", "f8") for name in metric_names}
+    require(not any(np.isinf(scores).any() for scores in metrics.values()), "metrics")
+    for name in kinds if metrics else _STEP_COLUMNS:
         require(((columns[name] >= 0) & (columns[name] < np.inf)).all(), name)
-    alphas = columns["alpha_min"]
-    require(alphas[0] == 0 == columns["cp"][0] and (np.diff(alphas) > 0).all(), "order of steps")
-    return Steps(columns, {name.removeprefix("metrics."): column for name, column in arrays.items()})
+    require(alphas.ndim == 1 and alphas[0] == 0 == columns["cp"][0] and (np.diff(alphas) > 0).all(), "order of steps")
+    return Steps(columns, metrics)

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import numpy as np
+import safetensors.numpy
 
 from cart_engine import artifact
 from cart_engine.classes import cost_matrix
@@ -53,11 +55,22 @@ class Model:
         return Steps.measured(alone, alphas, alone.limits_at(alphas), str(self.settings.prune_by), self.costs)
 
     def to_bytes(self) -> bytes:
-        return artifact.write(self.settings, self.features, self.classes, self.trees, self.steps, self.notes)
+        return safetensors.numpy.save(**self._contents())
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Model":
-        return cls(*artifact.read(data))
+        return cls(*artifact.read_bytes(data))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the bytes of `to_bytes` to a file, without holding them in memory."""
+        safetensors.numpy.save_file(filename=path, **self._contents())
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Model":
+        return cls(*artifact.read_file(path))
+
+    def _contents(self) -> dict[str, Any]:
+        return artifact.contents(self.settings, self.features, self.classes, self.trees, self.steps, self.notes)
 
     @property
     def n_trees(self) -> int:

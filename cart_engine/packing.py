@@ -4,15 +4,18 @@ Only what cannot be derived is kept: who is whose parent, and how long each list
 follows is rebuilt from those and checked here, because kernels check nothing.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from cart_engine.columns import Feature
 from cart_engine.errors import ArtifactError
 from cart_engine.kernels.layout import BLEND, LEVEL, MAX_TARGET, NO_CHILD, NODE, SPLIT, Forest, Tree
 from cart_engine.trees import member
+
+Take = Callable[[str], np.ndarray]  # gives each stored array by name, once
 
 _KEPT = {
     "nodes": (NODE, ("parent", "fallback", "n_splits", "rows", "share", "impurity", "alpha")),
@@ -24,24 +27,32 @@ _KEPT = {
 def pack(forest: Forest) -> dict[str, np.ndarray]:
     arrays = {"starts": forest.starts, "values": forest.tables.values}
     for table, (_, names) in _KEPT.items():
-        arrays |= {f"{table}.{name}": np.ascontiguousarray(getattr(forest.tables, table)[name]) for name in names}
+        arrays |= {f"{table}.{name}": _narrowed(getattr(forest.tables, table)[name].copy()) for name in names}
     return arrays
 
 
-def unpack(arrays: dict[str, np.ndarray], features: Sequence[Feature], n_values: int, blends: bool) -> Forest:
-    """Rebuild a forest. The arrays are taken out of the dict as they are used, to free their memory."""
-    starts = arrays.pop("starts")
+def _narrowed(column: np.ndarray) -> np.ndarray:
+    """Store whole numbers in the narrowest signed type that holds them."""
+    largest = max(-column.min(initial=0), column.max(initial=0))
+    if largest >= 2**31:
+        return column
+    narrow = column.astype(np.min_scalar_type(-int(largest) - 1))
+    return narrow if column.dtype.kind == "i" or (narrow == column).all() else column
+
+
+def unpack(take: Take, features: Sequence[Feature], n_values: int, blends: bool) -> Forest:
+    starts = take("starts")
     require(starts.dtype == np.int64 and starts.shape[1:] == (3,) and len(starts) > 1, "list of trees")
     require(not starts[0].any() and (starts >= 0).all() and (np.diff(starts, axis=0) >= (1, 0, 0)).all(), "tree sizes")
-    tables = {}
+    tables: dict[str, np.ndarray] = {}
     for (table, (dtype, names)), length in zip(_KEPT.items(), starts[-1].tolist(), strict=True):
         for name in names:
-            require_array(arrays, f"{table}.{name}", dtype[name], (length,))
-        tables[table] = np.zeros(length, dtype)
-        for name in names:
-            tables[table][name] = arrays.pop(f"{table}.{name}")
-    require_array(arrays, "values", np.dtype(np.float64), (len(tables["nodes"]), n_values))
-    forest = Forest(Tree(values=np.require(arrays.pop("values"), None, ["C", "A", "W"]), **tables), starts.copy())
+            column = take_checked(take, f"{table}.{name}", dtype[name], (length,))
+            if table not in tables:  # only now is the length known to be real
+                tables[table] = np.zeros(length, dtype)
+            tables[table][name] = column
+    values = take_checked(take, "values", np.float64, (len(tables["nodes"]), n_values))
+    forest = Forest(Tree(values=np.require(values, np.float64, ["C", "A", "W"]), **tables), starts.copy())
     n_levels = np.array([len(feature.levels) for feature in features])
     for index in range(len(starts) - 1):
         tree = member(forest, index)
@@ -54,8 +65,10 @@ def require(holds: Any, what: str) -> None:
         raise ArtifactError(f"The artifact is damaged: bad {what}.")
 
 
-def require_array(arrays: Mapping[str, np.ndarray], name: str, dtype: np.dtype, shape: tuple[int, ...]) -> None:
-    require(arrays[name].dtype == dtype and arrays[name].shape == shape, name)
+def take_checked(take: Take, name: str, dtype: DTypeLike, shape: tuple[int, ...]) -> np.ndarray:
+    array = take(name)
+    require(np.can_cast(array.dtype, dtype) and array.shape == shape, name)
+    return array
 
 
 def _link_nodes(tree: Tree, blends: bool) -> np.ndarray:

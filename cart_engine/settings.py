@@ -1,20 +1,26 @@
 """Training settings: their values, where each applies, and their defaults."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from math import ceil, isfinite, sqrt
 from numbers import Integral, Real
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
+from cart_engine.columns import Feature
 from cart_engine.errors import InputError, did_you_mean
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
 RULES = ("cv_min", "cv_1se", "unpruned")
 ROLES = ("weight", "cv_fold_column", "cv_group_column", "cv_time_column")
 HOLDOUTS = ("cv_fold_column", "cv_group_column", "cv_time_column", "validation_fraction", "validation_dataset")
+
+# For a forest's defaults; docs/method.md gives the measurements.
+_GAPS_WORTH_SURROGATES = 0.1  # as a share of all cells
+_ROWS_FOR_EACH_ROW_IN_A_LEAF = 60_000  # so that a tree's size stays bounded as tables grow
 
 
 @dataclass(frozen=True)
@@ -64,15 +70,15 @@ class Settings:
         settings._refuse_what_does_not_apply()
         return settings
 
-    def resolved(self, task: str, n_features: int, has_gaps: bool) -> "Settings":
+    def resolved(self, task: str, features: Sequence[Feature], n_rows: int) -> "Settings":
         """Return these settings with every default filled in for a table."""
         settings = replace(self, task=task)
         settings._refuse_what_does_not_apply()
-        defaults = _defaults(settings, n_features, has_gaps)
+        defaults = _defaults(settings, features, n_rows)
         settings = replace(settings, **{name: value for name, value in defaults.items() if getattr(self, name) is None})
         if settings.max_features is None:
             return settings
-        return replace(settings, max_features=_count_features(settings.max_features, n_features))
+        return replace(settings, max_features=_count_features(settings.max_features, len(features)))
 
     def to_dict(self) -> dict[str, Any]:
         return {field.name: value for field in fields(self) if (value := getattr(self, field.name)) is not None}
@@ -204,7 +210,7 @@ def _plain(name: str, value: Any) -> Any:
     return value
 
 
-def _defaults(settings: Settings, n_features: int, has_gaps: bool) -> dict[str, Any]:
+def _defaults(settings: Settings, features: Sequence[Feature], n_rows: int) -> dict[str, Any]:
     classify, algorithm = settings.task == CLASSIFICATION, settings.algorithm
     defaults: dict[str, Any] = {"min_samples_split": 2, "min_impurity_decrease": 0.0, "prune_by": "impurity"}
     if algorithm in ("id3", "c45"):
@@ -213,8 +219,10 @@ def _defaults(settings: Settings, n_features: int, has_gaps: bool) -> dict[str, 
         defaults |= {"criterion": "gini" if classify else "squared_error", "categorical_split": "subset"}
         defaults |= {"min_samples_leaf": 3, "max_surrogates": 5}
     if algorithm == "forest":
-        defaults |= {"n_trees": 100, "sample_fraction": 1.0, "min_samples_leaf": 1, "max_surrogates": 0}
-        defaults["max_features"] = "sqrt" if classify else ceil(n_features / 2)
+        many_gaps = fmean(feature.missing_share for feature in features) >= _GAPS_WORTH_SURROGATES
+        defaults |= {"n_trees": 100, "sample_fraction": 1.0, "max_surrogates": 3 if many_gaps else 0}
+        defaults["min_samples_leaf"] = ceil(n_rows / _ROWS_FOR_EACH_ROW_IN_A_LEAF)
+        defaults["max_features"] = "sqrt" if classify else ceil(len(features) * 2 / 3)
 
     holdout = next((name for name in HOLDOUTS if getattr(settings, name)), None)
     if holdout in _CUT_INTO_FOLDS or (holdout is None and algorithm != "forest"):

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags, check_random_state, column_or_1d
+from sklearn.utils import Tags, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, assert_all_finite, check_is_fitted, validate_data
 
@@ -40,7 +40,7 @@ def _taking(*settings: str) -> Any:
 class _Estimator(BaseEstimator):
     """After `fit`, `model_` is the engine's model, with its `steps`. Data frames keep their categories and gaps."""
 
-    _fixed: ClassVar[dict[str, str]]
+    _fixed: ClassVar[dict[str, Any]]
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
         X = self._table(X, reset=True)
@@ -48,10 +48,10 @@ class _Estimator(BaseEstimator):
         del settings["n_jobs"]
         seed = settings.pop("random_state")
         if isinstance(seed, np.random.RandomState):
-            seed = check_random_state(seed).randint(2**31)
+            seed = seed.randint(2**31)
         if sample_weight is not None:
             settings["weight"] = _check_sample_weight(sample_weight, np.empty((len(X), 0)))
-        self.model_ = cart_engine.fit(X, y, threads=self._threads(), seed=seed, **settings, **self._fixed)
+        self.model_ = cart_engine.fit(X, y, threads=self._threads(), seed=seed, **(settings | self._fixed))
         return self
 
     def _target(self, y: Any) -> np.ndarray:

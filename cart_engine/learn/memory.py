@@ -4,7 +4,7 @@ from cart_engine.kernels.layout import HOT_NODE, ITEM, LEVEL, NODE, ROW, SPLIT
 from cart_engine.learn.table import Table
 from cart_engine.settings import Settings
 
-_COPIES = 2.5  # of a finished model: its tables, and the artifact as it is written
+_COPIES = 1.7  # of a finished model: its tables, and the artifact as it is written
 
 
 def estimated_bytes(table: Table, settings: Settings, n_folds: int, threads: int) -> int:
@@ -15,7 +15,7 @@ def estimated_bytes(table: Table, settings: Settings, n_folds: int, threads: int
     leaves = min(learnt / (1.4 * least - 0.4), 2.0 ** min(settings.max_depth or 60, 60))
     if table.classes:
         shares = [(table.targets == label).mean() for label in range(min(len(table.classes), 64))]
-        leaves = min(leaves, 1.2 * learnt * (1 - max(shares)) + 1)
+        leaves = min(leaves, 1.6 * learnt * (1 - max(shares)) + 1)
     levels_a_split = sum(min(len(feature.levels), 6) for feature in table.features) / n_features
     a_split = SPLIT.itemsize + levels_a_split * LEVEL.itemsize
     a_node = NODE.itemsize + HOT_NODE.itemsize + 8 * len(table.classes or [0])

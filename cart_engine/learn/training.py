@@ -33,7 +33,7 @@ from cart_engine.subtree import Subtree
 from cart_engine.trees import Trees, join
 
 _OWN = -1  # in place of a fold's number: the model's own trees
-_GROWING = 0.9  # of a training's progress
+_GROWING = 0.8  # of a training's progress
 
 
 def fit(X: Any, y: Any, *, threads: int | None = None, monitor: Monitor | None = None, **settings: Any) -> Model:
@@ -58,8 +58,7 @@ class Training:
         settings = Settings.check(**given)
         self._table = table = read_table(columns, y, settings, features, ignore, types)
         self.features, self.classes, self.n_rows = table.features, table.classes, len(table.targets)
-        has_gaps = any(feature.missing_share for feature in self.features)
-        self.settings = settings.resolved(CLASSIFICATION if self.classes else REGRESSION, len(self.features), has_gaps)
+        self.settings = settings.resolved(CLASSIFICATION if self.classes else REGRESSION, self.features, self.n_rows)
         self._refuse_numbers_for_id3()
         self._priors, self._costs = prior_shares(settings, self.classes), cost_matrix(settings, self.classes)
         self._bags = Bags(self.settings)
@@ -169,9 +168,8 @@ class Training:
         yield from in_order(grow, tasks, threads)
 
     def _read_part(self, part: bytes) -> Trees:
-        return Trees(
-            unpack(safetensors.numpy.load(bytes(part)), self.features, len(self.classes or [0]), False), self.features
-        )
+        forest = unpack(safetensors.numpy.load(bytes(part)).pop, self.features, len(self.classes or [0]), False)
+        return Trees(forest, self.features)
 
     def _scorer(self, n_steps: int, rows: Labelled, scored: np.ndarray) -> Scorer:
         weights = reweighted(rows.weights * scored, rows.targets, self._priors)

@@ -35,10 +35,11 @@ def loads_and_works(data):
 
 
 @pytest.mark.parametrize("settings", KINDS)
-def test_a_model_survives_its_artifact(settings):
+def test_a_model_survives_its_artifact(settings, tmp_path):
     model = fit_rows(ROWS, **settings)
-    loaded = Model.from_bytes(model.to_bytes())
-    assert loaded.to_bytes() == model.to_bytes()
+    model.save(tmp_path / "model")
+    loaded = Model.load(tmp_path / "model")
+    assert Model.from_bytes(loaded.to_bytes()).to_bytes() == model.to_bytes() == (tmp_path / "model").read_bytes()
     assert (loaded.settings, loaded.features, list(loaded.steps)) == (model.settings, model.features, list(model.steps))
     assert loaded.subtree(step=0).nodes() == model.subtree(step=0).nodes()
     assert (values(loaded, ROWS) == values(model, ROWS)).all()
@@ -69,7 +70,7 @@ def test_mutated_artifacts_are_refused_or_harmless(settings):
     for name in opened(data)[0]:
         for value in (-(2**31), -1, 0, 1, 2, 5, 2**31 - 1):
             arrays, description = opened(data)
-            arrays[name] = arrays[name].copy()
+            arrays[name] = arrays[name].astype(np.promote_types(arrays[name].dtype, np.int32))
             arrays[name].flat[rng.integers(arrays[name].size)] = value
             outcomes.append(loads_and_works(saved(arrays, description)))
     arrays, description = opened(data)
