@@ -6,8 +6,8 @@ from typing import Any, get_args
 from marshmallow import Schema, fields, validate
 
 from cart_engine import SELECTORS
-from cart_engine.settings import RULES
 from cart_service.api.validation import Text, Whole, about, count
+from cart_service.common.settings import READING, SELECTION, TRAINING, Setting
 from cart_service.registry.queries import PAGE_SIZE
 from cart_service.registry.records import JobStatus
 
@@ -58,31 +58,32 @@ class OptionalReason(Schema):
     reason = reason(required=False)
 
 
-class Selection(Schema):
-    step = Whole(**about("That step of the pruning sequence."))
-    alpha = fields.Float(**about("The step whose interval holds this alpha."))
-    cp = fields.Float(**about("The same, as a share of the root's risk."))
-    max_leaves = Whole(**about("The best CV score among steps with at most this many leaves."))
-    rule = Text(**about("The CV optimum, the smallest within one standard error of it, or step 0.", enum=RULES))
+def _field(setting: Setting, allow_none: bool = True) -> fields.Field:
+    options = {"allow_none": allow_none, **about(setting.description)}
+    if setting.choices:
+        options["metadata"]["enum"] = [*setting.choices, None] if allow_none else setting.choices
+    match setting.types:
+        case ("string",):
+            return Text(validate=validate.Length(max=setting.longest) if setting.longest else None, **options)
+        case ("integer",):
+            return Whole(**options)
+        case ("number",):
+            return fields.Float(**options)
+        case ("names",):
+            return fields.List(Text(), error_messages={"invalid": 'Not a JSON list, such as ["a", "b"].'}, **options)
+        case ("by name",):
+            return fields.Dict(Text(), Text(), **options)
+    options["metadata"]["type"] = list(setting.types) if len(setting.types) > 1 else setting.types[0]
+    return fields.Raw(**options)
 
 
-def _setting(kind: Any, description: str, *values: str, **schema: Any) -> fields.Field:
-    return kind(allow_none=True, **about(description, **schema, **({"enum": [*values, None]} if values else {})))
+def _schema(title: str, settings: Mapping[str, Setting], allow_none: bool = True) -> Any:
+    return Schema.from_dict({name: _field(setting, allow_none) for name, setting in settings.items()}, name=title)
 
 
-def _names(description: str) -> fields.List:
-    hint: dict[str, Any] = {"invalid": 'Not a JSON list, such as ["a", "b"].'}
-    return fields.List(Text(), allow_none=True, error_messages=hint, **about(description))
-
-
-class Reading(Schema):
-    encoding = _setting(Text, "The file's text encoding.")
-    delimiter = _setting(Text, "What separates the cells of a line.")
-    sheet = _setting(Text, "The name of the workbook's sheet; the first by default.")
-    decimal = _setting(Text, "The decimal mark, `.` or `,`.")
-    date_order = _setting(Text, "Whether the day or the month comes first.", "dmy", "mdy")
-    missing = _setting(fields.Raw, "More marks that mean a missing value.", type=["array", "string", "number"])
-    letter_case = _setting(Text, "Whether levels that differ only in case are one.", "fold", "keep")
+Selection: Any = _schema("Selection", SELECTION, allow_none=False)
+Reading: Any = _schema("Reading", READING)
+_Training: Any = _schema("Training", TRAINING)
 
 
 class InlineTable(Schema):
@@ -95,38 +96,5 @@ class AnyTable(InlineTable):
     dataset = Text(allow_none=True, **about("The id of a stored dataset."))
 
 
-class TrainingRequest(AnyTable, Reading):
-    target = _setting(Text, "The column to predict. Required, unless inherited.")
-    algorithm = _setting(Text, "`cart` by default.", "cart", "forest", "id3", "c45")
-    task = _setting(Text, "Inferred from the target by default.", "classification", "regression")
-    features = _names("The columns to use, in order; by default all that have no other role.")
-    ignore = _names("Columns to leave out.")
-    types = fields.Dict(Text(), Text(), allow_none=True, **about("`numeric`, `categorical` or `date`, by column."))
-    criterion = _setting(Text, "The impurity.", "gini", "entropy", "error", "squared_error")
-    min_samples_leaf = _setting(Whole, "The fewest rows in a leaf; 3 for a CART tree.")
-    min_samples_split = _setting(Whole, "The fewest rows in a node that is split.")
-    max_depth = _setting(Whole, "The greatest depth; none by default.")
-    max_leaf_nodes = _setting(Whole, "The most leaves, grown best first; none by default.")
-    min_impurity_decrease = _setting(fields.Float, "The least weighted gain of a split.")
-    categorical_split = _setting(Text, "How levels are divided.", "subset", "one_vs_rest")
-    max_surrogates = _setting(Whole, "Stand-in splits kept for missing values; 5 for a CART tree.")
-    confidence = _setting(fields.Float, "Turns on C4.5's error-based pruning; 0.25 is usual.")
-    weight = _setting(Text, "The column of row weights.")
-    priors = _setting(fields.Raw, "A share for each class, or `balanced`.", type=["object", "string"])
-    costs = _setting(fields.Raw, "The cost of each mistake, by true class, then predicted class.", type="object")
-    prune_by = _setting(Text, "The risk that pruning weighs against size.", "impurity", "error")
-    cv_folds = _setting(Whole, "10 for a tree; 0 scores nothing and serves step 0.")
-    cv_fold_column = _setting(Text, "The column that gives each row's fold.")
-    cv_group_column = _setting(Text, "The column whose groups stay within one fold.")
-    cv_time_column = _setting(Text, "The column of times: each fold is scored on later rows.")
-    validation_fraction = _setting(fields.Float, "The share of rows held out to score the steps.")
-    validation_dataset = _setting(Text, "The id of a stored dataset that scores the steps.")
-    cv_metric = _setting(Text, "The score that picks the optimum.", "brier", "error", "cost", "mse", "mae")
-    rule = _setting(Text, "The version's default subtree.", *RULES)
-    n_trees = _setting(Whole, "Trees in a forest.")
-    max_features = _setting(
-        fields.Raw, "Columns drawn at each node: a count, a share, `sqrt` or `all`.", type=["number", "string"]
-    )
-    sample_fraction = _setting(fields.Float, "The size of each tree's bootstrap sample, as a share of the rows.")
-    seed = _setting(Whole, "0 by default.")
-    note = Text(allow_none=True, validate=validate.Length(max=10_000), **about("Free text."))
+class TrainingRequest(_Training, AnyTable, Reading):
+    pass

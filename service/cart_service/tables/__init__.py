@@ -8,9 +8,10 @@
 A fault in the data is an `InputError`; a size past a limit is `TooLarge`.
 """
 
-from cart_service.tables.answers import echo, to_arrow, to_csv
+from cart_service.common.answers import to_arrow, to_csv
 from cart_service.tables.documents import parse_json, read_json
 from cart_service.tables.formats import read_file
+from cart_service.tables.ids import echo
 from cart_service.tables.options import ReadOptions, Roles
 from cart_service.tables.prediction import Batch, RowReader, RowWarning
 from cart_service.tables.table import Table

@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from cart_engine import InputError
+from cart_service.common.files import HEAD_ROWS
 from cart_service.limits import MB, Limits, enforce_shape
 from cart_service.tables.cells import shown, tidy
-from cart_service.tables.header import HEAD_ROWS, blank_rows, find_header, name_columns
+from cart_service.tables.header import blank_rows, find_header, name_columns
 from cart_service.tables.records import LONGEST_LINE, Record, lines_of, quoted_cells, regular, walk
 from cart_service.tables.table import ONE_COLUMN, Table
 

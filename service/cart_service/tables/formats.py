@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import re
 import zlib
 from contextlib import suppress
 
@@ -11,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from cart_engine import InputError
+from cart_service.common import files
 from cart_service.limits import MB, Limits, enforce
 from cart_service.tables.columnar import read_arrow, read_parquet
 from cart_service.tables.delimited import read_delimited
@@ -19,34 +19,24 @@ from cart_service.tables.options import ReadOptions
 from cart_service.tables.table import Table
 from cart_service.tables.workbook import read_workbook
 
-_GZIP = b"\x1f\x8b"
-_JSON = re.compile(rb'((```|//|#).*+\n)?\s*+(\{\s*+["}]|\[\s*+[{\]])')  # a fence or a comment is reported as bad JSON
-_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 _FORMATS = "Send CSV, xlsx, Parquet, Arrow or JSON, plain or gzipped."
-_NOT_READ = {
-    b"\xd0\xcf\x11\xe0": "an xls workbook, or one with a password",
-    b"%PDF-": "a PDF",
-    b"\x28\xb5\x2f\xfd": "packed with zstd",
-    b"\xfd7zXZ": "packed with xz",
-    _GZIP: "gzipped twice",
-}
 
 
 def read_file(data: bytes | bytearray, options: ReadOptions, limits: Limits) -> Table:
     enforce(limits, "max_upload_bytes", len(data), "The file has {} bytes")
-    if data.startswith(_GZIP):
+    if data.startswith(files.GZIP):
         data = _gunzip(data, limits)
-    if data.startswith(b"PK\x03\x04"):
+    if data.startswith(files.ZIP):
         return read_workbook(bytes(data), options.sheet, limits)
-    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or data.startswith(b"PAR1\x15")):
+    if data.startswith(files.PARQUET) and (data.endswith(files.PARQUET) or data.startswith(b"PAR1\x15")):
         return read_parquet(data, limits)
-    if data.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
+    if data.startswith((files.ARROW_FILE, files.ARROW_STREAM)):
         return read_arrow(data, limits)
-    for opening, kind in _NOT_READ.items():
+    for opening, kind in files.NOT_READ.items():
         if data.startswith(opening):
             raise InputError(f"The file is {kind}. {_FORMATS}")
     text = _as_utf8(data, options.encoding)
-    if _JSON.match(text):
+    if files.JSON.match(text):
         return read_json_file(text, limits)
     return read_delimited(text, options.delimiter, limits)
 
@@ -75,14 +65,9 @@ def _as_utf8(data: bytes | bytearray, encoding: str | None) -> bytes | bytearray
         except UnicodeError as error:
             raise InputError(f"The file is not in the `encoding` {encoding!r}: {error}.") from None
     elif not _is_utf8(data):
-        import charset_normalizer
-
-        # Chinese comes in pairs of high bytes. With none, GB18030 could only win by eating the letter after an accent.
-        known = [*_ENCODINGS, "gb18030"] if re.search(rb"[\x81-\xfe]{2}", data) else _ENCODINGS
-        best = charset_normalizer.from_bytes(data, cp_isolation=known, preemptive_behaviour=False).best()
-        if best is None:
+        if (detected := files.detect_encoding(data)) is None:
             raise InputError(f"The file is not text in a usual encoding. Set `encoding`, if it is text. {_FORMATS}")
-        data = best.output()
+        data = data.decode(detected).encode()
     return data[3:] if data.startswith(codecs.BOM_UTF8) else data
 
 

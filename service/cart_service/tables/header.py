@@ -11,8 +11,6 @@ from cart_engine import InputError
 from cart_service.tables.cells import PADDING, Cells, flags, shown, tidy
 from cart_service.tables.table import Table, tidy_names
 
-HEAD_ROWS = 40  # that are not blank
-
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d\s*")
 
 

@@ -11,10 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cart_engine import InputError, did_you_mean
+from cart_service.common.files import HEAD_ROWS
 from cart_service.errors import Refusal
 from cart_service.limits import MB, Limits, enforce, enforce_shape
 from cart_service.tables.cells import matches, shown
-from cart_service.tables.header import HEAD_ROWS, blank_rows, find_header, name_columns
+from cart_service.tables.header import blank_rows, find_header, name_columns
 from cart_service.tables.table import SHEET, Table, name_key
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]{0,200}?\br=["']([A-Za-z]+)(\d+)["'][^<>]{0,200}+(?<!/)>""")

@@ -7,20 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from cart_service.tables.table import Table
-
 # A spreadsheet runs text that opens like this, unless it is just a number.
 _FORMULA = r"^([\t\r]|[\s\x{a0}]*[-=+@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}](?s:.))"
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
-
-
-def echo(table: Table, name: str) -> pa.Array:
-    """An id column as it was sent: text from a CSV or a sheet, and its own type from the other formats."""
-    found = table.require(name, "the id to echo")
-    values = table.cells(found).values
-    if isinstance(sent := table.columns[found], pa.ChunkedArray) and pa.types.is_temporal(sent.type):
-        values = sent
-    return (values.cast(pa.string()) if pa.types.is_dictionary(values.type) else values).combine_chunks()
 
 
 def to_csv(columns: Mapping[str, Any]) -> bytes:
