@@ -177,6 +177,14 @@ api_keys = sa.Table(
     sa.UniqueConstraint("secret_digest"),
 )
 
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    _required("key", sa.Text, sa.ForeignKey("api_keys.name")),
+    _required("expires_at", sa.Text),
+)
+
 audit_events = sa.Table(
     "audit_events",
     metadata,

@@ -11,11 +11,12 @@ from flask import Flask
 
 from cart_service.access import LOCAL_CALLER, check_role
 from cart_service.errors import Forbidden, NotFound, Unauthenticated
-from cart_service.registry import keys
+from cart_service.registry import keys, sessions
 from cart_service.registry.records import Key, Role
 from cart_service.web.call import Call
 
 View = TypeVar("View", bound=Callable[..., Any])
+SESSION_COOKIE = "cart_session"
 PROXY_HEADERS = frozenset(
     f"HTTP_{name}"
     for name in ("FORWARDED", "VIA", "X_REAL_IP", "X_FORWARDED_FOR", "X_FORWARDED_HOST", "X_FORWARDED_PROTO")
@@ -24,19 +25,25 @@ PROXY_HEADERS = frozenset(
 
 @dataclass(frozen=True)
 class Rule:
-    """The least role for a route. With `password`, a browser may send the key as a Basic password."""
+    """The least role for a route.
+
+    With `password`, a browser may send the key as a Basic password. With that or `session`, its sign-in serves too.
+    """
 
     role: Role | Literal["public"]
     password: bool = False
+    session: bool = False
 
     @property
     def challenge(self) -> str:
         return 'Basic realm="API key"' if self.password else "Bearer"
 
 
-def requires(role: Role | Literal["public"], *, password: bool = False) -> Callable[[View], View]:
+def requires(
+    role: Role | Literal["public"], *, password: bool = False, session: bool = False
+) -> Callable[[View], View]:
     def mark(view: View) -> View:
-        view.rule = Rule(role, password)  # type: ignore[attr-defined]
+        view.rule = Rule(role, password, session)  # type: ignore[attr-defined]
         return view
 
     return mark
@@ -75,6 +82,9 @@ def _identify(call: Call, rule: Rule) -> Key:
         if key := runtime.leases.read(keys.by_secret, secret.strip()):
             return key
         raise Unauthenticated("This API key is unknown or revoked.", rule.challenge)
+    token = (rule.session or rule.password) and call.cookies.get(SESSION_COOKIE)
+    if token and (key := sessions.key_of(runtime.db, token)):
+        return key
     if not runtime.config.open_to_local_callers or runtime.leases.read(keys.ever_existed):
         raise Unauthenticated(
             "Send an API key as `Authorization: Bearer KEY`. `cart keys create` makes one.", rule.challenge
