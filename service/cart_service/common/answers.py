@@ -12,12 +12,12 @@ _FORMULA = r"^([\t\r]|[\s\x{a0}]*[-=+@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}](?s:.))"
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 
-def to_csv(columns: Mapping[str, Any]) -> bytes:
+def to_csv(columns: Mapping[str, Any], header: bool = True) -> bytes:
     table = pa.table(dict(columns))
     names = _as_text(pa.array(table.column_names, pa.string())).to_pylist()
     safe = pa.table([_harmless(values.combine_chunks()) for values in table.columns], names=names)
     sink = pa.BufferOutputStream()
-    pyarrow.csv.write_csv(safe, sink, pyarrow.csv.WriteOptions(batch_size=16_384))
+    pyarrow.csv.write_csv(safe, sink, pyarrow.csv.WriteOptions(include_header=header, batch_size=16_384))
     return sink.getvalue().to_pybytes()
 
 

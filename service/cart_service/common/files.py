@@ -14,6 +14,7 @@ NOT_READ = {
     b"\xfd7zXZ": "packed with xz",
     GZIP: "gzipped twice",
 }
+DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|"}
 HEAD_ROWS = 40  # the rows, blank ones aside, from which a header and a layout are told
 
 _ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp1252"]

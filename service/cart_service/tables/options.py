@@ -6,13 +6,14 @@ from typing import get_args
 
 from cart_engine import InputError, Label, did_you_mean
 from cart_engine.columns import ColumnType
+from cart_service.common.files import DELIMITER_NAMES
 from cart_service.tables.cells import spell, tidy
 
 _CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy"), "letter_case": ("fold", "keep")}
 
 # Names for characters that are awkward in a URL or a shell, and the orders in words.
 _SYNONYMS = {
-    "delimiter": {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|"},
+    "delimiter": DELIMITER_NAMES,
     "decimal": {"point": ".", "comma": ","},
     "date_order": {"day_first": "dmy", "month_first": "mdy"},
 }

@@ -1,0 +1,129 @@
+"""The commands that move aliases, and keep and check the record: promote, rollback, audit and their kin."""
+
+import sys
+from typing import Any
+
+import click
+
+from cart_service.cli import options
+from cart_service.cli.options import Named
+from cart_service.cli.session import Exit, Session, calls_server
+from cart_service.terminal import registry, text
+
+_WHY = "Why; kept in the audit log."
+_alias = click.option("--alias", default=options.PRODUCTION, show_default=True, metavar="NAME", help="The alias.")
+_optional_reason = click.option("--reason", help=_WHY)
+_move = options.all_of(
+    click.option("--reason", required=True, help=_WHY),
+    _alias,
+    click.option("--expected-revision", type=int, metavar="N", help="Move only if the alias is at this revision."),
+)
+_definite_version = click.argument("which", metavar="MODEL@REF", type=options.named)
+
+
+@click.command()
+@_definite_version
+@_move
+@options.selection
+@calls_server
+def promote(session: Session, which: Named, **fields: Any) -> None:
+    """Point an alias at a subtree of a version."""
+    session.show(move := session.client.promote(which.model, _ref(which), **fields), registry.move(move))
+
+
+@click.command()
+@options.model_argument
+@_move
+@calls_server
+def rollback(session: Session, model: str, **fields: Any) -> None:
+    """Undo an alias's last move."""
+    session.show(move := session.client.rollback(model, **fields), registry.move(move))
+
+
+@click.command()
+@options.model_argument
+@click.option("--remove", metavar="ALIAS", help="Remove this alias. A rollback brings it back.")
+@_optional_reason
+@options.paging
+@calls_server
+def aliases(session: Session, model: str, remove: str | None, reason: str | None, **paging: int) -> None:
+    """List a model's aliases, or remove one."""
+    if (remove is None) != (reason is None):
+        raise click.UsageError("--remove and --reason go together.")
+    if remove is not None and reason is not None:
+        session.show(move := session.client.remove_alias(model, remove, reason=reason), registry.move(move))
+    else:
+        session.show(page := session.client.aliases(model, **paging), registry.moves(page, "aliases"))
+
+
+@click.command()
+@options.model_argument
+@_alias
+@click.option("--at", metavar="TIME", help="Show only the move in force then. ISO 8601; UTC unless it says.")
+@options.paging
+@calls_server
+def history(session: Session, model: str, alias: str, at: str | None, **paging: int) -> None:
+    """List an alias's moves, or show where it pointed at a time."""
+    if at:
+        session.show(move := session.client.alias(model, alias, at=at), registry.move(move))
+    else:
+        session.show(page := session.client.history(model, alias, **paging), registry.moves(page, "history"))
+
+
+@click.command()
+@_definite_version
+@_optional_reason
+@calls_server
+def archive(session: Session, which: Named, reason: str | None) -> None:
+    """Retire a version for good. It keeps its record."""
+    version = session.client.archive(which.model, _ref(which), reason=reason)
+    session.show(version, [f"Archived {text.word(version['model'])}@{version['version']}."])
+
+
+@click.command()
+@click.argument("model", required=False)
+@click.option("--actor", metavar="NAME", help="Only this key's events.")
+@click.option("--action", metavar="NAME", help="Only these, such as alias.moved.")
+@click.option("--since", metavar="TIME", help="Only at or after this time. ISO 8601; UTC unless it says.")
+@click.option("--until", metavar="TIME", help="Only at or before this time.")
+@click.option("--verify", is_flag=True, help="Check the whole registry against the log.")
+@click.option("--head", metavar="HASH", help="Verify, and check that the log still passes through this head.")
+@options.paging
+@calls_server
+def audit(session: Session, verify: bool, head: str | None, **query: Any) -> None:
+    """List the audit log, or verify it."""
+    if not verify and head is None:
+        session.show(page := session.client.audit(**query), registry.events(page))
+        return
+    found = session.client.verify(head=head)
+    session.show(found, registry.verification(found))
+    if not found["intact"]:
+        sys.exit(Exit.CHECK_FAILED)
+
+
+@click.command()
+@click.option("--add", type=options.TABLE, help="Store this file, and print its id alone.")
+@click.option("--erase", metavar="ID", help="Delete this dataset's rows for good. Its hash stays.")
+@_optional_reason
+@options.paging
+@calls_server
+def datasets(session: Session, add: str | None, erase: str | None, reason: str | None, **paging: int) -> None:
+    """List the stored tables, or add or erase one."""
+    client = session.client
+    if add is not None and erase is not None:
+        raise click.UsageError("Give --add or --erase, not both.")
+    if add is not None:
+        session.show(dataset := client.store_dataset(options.table_from(add)), [dataset["id"]])
+    elif erase is not None:
+        session.show(dataset := client.erase_dataset(erase, reason=reason), [f"Erased {dataset['id']}."])
+    else:
+        session.show(page := client.datasets(**paging), registry.datasets(page))
+
+
+def _ref(which: Named) -> str:
+    if which.ref is None:
+        raise click.UsageError(f"Say which version, as in {text.word(which.model)}@2 or @latest.")
+    return which.ref
+
+
+COMMANDS = (promote, rollback, aliases, history, archive, audit, datasets)

@@ -1,0 +1,131 @@
+"""The commands that start and follow jobs: train, retrain, reproduce and jobs."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cart_service.cli import options
+from cart_service.cli.options import Named
+from cart_service.cli.session import Exit, Session, calls_server
+from cart_service.common.settings import READING, TRAINING
+from cart_service.common.wording import counted
+from cart_service.terminal import registry, steps, text
+from cart_service.terminal.text import Json, Lines
+
+_training_options = options.all_of(
+    click.argument("file", type=options.TABLE, required=False),
+    options.dataset,
+    options.options_for(TRAINING),
+    options.reading,
+    click.option("--no-wait", is_flag=True, help="Print the job's id once it is queued."),
+    click.option("--idempotency-key", metavar="KEY", help="The same command and key give the same job again."),
+)
+
+
+@click.command()
+@options.model_argument
+@_training_options
+@calls_server
+def train(session: Session, model: str, file: str | None, no_wait: bool, **settings: Any) -> None:
+    """Train a version from a file.
+
+    Waits for it, and prints its pruning sequence. Ctrl-C cancels the job.
+    """
+    if not file and not settings["dataset"]:
+        raise click.UsageError("Give a FILE to train on, or --dataset.")
+    _follow(session, session.client.train(model, options.table_from(file), wait=False, **_sent(settings)), no_wait)
+
+
+@click.command()
+@options.version_argument
+@_training_options
+@click.option("--reset", multiple=True, metavar="SETTING", help="Put an inherited setting back to its default.")
+@calls_server
+def retrain(
+    session: Session, which: Named, file: str | None, no_wait: bool, reset: tuple[str, ...], **settings: Any
+) -> None:
+    """Train a child of a version.
+
+    Whatever is not given, the data too, comes from that version. No alias moves.
+    """
+    resets: Json = {name.lstrip("-").replace("-", "_"): None for names in reset for name in names.split(",")}
+    if unknown := resets.keys() - TRAINING.keys() - READING.keys():
+        raise click.BadParameter(f"There is no setting {unknown.pop()!r}.", param_hint="--reset")
+    data, changes = options.table_from(file), resets | _sent(settings)
+    _follow(session, session.client.retrain(which.model, data, which.or_production, wait=False, **changes), no_wait)
+
+
+@click.command()
+@options.version_argument
+@calls_server
+def reproduce(session: Session, which: Named) -> None:
+    """Refit a version, and compare the digests."""
+    found = session.client.reproduce(which.model, which.or_production)
+    session.show(found, registry.reproduction(found))
+    if not found["same"]:
+        sys.exit(Exit.CHECK_FAILED)
+
+
+@click.command()
+@click.argument("id", required=False)
+@click.option("--wait", is_flag=True, help="Follow the job to its end. Ctrl-C leaves it running.")
+@click.option("--cancel", is_flag=True, help="Stop the job.")
+@click.option("--model", metavar="NAME", help="List only this model's.")
+@click.option("--status", metavar="queued|running|succeeded|failed|cancelled", help="List only these.")
+@options.paging
+@calls_server
+def jobs(session: Session, id: str | None, wait: bool, cancel: bool, **query: Any) -> None:
+    """List jobs, or show, follow or cancel one."""
+    client = session.client
+    if wait + cancel > (id is not None):
+        raise click.UsageError("Give a job's ID, and one of --wait and --cancel.")
+    if id is None:
+        session.show(page := client.jobs(**query), registry.jobs(page))
+    else:
+        job = client.cancel(id) if cancel else client.wait(id) if wait else client.job(id)
+        session.show(job, registry.job(job))
+
+
+def _sent(settings: Json) -> Json:
+    given = options.given(settings)
+    if (validation := Path(given.get("validation_dataset", ""))).is_file():
+        given["validation_dataset"] = validation
+    return given
+
+
+def _follow(session: Session, job: Json, no_wait: bool) -> None:
+    from cart_service.client import ClientError, Unavailable
+
+    if no_wait:
+        session.show(job, [job["id"]])
+        return
+    try:
+        job = session.client.wait(job["id"])
+    except KeyboardInterrupt:
+        try:
+            session.client.cancel(job["id"])
+            session.say(f"Cancelled job {job['id']}.")
+        except ClientError as error:
+            session.say(f"Job {job['id']} was not cancelled. {error}")
+        sys.exit(Exit.INTERRUPTED)
+    except Unavailable:
+        session.say(f"The job is stored, and may go on. Follow it with: cart jobs {job['id']} --wait")
+        raise
+    session.show(job, _trained(session, job))
+
+
+def _trained(session: Session, job: Json) -> Lines:
+    client, model, number = session.client, job["model"], job["version"]
+    version, aliases = client.version(model, number), client.model(model)["aliases"]
+    sizes = f"{counted(version['n_rows'], 'row')} and {counted(len(version['features']), 'feature')}"
+    yield f"Trained {text.word(model)}@{number} on {sizes}."
+    yield from registry.notes(version)
+    yield ""
+    yield from steps.pruning_table(client.steps(model, number), steps.aliases_of(number, aliases))
+    if (live := aliases.get(options.PRODUCTION)) and live["version"] != number:
+        yield text.faint(f"production is still @{live['version']}. Next: cart compare {text.word(model)}")
+
+
+COMMANDS = (train, retrain, reproduce, jobs)

@@ -1,0 +1,144 @@
+"""The client, and the calls that send a table."""
+
+import os
+import uuid
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from cart_service.client.connection import Connection, Progress, path_of
+from cart_service.client.errors import DataWarning, InvalidInput
+from cart_service.client.outputs import Destination, write_answers
+from cart_service.client.registry import PRODUCTION, Json, Ref, RegistryCalls
+from cart_service.client.sources import Data, frame_like, library_of, opened
+from cart_service.common.wording import DEFAULT_URL, warning_text
+
+if TYPE_CHECKING:
+    from cart_service.client.batches import Scoring
+
+
+class Client(RegistryCalls):
+    """Calls one server. `url` and `api_key` default to CART_URL and CART_API_KEY; more keywords go to httpx."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        timeout: float | None = 600,
+        retries: int = 3,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> None:
+        url = url or os.environ.get("CART_URL") or DEFAULT_URL
+        api_key = os.environ.get("CART_API_KEY") if api_key is None else api_key
+        self._connection = Connection(url, api_key, timeout, retries, **options)
+        self._progress = progress
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.http.close()
+
+    def train(
+        self, model: str, data: Data = None, *, wait: bool = True, idempotency_key: str | None = None, **settings: Any
+    ) -> Json:
+        """Train a version, and return its job: once it has succeeded, or with `wait=False` once it is queued."""
+        given = {name: value for name, value in settings.items() if value is not None}
+        return self._start(path_of("models", model, "versions"), data, given, wait, idempotency_key)
+
+    def retrain(
+        self,
+        model: str,
+        data: Data = None,
+        ref: Ref = PRODUCTION,
+        *,
+        wait: bool = True,
+        idempotency_key: str | None = None,
+        **settings: Any,
+    ) -> Json:
+        """Train a child of `ref`, from which comes all that is not given. None resets a setting."""
+        if data is not None and None in settings.values():  # a form has no null
+            data, settings = None, settings | {"dataset": self.store_dataset(data)["id"]}
+        return self._start(path_of("models", model, "versions", ref, "retrain"), data, settings, wait, idempotency_key)
+
+    def store_dataset(self, data: Data) -> Json:
+        return self._post_form("/datasets", data, {})
+
+    def predict(self, model: str, data: Data, ref: Ref = PRODUCTION, *, stamp: bool = False, **query: Any) -> Any:
+        """Answer a frame of any size with a frame, and any other table with the call's JSON."""
+        if not library_of(data):
+            return self._post_rows(model, ref, "predict", data, query)
+        import pyarrow as pa
+
+        scoring = self.scoring(model, ref, **query)
+        answers = pa.concat_tables(scoring.answers(data, stamp))
+        for warning in scoring.summary()["warnings"]:
+            warnings.warn(warning_text(warning), DataWarning, stacklevel=2)
+        return frame_like(data, answers)
+
+    def predict_file(
+        self, model: str, data: Data, output: Destination, ref: Ref = PRODUCTION, *, stamp: bool = False, **query: Any
+    ) -> Json:
+        """Score a table of any size into a file, and say which version and step did, with any warnings."""
+        if _same_file(data, output):
+            raise InvalidInput("The answers would replace the rows that they are for. Write them to another file.")
+        scoring = self.scoring(model, ref, **query)
+        write_answers(scoring.answers(data, stamp), output)
+        return scoring.summary()
+
+    def scoring(self, model: str, ref: Ref = PRODUCTION, **query: Any) -> "Scoring":
+        """Start a run whose `answers(data)` yields Arrow tables, a piece at a time."""
+        from cart_service.client.batches import Scoring  # pyarrow is slow to import
+
+        return Scoring(self._connection, model, ref, query, self._progress)
+
+    def explain(self, model: str, data: Data, ref: Ref = PRODUCTION, **query: Any) -> Json:
+        return self._post_rows(model, ref, "explain", data, query)
+
+    def evaluate(
+        self, model: str, data: Data = None, ref: Ref = PRODUCTION, *, dataset: str | None = None, **query: Any
+    ) -> Json:
+        fields = {} if dataset is None else {"dataset": dataset}
+        return self._post_form(path_of("models", model, "versions", ref, "evaluate"), data, fields, query=query)
+
+    def compare(
+        self,
+        model: str,
+        baseline: Ref | Json = PRODUCTION,
+        candidate: Ref | Json = "latest",
+        data: Data = None,
+        **fields: Any,
+    ) -> Json:
+        """Each side is a ref, or a ref with a selector, such as `{"ref": 2, "rule": "cv_1se"}`."""
+        for name, side in (("baseline", baseline), ("candidate", candidate)):
+            fields[name] = side if isinstance(side, dict) else {"ref": side}
+        return self._post_form(path_of("models", model, "compare"), data, fields)
+
+    def _start(self, path: str, data: Data, settings: Json, wait: bool, idempotency_key: str | None) -> Json:
+        if not isinstance(validation := settings.get("validation_dataset"), str | None):
+            settings["validation_dataset"] = self.store_dataset(validation)["id"]
+        job = self._post_form(path, data, settings, headers={"Idempotency-Key": idempotency_key or uuid.uuid4().hex})
+        return self.wait(job["id"]) if wait else job
+
+    def _post_form(self, path: str, data: Data, fields: Json, **request: Any) -> Json:
+        if data is None:
+            return self._connection.json("POST", path, fields=fields, **request)
+        with opened(data, self._progress) as file:
+            return self._connection.json("POST", path, fields=fields, file=file, **request)
+
+    def _post_rows(self, model: str, ref: Ref, action: str, data: Data, query: Json) -> Json:
+        path = path_of("models", model, "versions", ref, action)
+        with opened(data, self._progress) as file:
+            return self._connection.json("POST", path, query=query, file=file)
+
+
+def _same_file(data: Data, output: Destination) -> bool:
+    if not (isinstance(data, str | os.PathLike) and isinstance(output, str | os.PathLike)):
+        return False
+    written = Path(output).expanduser()
+    return written.is_file() and written.samefile(Path(data).expanduser())

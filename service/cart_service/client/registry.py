@@ -1,0 +1,145 @@
+"""The calls that send no table: the registry, its aliases, its jobs and its audit log."""
+
+import time
+from datetime import datetime
+from typing import Any
+
+from cart_service.client.connection import Connection, Progress, path_of
+from cart_service.client.errors import JobCancelled, error_for
+from cart_service.client.outputs import Destination, whole_or_nothing
+
+Json = dict[str, Any]
+Ref = str | int
+
+PRODUCTION = "production"
+_POLL_SECONDS = 0.5
+_ALL_STEPS = 1_000_000
+
+
+class RegistryCalls:
+    """Each method returns its call's JSON. Further keywords are the call's query parameters, or its fields."""
+
+    _connection: Connection
+    _progress: Progress | None
+
+    def models(self, **paging: int) -> Json:
+        return self._get("models", **paging)
+
+    def model(self, model: str) -> Json:
+        return self._get("models", model)
+
+    def versions(self, model: str, **paging: int) -> Json:
+        return self._get("models", model, "versions", **paging)
+
+    def version(self, model: str, ref: Ref = PRODUCTION) -> Json:
+        return self._get("models", model, "versions", ref)
+
+    def steps(self, model: str, ref: Ref = PRODUCTION, *, limit: int = _ALL_STEPS, **query: Any) -> Json:
+        return self._get("models", model, "versions", ref, "steps", limit=limit, **query)
+
+    def tree(self, model: str, ref: Ref = PRODUCTION, **query: Any) -> Json:
+        return self._get("models", model, "versions", ref, "tree", **query)
+
+    def importances(self, model: str, ref: Ref = PRODUCTION, **query: Any) -> Json:
+        return self._get("models", model, "versions", ref, "importances", **query)
+
+    def export(
+        self, model: str, format: str, ref: Ref = PRODUCTION, *, output: Destination | None = None, **query: Any
+    ) -> bytes:
+        path = path_of("models", model, "versions", ref, "export")
+        content = self._connection.send("GET", path, query={"format": format, **query}).content
+        if output is not None:
+            with whole_or_nothing(output) as file:
+                file.write(content)
+        return content
+
+    def archive(self, model: str, ref: Ref, *, reason: str | None = None) -> Json:
+        return self._change("POST", "models", model, "versions", ref, "archive", reason=reason)
+
+    def aliases(self, model: str, **paging: int) -> Json:
+        return self._get("models", model, "aliases", **paging)
+
+    def alias(self, model: str, alias: str = PRODUCTION, *, at: datetime | str | None = None) -> Json:
+        return self._get("models", model, "aliases", alias, at=at)
+
+    def history(self, model: str, alias: str = PRODUCTION, **paging: int) -> Json:
+        return self._get("models", model, "aliases", alias, "history", **paging)
+
+    def promote(self, model: str, ref: Ref, *, reason: str, alias: str = PRODUCTION, **fields: Any) -> Json:
+        return self._change("PUT", "models", model, "aliases", alias, version=ref, reason=reason, **fields)
+
+    def rollback(self, model: str, *, reason: str, alias: str = PRODUCTION, **fields: Any) -> Json:
+        return self._change("POST", "models", model, "aliases", alias, "rollback", reason=reason, **fields)
+
+    def remove_alias(self, model: str, alias: str, *, reason: str, **query: Any) -> Json:
+        path = path_of("models", model, "aliases", alias)
+        return self._connection.json("DELETE", path, query={"reason": reason, **query}, repeatable=False)
+
+    def jobs(self, **query: Any) -> Json:
+        return self._get("jobs", **query)
+
+    def job(self, id: str) -> Json:
+        return self._get("jobs", id)
+
+    def cancel(self, id: str) -> Json:
+        return self._connection.json("POST", path_of("jobs", id, "cancel"))
+
+    def wait(self, id: str, *, timeout: float | None = None) -> Json:
+        """Return the job once it has succeeded, or raise its error. After a TimeoutError the job goes on."""
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        while True:
+            asked = time.monotonic()
+            seconds = min(max(deadline - asked, 0), _POLL_SECONDS)
+            job = self._get("jobs", id, wait=seconds)
+            if job["finished_at"]:
+                return _succeeded(job)
+            if self._progress:
+                self._progress(job["status"], job["progress"])
+            if not seconds:
+                raise TimeoutError(f"Job {id} is still {job['status']}.")
+            time.sleep(max(asked + seconds - time.monotonic(), 0))  # a busy server answers without waiting
+
+    def reproduce(self, model: str, ref: Ref = PRODUCTION) -> Json:
+        path = path_of("models", model, "versions", ref, "reproduce")
+        answer = self._connection.json("POST", path, query={"wait": 0}, repeatable=False)
+        return answer if "same" in answer else self.wait(answer["id"])["result"]
+
+    def datasets(self, **paging: int) -> Json:
+        return self._get("datasets", **paging)
+
+    def dataset(self, id: str) -> Json:
+        return self._get("datasets", id)
+
+    def erase_dataset(self, id: str, *, reason: str | None = None) -> Json:
+        return self._change("POST", "datasets", id, "erase", reason=reason)
+
+    def audit(self, **query: Any) -> Json:
+        return self._get("audit", **query)
+
+    def verify(self, *, head: str | None = None) -> Json:
+        return self._get("audit", "verify", head=head)
+
+    def keys(self, **paging: int) -> Json:
+        return self._get("keys", **paging)
+
+    def create_key(self, name: str, role: str) -> Json:
+        return self._change("POST", "keys", name=name, role=role)
+
+    def revoke_key(self, name: str) -> Json:
+        return self._connection.json("DELETE", path_of("keys", name))
+
+    def _get(self, *names: Ref, **query: Any) -> Json:
+        return self._connection.json("GET", path_of(*names), query=query)
+
+    def _change(self, method: str, *names: Ref, **fields: Any) -> Json:
+        given = {name: value for name, value in fields.items() if value is not None}
+        return self._connection.json(method, path_of(*names), fields=given, repeatable=False)
+
+
+def _succeeded(job: Json) -> Json:
+    about = {"job": job["id"], "dataset": job["dataset"]}
+    if job["status"] == "cancelled":
+        raise JobCancelled(f"Job {job['id']} was cancelled.", about)
+    if job["status"] == "failed":
+        raise error_for({"status": job["error_status"], "detail": job["error"], **about})
+    return job
