@@ -15,6 +15,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import IO, Protocol
 
+import numpy as np
 import pyarrow as pa
 
 from cart_service.client.errors import InvalidInput
@@ -24,6 +25,7 @@ from cart_service.common import files
 MB = 2**20
 _LONGEST_ROW = 32 * MB  # above the server's own limit, so that its message names the line
 _BATCH_ROWS = 16_384
+_LINE_END = rb"(?:\r\n?+|\n)"
 _ANY_DELIMITER = ",;\t|"
 
 
@@ -87,9 +89,10 @@ class TablePieces:
 
 
 class TextPieces:
-    """UTF-8 text, cut between rows. `row` is the pattern of one row with its line end."""
+    """UTF-8 text, cut between rows. With no `delimiters`, each line is a row."""
 
-    def __init__(self, file: IO[bytes], row: bytes) -> None:
+    def __init__(self, file: IO[bytes], delimiters: bytes) -> None:
+        self._delimiters, row = delimiters, _row_pattern(delimiters)
         self._file, self._size, self._lines, self.done = file, file.seek(0, io.SEEK_END), 0, 0.0
         self._rows = re.compile(b"(?:%s)*+" % row)
         self.head = self._read_head(re.compile(row))
@@ -111,8 +114,9 @@ class TextPieces:
 
     def _last_end(self, text: bytes) -> int:
         text = text.removesuffix(b"\r")  # it may be half of a line end
-        if b'"' not in text:
-            return max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
+        end = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
+        if not self._delimiters or _quotes_pair_up(text[:end], self._delimiters):
+            return end
         rows = self._rows.match(text)
         return rows.end() if rows else 0
 
@@ -149,12 +153,24 @@ def _text(file: IO[bytes], delimiter: str | None) -> TextPieces | None:
     if files.JSON.match(opening):
         first, _, rest = opening.lstrip().replace(b"\r", b"\n").partition(b"\n")
         one_row_a_line = first.startswith(b"{") and first.rstrip().endswith(b"}") and rest.strip()
-        return TextPieces(file, rb"[^\r\n]*+(?:\r\n?+|\n)") if one_row_a_line else None
+        return TextPieces(file, b"") if one_row_a_line else None
     marks = files.DELIMITER_NAMES.get(delimiter.lower(), delimiter) if delimiter else _ANY_DELIMITER
-    between = re.escape(marks.encode())
+    return TextPieces(file, marks.encode())
+
+
+def _row_pattern(delimiters: bytes) -> bytes:
+    if not (between := re.escape(delimiters)):
+        return rb"[^\r\n]*+" + _LINE_END
     # A quote opens a cell only at its start. Elsewhere, as in 5" disk, it is a letter.
     cell = rb'(?:(?:\A\xef\xbb\xbf)?+ *+"(?:[^"]++|"")*+"|(?! *+"))[^%s\r\n]*+' % between
-    return TextPieces(file, rb"%s(?:[%s]%s)*+(?:\r\n?+|\n)" % (cell, between, cell))
+    return rb"%s(?:[%s]%s)*+" % (cell, between, cell) + _LINE_END
+
+
+def _quotes_pair_up(text: bytes, delimiters: bytes) -> bool:
+    """Whether every other quote opens a cell and none is left open. Far quicker than matching row by row."""
+    letters = np.frombuffer(b"\n" + text, np.uint8)
+    quotes = np.flatnonzero(letters == ord('"'))
+    return len(quotes) % 2 == 0 and bool(np.isin(letters[quotes[::2] - 1], list(delimiters + b'\r\n"')).all())
 
 
 def _as_utf8(file: IO[bytes], encoding: str | None, stack: ExitStack) -> IO[bytes] | None:

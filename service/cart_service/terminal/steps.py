@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import ROUND_CEILING, Context, Decimal
+from math import log1p
 from typing import Any
 
 from cart_service.common.wording import counted
@@ -51,7 +52,11 @@ def pruning_table(
         columns[f">CV {metric} "] = [score + " *"[near] for score, near in zip(scores, good, strict=True)]
         columns[">SE"] = text.figures(column("cv_se"), 2)
         if text.screen_width() >= _WIDTH_FOR_BARS:
-            columns["over best"] = [text.bar((s - least) / (most - least or 1), _BAR) for s in column("cv_score")]
+            # On a plain scale the root's score would flatten all the steps that are worth comparing.
+            unit = steps[best]["cv_se"] or most - least or 1
+            longest = log1p((most - least) / unit) or 1
+            excess = (log1p(max(score - least, 0) / unit) for score in column("cv_score"))
+            columns["over best"] = [text.bar(each / longest, _BAR) for each in excess]
         looks = {row: {"fg": "green"} for row, near in enumerate(good) if near}
     columns[""] = [marks.get(step, "") for step in column("step")]
     looks |= {row: looks.get(row, {}) | {"bold": True} for row, mark in enumerate(columns[""]) if mark}
