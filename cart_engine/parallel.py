@@ -58,5 +58,9 @@ def in_order(work: Callable[[Task], Result], tasks: Sequence[Task], threads: int
         pool.shutdown(cancel_futures=True)
 
 
+def each(work: Callable[[Task], None], tasks: Sequence[Task], threads: int) -> None:
+    deque(in_order(work, tasks, threads), maxlen=0)
+
+
 def blocks(n: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, n)) for start in range(0, n, size)]

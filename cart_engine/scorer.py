@@ -4,11 +4,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cart_engine.kernels.layout import CLIMB
-from cart_engine.kernels.scoring import CLASS_LOSSES, N_SUMS, TARGET_LOSSES, Climbers, Judge, score_steps
+from cart_engine.kernels.layout import HOP
+from cart_engine.kernels.scoring import (
+    CLASS_LOSSES,
+    N_SUMS,
+    TARGET_LOSSES,
+    Climbers,
+    Climbs,
+    Judge,
+    plan_climbs,
+    score_steps,
+)
 from cart_engine.kernels.sorting import new_sorter
-from cart_engine.kernels.steps import plan_climbs
-from cart_engine.parallel import Monitor, blocks, in_order
+from cart_engine.parallel import Monitor, blocks, each, in_order
 from cart_engine.steps import Scores
 from cart_engine.trees import Trees, read_only
 
@@ -37,11 +45,15 @@ class Scorer:
         monitor: Monitor | None = None, left_out: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> None:  # fmt: skip
         """Score `rows` of the matrix. `left_out(rows)` marks, by tree and row, the trees that have no say."""
-        climbs = np.empty(len(trees.forest.tables.nodes), CLIMB)
-        for tree, start, own_limits in zip(trees, trees.forest.starts[:, 0], limits.T, strict=False):
-            plan_climbs(tree.nodes, own_limits.copy(), climbs[start:])
-        rows = rows[np.argsort(self._targets[rows], kind="stable")]  # like rows share nodes, and so the cache
+        forest, by_tree = trees.forest, np.ascontiguousarray(limits.T)
+        climbs = Climbs(np.empty(len(forest.tables.nodes), HOP), np.empty_like(forest.tables.values))
+        each(
+            lambda tree: plan_climbs(trees[tree], forest.starts[tree, 0], by_tree[tree], climbs),
+            range(len(trees)),
+            threads,
+        )
         trees.hot  # noqa: B018 - built once, before the threads ask for it
+        rows = rows[np.argsort(self._targets[rows], kind="stable")]  # like rows share nodes, and so the cache
 
         def score(block: slice) -> np.ndarray:
             if monitor:
@@ -54,7 +66,7 @@ class Scorer:
             trees.find_leaves(part, limits[0], at)
             labelled = self._targets[some], self._weights[some]
             work = _climbers(trees, len(sums))
-            score_steps(trees.forest, climbs, limits[0], part, at.T.copy(), *labelled, self._judge, work, sums)
+            score_steps(forest, climbs, limits[0], part, at, *labelled, self._judge, work, sums)
             return sums
 
         for sums in in_order(score, blocks(len(rows), max(_ROWS_A_BLOCK, len(self._sums))), threads):
@@ -84,12 +96,11 @@ def _climbers(trees: Trees, n_steps: int) -> Climbers:
     most = (len(trees.forest.tables.nodes) if trees.blends else len(trees)) + 1
     return Climbers(
         nodes=np.empty(most, np.int32),
-        roots=np.empty(most, np.int64),
         shares=np.empty(most),
-        next=np.empty(most, CLIMB),
-        changes=np.zeros((n_steps + 1, trees.n_values)),
-        is_changed=np.zeros(n_steps + 1, bool),
-        changed=np.empty(n_steps + 2, np.int64),
+        hops=np.empty(most, HOP),
+        changes=np.zeros((n_steps, trees.n_values)),
+        is_changed=np.zeros(n_steps, bool),
+        changed=np.empty(n_steps + 1, np.int64),
         answer=np.empty(trees.n_values),
-        sorter=new_sorter(n_steps + 2),
+        sorter=new_sorter(n_steps + 1),
     )

@@ -12,6 +12,7 @@ from cart_engine.errors import InputError, did_you_mean
 from cart_engine.kernels.decision import error_risks
 from cart_engine.kernels.layout import Tree
 from cart_engine.kernels.steps import measure
+from cart_engine.parallel import each
 from cart_engine.settings import RULES
 
 SELECTORS = ("step", "alpha", "cp", "max_leaves", "rule")
@@ -59,12 +60,17 @@ class Steps(Sequence[Step]):
     @classmethod
     def measured(
         cls, trees: Sequence[Tree], alphas: np.ndarray, limits: np.ndarray, prune_by: str, costs: np.ndarray,
-        scores: Scores | None = None,
+        scores: Scores | None = None, threads: int = 1,
     ) -> "Steps":  # fmt: skip
         """Describe trees at `alphas`. A forest has its members' total leaves, greatest depth and mean risk."""
         sizes = np.empty((len(trees), 3, len(alphas)))
-        for tree, own_limits, out in zip(trees, np.ascontiguousarray(limits.T), sizes, strict=True):
-            measure(tree.nodes, node_risks(tree, prune_by, costs), own_limits, np.empty(len(tree.nodes), np.int32), out)
+
+        def measure_member(index: int) -> None:
+            tree = trees[index]
+            risks, depths = node_risks(tree, prune_by, costs), np.empty(len(tree.nodes), np.int32)
+            measure(tree.nodes, risks, limits[:, index].copy(), depths, sizes[index])
+
+        each(measure_member, range(len(trees)), threads)
         risk, unscored = sizes[:, 2].mean(axis=0), np.full(len(alphas), np.nan)
         columns = {
             "alpha_min": alphas,

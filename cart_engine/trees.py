@@ -11,7 +11,7 @@ from cart_engine.errors import InputError
 from cart_engine.kernels import descent
 from cart_engine.kernels.layout import BLEND, HOT_NODE, RIDER, Forest, Hot, Tree
 from cart_engine.kernels.steps import find_limits
-from cart_engine.parallel import blocks, in_order
+from cart_engine.parallel import blocks, each
 
 _ROWS_A_BLOCK = 16_384  # enough to pay for pulling a large tree into the cache
 _DESCENTS_A_THREAD = 8_192  # fewer are done before a thread has started
@@ -119,6 +119,5 @@ class Trees(Sequence[Tree]):
 
         threads = max(1, min(threads, len(matrix) * len(self) // _DESCENTS_A_THREAD))
         n_blocks = threads * (len(matrix) // (threads * _ROWS_A_BLOCK) + 1)
-        for _ in in_order(fill, blocks(len(matrix), len(matrix) // n_blocks + 1), threads):
-            pass
+        each(fill, blocks(len(matrix), len(matrix) // n_blocks + 1), threads)
         return out

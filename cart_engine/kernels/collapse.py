@@ -7,6 +7,7 @@ from cart_engine.kernels.layout import EQUAL_ALPHA, Tree
 from cart_engine.kernels.tables import copy_split, write_leaf
 
 _NO_GAIN = 1e-12  # of the node's risk
+_ROUNDING = 1e-13
 
 
 @kernel
@@ -54,8 +55,13 @@ def _meld(links: np.ndarray, one: int, other: int) -> int:
 
 
 @kernel
-def merge_ties(alphas: np.ndarray) -> None:
-    """In falling `alphas`, give each run of nearly equal ones its least."""
+def merge_ties(forks: np.ndarray, alphas: np.ndarray) -> None:
+    """Finish sorting forks whose `alphas` all but fall already, and give each run of nearly equal ones its least."""
+    for last in range(1, len(alphas)):
+        i = last
+        while i and alphas[i] > alphas[i - 1] * (1 + _ROUNDING):
+            alphas[i - 1], alphas[i], forks[i - 1], forks[i] = alphas[i], alphas[i - 1], forks[i], forks[i - 1]
+            i -= 1
     for i in range(len(alphas) - 2, -1, -1):
         if alphas[i] <= alphas[i + 1] * (1 + EQUAL_ALPHA):
             alphas[i] = alphas[i + 1]

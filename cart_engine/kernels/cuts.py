@@ -6,8 +6,8 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.gain import Contest, Score, beats, fits, score_split, spread
+from cart_engine.kernels.items import ends_rank, item_of
 from cart_engine.kernels.layout import GINI, Totals
-from cart_engine.kernels.ordering import ends_rank, item_of
 
 
 @inline

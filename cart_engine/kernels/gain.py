@@ -7,7 +7,6 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.layout import ENTROPY, ERROR, GINI, Totals
-from cart_engine.kernels.ordering import item_of
 
 
 class Contest(NamedTuple):
@@ -21,23 +20,6 @@ class Contest(NamedTuple):
 class Score(NamedTuple):
     gain: float
     tiebreak: float  # the Gini gain, under the `error` criterion
-
-
-@inline
-def add_up(keys: np.ndarray, items: np.ndarray, sums: np.ndarray) -> Totals:
-    for channel in range(len(sums)):
-        sums[channel] = 0.0
-    n_rows = weight = amount = 0.0
-    for i in range(len(keys)):
-        item = item_of(keys[i], items)
-        n_rows += item.count
-        weight += item.weight
-        amount += item.amount
-        if len(sums) > 1:
-            sums[item.channel] += item.amount
-    if len(sums) == 1:  # a sum in a register does not wait for its last store
-        sums[0] = amount
-    return Totals(n_rows, weight, sums)
 
 
 @inline

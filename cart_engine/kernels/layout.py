@@ -70,7 +70,7 @@ HOT_NODE = np.dtype(
     align=True,
 )
 RIDER = _record(node="u4", row="u4", first_cell="i8")
-CLIMB = _record(until="u4", to="i4")
+HOP = _record(until="u4", to="i4")
 
 
 class Tree(NamedTuple):
@@ -138,6 +138,7 @@ class Scratch(NamedTuple):
     branches: np.ndarray  # by row of the node
     channels: np.ndarray  # by class
     sums: np.ndarray  # (5, classes): the node's, those of the rows that have the column, one side's, two directions
+    bounds: np.ndarray  # by bucket of ranks
     level_starts: np.ndarray
     level_scores: np.ndarray
     level_keys: np.ndarray

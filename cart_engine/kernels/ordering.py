@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from cart_engine.kernels.compiler import inline
-from cart_engine.kernels.lanes import add_pair
-from cart_engine.kernels.layout import GAP, Data, Scratch, Totals
+from cart_engine.kernels.gain import Contest
+from cart_engine.kernels.items import add_to_cell, clear_cells, item_of
+from cart_engine.kernels.layout import GAP, GINI, Data, Scratch, Totals
+from cart_engine.kernels.screening import LEAST_ROWS_A_CHANNEL, screen
 from cart_engine.kernels.sorting import sort_keys
 
 MAX_CELLS = 1 << 15
@@ -17,19 +19,22 @@ _CELLS_A_ROW = 2  # beyond this, a histogram is mostly empty and sorting is chea
 
 
 @inline
-def order_column(data: Data, feature: int, n_rows: int, node: Totals, scratch: Scratch) -> int:
+def order_column(
+    data: Data, feature: int, n_rows: int, node: Totals, contest: Contest, to_beat: float, scratch: Scratch
+) -> int:
     """List keys in rank order for those of the first `n_rows` items that have the column, and return how many.
 
-    There are none if the column is constant. `node` holds the totals of all those items.
+    There are none if the column is constant. `node` holds the totals of all those items. In a Gini contest, stretches
+    of numbers where no cut can gain `to_beat` may come added up.
     """
     column, ranks, n_channels = data.columns[feature], data.ranks[feature], len(node.sums)
     items, cells, keys = scratch.items, scratch.items[n_rows + 1 :], scratch.keys
     lumped = column.usual_rank != GAP and n_channels == 1
     if not lumped and column.n_ranks * n_channels <= min(n_rows, MAX_CELLS):
-        _clear(cells, (column.n_ranks + 1) * n_channels)
+        clear_cells(cells, (column.n_ranks + 1) * n_channels)
         for i in range(n_rows):
             rank = min(ranks[items[i].row], np.uint32(column.n_ranks))  # gaps fall in cells past the end
-            _add(cells[np.uint64(rank * n_channels + items[i].channel)], items[i])
+            add_to_cell(cells[np.uint64(rank * n_channels + items[i].channel)], items[i])
         n = _list_cells(items, n_rows + 1, 0, column.n_ranks - 1, n_channels, keys)
         return n if n and (keys[0] ^ keys[n - 1]) >> 32 else 0
 
@@ -52,12 +57,14 @@ def order_column(data: Data, feature: int, n_rows: int, node: Totals, scratch: S
     if low == high:
         return 0
     if (high - low + 1) * n_channels > min(_CELLS_A_ROW * n, MAX_CELLS):
+        if contest.criterion == GINI and not column.categorical and n >= LEAST_ROWS_A_CHANNEL * max(2, n_channels):
+            n = screen(keys[:n], low, high, items, n_rows + 1, node, contest, to_beat, scratch.bounds, scratch.sums)
         sort_keys(keys[:n], low, high, scratch.sorter)
         return n
-    _clear(cells, (high - low + 1) * n_channels)
+    clear_cells(cells, (high - low + 1) * n_channels)
     for i in range(n):
         item = item_of(keys[i], items)
-        _add(cells[np.uint64(((keys[i] >> 32) - low) * n_channels + item.channel)], item)
+        add_to_cell(cells[np.uint64(((keys[i] >> 32) - low) * n_channels + item.channel)], item)
     return _list_cells(items, n_rows + 1, low, high, n_channels, keys)
 
 
@@ -82,18 +89,6 @@ def _lump_the_rest(keys: np.ndarray, items: np.ndarray, node: Totals, lump: Any)
 
 
 @inline
-def _clear(cells: np.ndarray, n: int) -> None:
-    for i in range(n):
-        cells[i].amount = cells[i].weight = cells[i].count = 0.0
-
-
-@inline
-def _add(cell: Any, item: Any) -> None:
-    add_pair(cell, item)  # amount and weight
-    cell.count += item.count
-
-
-@inline
 def _list_cells(items: np.ndarray, first: int, low: int, high: int, n_channels: int, keys: np.ndarray) -> int:
     """Write a key for each cell that holds rows, and return how many do."""
     n, key, channel = 0, low << 32 | first, 0
@@ -105,28 +100,6 @@ def _list_cells(items: np.ndarray, first: int, low: int, high: int, n_channels: 
         wraps = np.int64(channel + 1 == n_channels)
         key, channel = key + 1 + (wraps << 32), (channel + 1) & (wraps - 1)
     return n
-
-
-@inline
-def item_of(key: int, items: np.ndarray) -> Any:
-    return items[np.uint32(key)]
-
-
-@inline
-def ends_rank(keys: np.ndarray, i: int) -> bool:
-    """Whether the key after `i` has another rank."""
-    return (keys[i] ^ keys[np.uint64(i + 1)]) >> 32 != 0
-
-
-@inline
-def find_levels(keys: np.ndarray, starts: np.ndarray) -> int:
-    """Note where the keys of each rank start, and where the last ones end. Return how many places that is."""
-    starts[0], n = 0, 1
-    for i in range(len(keys) - 1):
-        starts[np.uint64(n)] = i + 1
-        n += ends_rank(keys, i)
-    starts[n] = len(keys)
-    return n + 1
 
 
 @inline

@@ -12,7 +12,7 @@ import numpy as np
 from cart_engine.kernels.compiler import inline, kernel
 from cart_engine.kernels.decision import decide
 from cart_engine.kernels.descent import LEFT_OUT
-from cart_engine.kernels.layout import BLEND, Forest, Sorter
+from cart_engine.kernels.layout import BLEND, Forest, Sorter, Tree
 from cart_engine.kernels.routing import reach
 from cart_engine.kernels.sorting import sort_keys
 from cart_engine.kernels.tables import add_values, member
@@ -21,6 +21,7 @@ CLASS_LOSSES = ("brier", "error", "log_loss", "cost")
 TARGET_LOSSES = ("mse", "mae")
 N_SUMS = 6  # the weighted losses; then the chosen loss and its square, by squared weight, for the standard error
 LEAST_PROBABILITY = 1e-15  # log loss is clipped here
+_TOP = -1  # where a hop leads to a root
 
 
 class Judge(NamedTuple):
@@ -30,14 +31,20 @@ class Judge(NamedTuple):
     chosen: int  # among the losses
 
 
+class Climbs(NamedTuple):
+    """By node: the step at which it is cut off, the ancestor that then takes its rows, and how their value changes."""
+
+    hops: np.ndarray
+    changes: np.ndarray
+
+
 class Climbers(NamedTuple):
     """Working space for one row's climb."""
 
     nodes: np.ndarray
-    roots: np.ndarray
     shares: np.ndarray
-    next: np.ndarray
-    changes: np.ndarray  # (steps + 1, values): zeros between rows
+    hops: np.ndarray
+    changes: np.ndarray  # (steps, values): zeros between rows
     is_changed: np.ndarray  # by step: false between rows
     changed: np.ndarray
     answer: np.ndarray
@@ -45,24 +52,37 @@ class Climbers(NamedTuple):
 
 
 @kernel
+def plan_climbs(tree: Tree, root: int, limits: np.ndarray, climbs: Climbs) -> None:
+    """Fill in one tree's part of `climbs`, which starts at `root`."""
+    hops, changes, until = climbs.hops[root:], climbs.changes[root:], len(limits)
+    hops[0].until = until
+    for index in range(1, limits[0]):
+        while limits[until - 1] <= index:
+            until -= 1
+        parent = tree.nodes[index].parent
+        to = parent if parent == 0 or hops[parent].until > until else max(hops[parent].to - root, 0)
+        hops[index].until, hops[index].to = until, root + to if to else _TOP
+        for channel in range(changes.shape[1]):
+            changes[index, channel] = tree.values[to, channel] - tree.values[index, channel]
+
+
+@kernel
 def score_steps(
-    forest: Forest, climbs: np.ndarray, limits: np.ndarray, matrix: np.ndarray, at: np.ndarray, targets: np.ndarray,
+    forest: Forest, climbs: Climbs, limits: np.ndarray, matrix: np.ndarray, at: np.ndarray, targets: np.ndarray,
     weights: np.ndarray, judge: Judge, work: Climbers, sums: np.ndarray,
 ) -> None:  # fmt: skip
-    """Add to `sums` how each step's losses differ from the step before. `at` is (rows, trees): the leaves."""
+    """Add to `sums` how each step's losses differ from the step before. `at` is (trees, rows): the leaves."""
     for row in range(len(matrix)):
-        n, n_trees = _start_climb(forest, limits, matrix[row], at[row], work)
-        if n == 0:
-            continue
-        changed = work.changed[: _climb(forest.tables.values, climbs, n, 1.0 / n_trees, work)]
+        n = _start_climb(forest, limits, matrix[row], at[:, row], work)
+        changed = work.changed[: _climb(climbs, n, len(at) > 1, work)]
         for channel in range(len(work.answer)):
             work.answer[channel] = 0.0
         weight, before = weights[row], (0.0, 0.0, 0.0, 0.0)
         for key in changed:
             step = np.uint64(key >> 32)
             work.is_changed[step] = False
+            add_values(work.answer, 1.0, work.changes[step])
             for channel in range(len(work.answer)):
-                work.answer[channel] += work.changes[step, channel]
                 work.changes[step, channel] = 0.0
             now = _losses(work.answer, targets[row], judge)
             for loss in range(4):
@@ -74,47 +94,54 @@ def score_steps(
 
 
 @inline
-def _start_climb(
-    forest: Forest, limits: np.ndarray, row: np.ndarray, at: np.ndarray, work: Climbers
-) -> tuple[int, int]:
-    """List the row's leaves, and return how many they are and in how many trees."""
-    n = 0
+def _start_climb(forest: Forest, limits: np.ndarray, row: np.ndarray, at: np.ndarray, work: Climbers) -> int:
+    """Note the row's answer at step 0. List its leaves that are not roots, and return how many they are."""
+    values = forest.tables.values
     if forest.tables.nodes[0].fallback == BLEND:  # C4.5, which is always one tree
         n = reach(member(forest, 0), row, at[0], limits[0], work.nodes, work.shares)
         for i in range(n):
-            work.roots[i] = 0
-        return n, 1
+            add_values(work.changes[0], work.shares[i], values[work.nodes[i]])
+        return n if work.nodes[0] else 0
+    n_trees = n = 0
     for index in range(len(at)):
-        work.nodes[n], work.roots[n], work.shares[n] = at[index], forest.starts[index, 0], 1.0
-        n += at[index] != LEFT_OUT
-    return n, n
+        work.nodes[np.uint64(n_trees)], work.hops[np.uint64(n_trees)].to = (
+            forest.starts[index, 0] + at[index],
+            at[index],
+        )
+        n_trees += at[index] != LEFT_OUT
+    for i in range(n_trees):
+        node = work.nodes[i]
+        add_values(work.changes[0], 1.0 / n_trees, values[np.uint32(node)])
+        work.nodes[np.uint64(n)], work.shares[np.uint64(n)] = node, 1.0 / n_trees
+        n += work.hops[i].to > 0
+    return n
 
 
 @inline
-def _climb(values: np.ndarray, climbs: np.ndarray, n: int, part: float, work: Climbers) -> int:
+def _climb(climbs: Climbs, n: int, every_step: bool, work: Climbers) -> int:
     """Note in `changes` how each step changes the row's answer, list those steps in order, and count them."""
-    n_steps = len(work.changes) - 1
-    work.changed[0], n_changed = 0, 1
-    work.is_changed[n_steps] = True  # where roots are "cut off": never read
-    for i in range(n):
-        work.shares[i] *= part
-        add_values(work.changes[0], work.shares[i], values[np.uint64(work.roots[i] + work.nodes[i])])
+    n_steps, n_changed = len(work.changes), 1
+    work.changed[0] = 0
     # The climbers take turns, and first only read, so that their waits for memory overlap.
     while n:
         for i in range(n):
-            climb = climbs[np.uint64(work.roots[i] + work.nodes[i])]
-            work.next[i].until, work.next[i].to = climb.until, climb.to
+            hop = climbs.hops[np.uint32(work.nodes[i])]
+            work.hops[i].until, work.hops[i].to = hop.until, hop.to
+        for i in range(n):
+            add_values(work.changes[work.hops[i].until], work.shares[i], climbs.changes[np.uint32(work.nodes[i])])
         n_before, n = n, 0
         for i in range(n_before):
-            root, share, step, to = work.roots[i], work.shares[i], work.next[i].until, work.next[i].to
-            below, above = values[np.uint64(root + work.nodes[i])], values[np.uint64(root + to)]
-            add_values(work.changes[step], share, above)
-            add_values(work.changes[step], -share, below)
-            work.changed[np.uint64(n_changed)] = np.int64(step) << 32
-            n_changed += not work.is_changed[step]
-            work.is_changed[step] = True
-            work.nodes[np.uint64(n)], work.roots[np.uint64(n)], work.shares[np.uint64(n)] = to, root, share
-            n += to > 0
+            hop = work.hops[i]
+            if not every_step:
+                work.changed[np.uint64(n_changed)] = np.int64(hop.until) << 32
+                n_changed += not work.is_changed[hop.until]
+                work.is_changed[hop.until] = True
+            work.nodes[np.uint64(n)], work.shares[np.uint64(n)] = hop.to, work.shares[i]
+            n += hop.to != _TOP
+    if every_step:  # among many trees, nearly each one changes something
+        for step in range(n_steps):
+            work.changed[step] = step << 32
+        return n_steps
     sort_keys(work.changed[:n_changed], 0, n_steps, work.sorter)
     return n_changed
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.cuts import best_cut
-from cart_engine.kernels.gain import Contest, Score, add_up, information
+from cart_engine.kernels.gain import Contest, Score, information
+from cart_engine.kernels.items import add_up, find_levels, item_of
 from cart_engine.kernels.layout import EQUAL_GAIN, Data, Rules, Scratch, Totals
-from cart_engine.kernels.ordering import find_levels, item_of, order_column
+from cart_engine.kernels.ordering import order_column
 from cart_engine.kernels.random import below, word
 from cart_engine.kernels.subsets import split_levels
 
@@ -48,7 +49,7 @@ def choose_split(
         elif start >= scratch.constant_from[feature]:
             continue
 
-        keys = scratch.keys[: order_column(data, feature, n_rows, node, scratch)]
+        keys = scratch.keys[: order_column(data, feature, n_rows, node, contest, best.score.gain, scratch)]
         if len(keys) == 0:
             # Nodes are taken from the end of the sample, so any later one from `start` on lies below this one.
             scratch.constant_from[feature] = start

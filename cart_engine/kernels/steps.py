@@ -41,16 +41,3 @@ def measure(nodes: np.ndarray, risks: np.ndarray, limits: np.ndarray, depths: np
             parent = nodes[index].parent
             risk += (risks[parent] if index == nodes[parent].first_child else 0.0) - risks[index]
         out[2, step], end = risk, limits[step]
-
-
-@kernel
-def plan_climbs(nodes: np.ndarray, limits: np.ndarray, climbs: np.ndarray) -> None:
-    """Note for each node the step at which it is cut off, and the ancestor that then takes its rows."""
-    climbs[0].until, climbs[0].to = len(limits), 0
-    until = len(limits)
-    for index in range(1, limits[0]):
-        while limits[until - 1] <= index:
-            until -= 1
-        parent = nodes[index].parent
-        climbs[index].until = until
-        climbs[index].to = parent if climbs[parent].until > until else climbs[parent].to

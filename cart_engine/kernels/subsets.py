@@ -9,9 +9,9 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.cuts import best_cut
-from cart_engine.kernels.gain import Contest, Score, add_up, beats, class_impurity, fits, score_split
+from cart_engine.kernels.gain import Contest, Score, beats, class_impurity, fits, score_split
+from cart_engine.kernels.items import add_up, item_of
 from cart_engine.kernels.layout import MULTIWAY, ONE_VS_REST, Rules, Scratch, Sorter, Totals
-from cart_engine.kernels.ordering import item_of
 from cart_engine.kernels.sorting import sort_keys
 
 _MAX_LEVELS_TRIED_IN_FULL = 12

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
-from cart_engine.kernels.gain import add_up
-from cart_engine.kernels.layout import EQUAL_GAIN, UNPLACED, Data, Scratch, Totals, Tree
-from cart_engine.kernels.ordering import ends_rank, find_levels, item_of, order_column, threshold_between
+from cart_engine.kernels.gain import Contest
+from cart_engine.kernels.items import add_up, ends_rank, find_levels, item_of
+from cart_engine.kernels.layout import EQUAL_GAIN, ERROR, UNPLACED, Data, Scratch, Totals, Tree
+from cart_engine.kernels.ordering import order_column, threshold_between
 from cart_engine.kernels.tables import copy_split, write_split
 
 _MIN_ROWS_EACH_WAY = 2
@@ -30,12 +31,13 @@ def add_surrogates(
     placed = scratch.branch_weights[0] + scratch.branch_weights[1]
     scratch.sums[0, 0] = scratch.branch_weights[0] - scratch.branch_weights[1]
     node, tolerance = Totals(float(n_rows), placed, scratch.sums[0, :1]), EQUAL_GAIN * placed
+    contest = Contest(np.int64(ERROR), float(_MIN_ROWS_EACH_WAY), tolerance)  # agreeing most is erring least
     own, kept, n_kept = tree.splits[fork.first_split], tree.splits[fork.first_split + 1 :], 0
 
     for feature in range(len(data.columns)):
         if feature == own.feature or start >= scratch.constant_from[feature]:
             continue
-        keys = scratch.keys[: order_column(data, feature, n_rows, node, scratch)]
+        keys = scratch.keys[: order_column(data, feature, n_rows, node, contest, 0.0, scratch)]
         if len(keys) == 0:
             continue
         threshold, low_branch, n_levels = 0.0, 0, 0
@@ -43,7 +45,7 @@ def add_surrogates(
             agreement, n_levels = _mimic_by_levels(keys, scratch, fork.fallback, tolerance, tree.levels[first_level:])
         else:
             whole = add_up(keys, items, scratch.sums[1, :1]) if data.columns[feature].has_gaps else node
-            agreement, cut, low_branch = _mimic_by_cut(keys, items, whole, tolerance)
+            agreement, cut, low_branch = _mimic_by_cut(keys, items, whole, contest)
             threshold = threshold_between(data, feature, keys[cut] >> 32, keys[cut + 1] >> 32)
         place = n_kept
         while place > 0 and agreement > kept[place - 1].merit * placed + tolerance:
@@ -59,7 +61,7 @@ def add_surrogates(
 
 
 @inline
-def _mimic_by_cut(keys: np.ndarray, items: np.ndarray, whole: Totals, tolerance: float) -> tuple[float, int, int]:
+def _mimic_by_cut(keys: np.ndarray, items: np.ndarray, whole: Totals, contest: Contest) -> tuple[float, int, int]:
     """Return the most weight that a cut sends the right way, the last key below it, and the low values' branch."""
     half_lead, n_rows, lead = whole.sums[0] / 2, 0.0, 0.0
     best, cut, low_branch = -np.inf, 0, 0
@@ -68,7 +70,11 @@ def _mimic_by_cut(keys: np.ndarray, items: np.ndarray, whole: Totals, tolerance:
         n_rows += item.count
         lead += item.amount
         edge = abs(lead - half_lead)  # how much more than half the weight agrees, in the better direction
-        if (edge > best + tolerance) & ends_rank(keys, i) & (min(n_rows, whole.n_rows - n_rows) >= _MIN_ROWS_EACH_WAY):
+        if (
+            (edge > best + contest.tolerance)
+            & ends_rank(keys, i)
+            & (min(n_rows, whole.n_rows - n_rows) >= contest.min_leaf)
+        ):
             best, cut, low_branch = edge, i, int(lead < half_lead)
     return whole.weight / 2 + best, cut, low_branch
 

@@ -8,6 +8,7 @@ from cart_engine.kernels import layout
 from cart_engine.kernels.growth import CROWDED, DONE, FULL, grow, plant
 from cart_engine.kernels.layout import Data, Rules, Scratch, Tree
 from cart_engine.kernels.ordering import MAX_CELLS
+from cart_engine.kernels.screening import MAX_BUCKETS
 from cart_engine.kernels.sorting import new_sorter
 from cart_engine.learn.table import Table
 from cart_engine.scorer import target_scale
@@ -90,6 +91,7 @@ class Grower:
             branches=np.empty(n_rows, np.int32),
             channels=np.empty(n_values, np.uint32),
             sums=np.empty((5, n_values + 1)),
+            bounds=np.empty(MAX_BUCKETS),
             level_starts=np.empty(n_levels + 1, np.int64),
             level_scores=np.empty(n_levels),
             level_keys=np.empty(n_levels, np.int64),

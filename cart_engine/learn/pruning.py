@@ -22,10 +22,12 @@ def with_sequence(grown: Tree, settings: Settings, costs: np.ndarray) -> Tree:
         prune_by_estimates(grown.nodes, estimated_errors(grown, settings.confidence))
     alphas = np.empty(len(grown.nodes))
     weakest_links(grown.nodes, node_risks(grown, str(settings.prune_by), costs), np.empty(len(alphas), LINK), alphas)
-    forks = np.flatnonzero(alphas)
-    forks = forks[np.argsort(-alphas[forks], kind="stable")]  # a parent comes before a child that falls with it
+    # Sorting plain integers is several times faster than a stable argsort. A key is an alpha's leading bits, negated,
+    # and then the fork's index, which puts a parent before a child that falls with it.
+    forks, index_bits = np.flatnonzero(alphas > 0), (1 << len(alphas).bit_length()) - 1
+    forks = np.sort(~alphas[forks].view(np.int64) & ~index_bits | forks) & index_bits
     alphas = alphas[forks]
-    merge_ties(alphas)
+    merge_ties(forks, alphas)
     tree = Tree(*map(np.empty_like, grown))
     n_nodes, n_splits, n_levels = rearrange(grown, forks, alphas, np.empty(len(grown.nodes), np.int32), tree)
     return Tree(tree.nodes[:n_nodes], tree.values[:n_nodes], tree.splits[:n_splits], tree.levels[:n_levels])

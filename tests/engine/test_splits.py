@@ -45,15 +45,46 @@ def test_no_split_gains_more_than_the_chosen_one(seed, classes, criterion):
             assert node.split.threshold in oracle.thresholds(inside, node.split.feature)
 
 
-@pytest.mark.parametrize("classes", [0, 2, 5])
-def test_large_nodes_are_searched_as_exactly_as_small_ones(classes):
-    rows = random_rows(1, 700, classes, levels=(), numbers=(3, 40, 100_000), weighted=True, gaps=0.05)
-    criterion = "gini" if classes else "squared_error"
-    for node, inside in forks_with_rows(fit_rows(rows, max_depth=2, min_samples_leaf=1, cv_folds=0), rows):
-        best = max(
-            oracle.gain(s, criterion) for name in feature_names(rows) for s in oracle.two_way_splits(inside, name)
-        )
-        assert oracle.gain(sides_of(node.split, inside), criterion) == approx(best)
+def best_cut(x, targets, weights, min_leaf):
+    """The greatest fall in squared error of `targets`, which has a column for each class, and its threshold."""
+    order = np.argsort(x)[: np.count_nonzero(~np.isnan(x))]
+    x, weights, sums = x[order], np.cumsum(weights[order]), np.cumsum((targets * weights[:, None])[order], axis=0)
+    cuts = np.flatnonzero(np.diff(x))
+    cuts = cuts[np.minimum(cuts + 1, len(x) - cuts - 1) >= min_leaf]
+    gains = (sums[cuts] ** 2).sum(axis=1) / weights[cuts] - (sums[-1] ** 2).sum() / weights[-1]
+    gains += ((sums[-1] - sums[cuts]) ** 2).sum(axis=1) / (weights[-1] - weights[cuts])
+    return max(zip(gains, x[cuts] / 2 + x[cuts + 1] / 2, strict=True), default=(0, None))
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3, 7])
+@pytest.mark.parametrize("signal", [0, 1, 10])
+def test_large_nodes_are_searched_as_exactly_as_small_ones(classes, signal):
+    """Large nodes take histograms, bounds and a radix sort, and mostly-zero columns a subtraction."""
+    rng, n, min_leaf = np.random.default_rng(classes + signal), 6000, 1 + 20 * (signal == 1)
+    X, weights = rng.normal(size=(n, 6)), rng.exponential(size=n) ** 2
+    y = signal * np.sin(3 * X).sum(axis=1) + rng.standard_t(3, n)
+    X[:, 1], X[:, 2] = X[:, 1].round(1), X[:, 2].round(3)
+    X[:, 3] *= rng.random(n) < 0.3
+    X[X[:, 0] > 0.5, 4] = np.nan
+    y = np.argsort(np.argsort(y)) * classes // n if classes else y
+    targets = np.eye(classes)[y] if classes else y[:, None]
+    settings = {
+        "min_samples_leaf": min_leaf,
+        "min_samples_split": 60,
+        "max_depth": 12,
+        "max_surrogates": 0,
+        "cv_folds": 0,
+    }
+    model = cart_engine.fit(X, y, weight=weights, task="classification" if classes else "regression", **settings)
+    inside = {0: np.arange(n)}
+    for node in model.subtree().nodes():
+        if node.split:
+            rows, chosen = inside[node.id], int(node.split.feature[1:])
+            cuts = [best_cut(x, targets[rows], weights[rows], min_leaf) for x in X[rows].T]
+            assert (max(gain for gain, _ in cuts), node.split.threshold) == approx(cuts[chosen])
+            high = np.where(np.isnan(X[rows, chosen]), node.fallback, X[rows, chosen] > node.split.threshold) == 1
+            inside |= zip(node.children, (rows[~high], rows[high]), strict=True)
+    assert len(inside) > 20
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -1,0 +1,103 @@
+"""Spare a large node most of a sort, by proving where the best Gini or squared-error cut cannot lie.
+
+The rows are added up in wide buckets of ranks. Cuts between buckets are real cuts, and set a bar. Inside a bucket the
+sums can stray only as far as its rows allow, which bounds the gain. Only buckets that might reach the bar are opened.
+"""
+
+import numpy as np
+
+from cart_engine.kernels.compiler import inline, routine
+from cart_engine.kernels.gain import Contest, fits
+from cart_engine.kernels.items import add_to_cell, clear_cells, item_of
+from cart_engine.kernels.layout import Totals
+
+LEAST_ROWS_A_CHANNEL = 64
+MAX_BUCKETS = 1024
+_ROWS_A_CELL = 4
+_MAX_CELLS = 1 << 13
+
+
+@routine
+def screen(
+    keys: np.ndarray, low: int, high: int, items: np.ndarray, first_cell: int, node: Totals, contest: Contest,
+    to_beat: float, bounds: np.ndarray, sums: np.ndarray,
+) -> int:  # fmt: skip
+    """Keep the keys of hopeful buckets, add keys for the sums of the stretches between, and return how many in all."""
+    # A bucket has a cell for each channel; of one channel, a cell for the rows below the mean and one for those above.
+    n_channels, cells = len(node.sums), items[first_cell:]
+    width, mean = max(2, n_channels), node.sums[0] / node.weight
+    most, shift = max(1, min(len(keys) // (_ROWS_A_CELL * width), MAX_BUCKETS, _MAX_CELLS // width)), 32
+    while (high - low) << 32 >> shift >= most:
+        shift += 1
+    n_buckets, base = ((high - low) << 32 >> shift) + 1, low << 32
+    clear_cells(cells, n_buckets * width)
+    for i in range(len(keys)):
+        item = item_of(keys[i], items)
+        part = item.channel + ((n_channels == 1) & (item.amount > mean * item.weight))
+        add_to_cell(cells[np.uint64(((keys[i] - base) >> shift) * width + part)], item)
+
+    bar = max(to_beat, _bound_buckets(cells, node, contest, bounds[:n_buckets], sums)) - 2 * contest.tolerance
+    n = 0
+    for i in range(len(keys)):
+        key = keys[i]
+        keys[np.uint64(n)] = key
+        n += bounds[np.uint64((key - base) >> shift)] >= bar
+    stretch = -1
+    for bucket in range(n_buckets + 1):
+        if bucket < n_buckets and bounds[bucket] < bar:
+            if stretch < 0:
+                stretch = bucket
+                continue
+            for part in range(width):
+                add_to_cell(cells[np.uint64(stretch * width + part)], cells[np.uint64(bucket * width + part)])
+        elif stretch >= 0:
+            for part in range(width):
+                if cells[stretch * width + part].count > 0:
+                    cells[stretch * width + part].channel = part if n_channels > 1 else 0
+                    keys[n] = base + (stretch << shift) | (first_cell + stretch * width + part)
+                    n += 1
+            stretch = -1
+    return n
+
+
+@inline
+def _bound_buckets(cells: np.ndarray, node: Totals, contest: Contest, bounds: np.ndarray, sums: np.ndarray) -> float:
+    """Bound the gain of the cuts in and around each bucket, and return the greatest gain between two buckets."""
+    n_channels, width = len(node.sums), max(2, len(node.sums))
+    means, excess = sums[3], sums[4]  # by channel; the excess is what `gain.spread` squares
+    all_rows = all_weight = 0.0
+    for part in range(width):
+        means[part] = excess[part] = 0.0
+        for bucket in range(len(bounds)):
+            cell = cells[np.uint64(bucket * width + part)]
+            all_rows, all_weight = all_rows + cell.count, all_weight + cell.weight
+            means[part] += cell.amount
+    means[0] += means[1] if n_channels == 1 else 0.0
+    for channel in range(n_channels):
+        means[channel] /= all_weight
+    whole = Totals(all_rows, all_weight, node.sums)
+    node_mean = node.sums[0] / node.weight  # not the same where the column has gaps
+
+    best = n_rows = weight = balance = 0.0
+    for bucket in range(len(bounds)):
+        own, inside = cells[bucket * width :], 0.0
+        for part in range(width):
+            n_rows, inside = n_rows + own[part].count, inside + own[part].weight
+        farthest = reached = 0.0
+        for channel in range(n_channels):
+            if n_channels == 1:
+                drift = (node_mean - means[0]) * inside
+                rise = own[1].amount - node_mean * own[1].weight + max(drift, 0.0)
+                fall = own[0].amount - node_mean * own[0].weight + min(drift, 0.0)
+            else:
+                rise, fall = own[channel].amount * (1 - means[channel]), (own[channel].amount - inside) * means[channel]
+            farthest += max(excess[channel] + rise, -(excess[channel] + fall)) ** 2
+            excess[channel] += rise + fall
+            reached += excess[channel] ** 2
+        weight += inside
+        least_balance, balance = balance, weight * (all_weight - weight)
+        least_balance = min(least_balance, balance)
+        bounds[bucket] = farthest * all_weight / least_balance if least_balance > 0 else np.inf
+        if (reached * all_weight > best * balance) & fits(Totals(n_rows, weight, node.sums), whole, contest):
+            best = reached * all_weight / balance
+    return best
