@@ -13,11 +13,11 @@ from cart_engine.kernels.layout import BLEND, Forest, Hot, Tree
 from cart_engine.kernels.routing import reach, route
 from cart_engine.kernels.tables import add_values, member
 
-WAVE = 256  # rows that descend together
+WAVE = 128  # rows that descend together
 MAX_FEATURES = 2**16 - 1  # a hot node has 16 bits for one
 LEFT_OUT = -1
 
-_LEVELS_BETWEEN_CHECKS = 4
+_LEVELS_BETWEEN_CHECKS = 6
 TABLE = 256  # columns of up to this many levels have their branches in a table
 _ASK = -1  # in a table, in place of a branch: ask `route`
 _WHOLE = 2.0**52  # added to a level's index, this leaves it in the low bits; unlike int(), it is defined for NaN
@@ -98,10 +98,12 @@ def _descend(
         for i in range(n_before):
             row, node, first_cell = wave[i].row, wave[i].node, wave[i].first_cell
             moving = hot[node].first_child < limit
-            if (node == at[row]) & moving:
+            stuck = (node == at[row]) & moving
+            while stuck:
                 branch, _ = route(tree.nodes[node], tree.splits, tree.levels, matrix[row])
-                moving = branch != BLEND
-                node = np.uint32(hot[node].first_child + branch) if moving else node
+                node = node if branch == BLEND else np.uint32(hot[node].first_child + branch)
+                moving = branch != BLEND and hot[node].first_child < limit
+                stuck = moving and _next_node(hot[node], matrix[row, hot[node].feature], branches, True) >= limit
             at[row] = node
             rider = wave[np.uint64(n)]
             rider.row, rider.node, rider.first_cell = row, node, first_cell

@@ -51,9 +51,11 @@ def best_cut(x, targets, weights, min_leaf):
     x, weights, sums = x[order], np.cumsum(weights[order]), np.cumsum((targets * weights[:, None])[order], axis=0)
     cuts = np.flatnonzero(np.diff(x))
     cuts = cuts[np.minimum(cuts + 1, len(x) - cuts - 1) >= min_leaf]
+    if len(cuts) == 0:
+        return 0, None
     gains = (sums[cuts] ** 2).sum(axis=1) / weights[cuts] - (sums[-1] ** 2).sum() / weights[-1]
     gains += ((sums[-1] - sums[cuts]) ** 2).sum(axis=1) / (weights[-1] - weights[cuts])
-    return max(zip(gains, x[cuts] / 2 + x[cuts + 1] / 2, strict=True), default=(0, None))
+    return max(zip(gains, x[cuts] / 2 + x[cuts + 1] / 2, strict=True))
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3, 7])
