@@ -2077,6 +2077,24 @@ paths:
       - health
       operationId: ready
       security: []
+  /metrics:
+    get:
+      responses:
+        default:
+          $ref: '#/components/responses/Problem'
+        '200':
+          description: Done.
+          content:
+            text/plain:
+              schema:
+                type: string
+      summary: Give this server's metrics, and those of the queue, in Prometheus's text format.
+      tags:
+      - health
+      operationId: metrics
+      security:
+      - key:
+        - read
 tags:
 - name: models
   description: A model is a named line of versions.
@@ -2097,7 +2115,7 @@ tags:
 - name: keys
   description: 'Each role may do all that those before it may: predict, read, train, admin.'
 - name: health
-  description: For load balancers and orchestrators.
+  description: For load balancers, orchestrators and monitoring.
 openapi: 3.1.0
 components:
   schemas:

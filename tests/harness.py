@@ -18,12 +18,12 @@ import jsonschema
 import orjson
 import yaml
 
-from cart_service import demo, running
+from cart_service import demo
 from cart_service.app import create_app
 from cart_service.config import Config
 from cart_service.limits import Limits
 from cart_service.registry import jobs, queue
-from cart_service.registry.migration import migrate
+from cart_service.worker import running
 
 ROOT = Path(__file__).parents[1]
 PATIENCE = 180  # seconds; a first start compiles the kernels
@@ -85,13 +85,12 @@ class Api(httpx.Client):
 
 
 class InProcess:
-    """The app behind a WSGI transport. DBOS is one to a process, so here a thread takes the queued jobs."""
+    """The app behind a WSGI transport, on a migrated database. DBOS is one to a process, so a thread takes the jobs."""
 
     def __init__(self, database_url, worker=True, **settings):
         limits = Limits(**{field.name: settings.pop(field.name) for field in fields(Limits) if field.name in settings})
         self.app = create_app(Config(database_url, limits=limits, **{"open_to_local_callers": True, **settings}))
         self.runtime = self.app.extensions["runtime"]
-        migrate(self.runtime.db)
         self.api = self.client()
         self._closed = threading.Event()
         self._worker = threading.Thread(target=self._work if worker else None)
@@ -119,8 +118,10 @@ def cart_command(*arguments):
 
 
 def cart_environment(**variables):
-    """This process's environment, with no CART_ setting but those given."""
+    """This process's environment, with no CART_ setting but the kernels' folder and those given."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("CART_")}
+    if kernels := os.environ.get("CART_KERNEL_CACHE"):
+        inherited["CART_KERNEL_CACHE"] = kernels
     return {**inherited, "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "service")]), **variables}
 
 
@@ -129,29 +130,22 @@ def run_cart(*arguments, **variables):
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=PATIENCE)
 
 
-class Server:
-    """A `cart serve` on a free port, in a process group of its own."""
+class Process:
+    """A `cart` command that keeps running, in a process group of its own."""
 
-    def __init__(self, database_url, folder, *options, **variables):
+    def __init__(self, folder, *arguments, **variables):
         logs = Path(tempfile.mkdtemp(dir=folder))
         self._out, self._err = logs / "stdout", logs / "stderr"
+        usual = {"CART_WORKER_TIMEOUT_SECONDS": "3", "PROMETHEUS_MULTIPROC_DIR": str(logs)}
         with self._out.open("ab") as out, self._err.open("ab") as err:
             self.process = subprocess.Popen(
-                cart_command("serve", "--port", "0", "--database", database_url, *options),
-                env=cart_environment(**variables),
+                cart_command(*arguments),
+                env=cart_environment(**usual | variables),
                 cwd=folder,
                 stdout=out,
                 stderr=err,
                 start_new_session=True,
             )
-        try:
-            port = self.wait_for_output(r"Serving on http://\S+:(\d+)")[1]
-            self.url = f"http://127.0.0.1:{port}"
-            self.api = Api(self.url)
-            expect(self.api.get(f"{self.url}/readyz"))
-        except BaseException:
-            self.kill()
-            raise
 
     def wait_for_output(self, pattern):
         def found():
@@ -170,7 +164,6 @@ class Server:
 
     def stop(self):
         """Ask it to shut down, and return its exit status."""
-        self.api.close()
         self.process.terminate()
         return self.process.wait(PATIENCE)
 
@@ -180,6 +173,27 @@ class Server:
             with suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
+
+    close = kill
+
+
+class Server(Process):
+    """A `cart serve` on a free port, ready to answer."""
+
+    def __init__(self, database_url, folder, *options, **variables):
+        super().__init__(folder, "serve", "--port", "0", "--database", database_url, *options, **variables)
+        try:
+            port = self.wait_for_output(r"Serving on http://\S+:(\d+)")[1]
+            self.url = f"http://127.0.0.1:{port}"
+            self.api = Api(self.url)
+            expect(self.api.get(f"{self.url}/readyz"))
+        except BaseException:
+            self.kill()
+            raise
+
+    def stop(self):
+        self.api.close()
+        return super().stop()
 
     def close(self):
         self.api.close()

@@ -119,6 +119,7 @@ def upgrade() -> None:
         sa.Column("finished_at", sa.Text(), nullable=True),
         sa.Column("idempotency_key", sa.Text(), nullable=True),
         sa.Column("request_digest", sa.Text(), nullable=True),
+        sa.Column("seconds", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["dataset"], ["datasets.id"], name="fk_jobs_dataset"),
         sa.PrimaryKeyConstraint("id", name="pk_jobs"),
         sa.UniqueConstraint("created_by", "idempotency_key", name="uq_jobs_created_by_idempotency_key"),
@@ -170,4 +171,13 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("model", "name", name="pk_aliases"),
     )
+    op.create_table(
+        "workers",
+        sa.Column("executor", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("alive_until", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("executor", name="pk_workers"),
+    )
+    if op.get_bind().dialect.name == "postgresql":  # its compression is slower than the disk that it spares
+        op.execute("ALTER TABLE chunks ALTER data SET STORAGE EXTERNAL")
     op.execute(f"INSERT INTO audit_head (event, at, hash) VALUES (0, '', '{'0' * 64}')")

@@ -3,6 +3,8 @@
 A fault in the data or the settings is `cart_engine.InputError`, and gets a 422.
 """
 
+import errno
+
 
 class Refusal(Exception):
     """A request that cannot be served. The message names the cause and what to do."""
@@ -56,6 +58,19 @@ class Unavailable(Refusal):
     """The database cannot be used right now. The same request may succeed later."""
 
     status = 503
+
+
+class StorageFull(Refusal):
+    """The disk of the database, or of the temporary folder, has no room."""
+
+    status = 507
+
+
+def as_refusal(error: Exception) -> Exception:
+    """Recognise a full disk under a temporary file. Any other error comes back as it is."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return StorageFull("The disk for temporary files (TMPDIR) is full. Free some space, and try again.")
+    return error
 
 
 class SetupError(Exception):

@@ -1,7 +1,9 @@
 """From a stored table and settings to the engine's training, and from its model to what the registry keeps."""
 
-import io
+import tempfile
+from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,6 +28,12 @@ class Prepared:
     requested: Given
     readings: dict[str, Any]
     notes: tuple[str, ...]
+
+    @property
+    def cells(self) -> int:
+        """Rows times columns times trees: a measure of the work, before cross-validation."""
+        training = self.training
+        return training.n_rows * len(training.features) * (training.settings.n_trees or 1)
 
 
 @dataclass(frozen=True)
@@ -73,6 +81,7 @@ def prepare_again(runtime: Runtime, version: Version) -> Prepared:
 
 
 def describe(prepared: Prepared, model: Model) -> versions.Fit:
+    """The caller closes the artifact's file."""
     settings = {**prepared.requested, **model.settings.to_dict()}
     if "validation_dataset" in prepared.requested:
         settings["validation_dataset"] = prepared.requested["validation_dataset"]
@@ -93,7 +102,8 @@ def describe(prepared: Prepared, model: Model) -> versions.Fit:
 
 
 def compare_refit(version: Version, refit: Model) -> Reproduction:
-    digest = _artifact(refit).digest
+    with closing((artifact := _artifact(refit)).file):
+        digest = artifact.digest
     engines = version.engine_version, cart_engine.__version__
     return Reproduction(version.model, version.version, digest == version.digest, version.digest, digest, *engines)
 
@@ -108,4 +118,9 @@ def _shown(feature: Feature) -> dict[str, Any]:
 
 
 def _artifact(model: Model) -> Blob:
-    return Blob.of("artifact", io.BytesIO(model.to_bytes()))
+    """Write the model to a file that has no name, so that it is neither in memory twice nor left behind."""
+    with tempfile.TemporaryDirectory(prefix="cart-") as folder:
+        path = Path(folder, "artifact")
+        model.save(path)
+        file = path.open("rb")
+    return Blob.of("artifact", file)

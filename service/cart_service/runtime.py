@@ -6,9 +6,10 @@ from contextlib import contextmanager
 
 import cart_engine
 from cart_service.config import Config
-from cart_service.errors import Busy
+from cart_service.errors import Busy, Unavailable
 from cart_service.leases import Leases
 from cart_service.loading import ModelCache
+from cart_service.metrics import Metrics
 from cart_service.registry.database import Database
 
 kernels_ready = threading.Event()
@@ -27,8 +28,14 @@ class Runtime:
         self.db = Database(config.database_url)
         self.leases = Leases(self.db)
         self.cache = ModelCache(self.db, config.limits)
+        self.metrics = Metrics(self.db)
         self._slow_threads = threading.Semaphore(config.web_threads * 3 // 4)
         self._analysing = threading.Lock()
+
+    def check_ready(self) -> None:
+        self.db.ping()
+        if not kernels_ready.is_set():
+            raise Unavailable("The kernels are still being compiled.")
 
     @contextmanager
     def spare_thread(self) -> Iterator[bool]:

@@ -17,7 +17,7 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 
 import cart_engine
-from cart_service import access, demo, worker
+from cart_service import access, demo, metrics
 from cart_service.app import create_app
 from cart_service.config import Config
 from cart_service.errors import Conflict, SetupError
@@ -26,11 +26,14 @@ from cart_service.registry.database import Database
 from cart_service.registry.migration import migrate
 from cart_service.runtime import load_kernels
 from cart_service.web.guard import is_loopback
+from cart_service.web.threads import Threads
+from cart_service.worker.process import work
 
 GRACE_SECONDS = 10
 RESTART_SECONDS = 1.0
 
 
+@metrics.shared_between_processes()
 def serve(config: Config, host: str, port: int, *, with_worker: bool = True, with_demo: bool = False) -> int:
     """Serve until SIGTERM or SIGINT, and return the exit status."""
     listener = _bind(host, port)
@@ -49,14 +52,14 @@ def serve(config: Config, host: str, port: int, *, with_worker: bool = True, wit
     listener.listen()
     web = _fork(_Gunicorn(create_app(config), config, listener.fileno()).run)
     listener.close()
-    trainer = _fork(worker.work, config) if with_worker else None
-    print(f"Serving on {url}, with the registry in {db.url}", flush=True)
+    trainer = _fork(work, config) if with_worker else None
+    print(f"Serving on {url}, with the registry in {db}", flush=True)
     demonstration = _fork(demo.show, config, url) if with_demo else None
 
     while not stopping.wait(RESTART_SECONDS) and web in (alive := multiprocessing.active_children()):
         if trainer and trainer not in alive:
             log("worker_restart", exit_code=trainer.exitcode)
-            trainer = _fork(worker.work, config)
+            trainer = _fork(work, config)
     _stop([child for child in (web, trainer, demonstration) if child])
     return 0 if stopping.is_set() else 1
 
@@ -72,7 +75,7 @@ class _Gunicorn(BaseApplication):
         self._app = app
         self._settings = {
             "bind": f"fd://{listener}",
-            "worker_class": "gthread",
+            "worker_class": Threads,
             "workers": config.web_workers,
             "threads": config.web_threads,
             "keepalive": 75,  # longer than a proxy's, so that it never reuses a connection as we close it
@@ -98,6 +101,7 @@ def _bind(host: str, port: int) -> socket.socket:
         family, kind, _, _, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))  # IPv4 first
         listener = socket.socket(family, kind)
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)  # frees the thread of a client that vanished
         listener.bind(address)
     except OSError as error:
         raise SetupError(

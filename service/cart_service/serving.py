@@ -44,14 +44,16 @@ class Served:
 
 @dataclass
 class Rows:
-    """A table that a caller sent: a parsed JSON body with `rows` or `columns`, or a file's bytes."""
+    """A table that a caller sent: a parsed JSON body with `rows` or `columns`, a file's bytes, or one already read."""
 
-    content: dict[str, Any] | bytes
+    content: dict[str, Any] | bytes | tables.Table
     limits: Limits
     options: Given = field(default_factory=dict)  # reading options, such as `decimal`
 
     @cached_property
     def table(self) -> tables.Table:
+        if isinstance(self.content, tables.Table):
+            return self.content
         if isinstance(self.content, dict):
             return tables.read_json(self.content, self.limits)
         return tables.read_file(self.content, read_options(self.options), self.limits)
@@ -99,9 +101,12 @@ def evaluate(served: Served, rows: Rows, strict: bool = False) -> tuple[Evaluati
     return served.subtree.evaluate(batch.matrix, y, weight, _threads(served, batch)), batch.warnings
 
 
-def log_answer(event: str, request_id: str, key: str, served: Served, rows: int) -> None:
+def note_answer(
+    runtime: Runtime, event: str, request_id: str, key: str, served: Served, rows: int, warnings: Warnings
+) -> None:
     """Record which subtree answered whom. The inputs never go into the log."""
     version = served.loaded.version
+    runtime.metrics.count_rows(version, rows, warnings)
     log(
         event,
         request_id=request_id,

@@ -13,9 +13,9 @@ from tests.harness import expect, refusal
 
 def least_role(method, path):
     """The policy, written apart from the routes' own rules."""
-    if path in ("/healthz", "/readyz"):
+    if path in ("/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"):
         return "public"
-    if re.search(r"/(predict|explain)$|^/docs|^/openapi", path):
+    if re.search(r"/(predict|explain)$|^/v2|^/docs|^/openapi", path):
         return "predict"
     if re.search(r"/keys|/(archive|erase|rollback)$", path) or method in ("PUT", "DELETE"):
         return "admin"

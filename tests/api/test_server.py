@@ -9,15 +9,17 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import pytest
 
 from tests.api.samples import GENTOO, STAIRS, noisy_table
 from tests.harness import Api, cart_environment, expect, refusal, run_cart, until
 
 PRODUCTION = "/models/penguins/aliases/production"
 # Long to fit, yet small to store.
-LONG_TRAINING = {"target": "y", "algorithm": "forest", "n_trees": 300, "cv_folds": 10, "columns": noisy_table(6000)}
+LONG_TRAINING = {"target": "y", "algorithm": "forest", "n_trees": 160, "cv_folds": 10, "columns": noisy_table(6000)}
 
 
+@pytest.mark.database("sqlite")
 def test_a_promotion_under_load_fails_no_request_and_leaves_none_stale(start_server, database_url):
     server = start_server("--web-workers", "2")
     key = run_cart("keys", "create", "ana", "--role", "admin", "--database", database_url).stdout.removesuffix("\n")
@@ -67,8 +69,9 @@ def test_a_promotion_under_load_fails_no_request_and_leaves_none_stale(start_ser
     assert [line for line in server.log if line["event"] == "message"] == []
 
 
+@pytest.mark.database("sqlite")
 def test_a_small_job_passes_a_long_one_which_outlives_a_kill(start_server):
-    server = start_server()
+    server = start_server(CART_WORKER_ID="the only one")
     long_jobs = [expect(server.api.post("/models/long/versions", json=LONG_TRAINING), 202) for _ in range(3)]
     paths = [f"/jobs/{job['id']}" for job in long_jobs]
     running = until(lambda: next((path for path in paths if server.api.read(path)["progress"] > 0), None))
@@ -78,12 +81,13 @@ def test_a_small_job_passes_a_long_one_which_outlives_a_kill(start_server):
     assert server.api.read(running)["status"] == "running"
     server.kill()
 
-    api = start_server().api
+    api = start_server(CART_WORKER_ID="the only one").api
     job = api.read(running, wait=120)
     assert (job["status"], job["attempts"], job["version"]) == ("succeeded", 2, 1)
     assert api.read("/audit/verify")["intact"]
 
 
+@pytest.mark.database("sqlite")
 def test_the_demo_trains_once_and_another_address_gets_a_key_once(start_server):
     outputs = []
     for _ in range(2):
@@ -97,6 +101,7 @@ def test_the_demo_trains_once_and_another_address_gets_a_key_once(start_server):
     assert "<- cv_min" in outputs[1] and "for a Gentoo" in outputs[1] and "cart_" not in outputs[1]
 
 
+@pytest.mark.database("sqlite")
 def test_a_body_is_counted_as_it_arrives(start_server):
     server = start_server("--no-worker", CART_MAX_UPLOAD_BYTES="1000")
     with socket.create_connection(("127.0.0.1", httpx.URL(server.url).port)) as connection:
@@ -110,6 +115,7 @@ def test_a_body_is_counted_as_it_arrives(start_server):
     assert "Cannot listen" in run_cart("serve", "--port", str(httpx.URL(server.url).port)).stderr
 
 
+@pytest.mark.database("sqlite")
 def test_under_a_bare_gunicorn_even_local_callers_need_a_key(database_url, db):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         options = ["--bind", f"fd://{listener.fileno()}", "--no-control-socket", "cart_service.wsgi:app"]

@@ -7,9 +7,10 @@ import pytest
 import sqlalchemy as sa
 
 import cart_engine
-from cart_service import fitting, running
+from cart_service import fitting
 from cart_service.demo import PENGUINS
 from cart_service.registry import jobs, queue
+from cart_service.worker import running
 from tests.api.samples import STAIRS, noisy_table
 from tests.harness import expect, refusal, until
 
@@ -131,6 +132,7 @@ def test_a_job_that_keeps_killing_its_worker_fails(start_service):
     job = expect(service.api.post("/models/m/versions", json=STAIRS), 202)
     for _ in range(running.MOST_ATTEMPTS):
         jobs.start(service.runtime.db, job["id"])
+        jobs.put_back(service.runtime.db, job["id"], blame=True)
     running.run(service.runtime, job["id"], queue.LONG)
     assert "died" in service.api.read(f"/jobs/{job['id']}")["error"]
 

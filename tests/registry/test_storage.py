@@ -4,6 +4,7 @@ import io
 import random
 import subprocess
 import sys
+from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
@@ -13,14 +14,15 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from cart_service.errors import SetupError
-from cart_service.registry import blobs, datasets, migration, schema
+from cart_service.registry import blobs, datasets, migration, schema, versions
 from cart_service.registry.database import Database
 from cart_service.registry.verification import verify
 from tests.harness import PATIENCE, cart_environment
 
 TEN_TRAININGS = """
 import io, sys
-from cart_service import running, training
+from cart_service import training
+from cart_service.worker import running
 from cart_service.config import Config
 from cart_service.registry import jobs, migration, queue
 from cart_service.runtime import Runtime
@@ -40,15 +42,15 @@ def chunk_count(db):
         return connection.scalar(sa.select(sa.func.count()).select_from(schema.chunks))
 
 
-def test_forty_trainings_from_four_processes_take_each_number_once(database_url, start_service):
+def test_forty_trainings_from_four_processes_take_each_number_once(empty_database_url):
     """The four also migrate the empty database at once."""
-    command = [sys.executable, "-c", TEN_TRAININGS, database_url]
+    command = [sys.executable, "-c", TEN_TRAININGS, empty_database_url]
     processes = [subprocess.Popen(command, env=cart_environment(), stdout=subprocess.PIPE) for _ in range(4)]
     numbers = [int(line) for process in processes for line in process.communicate(timeout=PATIENCE)[0].split()]
     assert sorted(numbers) == list(range(1, 41))
-    api = start_service().api
-    assert api.read("/models/m/versions")["total"] == 40
-    assert api.read("/audit/verify")["intact"]
+    with closing(Database(empty_database_url)) as db:
+        assert versions.listing(db, "m").total == 40
+        assert verify(db).intact
 
 
 def test_the_migrations_build_the_declared_tables(db):
@@ -88,7 +90,8 @@ def test_a_file_comes_back_whole_from_its_chunks(db, monkeypatch, size):
 def test_an_abandoned_upload_is_swept_and_a_finished_one_is_not(db, monkeypatch):
     monkeypatch.setattr(blobs, "CHUNK_BYTES", 100)
     datasets.store(db, datasets.Upload(blobs.Blob.of("dataset", io.BytesIO(b"a" * 300))), "test")
-    blobs.stage(db, blobs.Blob.of("dataset", io.BytesIO(b"b" * 300)))
+    with blobs.staged(db, blobs.Blob.of("dataset", io.BytesIO(b"b" * 300))):
+        pass
     blobs.sweep(db)
     assert chunk_count(db) == 5
     blobs.sweep(db, older_than=timedelta(0))
@@ -96,10 +99,8 @@ def test_an_abandoned_upload_is_swept_and_a_finished_one_is_not(db, monkeypatch)
     assert verify(db).intact
 
 
+@pytest.mark.database("sqlite")
 def test_erased_rows_are_gone_from_a_sqlite_file(db):
-    if not db.is_sqlite:
-        pytest.skip("PostgreSQL's files are its own")
-
     def on_disk():
         file = Path(db.url.database)
         return any(b"private row" in part.read_bytes() for part in file.parent.glob(f"{file.name}*"))

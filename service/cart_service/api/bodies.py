@@ -48,7 +48,7 @@ def read(call: Call, schema: Schema, *, bare_file: bool = False) -> Body:
     if not bare_file:
         raise UnsupportedType(f"Send JSON, or {MULTIPART} with the file in the part `data`.")
     spool = tempfile.SpooledTemporaryFile(32 * MB)  # noqa: SIM115 - it lives as long as the body does
-    for piece in _pieces(call, "max_upload_bytes"):
+    for piece in pieces(call, "max_upload_bytes"):
         spool.write(piece)
     return Body(load(schema, {}), spool)
 
@@ -59,7 +59,7 @@ def is_json(call: Call) -> bool:
 
 def read_json(call: Call) -> dict[str, Any]:
     """Parse the body as one object. No body at all is an empty one."""
-    if not (data := b"".join(_pieces(call, "max_json_bytes"))):
+    if not (data := b"".join(pieces(call, "max_json_bytes"))):
         return {}
     try:
         return tables.parse_json(data, call.runtime.limits)
@@ -104,7 +104,7 @@ def _take_table(body: Body) -> dict[str, Any] | IO[bytes] | str | None:
     return given.get("data") or given.get("dataset") or (given if given.keys() & {"rows", "columns"} else None)
 
 
-def _pieces(call: Call, limit: str) -> Iterator[bytes]:
+def pieces(call: Call, limit: str) -> Iterator[bytes]:
     """Yield the body. gunicorn ends one that was cut off as if it were whole, so this counts."""
     limits, declared, received = call.runtime.limits, call.content_length, 0
     enforce(limits, limit, declared or 0, "The body has {} bytes")

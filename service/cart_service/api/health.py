@@ -1,12 +1,13 @@
-"""The probes, which need no key."""
+"""The probes, which need no key, and the metrics."""
+
+from flask import Response
 
 from cart_service.api.resource import Query, Resource
 from cart_service.api.shapes import shape
-from cart_service.errors import Unavailable
-from cart_service.runtime import kernels_ready
+from cart_service.metrics import CONTENT_TYPE
 from cart_service.web.call import Call
 
-routes = Resource("health", "For load balancers and orchestrators.")
+routes = Resource("health", "For load balancers, orchestrators and monitoring.")
 
 HEALTH = shape("Health", status=str)
 
@@ -20,7 +21,11 @@ def alive(call: Call, query: Query) -> dict[str, str]:
 @routes.operation("GET", "/readyz", role="public", answers={200: HEALTH})
 def ready(call: Call, query: Query) -> dict[str, str]:
     """Say that the database is reachable and the kernels are compiled."""
-    call.runtime.db.ping()
-    if not kernels_ready.is_set():
-        raise Unavailable("The kernels are still being compiled.")
+    call.runtime.check_ready()
     return {"status": "ready"}
+
+
+@routes.operation("GET", "/metrics", role="read", answers={200: {"text/plain": {"schema": {"type": "string"}}}})
+def metrics(call: Call, query: Query) -> Response:
+    """Give this server's metrics, and those of the queue, in Prometheus's text format."""
+    return Response(call.runtime.metrics.as_text(), content_type=CONTENT_TYPE)

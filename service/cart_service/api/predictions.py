@@ -72,7 +72,7 @@ def predict(call: Call, query: Query, name: str, ref: str) -> Any:
 
     The answer is JSON, or CSV or Arrow by `Accept`.
     """
-    served = serving.choose(call.runtime, name, ref, selector_in(query), to_predict=True)
+    served = call.served = serving.choose(call.runtime, name, ref, selector_in(query), to_predict=True)
     rows = _rows(call, query)
     ids = tables.echo(rows.table, query["id"]) if "id" in query else None
     values, warnings = serving.predict(served, rows, query["strict"])
@@ -85,7 +85,7 @@ def predict(call: Call, query: Query, name: str, ref: str) -> Any:
         answer["warnings"] = warnings
     else:
         answer = _as_table(served, values, warnings, {} if ids is None else {query["id"]: ids}, media_type)
-    serving.log_answer("prediction", call.id, call.actor, served, len(values))
+    serving.note_answer(call.runtime, "prediction", call.id, call.actor, served, len(values), warnings)
     return answer
 
 
@@ -105,9 +105,9 @@ def predict_in_production(call: Call, query: Query, name: str) -> Any:
 )
 def explain(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
     """Say why each row got its answer: its path, and each feature's contribution."""
-    served = serving.choose(call.runtime, name, ref, selector_in(query), to_predict=True)
+    served = call.served = serving.choose(call.runtime, name, ref, selector_in(query), to_predict=True)
     explanations, warnings = serving.explain(served, _rows(call, query), query["strict"], query.get("tree"))
-    serving.log_answer("explanation", call.id, call.actor, served, len(explanations))
+    serving.note_answer(call.runtime, "explanation", call.id, call.actor, served, len(explanations), warnings)
     found = {"classes": served.loaded.model.classes, "explanations": explanations, "warnings": warnings}
     return {"request_id": call.id, **served.identity(), **found}
 

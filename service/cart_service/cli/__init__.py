@@ -30,7 +30,7 @@ class _Commands(click.Group):
             raise click.ClickException(str(error)) from None
 
 
-@click.group(cls=_Commands, commands=[operate.serve, operate.worker, operate.migrate, keys.keys])
+@click.group(cls=_Commands, commands=[operate.serve, operate.worker, operate.migrate, operate.backup, keys.keys])
 @click.version_option(package_name="cart-service")
 def main() -> None:
     """Train decision trees and forests, and serve any of their pruned subtrees."""

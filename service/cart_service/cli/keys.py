@@ -32,7 +32,7 @@ def create(name: str, role: Any, database: str) -> None:
     except InputError as error:
         raise click.BadParameter(str(error), param_hint="NAME") from None
     # The default database is relative to the folder, so a key could go into another registry than the server's.
-    click.echo(f"Every call to the registry in {db.url} now needs a key.", err=True)
+    click.echo(f"Every call to the registry in {db} now needs a key.", err=True)
 
 
 @keys.command("list")

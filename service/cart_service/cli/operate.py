@@ -1,7 +1,8 @@
-"""The commands that run the service: serve, worker and migrate."""
+"""The commands that run the service: serve, worker, migrate and backup."""
 
 import sys
 from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -49,7 +50,7 @@ def worker(database: str) -> None:
     """Run trainings from the database's queue, and serve no HTTP."""
     config = Config.from_environment(database_url=database)
     from cart_service.server import prepare_kernels
-    from cart_service.worker import work
+    from cart_service.worker.process import work
 
     open_database(database).close()
     prepare_kernels()
@@ -61,7 +62,20 @@ def worker(database: str) -> None:
 @database_option
 def migrate(database: str) -> None:
     """Create the database, or bring it up to this release."""
-    click.echo(f"{open_database(database).url} is up to date.")
+    click.echo(f"{open_database(database)} is up to date.")
+
+
+@click.command()
+@click.argument("destination", type=click.Path(dir_okay=False, path_type=Path))
+@database_option
+def backup(destination: Path, database: str) -> None:
+    """Copy a SQLite registry to a new file, as it is at one moment. The service may keep running."""
+    from cart_service.registry.backup import back_up
+    from cart_service.registry.database import Database
+
+    with closing(Database(database)) as db:  # not migrated: this may be the copy made before an upgrade
+        back_up(db, destination)
+    click.echo(f"Copied {db} to {destination} ({destination.stat().st_size:,} bytes).")
 
 
 def open_database(url: str) -> "Database":

@@ -1,5 +1,6 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from cart_service.errors import SetupError, Unavailable
+from cart_service.errors import SetupError, StorageFull, Unavailable
 from cart_service.registry.schema import audit_head
 
 SQLITE_PRAGMAS = (
@@ -16,6 +17,19 @@ SQLITE_PRAGMAS = (
     "foreign_keys = ON",
     "secure_delete = ON",  # an erased dataset leaves no bytes in free pages
 )
+# A machine that vanishes must not hang those that talk to it. The URL's own options win.
+POSTGRES_OPTIONS = {
+    "connect_timeout": "5",
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "tcp_user_timeout": "30000",
+    "client_encoding": "utf8",
+}
+# Nor may it keep the lock that every change needs.
+POSTGRES_PATIENCE = "SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL lock_timeout = '60s'"
+POSTGRES_READ_ONLY = "25006"  # a standby, during a failover
+DISK_FULL = ("53100", "SQLITE_FULL", "SQLITE_IOERR_SHMSIZE")
+NO_ROOM = "The database's disk is full, and nothing was stored. Free some space, and try again."
 
 
 class Database:
@@ -24,22 +38,38 @@ class Database:
     def __init__(self, url: str) -> None:
         self.url = _parse(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        self.engine = sa.create_engine(
-            self.url, pool_size=8, max_overflow=8, pool_pre_ping=not self.is_sqlite, hide_parameters=True
-        )
+        pool: dict[str, Any] = {"max_overflow": 8} if self.is_sqlite else {"max_overflow": 0, "pool_pre_ping": True}
+        self.engine = sa.create_engine(self.url, pool_size=8, hide_parameters=True, **pool)
         if self.is_sqlite:
             sa.event.listen(self.engine, "connect", _set_pragmas)
+
+    def __str__(self) -> str:
+        """The address, with no password and no options."""
+        return str(self.url.set(drivername=self.url.get_backend_name(), query={}))
 
     def close(self) -> None:
         self.engine.dispose()
 
     @contextmanager
-    def read(self) -> Iterator[sa.Connection]:
+    def outages(self) -> Iterator[None]:
+        """Turn what is wrong with the database, rather than with a statement, into a refusal."""
+        driver = self.engine.dialect.loaded_dbapi
         try:
-            with self.engine.connect() as connection:
-                yield connection
-        except (sa.exc.OperationalError, sa.exc.TimeoutError) as error:
-            raise Unavailable("The database cannot be used right now. Try again shortly.") from error
+            yield
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError, driver.Error) as error:
+            cause = getattr(error, "orig", error)
+            code = getattr(cause, "sqlite_errorname" if self.is_sqlite else "sqlstate", None)
+            if code in DISK_FULL:
+                raise StorageFull(NO_ROOM) from error
+            lost = getattr(error, "connection_invalidated", False) or code == POSTGRES_READ_ONLY
+            if lost or isinstance(cause, (driver.OperationalError, sa.exc.TimeoutError)):
+                raise Unavailable("The database cannot be used right now. Try again shortly.") from error
+            raise
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        with self.outages(), self.engine.connect() as connection:
+            yield connection
 
     @contextmanager
     def snapshot(self) -> Iterator[sa.Connection]:
@@ -65,12 +95,18 @@ class Database:
         """A transaction that runs alone among all changes, on every machine, so what it reads stays true."""
         with self.write() as connection:
             if not self.is_sqlite:
+                connection.exec_driver_sql(POSTGRES_PATIENCE)
                 connection.execute(sa.select(audit_head).with_for_update())
             yield connection
 
     def ping(self) -> None:
         with self.read() as connection:
             connection.execute(sa.select(audit_head.c.event))
+
+    def require_room(self, size: int) -> None:
+        """Refuse what would fill SQLite's disk. On a full one, even deleting it again would fail."""
+        if self.is_sqlite and shutil.disk_usage(str(self.url.database)).free < size:
+            raise StorageFull(NO_ROOM)
 
     def flush_journal(self) -> None:
         """Drop the copies of deleted pages that SQLite's write-ahead log still holds."""
@@ -96,7 +132,7 @@ def _parse(text: str) -> sa.URL:
     except (sa.exc.ArgumentError, ValueError):
         raise SetupError("The database must be a URL, such as sqlite:///registry.db or postgresql://host/db.") from None
     if url.get_backend_name() in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
+        return url.set(drivername="postgresql+psycopg", query={**POSTGRES_OPTIONS, **url.query})
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
         raise SetupError("The database must be PostgreSQL or a SQLite file, which several processes can share.")
     return url.set(database=str(Path(url.database or "").expanduser().resolve()))

@@ -19,8 +19,7 @@ class Upload:
 
 
 def store(db: Database, upload: Upload, actor: str) -> Dataset:
-    blobs.stage(db, upload.blob)
-    with db.change() as connection:
+    with blobs.staged(db, upload.blob), db.change() as connection:
         add(connection, upload, actor)
         return _get(connection, upload.blob.digest)
 

@@ -1,7 +1,10 @@
 """Jobs. The row is the truth about a job: DBOS only decides where and when it runs."""
 
 import uuid
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -33,6 +36,15 @@ class Order:
     request_digest: str | None = None
 
 
+@dataclass(frozen=True)
+class Workload:
+    """All jobs in figures, by status. `seconds` has the sum of their times, and how many lie within each bound."""
+
+    counts: dict[str, int]
+    longest_wait: float
+    seconds: dict[str, tuple[float, list[int]]]
+
+
 def submit(db: Database, order: Order, max_queued: int) -> Job:
     """Store the data, record the job and queue it. The job exists only if all three do."""
     upload = order.data if isinstance(order.data, datasets.Upload) else None
@@ -40,8 +52,7 @@ def submit(db: Database, order: Order, max_queued: int) -> Job:
         with db.read() as connection:  # so that a retry or a refusal does not first write the whole file
             if earlier := _admit(connection, order, max_queued):
                 return earlier
-        blobs.stage(db, upload.blob)
-    with db.change() as connection:
+    with blobs.staged(db, upload.blob) if upload else nullcontext(), db.change() as connection:
         if earlier := _admit(connection, order, max_queued):
             return earlier
         if upload:
@@ -70,34 +81,51 @@ def listing(
         return page(connection, query, Job, limit, offset)
 
 
+def workload(db: Database, bounds: Sequence[float]) -> Workload:
+    queued = sa.select(sa.func.min(jobs.c.created_at)).where(jobs.c.status == "queued")
+    within = [sa.func.count().filter(jobs.c.seconds <= bound) for bound in bounds]
+    times = sa.select(jobs.c.status, sa.func.sum(jobs.c.seconds), *within, sa.func.count(jobs.c.seconds))
+    with db.snapshot() as connection:
+        counts = connection.execute(sa.select(jobs.c.status, sa.func.count()).group_by(jobs.c.status)).all()
+        oldest = connection.scalar(queued)
+        timed = connection.execute(times.where(jobs.c.seconds.is_not(None)).group_by(jobs.c.status)).all()
+    waited = (datetime.now(UTC) - datetime.fromisoformat(oldest)).total_seconds() if oldest else 0.0
+    seconds = {status: (total, rest) for status, total, *rest in timed}
+    return Workload({row.status: row[1] for row in counts}, waited, seconds)
+
+
 def start(db: Database, job: str) -> Job | None:
-    """Count an attempt. Return None if the job has ended."""
+    """Mark a queued job as running, which counts as an attempt. Return None if the job has ended."""
     with db.write() as connection:
-        values = {"status": "running", "progress": 0.0, "attempts": jobs.c.attempts + 1, "started_at": timestamp()}
-        return _get(connection, job) if _update(connection, job, **values) else None
+        values = {"status": "running", "attempts": jobs.c.attempts + 1, "started_at": timestamp()}
+        _update(connection, job, jobs.c.status == "queued", **values)
+        found = _get(connection, job)
+    return None if found.finished else found
 
 
 def report_progress(db: Database, job: str, progress: float) -> None:
     with db.write() as connection:
-        _update(connection, job, progress=progress)
+        _update(connection, job, status="running", progress=progress)
 
 
-def put_back(db: Database, job: str, onto: str | None = None) -> None:
-    """Return a job that was set aside through no fault of its own, optionally onto another queue."""
+def put_back(db: Database, job: str, onto: str | None = None, *, blame: bool = False) -> None:
+    """Mark a job as queued again, optionally on another queue. The attempt counts only with `blame`."""
     with db.write() as connection:
-        values = {"status": "queued", "progress": 0.0, "attempts": jobs.c.attempts - 1, "started_at": None}
-        if _update(connection, job, **values) and onto:
+        attempts = jobs.c.attempts if blame else jobs.c.attempts - 1
+        values = {"status": "queued", "progress": 0.0, "attempts": attempts, "started_at": None}
+        _update(connection, job, jobs.c.status == "running", **values)
+        if onto:
             queue.enqueue(connection, job, onto)
 
 
 def succeed(connection: sa.Connection, job: Job, result: dict[str, Any] | None = None) -> bool:
-    return _update(connection, job.id, status="succeeded", progress=1.0, result=result, finished_at=timestamp())
+    return _end(connection, job, status="succeeded", progress=1.0, result=result)
 
 
 def fail(db: Database, job: Job, error: str, status: int) -> None:
     error = error.replace("\0", "\\0")  # PostgreSQL's text cannot hold one
     with db.change() as connection:
-        if _update(connection, job.id, status="failed", error=error, error_status=status, finished_at=timestamp()):
+        if _end(connection, job, status="failed", error=error, error_status=status):
             # The message may quote a cell, and nothing can be erased from the audit log.
             audit.record(connection, job.created_by, "job.failed", job.model, job.id, status=status)
 
@@ -106,7 +134,7 @@ def cancel(db: Database, job: str, actor: str) -> Job:
     """End the job at once. Its worker notices, and can no longer store a version."""
     with db.change() as connection:
         found = _get(connection, job)
-        if _update(connection, job, status="cancelled", finished_at=timestamp()):
+        if _end(connection, found, status="cancelled"):
             audit.record(connection, actor, "job.cancelled", found.model, job)
         elif found.status != "cancelled":
             raise Conflict(f"Job {job} has already {found.status}.")
@@ -126,9 +154,16 @@ def _admit(connection: sa.Connection, order: Order, max_queued: int) -> Job | No
     return None
 
 
-def _update(connection: sa.Connection, job: str, **values: Any) -> bool:
+def _end(connection: sa.Connection, job: Job, **values: Any) -> bool:
+    now = datetime.now(UTC)
+    seconds = max((now - datetime.fromisoformat(job.started_at)).total_seconds(), 0.0) if job.started_at else None
+    return _update(connection, job.id, **values, finished_at=timestamp(now), seconds=seconds)
+
+
+def _update(connection: sa.Connection, job: str, *conditions: sa.ColumnElement[bool], **values: Any) -> bool:
     """Change a job unless it has ended, and say whether it was changed."""
-    return connection.execute(jobs.update().where(jobs.c.id == job, _UNFINISHED).values(values)).rowcount > 0
+    update = jobs.update().where(jobs.c.id == job, _UNFINISHED, *conditions).values(values)
+    return connection.execute(update).rowcount > 0
 
 
 def _get(connection: sa.Connection, job: str) -> Job:

@@ -1,5 +1,7 @@
 """Brings a database to this release's schema, or says why it cannot be used."""
 
+import fcntl
+import os
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -8,8 +10,9 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from dbos import DBOS
+from dbos import error as dbos_error
 
-from cart_service.errors import SetupError, Unavailable
+from cart_service.errors import Refusal, SetupError
 from cart_service.registry.database import Database
 
 _PACKAGE = Path(__file__).parents[1]
@@ -30,19 +33,19 @@ def migrate(db: Database) -> None:
                 config = Config(attributes={"connection": connection})
                 config.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
                 command.upgrade(config, "head")
-    except (Unavailable, OSError, sa.exc.DatabaseError) as error:
+        DBOS.migrate(db.url.render_as_string(hide_password=False))
+    except (Refusal, OSError, sa.exc.DatabaseError, dbos_error.DBOSException) as error:
         raise _cannot_open(db, error) from error
-    DBOS.migrate(db.url.render_as_string(hide_password=False))
 
 
 def require_current(db: Database) -> None:
     try:
         with db.read() as connection:
             current = _is_current(connection)
-    except (Unavailable, sa.exc.DatabaseError) as error:
+    except (Refusal, sa.exc.DatabaseError) as error:
         raise _cannot_open(db, error) from error
     if not current:
-        raise SetupError(f"The database {db.url} is empty or too old for this release. Run `cart migrate`.")
+        raise SetupError(f"The database {db} is empty or too old for this release. Run `cart migrate`.")
 
 
 def _is_current(connection: sa.Connection) -> bool:
@@ -58,11 +61,16 @@ def _prepare_file(db: Database) -> None:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(mode=0o600)  # it will hold the training data
-    with db.read() as connection:
-        connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)  # of two that switch the journal at once, SQLite fails one without waiting
+        with db.read() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+    finally:
+        os.close(folder)
 
 
 def _cannot_open(db: Database, error: BaseException) -> SetupError:
     while error.__cause__:
         error = error.__cause__
-    return SetupError(f"Cannot open the database {db.url}: {error}")
+    return SetupError(f"Cannot open the database {db}: {error}")

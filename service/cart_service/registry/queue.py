@@ -1,5 +1,7 @@
-"""Hands jobs to DBOS, in the transaction that records them. Only a job's id travels."""
+"""Hands jobs to DBOS, in the transaction that records them, and back to it when they stall. Only ids travel."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache
 
 import sqlalchemy as sa
@@ -16,14 +18,29 @@ WORKFLOW = "job"
 QUICK = "quick"
 LONG = "long"
 QUICK_DATASET_BYTES = 16 * 2**20
+# A job keeps its slot while it waits for its parts, so they need a queue of their own.
+PARTS = "parts"
 
 
-def enqueue(connection: sa.Connection, job: str, queue: str) -> None:
+@dataclass(frozen=True)
+class Claim:
+    """A workflow that a worker has taken: a job's own, or one of its parts."""
+
+    workflow: str
+    executor: str | None
+
+    @property
+    def job(self) -> str:
+        return self.workflow.partition("-")[0]  # DBOS names a child after its parent
+
+
+def enqueue(connection: sa.Connection, job: str, queue: str, workflow: str | None = None) -> None:
+    """Queue a job. Doing so twice changes nothing."""
     _client(connection.engine).enqueue_in_transaction(
         connection,
         {
             "workflow_name": WORKFLOW,
-            "workflow_id": f"{job}-{queue}",
+            "workflow_id": workflow or f"{job}-{queue}",
             "queue_name": queue,
             "app_version": WORKFLOWS_VERSION,
         },
@@ -34,10 +51,41 @@ def enqueue(connection: sa.Connection, job: str, queue: str) -> None:
 
 def declare(db: Database, queue: str, slots: int, poll_seconds: float) -> None:
     """Say how many of a queue's jobs one worker runs at a time. A worker that finds it at launch starts sooner."""
-    _client(db.engine).register_queue(queue, worker_concurrency=slots, polling_interval_sec=poll_seconds)
+    with db.outages():
+        _client(db.engine).register_queue(queue, worker_concurrency=slots, polling_interval_sec=poll_seconds)
+
+
+def claims(db: Database) -> list[Claim]:
+    with db.outages():
+        pending = _client(db.engine).list_workflows(status="PENDING", load_input=False, load_output=False)
+    return [Claim(workflow.workflow_id, workflow.executor_id) for workflow in pending]
+
+
+def release(db: Database, claimed: Iterable[Claim]) -> None:
+    """Put workflows back on their queues. Each resumes after its last finished step."""
+    if workflows := [claim.workflow for claim in claimed]:
+        with db.outages():
+            _client(db.engine).resume_workflows(workflows)
+
+
+def replace_broken(db: Database) -> None:
+    """Queue anew the jobs whose workflow ended in an error, as when DBOS found no room to record a step."""
+    client = _client(db.engine)
+    with db.outages():
+        for broken in client.list_workflows(name=WORKFLOW, status="ERROR", load_output=False):
+            assert broken.input
+            job, queue = broken.input["args"]
+            with db.write() as connection:
+                enqueue(connection, job, queue, f"{job}-{queue}-{broken.created_at}")
+            client.delete_workflow(broken.workflow_id)
 
 
 @cache
 def _client(engine: sa.Engine) -> DBOSClient:
-    serializer = DBOSPortableJSONSerializer()
-    return DBOSClient(system_database_engine=engine, serializer=serializer, application_name=APPLICATION, lazy=True)
+    return DBOSClient(
+        system_database_engine=engine,
+        serializer=DBOSPortableJSONSerializer(),
+        application_name=APPLICATION,
+        lazy=True,
+        retry_connection_errors=False,
+    )

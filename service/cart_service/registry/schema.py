@@ -90,10 +90,19 @@ jobs = sa.Table(
     sa.Column("finished_at", sa.Text),
     sa.Column("idempotency_key", sa.Text),
     sa.Column("request_digest", sa.Text),
+    sa.Column("seconds", sa.Double),  # from its last start to its end
     sa.UniqueConstraint("created_by", "idempotency_key"),
     sa.Index(None, "created_at"),
     sa.Index(None, "status", "created_at"),
     sa.Index(None, "model", "created_at"),
+)
+
+workers = sa.Table(
+    "workers",
+    metadata,
+    sa.Column("executor", sa.Text, primary_key=True),  # one run of one process
+    _required("name", sa.Text),
+    _required("alive_until", sa.Double),  # in seconds since 1970, by the database's clock
 )
 
 models = sa.Table(

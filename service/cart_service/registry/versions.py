@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import sqlalchemy as sa
 
@@ -30,7 +30,6 @@ class Fit:
 
 def add(db: Database, job: Job, fit: Fit) -> int | None:
     """Store the job's version. Return None if the job has ended meanwhile: it was cancelled, or it ran twice."""
-    blobs.stage(db, fit.artifact)
     row = {
         **fit.description,
         "model": job.model,
@@ -46,7 +45,7 @@ def add(db: Database, job: Job, fit: Fit) -> int | None:
         "steps_digest": steps.digest(fit.steps),
         "requested_settings": job.settings,
     }
-    with db.change() as connection:
+    with blobs.staged(db, fit.artifact), db.change() as connection:
         if not jobs.succeed(connection, job):
             return None
         number = models.next_version(connection, job.model, job.created_by)
@@ -88,12 +87,23 @@ def artifact(db: Database, version: VersionSummary) -> bytes:
         return blobs.read(connection, "artifact", version.digest)
 
 
+def copy_artifact(db: Database, version: VersionSummary, file: IO[bytes]) -> None:
+    with db.read() as connection:
+        blobs.copy(connection, "artifact", version.digest, file)
+
+
 def listing(db: Database, model: str, limit: int = PAGE_SIZE, offset: int = 0) -> Page[VersionSummary]:
     query = select_fields(versions, VersionSummary).where(versions.c.model == model)
     with db.read() as connection:
         models.require(connection, model)
         newest_first = query.order_by(versions.c.version.desc())
         return page(connection, newest_first, partial(_build, VersionSummary), limit, offset)
+
+
+def numbers_in_use(db: Database, model: str) -> list[int]:
+    query = sa.select(versions.c.version).where(versions.c.model == model, versions.c.archived_at.is_(None))
+    with db.read() as connection:
+        return list(connection.scalars(query.order_by(versions.c.version)))
 
 
 def archive(db: Database, model: str, version: int, actor: str, reason: str | None = None) -> Version:

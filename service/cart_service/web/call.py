@@ -1,6 +1,7 @@
 """The request, as this service's views see it."""
 
 import os
+import time
 from functools import cached_property
 from typing import Any, cast
 
@@ -10,6 +11,7 @@ from werkzeug.formparser import FormDataParser
 
 from cart_service.registry.records import Key
 from cart_service.runtime import Runtime
+from cart_service.serving import Served
 
 JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS | orjson.OPT_APPEND_NEWLINE
 
@@ -17,7 +19,12 @@ JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS | orjson.OPT
 class Call(Request):
     runtime: Runtime  # set on each app's own subclass
     caller: Key | None = None  # set by the guard
+    served: Served | None = None  # set by a view that answers for rows
     max_content_length: int | None = None  # whoever reads a body sets its limit
+
+    def __init__(self, environ: dict[str, Any], populate_request: bool = True) -> None:
+        self.started = time.perf_counter()
+        super().__init__(environ, populate_request)
 
     @cached_property
     def id(self) -> str:

@@ -9,7 +9,7 @@ from flask import Response
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
 from cart_engine import InputError
-from cart_service.errors import Refusal, Unauthenticated
+from cart_service.errors import Refusal, Unauthenticated, as_refusal
 from cart_service.logs import log
 from cart_service.web.call import Call, json_response
 
@@ -40,8 +40,11 @@ def problem(call: Call, status: int, detail: str, **members: Any) -> Response:
     # The detail may quote a cell, so it stays out of the log.
     log("refusal", request_id=call.id, key=call.caller and call.caller.name, path=call.path[:300], status=status)
     printable = detail.encode(errors="replace").decode()
-    content = Problem("about:blank", HTTPStatus(status).phrase, status, printable, call.id)
-    response = json_response(vars(content) | members, status, PROBLEM_TYPE)
+    if call.path.split("/")[1] == "v2":  # the Open Inference Protocol has its own form, and no 422
+        response = json_response({"error": printable}, 400 if status == 422 else status)
+    else:
+        content = Problem("about:blank", HTTPStatus(status).phrase, status, printable, call.id)
+        response = json_response(vars(content) | members, status, PROBLEM_TYPE)
     if status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE):
         response.headers["Retry-After"] = "5"
     return response
@@ -49,6 +52,7 @@ def problem(call: Call, status: int, detail: str, **members: Any) -> Response:
 
 def explain(call: Call, error: Exception) -> tuple[int, str]:
     """Return the status and the words for an error. One that nobody expected is logged, and not shown."""
+    error = as_refusal(error)
     if isinstance(error, InputError):
         return 422, str(error)
     if isinstance(error, Refusal):

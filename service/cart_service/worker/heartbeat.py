@@ -1,0 +1,63 @@
+"""Says that this worker is alive, and gives the jobs of dead ones back to DBOS, which cannot tell that one has died."""
+
+import os
+import time
+from collections.abc import Collection
+
+from cart_service.logs import log
+from cart_service.registry import blobs, jobs, queue, workers
+from cart_service.registry.queue import Claim
+from cart_service.runtime import Runtime
+
+SWEEP_SECONDS = 3600
+
+
+class Heartbeat:
+    def __init__(self, runtime: Runtime, active: Collection[str]) -> None:
+        self._db, self._active = runtime.db, active
+        self._name, self._timeout = runtime.config.worker_id, runtime.config.worker_timeout_seconds
+        self.executor = f"{self._name}/{os.urandom(4).hex()}"
+        self.interval = min(1.0, self._timeout / 5)
+        self._last_beat = self._trust_from = self._sweep_at = 0.0
+        self._idle_since: dict[Claim, float] = {}
+
+    def join(self) -> None:
+        workers.join(self._db, self.executor, self._name, self._timeout)
+        self._last_beat = time.monotonic()
+
+    def renew(self) -> None:
+        workers.renew(self._db, self.executor, self._name, self._timeout)
+
+    def beat(self) -> None:
+        db = self._db
+        self.renew()
+        now = time.monotonic()
+        if now - self._last_beat > self._timeout / 2:  # what kept this worker silent may have kept the others too
+            self._trust_from = now + self._timeout
+        self._last_beat = now
+        claims = queue.claims(db)
+        alive = workers.alive(db)  # after the claims: a worker joins before it claims
+        self._release(self._dropped(claims, now), blame=False)
+        if now >= self._trust_from and self.executor == min(alive, default=None):  # one worker tidies up for all
+            self._release([claim for claim in claims if claim.executor not in alive], blame=True)
+            queue.replace_broken(db)
+            if now >= self._sweep_at:
+                self._sweep_at = now + SWEEP_SECONDS
+                blobs.sweep(db)
+
+    def leave(self) -> None:
+        """Hand back what is unfinished, at no cost to its attempts. This worker must have stopped taking jobs."""
+        self._release([claim for claim in queue.claims(self._db) if claim.executor == self.executor], blame=False)
+        workers.leave(self._db, self.executor)
+
+    def _dropped(self, claims: list[Claim], now: float) -> list[Claim]:
+        """This worker's claims that no thread has worked on for a while: DBOS could not record a start or an end."""
+        idle = [claim for claim in claims if claim.executor == self.executor and claim.workflow not in self._active]
+        self._idle_since = {claim: self._idle_since.get(claim, now) for claim in idle}
+        return [claim for claim, since in self._idle_since.items() if now - since > self._timeout]
+
+    def _release(self, claims: list[Claim], *, blame: bool) -> None:
+        for job, executor in {(claim.job, claim.executor) for claim in claims}:
+            jobs.put_back(self._db, job, blame=blame)
+            log("job_released", job=job, worker=executor, worker_died=blame)
+        queue.release(self._db, claims)

@@ -1,0 +1,89 @@
+"""The worker process: DBOS takes jobs from the queues until a signal says to drain."""
+
+import logging
+import os
+import signal
+import threading
+import time
+from contextlib import suppress
+from typing import NoReturn
+
+from dbos import DBOS, DBOSPortableJSONSerializer
+
+from cart_service import tables
+from cart_service.config import Config
+from cart_service.limits import Limits
+from cart_service.logs import capture_library_logs
+from cart_service.registry import queue
+from cart_service.runtime import Runtime
+from cart_service.worker import workflows
+from cart_service.worker.heartbeat import Heartbeat
+from cart_service.worker.running import OUTAGES
+
+SLOTS = {queue.QUICK: 2, queue.LONG: 1, queue.PARTS: 1}
+DRAIN_SECONDS = 5.0
+DBOS_CONNECTIONS = 6
+
+
+def work(config: Config) -> NoReturn:
+    """Run a worker until SIGTERM or SIGINT. DBOS is one to a process, and so is this."""
+    status = 0
+    try:
+        _work(Runtime(config))
+    except Exception:
+        logging.getLogger(__name__).exception("The worker cannot go on")
+        status = 1
+    os._exit(status)  # a plain exit would wait for the threads of an unfinished fit
+
+
+def _work(runtime: Runtime) -> None:
+    stopping = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stopping.set())
+    active: list[str] = []
+    heartbeat = Heartbeat(runtime, active)
+    heartbeat.join()
+    _launch(runtime, heartbeat.executor, active)
+    _import_readers()
+    while not stopping.is_set():
+        with suppress(*OUTAGES):
+            heartbeat.beat()
+        stopping.wait(heartbeat.interval)
+
+    # This stops the taking of jobs at once. The process ends long before its timeout.
+    threading.Thread(target=DBOS.destroy, kwargs={"workflow_completion_timeout_sec": 600}, daemon=True).start()
+    deadline = time.monotonic() + DRAIN_SECONDS
+    time.sleep(2 * workflows.POLL_SECONDS)  # for a job that was being taken just then
+    while active and time.monotonic() < deadline:
+        with suppress(*OUTAGES):
+            heartbeat.renew()
+        time.sleep(heartbeat.interval / 5)
+    with suppress(*OUTAGES):  # else another worker takes over when this one's lease ends
+        heartbeat.leave()
+
+
+def _launch(runtime: Runtime, executor: str, active: list[str]) -> None:
+    DBOS(
+        config={
+            "name": queue.APPLICATION,
+            "application_version": queue.WORKFLOWS_VERSION,
+            "executor_id": executor,
+            "system_database_url": runtime.db.url.render_as_string(hide_password=False),
+            "sys_db_pool_size": DBOS_CONNECTIONS,
+            "serializer": DBOSPortableJSONSerializer(),
+            "run_migrations": False,
+            "log_level": "WARNING",
+        }
+    )
+    capture_library_logs()
+    workflows.define(runtime, active)
+    for name, slots in SLOTS.items():
+        queue.declare(runtime.db, name, slots, workflows.POLL_SECONDS)
+    DBOS.launch()
+
+
+def _import_readers() -> None:
+    """pyarrow's first use imports more, and the first job should not pay for that."""
+    options = tables.ReadOptions()
+    table = tables.read_file(b"x,y\n1,a\n2,b", options, Limits())
+    tables.for_training(table, tables.Roles("y"), options, Limits())

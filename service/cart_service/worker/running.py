@@ -1,0 +1,176 @@
+"""The steps of a job: read, fit, store. Any of them may run twice, on any worker; the job still ends once."""
+
+import logging
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from typing import Any, TypeVar, cast
+
+import cart_engine
+from cart_engine import Cancelled, InputError, Monitor
+from cart_engine.parallel import blocks
+from cart_service import fitting
+from cart_service.errors import Refusal, StorageFull, Unavailable, as_refusal
+from cart_service.fitting import Prepared
+from cart_service.logs import log
+from cart_service.registry import blobs, jobs, parts, queue, versions, workers
+from cart_service.registry.records import Job
+from cart_service.runtime import Runtime
+
+T = TypeVar("T")
+Span = list[int]  # a part's first tree, and the one after its last
+Part = dict[str, str]  # a stored part's `digest`, and the `engine` version that grew it
+
+MOST_ATTEMPTS = 4
+QUICK_ATTEMPTS = 2  # after these a job takes the long queue's one slot, so that it cannot keep killing a long job too
+QUICK_CELLS = 30_000_000  # rows times columns times trees: a second or two of fitting
+PARTS_PER_WORKER = 2  # each reads the table again; more than one evens out fast and slow machines
+WATCH_SECONDS = 0.2
+RETRY_SECONDS = 0.5
+OUTAGES = (Unavailable, StorageFull)
+
+
+def patiently(call: Callable[..., T], *arguments: Any, through: tuple[type[Exception], ...] = (Unavailable,)) -> T:
+    """Wait out the database's absence, so that it costs a job neither its work nor an attempt."""
+    while True:
+        with suppress(*through):
+            return call(*arguments)
+        time.sleep(RETRY_SECONDS)
+
+
+def run(runtime: Runtime, job_id: str, on_queue: str) -> list[Span]:
+    """Run the job to its end, or pass it to the long queue, or return the parts to share among the workers."""
+    db = runtime.db
+    with _attempt(runtime, job_id) as job:
+        if job is None:
+            return []
+        quick = on_queue == queue.QUICK
+        prepared = None if quick and job.attempts > QUICK_ATTEMPTS else patiently(_prepare, runtime, job)
+        spans = patiently(_spans, runtime, prepared) if prepared else []
+        if prepared is None or (quick and (spans or _is_long(prepared))):
+            patiently(jobs.put_back, db, job.id, queue.LONG)
+        elif spans:
+            return spans
+        else:
+            _fit_and_store(runtime, job, prepared)
+    return []
+
+
+def grow(runtime: Runtime, job_id: str, span: Span) -> Part | None:
+    """Grow and store some of a forest's trees. Return None if the job has ended."""
+    with _attempt(runtime, job_id) as job:
+        if job:
+            prepared = patiently(_prepare, runtime, job)
+            grow_part = partial(prepared.training.grow_part, range(*span), runtime.config.training_threads)
+            digest = patiently(parts.store, runtime.db, job.id, _watch(runtime, job, prepared, grow_part, None))
+            return {"digest": digest, "engine": cart_engine.__version__}
+    return None
+
+
+def join(runtime: Runtime, job_id: str, grown: Sequence[Part | None], progress: float) -> None:
+    """Make a forest of its parts, and store it. From the first part that cannot be used, the trees are grown here."""
+
+    def usable() -> Iterator[bytes]:
+        for part in grown:
+            # During an upgrade, another engine may grow other trees, and the version could not be reproduced.
+            if not part or part["engine"] != cart_engine.__version__:
+                return
+            if not (content := patiently(parts.read, runtime.db, job_id, part["digest"])):
+                return
+            yield content
+
+    with _attempt(runtime, job_id) as job:
+        if job:
+            _fit_and_store(runtime, job, patiently(_prepare, runtime, job), usable(), progress)
+    patiently(parts.discard, runtime.db, job_id, through=OUTAGES)
+
+
+@contextmanager
+def _attempt(runtime: Runtime, job_id: str) -> Iterator[Job | None]:
+    """Give the job, unless it has ended. Whatever goes wrong in the block fails the job, with the reason."""
+    db = runtime.db
+    if (job := patiently(jobs.start, db, job_id, through=OUTAGES)) is None:
+        yield None
+        return
+    start = time.monotonic()
+    try:
+        if job.attempts > MOST_ATTEMPTS:
+            reason = f"The job's worker died {MOST_ATTEMPTS} times while running it. Did it run out of memory?"
+            patiently(jobs.fail, db, job, reason, 500, through=OUTAGES)
+        yield None if job.attempts > MOST_ATTEMPTS else job
+    except Cancelled:
+        pass
+    except Exception as error:
+        patiently(jobs.fail, db, job, *_explain(job, as_refusal(error)), through=OUTAGES)
+    job, seconds = patiently(jobs.get, db, job.id), round(time.monotonic() - start, 3)
+    log("job", job=job.id, kind=job.kind, model=job.model, status=job.status, version=job.version, seconds=seconds)
+
+
+def _explain(job: Job, error: Exception) -> tuple[str, int]:
+    if isinstance(error, InputError | Refusal):
+        return str(error), error.status if isinstance(error, Refusal) else 422
+    if isinstance(error, MemoryError):
+        return "The worker ran out of memory. Train on fewer rows, columns or trees.", 413
+    logging.getLogger(__name__).error("Job %s failed", job.id, exc_info=error)
+    return "The job failed through a fault in the service. The worker's log has more.", 500
+
+
+def _prepare(runtime: Runtime, job: Job) -> Prepared:
+    if job.version:
+        return fitting.prepare_again(runtime, versions.get(runtime.db, job.model, job.version))
+    return fitting.prepare(runtime, job.model, job.dataset, job.parent, job.settings)
+
+
+def _is_long(prepared: Prepared) -> bool:
+    return prepared.cells * (prepared.training.n_folds + 1) > QUICK_CELLS
+
+
+def _spans(runtime: Runtime, prepared: Prepared) -> list[Span]:
+    """Divide a large forest, if there are other workers to share it with."""
+    n_trees = prepared.training.settings.n_trees or 1
+    if n_trees == 1 or prepared.cells < runtime.config.spread_cells or (n := len(workers.alive(runtime.db))) < 2:
+        return []
+    return [[block.start, block.stop] for block in blocks(n_trees, -(-n_trees // (PARTS_PER_WORKER * n)))]
+
+
+def _fit_and_store(
+    runtime: Runtime, job: Job, prepared: Prepared, grown: Iterator[bytes] | tuple[()] = (), progress: float = 0.0
+) -> None:
+    db, threads = runtime.db, runtime.config.training_threads
+    # An iterator, so that each part's bytes are freed once they are read.
+    fit = partial(prepared.training.run, threads, parts=cast(Sequence[bytes], grown))
+    model = _watch(runtime, job, prepared, fit, progress)
+    if job.version:
+        original = patiently(versions.get, db, job.model, job.version)
+        patiently(versions.add_reproduction, db, job, vars(fitting.compare_refit(original, model)))
+        return
+    described = fitting.describe(prepared, model)
+    with closing(described.artifact.file):
+        if patiently(versions.add, db, job, described) is None:
+            patiently(blobs.discard, db, described.artifact)
+
+
+def _watch(runtime: Runtime, job: Job, prepared: Prepared, fit: Callable[[Monitor], T], done: float | None) -> T:
+    """Fit on another thread, and stop it if the job ends. `done` is the progress so far, or None to report none."""
+    monitor = Monitor()
+    with ThreadPoolExecutor(1, initializer=_give_way if _is_long(prepared) else None) as thread:
+        fitted = thread.submit(fit, monitor)
+        while wait([fitted], WATCH_SECONDS).not_done:
+            with suppress(*OUTAGES):
+                stored = jobs.get(runtime.db, job.id)
+                progress = 0.0 if done is None else min(round(done + (1 - done) * monitor.progress, 2), 0.99)
+                if stored.finished:
+                    monitor.cancel()
+                elif progress > stored.progress:
+                    jobs.report_progress(runtime.db, job.id, progress)
+        return fitted.result()
+
+
+def _give_way() -> None:
+    """Let predictions, small jobs and heartbeats have a core before this thread and those that it starts."""
+    if sys.platform == "linux":  # elsewhere a priority is the whole process's
+        os.nice(19)
