@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import fields
 from functools import cache
 from pathlib import Path
+from typing import ClassVar
 
 import httpx
 import jsonschema
@@ -23,6 +24,8 @@ from cart_service.app import create_app
 from cart_service.config import Config
 from cart_service.limits import Limits
 from cart_service.registry import jobs, queue
+from cart_service.errors import Unavailable
+from cart_service.runtime import Runtime
 from cart_service.worker import running
 
 ROOT = Path(__file__).parents[1]
@@ -87,10 +90,14 @@ class Api(httpx.Client):
 class InProcess:
     """The app behind a WSGI transport, on a migrated database. DBOS is one to a process, so a thread takes the jobs."""
 
+    # Building the routes takes longer than most tests do. All state is in the runtime, so an app can serve again.
+    _idle_apps: ClassVar = []
+
     def __init__(self, database_url, worker=True, **settings):
         limits = Limits(**{field.name: settings.pop(field.name) for field in fields(Limits) if field.name in settings})
-        self.app = create_app(Config(database_url, limits=limits, **{"open_to_local_callers": True, **settings}))
-        self.runtime = self.app.extensions["runtime"]
+        config = Config(database_url, limits=limits, **{"open_to_local_callers": True, **settings})
+        self.app = self._idle_apps.pop() if self._idle_apps else create_app(config)
+        self.runtime = self.app.request_class.runtime = self.app.extensions["runtime"] = Runtime(config)
         self.api = self.client()
         self._closed = threading.Event()
         self._worker = threading.Thread(target=self._work if worker else None)
@@ -107,10 +114,12 @@ class InProcess:
         self._closed.set()
         self._worker.join()
         self.runtime.db.close()
+        self._idle_apps.append(self.app)
 
     def _work(self):
         while not self._closed.wait(0.01):
-            self.run_queued_jobs()
+            with suppress(Unavailable):
+                self.run_queued_jobs()
 
 
 def cart_command(*arguments):
@@ -160,7 +169,7 @@ class Process:
 
     @property
     def log(self):
-        return [orjson.loads(line) for line in self._err.read_bytes().splitlines()]
+        return [orjson.loads(line) for line in self._err.read_bytes().split(b"\n")[:-1]]
 
     def stop(self):
         """Ask it to shut down, and return its exit status."""

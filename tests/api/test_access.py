@@ -6,6 +6,8 @@ import pytest
 import sqlalchemy as sa
 
 from cart_service.access import ROLES
+from cart_service.app import create_app
+from cart_service.config import Config
 from cart_service.registry import keys
 from cart_service.web.guard import rule_of
 from tests.harness import expect, refusal
@@ -40,9 +42,11 @@ def test_every_route_with_every_role_and_with_no_key(service, db):
     assert walked > 35
 
 
-def test_a_route_that_states_no_rule_is_closed(service):
-    service.app.add_url_rule("/api/v1/forgotten", "forgotten", lambda: "oops")
-    assert "no access rule" in refusal(service.api.get("/forgotten"), 403)
+def test_a_route_that_states_no_rule_is_closed():
+    app = create_app(Config())
+    app.add_url_rule("/api/v1/forgotten", "forgotten", lambda: "oops")
+    response = app.test_client().get("/api/v1/forgotten")
+    assert response.status_code == 403 and "no access rule" in response.json["detail"]
 
 
 def test_the_first_key_closes_the_service_for_good(service, api, db):

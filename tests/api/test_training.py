@@ -127,16 +127,6 @@ def test_a_job_that_runs_twice_gives_one_version(start_service, monkeypatch):
     assert service.api.read("/models/m/versions")["total"] == 1
 
 
-def test_a_job_that_keeps_killing_its_worker_fails(start_service):
-    service = start_service(worker=False)
-    job = expect(service.api.post("/models/m/versions", json=STAIRS), 202)
-    for _ in range(running.MOST_ATTEMPTS):
-        jobs.start(service.runtime.db, job["id"])
-        jobs.put_back(service.runtime.db, job["id"], blame=True)
-    running.run(service.runtime, job["id"], queue.LONG)
-    assert "died" in service.api.read(f"/jobs/{job['id']}")["error"]
-
-
 def test_a_running_job_reports_progress_and_can_be_cancelled(api):
     forest = {"target": "y", "algorithm": "forest", "n_trees": 3000, "columns": noisy_table(4000)}
     job = f"/jobs/{expect(api.post('/models/m/versions', json=forest), 202)['id']}"

@@ -1,8 +1,8 @@
 """Says that this worker is alive, and gives the jobs of dead ones back to DBOS, which cannot tell that one has died."""
 
 import os
-import time
 from collections.abc import Collection
+from time import monotonic
 
 from cart_service.logs import log
 from cart_service.registry import blobs, jobs, queue, workers
@@ -23,7 +23,7 @@ class Heartbeat:
 
     def join(self) -> None:
         workers.join(self._db, self.executor, self._name, self._timeout)
-        self._last_beat = time.monotonic()
+        self._last_beat = monotonic()
 
     def renew(self) -> None:
         workers.renew(self._db, self.executor, self._name, self._timeout)
@@ -31,7 +31,7 @@ class Heartbeat:
     def beat(self) -> None:
         db = self._db
         self.renew()
-        now = time.monotonic()
+        now = monotonic()
         if now - self._last_beat > self._timeout / 2:  # what kept this worker silent may have kept the others too
             self._trust_from = now + self._timeout
         self._last_beat = now

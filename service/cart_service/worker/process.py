@@ -13,7 +13,7 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 from cart_service import tables
 from cart_service.config import Config
 from cart_service.limits import Limits
-from cart_service.logs import capture_library_logs
+from cart_service.logs import capture_library_logs, log
 from cart_service.registry import queue
 from cart_service.runtime import Runtime
 from cart_service.worker import workflows
@@ -45,6 +45,7 @@ def _work(runtime: Runtime) -> None:
     heartbeat.join()
     _launch(runtime, heartbeat.executor, active)
     _import_readers()
+    log("worker_started", worker=heartbeat.executor)
     while not stopping.is_set():
         with suppress(*OUTAGES):
             heartbeat.beat()
@@ -60,6 +61,7 @@ def _work(runtime: Runtime) -> None:
         time.sleep(heartbeat.interval / 5)
     with suppress(*OUTAGES):  # else another worker takes over when this one's lease ends
         heartbeat.leave()
+    log("worker_stopped", worker=heartbeat.executor)
 
 
 def _launch(runtime: Runtime, executor: str, active: list[str]) -> None:
