@@ -22,9 +22,9 @@ import yaml
 from cart_service import demo
 from cart_service.app import create_app
 from cart_service.config import Config
+from cart_service.errors import Unavailable
 from cart_service.limits import Limits
 from cart_service.registry import jobs, queue
-from cart_service.errors import Unavailable
 from cart_service.runtime import Runtime
 from cart_service.worker import running
 

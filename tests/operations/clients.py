@@ -1,6 +1,6 @@
 """Calls a service with tritonclient and kserve, and prints what they got. It runs in an environment of their own.
 
-    python clients.py URL KEY MODEL < columns.json
+python clients.py URL KEY MODEL < columns.json
 """
 
 import asyncio
@@ -37,7 +37,9 @@ def plain(labels, probabilities):
 
 def with_triton(binary, **options):
     outputs = None if binary else [triton.InferRequestedOutput(about["name"], False) for about in metadata["outputs"]]
-    result = client.infer(model, list(inputs(triton.InferInput, binary)), outputs=outputs, headers=headers, **options)
+    result = client.infer(
+        model, list(inputs(triton.InferInput, binary)), outputs=outputs, headers={**headers}, **options
+    )
     assert result.get_response()["id"] == options.get("request_id", result.get_response()["id"])
     return plain(result.as_numpy("predict"), result.as_numpy("predict_proba"))
 

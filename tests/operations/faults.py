@@ -1,6 +1,6 @@
 """Kills workers, web processes and PostgreSQL at seeded moments, under load, and then checks every promise made.
 
-    python -m tests.operations.faults --database postgres --faults 50 --seed 1
+python -m tests.operations.faults --database postgres --faults 50 --seed 1
 """
 
 import argparse

@@ -82,7 +82,9 @@ def test_every_layout_of_the_same_numbers_gets_the_native_answer(api, n_rows):
 def test_a_selector_picks_the_subtree_and_warnings_come_back(api):
     api.train(**STAIRS)
     assert outputs(infer(api, {"inputs": [X]})) == {"predict": [0, 12]}
-    answer = infer(api, {"id": "7", "inputs": [X | {"data": [1, 40]}], "parameters": {"alpha": 0.5}}, model="m/versions/1")
+    answer = infer(
+        api, {"id": "7", "inputs": [X | {"data": [1, 40]}], "parameters": {"alpha": 0.5}}, model="m/versions/1"
+    )
     assert outputs(answer) == {"predict": [1, 11]}
     about = answer.json()
     assert (about["id"], about["model_version"], about["parameters"]["step"]) == ("7", "1", 1)
@@ -90,7 +92,7 @@ def test_a_selector_picks_the_subtree_and_warnings_come_back(api):
 
 
 def test_a_bare_nan_is_a_gap_but_not_inside_a_text(api):
-    api.train(**EXACT, columns={"x": ['a "NaN" b', 'a "null" b', "c", "c"], "y": ["p", "q", "r", "r"]})
+    api.train(**EXACT, columns={"x": ['a "NaN" b', 'a "null" b', *"ccc"], "y": list("pqrrr")})
     body = rb'{"inputs": [{"name": "x", "datatype": "BYTES", "shape": [2], "data": ["a \"NaN\" b", NaN]}]}'
     assert outputs(api.post(f"{api.url}/v2/models/m/infer", content=body))["predict"] == ["p", "r"]
 
