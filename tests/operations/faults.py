@@ -159,7 +159,7 @@ def check(load, url):
             assert job["attempts"] > MOST_ATTEMPTS and "died" in job["error"], job
     assert load.call("GET", "/jobs")["total"] == len(jobs), "a retried request made a second job"
     assert sorted(models) == list(range(1, load.call("GET", "/models/m/versions")["total"] + 1)), "a doubled version"
-    history = load.call("GET", f"{PRODUCTION}/history", params={"limit": 10_000})["moves"]
+    history = load.call("GET", f"{PRODUCTION}/history", params={"limit": 10_000})["history"]
     assert [move for move in load.moves if move not in history] == [], "a lost promotion"
     for answer in load.answers:
         right = models[answer["version"]].predict_proba(ROWS, threads=1, step=answer["subtree"]["step"])

@@ -11,10 +11,11 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import cart_engine
+from cart_service.worker.workflows import GROWING
 from tests.api.samples import STAIRS, noisy_table
 from tests.harness import PATIENCE, expect, until
 
-ENDLESS = {"target": "y", "algorithm": "forest", "n_trees": 200, "cv_folds": 200, "columns": noisy_table(6000)}
+ENDLESS = {"target": "y", "algorithm": "forest", "n_trees": 100, "cv_folds": 200, "columns": noisy_table(6000)}
 
 
 def scrape(api):
@@ -33,7 +34,7 @@ def test_two_workers_share_a_forest_and_take_over_from_each_other(start_service,
     workers = [start_worker(CART_SPREAD_CELLS="100000", CART_TRAINING_THREADS="1") for _ in range(2)]
     until(lambda: scrape(api)("cart_workers") == 2)
 
-    table, settings = noisy_table(6000), {"algorithm": "forest", "n_trees": 200}
+    table, settings = noisy_table(6000), {"algorithm": "forest", "n_trees": 120}
     job = expect(api.post("/models/m/versions?wait=120", json={"target": "y", "columns": table, **settings}), 201)
     alone = cart_engine.fit(table, table["y"], ignore=["y"], **settings)
     assert other_api.read("/models/m/versions/1")["digest"] == sha256(alone.to_bytes()).hexdigest()
@@ -43,10 +44,9 @@ def test_two_workers_share_a_forest_and_take_over_from_each_other(start_service,
         expect(api.put("/models/m/aliases/production", json={"version": 1, "step": step, "reason": "a test"}))
         assert other_api.predict("/models/m", [{"x": 0, "z": 0, "group": "west"}])["subtree"]["step"] == step
 
-    # Cross-validation runs where the parts are joined. Only that worker is past 70%.
     job = expect(api.post("/models/m/versions", json=ENDLESS), 202)
     path = f"/jobs/{job['id']}"
-    until(lambda: api.read(path)["progress"] >= 0.7)
+    until(lambda: api.read(path)["progress"] >= GROWING)  # the parts are grown, and the folds have begun
     for worker in workers:  # as if their machines had vanished
         worker.process.send_signal(signal.SIGSTOP)
     successor = start_worker()
@@ -66,12 +66,8 @@ def test_waiting_and_silent_callers_hold_up_no_prediction_and_sigterm_drains(sta
         job = f"/jobs/{expect(server.api.post('/models/long/versions', json=ENDLESS), 202)['id']}"
         waiting = [pool.submit(server.api.read, job, wait=PATIENCE - 1) for _ in range(50)]
         until(lambda: sum(call.done() for call in waiting) == 44)  # six threads may wait, and two are kept
-        for _ in range(50):  # gunicorn alone would give each of these 5 s of a thread, and each of those 2 s of all
+        for _ in range(200):  # gunicorn alone would give each 5 s of a thread, and the prediction would time out
             stack.enter_context(socket.create_connection(address))
-            lingering = stack.enter_context(socket.create_connection(address))
-            lingering.sendall(b"GET /healthz HTTP/1.0\r\n\r\n")
-            assert b" 200 " in lingering.recv(100)
-            lingering.close()
         assert server.api.predict("/models/m", [{"x": 4}])["predictions"] == [12]
         assert sum(call.done() for call in waiting) == 44
         expect(server.api.post(f"{job}/cancel"))

@@ -25,7 +25,7 @@ POSTGRES_OPTIONS = {
     "tcp_user_timeout": "30000",
     "client_encoding": "utf8",
 }
-# Nor may it keep the lock that every change needs.
+# Nor may it keep its locks.
 POSTGRES_PATIENCE = "SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL lock_timeout = '60s'"
 POSTGRES_READ_ONLY = "25006"  # a standby, during a failover
 DISK_FULL = ("53100", "SQLITE_FULL", "SQLITE_IOERR_SHMSIZE")
@@ -87,6 +87,8 @@ class Database:
         with self.read() as connection:
             if self.is_sqlite:  # the driver would begin only at the first write, after the reads that it rests on
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.exec_driver_sql(POSTGRES_PATIENCE)
             yield connection
             connection.commit()
 
@@ -95,7 +97,6 @@ class Database:
         """A transaction that runs alone among all changes, on every machine, so what it reads stays true."""
         with self.write() as connection:
             if not self.is_sqlite:
-                connection.exec_driver_sql(POSTGRES_PATIENCE)
                 connection.execute(sa.select(audit_head).with_for_update())
             yield connection
 

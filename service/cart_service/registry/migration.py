@@ -28,6 +28,7 @@ def migrate(db: Database) -> None:
             _prepare_file(db)
         with db.write() as connection:
             if not db.is_sqlite:
+                connection.exec_driver_sql("SET LOCAL lock_timeout = 0")  # another's migration may take long
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(ADVISORY_LOCK)))
             if not _is_current(connection):
                 config = Config(attributes={"connection": connection})
