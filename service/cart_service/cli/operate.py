@@ -54,8 +54,7 @@ def worker(database: str) -> None:
 
     open_database(database).close()
     prepare_kernels()
-    click.echo(f"Worker {config.worker_id} is waiting for jobs.")
-    work(config)
+    work(config, lambda: click.echo(f"Worker {config.worker_id} is waiting for jobs."))
 
 
 @click.command()

@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
@@ -25,18 +26,21 @@ DRAIN_SECONDS = 5.0
 DBOS_CONNECTIONS = 6
 
 
-def work(config: Config) -> NoReturn:
+def work(config: Config, when_ready: Callable[[], None] = lambda: None) -> NoReturn:
     """Run a worker until SIGTERM or SIGINT. DBOS is one to a process, and so is this."""
     status = 0
     try:
-        _work(Runtime(config))
+        _work(Runtime(config), when_ready)
+    except OUTAGES as error:
+        logging.getLogger(__name__).error("The worker cannot start. %s", error)
+        status = 1
     except Exception:
         logging.getLogger(__name__).exception("The worker cannot go on")
         status = 1
     os._exit(status)  # a plain exit would wait for the threads of an unfinished fit
 
 
-def _work(runtime: Runtime) -> None:
+def _work(runtime: Runtime, when_ready: Callable[[], None]) -> None:
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
@@ -46,6 +50,7 @@ def _work(runtime: Runtime) -> None:
     _launch(runtime, heartbeat.executor, active)
     _import_readers()
     log("worker_started", worker=heartbeat.executor)
+    when_ready()
     while not stopping.is_set():
         with suppress(*OUTAGES):
             heartbeat.beat()
