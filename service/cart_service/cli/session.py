@@ -3,6 +3,7 @@
 import json
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterable
 from enum import IntEnum
 from functools import wraps
@@ -29,6 +30,7 @@ class Exit(IntEnum):
     INTERRUPTED = 128 + signal.SIGINT
 
 
+_QUIET_SECONDS = 0.3  # a bar that only flashes is noise
 _STAGES = {"uploading": "Uploading", "queued": "Waiting for a worker", "running": "Training", "scoring": "Scoring"}
 
 
@@ -39,7 +41,7 @@ class Session:
         self.as_json = as_json
         self.client = Client(url, progress=self._advance if sys.stderr.isatty() else None)
         self._bars: Progress | None = None
-        self._stage = ""
+        self._stage, self._started = "", time.monotonic()
 
     def show(self, answer: Json, lines: Iterable[str]) -> None:
         """Print the answer as JSON, or its lines. Those are lazy, and cost nothing if they are not wanted."""
@@ -65,9 +67,10 @@ class Session:
         self._bars, self._stage = None, ""
 
     def _advance(self, stage: str, done: float) -> None:
-        if stage != self._stage:
+        if stage != self._stage and time.monotonic() - self._started > _QUIET_SECONDS:
             self.clear_progress()
-            self._bars, self._stage = _start_bar(_STAGES[stage]), stage
+            self._bars, self._stage = _bar(_STAGES[stage]), stage
+            self._bars.start()  # only now, so that Ctrl-C at any point gives the cursor back
         if self._bars and done:
             self._bars.update(self._bars.task_ids[0], total=1, completed=done)
 
@@ -127,7 +130,7 @@ def _advice(error: Any) -> str:
     """Say the server's message in the command line's terms."""
     message = with_flags(error.detail)
     if error.status == 401:
-        return "The server needs a valid key. Put one in CART_API_KEY."
+        return f"{message} This command sends the key in CART_API_KEY."
     return f"{message} (request_id {error.request_id})" if error.status == 500 and error.request_id else message
 
 
@@ -136,12 +139,11 @@ def _fail(message: str, status: Exit) -> NoReturn:
     sys.exit(status)
 
 
-def _start_bar(title: str) -> "Progress":
+def _bar(title: str) -> "Progress":
     from rich import progress
     from rich.console import Console
 
     columns = title, progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeElapsedColumn()
     bars = progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
     bars.add_task(title, total=None)
-    bars.start()
     return bars

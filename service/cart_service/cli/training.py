@@ -1,6 +1,8 @@
 """The commands that start and follow jobs: train, retrain, reproduce and jobs."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +37,7 @@ def train(session: Session, model: str, file: str | None, no_wait: bool, **setti
     """
     if not file and not settings["dataset"]:
         raise click.UsageError("Give a FILE to train on, or --dataset.")
-    _follow(session, session.client.train(model, options.table_from(file), wait=False, **_sent(settings)), no_wait)
+    _run(session, partial(session.client.train, model, options.table_from(file), **_sent(settings)), no_wait)
 
 
 @click.command()
@@ -54,7 +56,7 @@ def retrain(
     if unknown := resets.keys() - TRAINING.keys() - READING.keys():
         raise click.BadParameter(f"There is no setting {unknown.pop()!r}.", param_hint="--reset")
     data, changes = options.table_from(file), resets | _sent(settings)
-    _follow(session, session.client.retrain(which.model, data, which.or_production, wait=False, **changes), no_wait)
+    _run(session, partial(session.client.retrain, which.model, data, which.or_production, **changes), no_wait)
 
 
 @click.command()
@@ -95,9 +97,14 @@ def _sent(settings: Json) -> Json:
     return given
 
 
-def _follow(session: Session, job: Json, no_wait: bool) -> None:
+def _run(session: Session, start: Callable[..., Json], no_wait: bool) -> None:
     from cart_service.client import ClientError, Unavailable
 
+    try:
+        job = start(wait=False)
+    except KeyboardInterrupt:
+        session.say("If the upload had ended, the job was queued all the same. `cart jobs` shows it.")
+        raise
     if no_wait:
         session.show(job, [job["id"]])
         return

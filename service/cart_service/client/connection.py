@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 from itertools import count
+from math import isfinite
 from typing import IO, Any
 from urllib.parse import quote
 
@@ -84,6 +85,9 @@ class Connection:
         file: "Upload | None",
         headers: dict[str, str],
     ) -> httpx.Request:
+        for name, value in {**query, **(fields or {})}.items():
+            if isinstance(value, float) and not isfinite(value):  # as JSON it would be null, which means the default
+                raise InvalidInput(f"{name} must be a finite number, not {value}.")
         body: dict[str, Any] = {}
         if file and fields is not None:
             body = {"data": _as_text(fields), "files": {"data": (file.name, file)}}

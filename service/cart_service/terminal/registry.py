@@ -84,9 +84,9 @@ def job(found: Json) -> Lines:
 def datasets(page: Json) -> Lines:
     def row(dataset: Json) -> tuple[str, ...]:
         erased = " [erased]" if dataset["erased_at"] else ""
-        return dataset["id"], f"{dataset['bytes']:,}", dataset["created_at"][:10], word(dataset["name"]) + erased
+        return word(dataset["name"]) + erased, f"{dataset['bytes']:,}", moment(dataset["created_at"]), dataset["id"]
 
-    return _page(page, "datasets", ("dataset", ">bytes", "stored", "name"), map(row, page["datasets"]))
+    return _page(page, "datasets", ("name", ">bytes", "stored (UTC)", "id"), map(row, page["datasets"]))
 
 
 def moves(page: Json, name: str) -> Lines:

@@ -18,7 +18,7 @@ Lines = Iterator[str]
 
 NOTHING = "-"
 _GUTTER = "  "
-_NARROWEST_WRAP = 20
+_NARROWEST_WRAP, _BELOW_INDENT = 20, 7
 _SETTING = re.compile(f"`({'|'.join([*TRAINING, *READING, 'strict'])})`")
 
 
@@ -92,7 +92,10 @@ def paragraph(text: str) -> Lines:
 
 
 def table(
-    titles: Sequence[str], rows: Iterable[Sequence[str]], looks: Mapping[int, Mapping[str, Any]] | None = None
+    titles: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    looks: Mapping[int, Mapping[str, Any]] | None = None,
+    wrap: bool = True,
 ) -> Lines:
     """Line up cells. A title that opens with ">" is set right; `looks` styles rows by index; the last column wraps."""
     right = [title.startswith(">") for title in titles]
@@ -104,14 +107,20 @@ def table(
     for index, row in enumerate(cells, -1):
         pads = [" " * (width - width_of(cell)) for cell, width in zip(row, widths, strict=True)]
         padded = [pad + cell if at_right else cell + pad for cell, pad, at_right in zip(row, pads, right, strict=True)]
-        if not right[-1] and len(row[-1]) > room:
+        if wrap and not right[-1] and len(row[-1]) > max(room, 0):
             # With too little room beside the other columns, it goes below them.
-            margin = indent if room >= _NARROWEST_WRAP else 4
+            beside = room >= max([_NARROWEST_WRAP, *map(len, row[-1].split())])
+            margin = indent if beside else _BELOW_INDENT
             parts = textwrap.wrap(row[-1], screen_width() - margin, break_on_hyphens=False, break_long_words=False)
-            padded[-1] = f"\n{' ' * margin}".join(parts if room >= _NARROWEST_WRAP else ["", *parts])
+            padded[-1] = f"\n{' ' * margin}".join(parts if beside else ["", *parts])
         look = (looks or {}).get(index, {"bold": True} if index < 0 else None)
         if line := _GUTTER.join(padded).rstrip():
             yield style(line, **look) if look else line
+
+
+def fits(columns: Mapping[str, Sequence[str]]) -> bool:
+    widths = [max(map(width_of, (title.removeprefix(">"), *cells))) for title, cells in columns.items()]
+    return sum(widths) + len(_GUTTER) * (len(widths) - 1) <= screen_width()
 
 
 def facts(pairs: Mapping[str, str]) -> Lines:

@@ -1,64 +1,33 @@
 """A subtree as an outline, and its features' importances."""
 
+from collections.abc import Iterator, Sequence
+from typing import Any
+
 from cart_service.common.wording import counted
 from cart_service.terminal import text
 from cart_service.terminal.text import Json, Lines
 
 MOST_NODES = 80
-_LONGEST_TEST = 44
+_LEVELS_SHOWN = 4
 _CLASSES_SHOWN = 3
 
 
 def outline(tree: Json, version: Json, *, whole: bool = False) -> Lines:
-    """Unless `whole`, a large tree stops at the depth that fits, and a long list of levels is cut short."""
-    # The engine is the one place that words a test. It is slow to import, so only this view does.
-    from cart_engine.columns import Feature
-    from cart_engine.conditions import condition
-    from cart_engine.nodes import Split
-
-    features = {each["name"]: Feature(each["name"], each["type"]) for each in version["features"]}
-    nodes, classes = {node["id"]: node for node in tree["nodes"]}, version["classes"]
-    depths = sorted(node["depth"] for node in tree["nodes"])
-    deepest = depths[-1] if whole or len(depths) <= MOST_NODES else max(depths[MOST_NODES] - 1, depths[0] + 1)
-
-    root = tree["nodes"][0]
-    shown, tests, cut = [], [], set()
-    waiting = [(root, "", "", "all rows" if root["parent"] is None else f"node {root['id']}")]
-    while waiting:
-        node, stem, twig, test = waiting.pop()
-        children = [nodes[child] for child in node["children"] if child in nodes and node["depth"] < deepest]
-        if node["children"] and not children:
-            cut.add(node["id"])
-            test += f" … {node['leaves']:,} leaves"
-        shown.append(node)
-        tests.append(stem + twig + test)
-        below = stem + {"": "", "├─ ": "│  ", "└─ ": "   "}[twig]
-        for branch, child in reversed(list(enumerate(children))):
-            test = condition(Split(**node["split"]), branch, features[node["split"]["feature"]])
-            if len(test) > _LONGEST_TEST and not whole and node["split"]["branches"]:
-                test = f"{test[: _LONGEST_TEST - 2].rstrip(', ')}…}}" if test.endswith("}") else test
-            waiting.append((child, below, "└─ " if branch == len(children) - 1 else "├─ ", test))
-
-    columns = {">node": [str(node["id"]) for node in shown], "": tests}
-    columns[">rows"] = [f"{node['rows']:,.0f}" for node in shown]
-    answers = [node["prediction"] for node in shown]
-    columns["predicts" if classes else ">predicts"] = (
-        list(map(text.word, answers)) if classes else text.figures(answers)
-    )
-    if classes and len(classes) <= _CLASSES_SHOWN:
-        for place, label in enumerate(classes):
-            columns[f">P({text.word(label)})"] = [text.percent(node["probabilities"][place]) for node in shown]
-    elif classes:
-        columns[">P"] = [text.percent(node["probabilities"][classes.index(node["prediction"])]) for node in shown]
+    """Unless `whole`, a large tree stops at the depth that fits a page, and a long list of levels is cut short."""
+    shown, tests, is_open = zip(*_walk(tree["nodes"], version["features"], whole), strict=True)
+    ids = {">node": [str(node["id"]) for node in shown]}
+    columns = ids | {"": list(tests)} | _figures(shown, version["classes"], _CLASSES_SHOWN)
+    if not text.fits(columns):  # with the tests last, only the longest of them run over
+        columns = ids | _figures(shown, version["classes"], 0) | {"": list(tests)}
 
     member = f"; tree {tree['tree']} of {version['n_trees']}" if version["n_trees"] > 1 else ""
     yield text.heading(text.served_text(tree) + member)
     yield ""
-    forks = {row: {"dim": True} for row, node in enumerate(shown) if node["children"] and node["id"] not in cut}
-    yield from text.table(list(columns), zip(*columns.values(), strict=True), forks)
-    if cut:
+    forks = {row: {"dim": True} for row, opened in enumerate(is_open) if opened}
+    yield from text.table(list(columns), zip(*columns.values(), strict=True), forks, wrap=False)
+    if closed := sum(bool(node["children"]) for node in shown) - len(forks):
         yield ""
-        yield text.faint(f"{counted(len(cut), 'fork')} not opened. Use --root NODE, --max-depth N or --all.")
+        yield text.faint(f"{counted(closed, 'fork')} not opened. Use --root NODE, --max-depth N or --all.")
 
 
 def importances(answer: Json) -> Lines:
@@ -71,3 +40,53 @@ def importances(answer: Json) -> Lines:
         ("feature", f">{answer['method']}", ""),
         ((name, value, text.bar(found[name] / most, 30)) for name, value in zip(found, spelled, strict=True)),
     )
+
+
+def _walk(listed: list[Json], features: list[Json], whole: bool) -> Iterator[tuple[Json, str, bool]]:
+    """Yield each node from the top down, with its line of the outline and whether its children follow."""
+    nodes, types = {node["id"]: node for node in listed}, {each["name"]: each["type"] for each in features}
+    depths, root = sorted(node["depth"] for node in listed), listed[0]
+    deepest = depths[-1] if whole or len(depths) <= MOST_NODES else max(depths[MOST_NODES] - 1, depths[0] + 1)
+    waiting = [(root, "all rows" if root["parent"] is None else f"node {root['id']}", "")]
+    while waiting:
+        node, line, stem = waiting.pop()
+        children = [nodes[child] for child in node["children"] if child in nodes and node["depth"] < deepest]
+        yield (
+            node,
+            line + (f" … {node['leaves']:,} leaves" if node["children"] and not children else ""),
+            bool(children),
+        )
+        for branch, child in reversed(list(enumerate(children))):
+            twig, below = ("└─ ", "   ") if branch == len(children) - 1 else ("├─ ", "│  ")
+            test = _test(node["split"], branch, types[node["split"]["feature"]], whole)
+            waiting.append((child, stem + twig + test, stem + below))
+
+
+def _test(split: Json, branch: int, column_type: Any, whole: bool) -> str:
+    # The engine is the one place that words a test. It is slow to import, so only this view does.
+    from cart_engine.columns import Feature
+    from cart_engine.conditions import among, comparison, shown
+
+    name = split["feature"]
+    if split["threshold"] is not None:
+        low = branch == split["low_branch"]
+        return " ".join((shown(name), *comparison(split["threshold"], low, Feature(name, column_type), brief=True)))
+    levels = split["branches"][branch]
+    if whole or len(levels) <= _LEVELS_SHOWN + 1:
+        return among(name, levels)
+    return f"{among(name, levels[:_LEVELS_SHOWN])[:-1]} and {len(levels) - _LEVELS_SHOWN:,} more}}"
+
+
+def _figures(nodes: Sequence[Json], classes: list[Any] | None, most_classes: int) -> dict[str, list[str]]:
+    rows, answers = {">rows": [f"{node['rows']:,.0f}" for node in nodes]}, [node["prediction"] for node in nodes]
+    if not classes:
+        return rows | {">predicts": text.figures(answers)}
+    if len(classes) <= most_classes:
+        places = {f">P({text.word(label)})": [place] * len(nodes) for place, label in enumerate(classes)}
+    else:
+        places = {">P": list(map(classes.index, answers))}
+    shares = {
+        title: [text.percent(node["probabilities"][place]) for node, place in zip(nodes, each, strict=True)]
+        for title, each in places.items()
+    }
+    return rows | {"predicts": list(map(text.word, answers))} | shares
