@@ -24,13 +24,16 @@ def scrape(api):
     return lambda name, **labels: sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
 
 
-def steps_of(worker, job):
-    return [line for line in worker.log if line["event"] == "job" and line["job"] == job["id"]]
+def workers_that_grew_parts(db):
+    query = "SELECT count(DISTINCT executor_id) FROM dbos.workflow_status WHERE parent_workflow_id IS NOT NULL"
+    with db.read() as connection:
+        return connection.exec_driver_sql(query).scalar()
 
 
 @pytest.mark.database("postgres")
 def test_two_workers_share_a_forest_and_take_over_from_each_other(start_service, start_worker):
-    api, other_api = (start_service(worker=False).api for _ in range(2))
+    service = start_service(worker=False)
+    api, other_api = service.api, start_service(worker=False).api
     workers = [start_worker(CART_SPREAD_CELLS="100000", CART_TRAINING_THREADS="1") for _ in range(2)]
     until(lambda: scrape(api)("cart_workers") == 2)
 
@@ -38,7 +41,7 @@ def test_two_workers_share_a_forest_and_take_over_from_each_other(start_service,
     job = expect(api.post("/models/m/versions?wait=120", json={"target": "y", "columns": table, **settings}), 201)
     alone = cart_engine.fit(table, table["y"], ignore=["y"], **settings)
     assert other_api.read("/models/m/versions/1")["digest"] == sha256(alone.to_bytes()).hexdigest()
-    assert all(steps_of(worker, job) for worker in workers) and job["attempts"] == 1
+    assert (workers_that_grew_parts(service.runtime.db), job["attempts"]) == (2, 1)
 
     for step in (3, 1, 2):
         expect(api.put("/models/m/aliases/production", json={"version": 1, "step": step, "reason": "a test"}))

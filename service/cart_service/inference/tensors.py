@@ -22,7 +22,7 @@ DTYPES = {"BOOL": np.dtype("?")} | {
     for size in sizes
 }
 LENGTH = struct.Struct("<I")  # stands before each BYTES element
-FEW_ROWS = 32  # up to here, reading by row is quicker
+FEW_ROWS = 128  # up to here, reading by row is quicker
 
 Values = list[Any] | np.ndarray
 
