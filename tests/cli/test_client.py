@@ -131,6 +131,14 @@ def test_refusals_are_exceptions_with_the_servers_words(client, service, connect
         connect(service, client.create_key("checkout", "predict")["key"]).models()
 
 
+def test_a_long_upload_is_not_spent_on_a_key_that_may_not_train(client, service, connect):
+    requests = []
+    reader = connect(service, client.create_key("validator", "read")["key"], requests.append)
+    with pytest.raises(package.NotAllowed):
+        reader.train("m", bytes(2**21), target="status")
+    assert [request.method for request in requests] == ["GET"]
+
+
 def test_waiting_ends_with_a_timeout_or_a_cancellation(start_service, connect):
     seen = []
     client = connect(start_service(worker=False), progress=lambda *report: seen.append(report))

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from cart_service.client import Client, NotAllowed, Unavailable
+from cart_service.client import Client, Unavailable
 from tests.cli.samples import as_csv, loans
 from tests.harness import PATIENCE, cart_command, cart_environment
 
@@ -43,7 +43,7 @@ def on_a_terminal(*arguments, **variables):
         os.close(device)
 
 
-def test_ctrl_c_cancels_a_training_and_a_refused_upload_says_why(start_server, tmp_path):
+def test_ctrl_c_cancels_a_training_and_a_stopped_server_is_named(start_server, tmp_path):
     server = start_server("--no-worker", "--web-workers", "1")
     (path := tmp_path / "loans.csv").write_text(as_csv(loans(50)))
     with on_a_terminal("train", "m", str(path), "--target", "status", CART_URL=server.url) as (process, read_until):
@@ -55,9 +55,6 @@ def test_ctrl_c_cancels_a_training_and_a_refused_upload_says_why(start_server, t
     assert [job["status"] for job in server.api.read("/jobs")["jobs"]] == ["cancelled"]
 
     with Client(server.url, retries=0) as client:
-        client.create_key("first", "admin")
-        with pytest.raises(NotAllowed):  # the server answers long before the upload ends
-            client.train("m", bytes(30 * 2**20), target="status")
         server.stop()
         with pytest.raises(Unavailable, match="Is the server running"):
             client.models()

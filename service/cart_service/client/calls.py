@@ -3,6 +3,7 @@
 import os
 import uuid
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,6 +16,8 @@ from cart_service.common.wording import DEFAULT_URL, warning_text
 
 if TYPE_CHECKING:
     from cart_service.client.batches import Scoring
+
+_LONG_UPLOAD_BYTES = 2**20
 
 
 class Client(RegistryCalls):
@@ -67,7 +70,7 @@ class Client(RegistryCalls):
         return self._start(path_of("models", model, "versions", ref, "retrain"), data, settings, wait, idempotency_key)
 
     def store_dataset(self, data: Data) -> Json:
-        return self._post_form("/datasets", data, {})
+        return self._post_form("/datasets", data, {}, self.datasets)
 
     def predict(self, model: str, data: Data, ref: Ref = PRODUCTION, *, stamp: bool = False, **query: Any) -> Any:
         """Answer a frame of any size with a frame, and any other table with the call's JSON."""
@@ -104,7 +107,9 @@ class Client(RegistryCalls):
         self, model: str, data: Data = None, ref: Ref = PRODUCTION, *, dataset: str | None = None, **query: Any
     ) -> Json:
         fields = {} if dataset is None else {"dataset": dataset}
-        return self._post_form(path_of("models", model, "versions", ref, "evaluate"), data, fields, query=query)
+        return self._post_form(
+            path_of("models", model, "versions", ref, "evaluate"), data, fields, self.models, query=query
+        )
 
     def compare(
         self,
@@ -117,18 +122,22 @@ class Client(RegistryCalls):
         """Each side is a ref, or a ref with a selector, such as `{"ref": 2, "rule": "cv_1se"}`."""
         for name, side in (("baseline", baseline), ("candidate", candidate)):
             fields[name] = side if isinstance(side, dict) else {"ref": side}
-        return self._post_form(path_of("models", model, "compare"), data, fields)
+        return self._post_form(path_of("models", model, "compare"), data, fields, self.models)
 
     def _start(self, path: str, data: Data, settings: Json, wait: bool, idempotency_key: str | None) -> Json:
         if not isinstance(validation := settings.get("validation_dataset"), str | None):
             settings["validation_dataset"] = self.store_dataset(validation)["id"]
-        job = self._post_form(path, data, settings, headers={"Idempotency-Key": idempotency_key or uuid.uuid4().hex})
+        headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
+        job = self._post_form(path, data, settings, self.datasets, headers=headers)
         return self.wait(job["id"]) if wait else job
 
-    def _post_form(self, path: str, data: Data, fields: Json, **request: Any) -> Json:
+    def _post_form(self, path: str, data: Data, fields: Json, listing: Callable[..., Json], **request: Any) -> Json:
+        """`listing` is a cheap call that needs the same role. It tries the key before a long upload is spent on it."""
         if data is None:
             return self._connection.json("POST", path, fields=fields, **request)
         with opened(data, self._progress) as file:
+            if file.size > _LONG_UPLOAD_BYTES:
+                listing(limit=0)
             return self._connection.json("POST", path, fields=fields, file=file, **request)
 
     def _post_rows(self, model: str, ref: Ref, action: str, data: Data, query: Json) -> Json:
