@@ -50,7 +50,7 @@ def in_order(work: Callable[[Task], Result], tasks: Sequence[Task], threads: int
     try:
         for task in tasks:
             started.append(pool.submit(work, task))
-            if len(started) > 3 * threads:
+            if len(started) > 2 * threads:
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()

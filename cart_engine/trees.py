@@ -117,7 +117,10 @@ class Trees(Sequence[Tree]):
             block = read_only(matrix[rows])
             descent.predict(self.forest, hot, block, block.ravel(), limits, out[rows], at, wave, *self.room_to_reach())
 
-        threads = max(1, min(threads, len(matrix) * len(self) // _DESCENTS_A_THREAD))
-        n_blocks = threads * (len(matrix) // (threads * _ROWS_A_BLOCK) + 1)
-        each(fill, blocks(len(matrix), len(matrix) // n_blocks + 1), threads)
+        if worth_sharing := len(matrix) * len(self) // _DESCENTS_A_THREAD:
+            threads = min(threads, worth_sharing)
+            n_blocks = threads * (len(matrix) // (threads * _ROWS_A_BLOCK) + 1)
+            each(fill, blocks(len(matrix), len(matrix) // n_blocks + 1), threads)
+        else:
+            fill(slice(None))
         return out

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, kernel
+from cart_engine.kernels.extracts import data_for
 from cart_engine.kernels.gain import Contest
 from cart_engine.kernels.layout import BLEND, EQUAL_GAIN, MULTIWAY, Data, Rules, Scratch, Tree
 from cart_engine.kernels.ordering import threshold_between
@@ -24,22 +25,21 @@ _CELLS_BETWEEN_PAUSES = 4_000_000
 
 @kernel
 def plant(
-    weights: np.ndarray, targets: np.ndarray, rules: Rules, tree: Tree, sample: np.ndarray, pending: np.ndarray,
+    weights: np.ndarray, targets: np.ndarray, tree: Tree, sample: np.ndarray, pending: np.ndarray,
     state: np.ndarray,
 ) -> None:  # fmt: skip
     """Start a tree on the rows that have weight."""
     n, total = 0, 0.0
     for i in range(len(weights)):
         row = sample[0, n]
-        row.row, row.target, row.weight, row.count = i, targets[i], weights[i], 1.0
-        row.label = int(targets[i]) if rules.n_classes else 0
+        row.row, row.slot, row.target, row.weight, row.count = i, i, targets[i], weights[i], 1.0
         total += weights[i]
         n += weights[i] > 0
     write_leaf(tree.nodes[0], -1)
     progress = state[0]
     progress.nodes, progress.total_weight, progress.settled = 1, total, 0.0
     progress.splits = progress.levels = progress.pending = 0
-    _push(pending, progress, 0, 0, n, 0)
+    _push(pending, progress, 0, 0, n, 0, len(weights), 0)
 
 
 @kernel
@@ -66,6 +66,8 @@ def grow(
         rows, node = sample[depth & 1, start : task.end], tree.nodes[index]
         work += len(rows) * len(data.columns)
 
+        near = data_for(task, rows, data, rules, scratch.extracts)
+        source = task.table_rows, task.extracts_end
         if rules.n_classes:
             totals, impurity, unit = summarise_classes(rows, rules, scratch, node, tree.values[index])
         else:
@@ -75,26 +77,26 @@ def grow(
         to_share = unit / progress.total_weight
         if impurity > 0 and node.rows >= rules.min_split and depth < rules.max_depth:
             contest = Contest(rules.criterion, rules.min_leaf, EQUAL_GAIN * impurity)
-            choice = choose_split(data, rules, scratch, progress, start, len(rows), totals, contest)
+            choice = choose_split(near, rules, scratch, progress, start, len(rows), totals, contest)
             if choice.feature >= 0 and (choice.score.gain + contest.tolerance) * to_share >= rules.min_gain:
                 n_branches = choice.n_levels if rules.categorical_split == MULTIWAY and choice.n_levels else 2
-                n_gaps = place_by_split(rows, data.ranks[choice.feature], choice, n_branches, scratch)
+                n_gaps = place_by_split(rows, near.ranks[choice.feature], choice, n_branches, scratch)
                 if rules.c45 and task.end + n_gaps * (n_branches - 1) > sample.shape[1]:
                     return CROWDED
                 _write_fork(data, tree, node, choice, n_branches, choice.score.gain * to_share, progress, scratch)
                 node.fallback = BLEND if rules.c45 else heaviest(scratch.branch_weights[:n_branches])
                 if _needs_surrogates(data.columns[choice.feature], choice, rules):
                     most = rules.max_surrogates
-                    progress.levels = add_surrogates(data, tree, node, rows, start, most, progress.levels, scratch)
+                    progress.levels = add_surrogates(near, tree, node, rows, start, most, progress.levels, scratch)
                 progress.splits += node.n_splits
                 if n_gaps:
                     place_gaps(rows, data, tree, node, scratch)
                 deal(rows, n_branches, sample[~depth & 1, start:], scratch)
-                progress.pending -= 1
+                progress.pending, end = progress.pending - 1, start
                 for branch in range(n_branches):
-                    first = start + (scratch.branch_ends[branch - 1] if branch else 0)
+                    first, end = end, start + scratch.branch_ends[branch]
                     write_leaf(tree.nodes[progress.nodes], index)
-                    _push(pending, progress, progress.nodes, first, start + scratch.branch_ends[branch], depth + 1)
+                    _push(pending, progress, progress.nodes, first, end, depth + 1, *source)
                     progress.nodes += 1
                 continue
         progress.pending -= 1
@@ -103,9 +105,12 @@ def grow(
 
 
 @inline
-def _push(pending: np.ndarray, progress: Any, node: int, start: int, end: int, depth: int) -> None:
+def _push(
+    pending: np.ndarray, progress: Any, node: int, start: int, end: int, depth: int, table_rows: int, extracts_end: int
+) -> None:
     task = pending[progress.pending]
     task.node, task.start, task.end, task.depth = node, start, end, depth
+    task.table_rows, task.extracts_end = table_rows, extracts_end
     progress.pending += 1
 
 

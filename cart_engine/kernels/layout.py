@@ -56,9 +56,9 @@ SPLIT = _record(
 LEVEL = _record(level="i4", branch="i4")  # ascending within a split
 
 COLUMN = _record(first_value="i8", n_ranks="i8", usual_rank="i8", categorical="?", has_gaps="?")
-ROW = _record(row="u4", label="u4", target="f8", weight="f8", count="f8")  # C4.5 counts fractions of rows
-ITEM = _record(amount="f8", weight="f8", count="f8", row="u4", channel="u4")
-PENDING = _record(node="i8", start="i8", end="i8", depth="i8")
+ROW = _record(row="u4", slot="u4", target="f8", weight="f8", count="f8")  # C4.5 counts fractions of rows
+ITEM = _record(amount="f8", weight="f8", count="f8", slot="u4", channel="u4")
+PENDING = _record(node="i8", start="i8", end="i8", depth="i8", table_rows="i8", extracts_end="i8")
 PROGRESS = _record(nodes="i8", splits="i8", levels="i8", pending="i8", total_weight="f8", settled="f8", random="u8")
 LINK = _record(gain="f8", leaves="f8", alpha="f8", left="i4", right="i4")
 HOT_NODE = np.dtype(
@@ -135,6 +135,7 @@ class Scratch(NamedTuple):
     sorter: Sorter
     items: np.ndarray  # the node's rows, then histogram cells
     keys: np.ndarray
+    extracts: np.ndarray  # (columns, slots)
     branches: np.ndarray  # by row of the node
     channels: np.ndarray  # by class
     sums: np.ndarray  # (5, classes): the node's, those of the rows that have the column, one side's, two directions

@@ -33,7 +33,7 @@ def order_column(
     if not lumped and column.n_ranks * n_channels <= min(n_rows, MAX_CELLS):
         clear_cells(cells, (column.n_ranks + 1) * n_channels)
         for i in range(n_rows):
-            rank = min(ranks[items[i].row], np.uint32(column.n_ranks))  # gaps fall in cells past the end
+            rank = min(ranks[items[i].slot], np.uint32(column.n_ranks))  # gaps fall in cells past the end
             add_to_cell(cells[np.uint64(rank * n_channels + items[i].channel)], items[i])
         n = _list_cells(items, n_rows + 1, 0, column.n_ranks - 1, n_channels, keys)
         return n if n and (keys[0] ^ keys[n - 1]) >> 32 else 0
@@ -41,7 +41,7 @@ def order_column(
     # No store here waits for a rank, so the reads overlap however far apart they lie.
     low, high = GAP, 0
     for i in range(n_rows):
-        rank = np.int64(ranks[items[i].row])
+        rank = np.int64(ranks[items[i].slot])
         keys[i] = rank << 32 | i
         low, high = min(low, rank), max(high, rank)
     n = n_rows

@@ -15,7 +15,7 @@ def place_by_split(rows: np.ndarray, ranks: np.ndarray, choice: Choice, n_branch
     """Note each row's branch, and each branch's rows and weight. Return how many rows have a gap."""
     weights, sizes, branches, n_gaps = scratch.branch_weights, scratch.branch_ends, scratch.branches, 0
     for i in range(len(rows)):
-        rank = ranks[rows[i].row]
+        rank = ranks[rows[i].slot]
         if rank == GAP:
             branches[i] = UNPLACED
             n_gaps += 1
@@ -77,5 +77,5 @@ def deal(rows: np.ndarray, n_branches: int, out: np.ndarray, scratch: Scratch) -
 def _append(row: Any, fraction: float, branch: np.uint32, out: np.ndarray, ends: np.ndarray) -> None:
     copy = out[np.uint64(ends[branch])]
     ends[branch] += 1
-    copy.row, copy.label, copy.target = row.row, row.label, row.target
+    copy.row, copy.slot, copy.target = row.row, row.slot, row.target
     copy.weight, copy.count = row.weight * fraction, row.count * fraction

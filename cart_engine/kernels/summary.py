@@ -24,7 +24,7 @@ def summarise_targets(
     for i in range(len(rows)):
         row, item = rows[i], scratch.items[i]
         deviation = (row.target - origin - offset) * rules.target_scale
-        item.row, item.channel, item.count, item.weight = row.row, 0, 1.0, row.weight
+        item.slot, item.channel, item.count, item.weight = row.slot, 0, 1.0, row.weight
         item.amount = row.weight * deviation
         total += item.amount
         impurity += item.amount * deviation
@@ -48,7 +48,7 @@ def summarise_classes(
         if len(value) == 2:  # a sum in a register does not wait for its last store
             first, second = first + row.weight * (1 - row.target), second + row.weight * row.target
         else:
-            value[row.label] += row.weight
+            value[np.uint32(row.target)] += row.weight
     if len(value) == 2:
         value[0], value[1] = first, second
     sums, n_present, weight, at_stake = scratch.sums[0], 0, 0.0, 0.0
@@ -69,8 +69,9 @@ def summarise_classes(
     paired = n_present == 2 and rules.criterion == GINI
     for i in range(len(rows)):
         row, item = rows[i], scratch.items[i]
-        channel = scratch.channels[row.label]
-        item.row, item.count, item.weight = row.row, row.count, row.weight * rules.stakes[row.label]
+        own = np.uint32(row.target)
+        channel = scratch.channels[own]
+        item.slot, item.count, item.weight = row.slot, row.count, row.weight * rules.stakes[own]
         item.channel, item.amount = (0, item.weight * channel) if paired else (channel, item.weight)
     if paired:
         sums[0] = sums[1]

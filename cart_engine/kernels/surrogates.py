@@ -25,7 +25,7 @@ def add_surrogates(
     items, n_rows = scratch.items, 0
     for i in range(len(rows)):
         item, branch = items[n_rows], scratch.branches[i]
-        item.row, item.channel, item.count, item.weight = rows[i].row, 0, 1.0, rows[i].weight
+        item.slot, item.channel, item.count, item.weight = rows[i].slot, 0, 1.0, rows[i].weight
         item.amount = item.weight * (1 - 2 * branch)
         n_rows += branch != UNPLACED
     placed = scratch.branch_weights[0] + scratch.branch_weights[1]

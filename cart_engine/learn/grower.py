@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from cart_engine.kernels import layout
+from cart_engine.kernels.extracts import SHRINKAGE
 from cart_engine.kernels.growth import CROWDED, DONE, FULL, grow, plant
 from cart_engine.kernels.layout import Data, Rules, Scratch, Tree
 from cart_engine.kernels.ordering import MAX_CELLS
@@ -56,6 +57,7 @@ class Grower:
         )
         self._pending = np.empty(n_nodes, layout.PENDING)
         self._sample = np.empty((2, n_rows), layout.ROW)
+        self._extracts = np.empty((len(data.columns), n_rows // (SHRINKAGE - 1) + 1), np.uint32)
         self._scratch = self._new_scratch()
         self._state = np.zeros(1, layout.PROGRESS)
 
@@ -64,7 +66,7 @@ class Grower:
         progress, reported = self._state[0], 0.0
         progress["random"] = seed
         self._reset_columns(self._scratch)
-        plant(weights, self._targets, rules, self._tree, self._sample, self._pending, self._state)
+        plant(weights, self._targets, self._tree, self._sample, self._pending, self._state)
         while True:
             outcome = grow(self._data, rules, self._tree, self._sample, self._pending, self._state, self._scratch)
             advance(float(progress["settled"]) - reported)
@@ -88,6 +90,7 @@ class Grower:
             sorter=new_sorter(n_rows + 1),
             items=np.empty(n_rows + 1 + MAX_CELLS + n_values, layout.ITEM),
             keys=np.empty(n_rows + 1, np.int64),
+            extracts=self._extracts,
             branches=np.empty(n_rows, np.int32),
             channels=np.empty(n_values, np.uint32),
             sums=np.empty((5, n_values + 1)),

@@ -61,8 +61,8 @@ def best_cut(x, targets, weights, min_leaf):
 @pytest.mark.parametrize("classes", [0, 2, 3, 7])
 @pytest.mark.parametrize("signal", [0, 1, 10])
 def test_large_nodes_are_searched_as_exactly_as_small_ones(classes, signal):
-    """Large nodes take histograms, bounds and a radix sort, and mostly-zero columns a subtraction."""
-    rng, n, min_leaf = np.random.default_rng(classes + signal), 6000, 1 + 20 * (signal == 1)
+    """Large nodes take histograms, bounds, extracts and a radix sort, and mostly-zero columns a subtraction."""
+    rng, n, min_leaf = np.random.default_rng(classes + signal), 12_000, 1 + 20 * (signal == 1)
     X, weights = rng.normal(size=(n, 6)), rng.exponential(size=n) ** 2
     y = signal * np.sin(3 * X).sum(axis=1) + rng.standard_t(3, n)
     X[:, 1], X[:, 2] = X[:, 1].round(1), X[:, 2].round(3)
@@ -72,7 +72,7 @@ def test_large_nodes_are_searched_as_exactly_as_small_ones(classes, signal):
     targets = np.eye(classes)[y] if classes else y[:, None]
     settings = {
         "min_samples_leaf": min_leaf,
-        "min_samples_split": 60,
+        "min_samples_split": 100,
         "max_depth": 12,
         "max_surrogates": 0,
         "cv_folds": 0,
