@@ -1,10 +1,12 @@
 """Scoring in pieces gives what one request for the whole file gives."""
 
 import csv
+import gc
 import gzip
 import io
 import json
 import random
+import weakref
 from contextlib import ExitStack
 
 import openpyxl
@@ -148,6 +150,17 @@ def test_pieces_shrink_to_the_servers_limit(trained, api, start_service, connect
         assert output.getvalue() == in_one_request(api, FORMS[form]).content
     with pytest.raises(InvalidInput, match="CART_MAX_PREDICTION_ROWS"):
         connect(start_service(worker=False, max_prediction_rows=10)).predict_file("m", FORMS["plain"], io.BytesIO())
+
+
+def test_a_piece_is_freed_as_soon_as_it_is_answered(trained, service, connect):
+    sent = []
+    scoring = connect(service, before=lambda request: sent.append(weakref.ref(request))).scoring("m")
+    gc.disable()
+    try:
+        held = [sum(request() is not None for request in sent) for _ in scoring.answers(FORMS["plain"])]
+    finally:
+        gc.enable()
+    assert len(held) > 3 and max(held) == 0
 
 
 def test_a_stream_gets_nothing_from_a_run_that_fails(trained, service, connect):

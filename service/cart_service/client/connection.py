@@ -65,6 +65,8 @@ class Connection:
                 error: ClientError = self._lost(cause, never_sent, repeatable)
                 again = never_sent or (repeatable and not isinstance(cause, httpx.TimeoutException))
             else:
+                # The spent stream refers back to its response, and that cycle would keep both bodies in memory.
+                response.stream = httpx.ByteStream(b"")
                 if response.is_success:
                     return response
                 error = self._refusal(response)
