@@ -18,8 +18,8 @@ import pandas as pd
 
 from benchmarks.tables import Table
 
-_CONTENDERS = Path(__file__).parent / "contenders"
-_NO_TELEMETRY = {"YDF_DISABLE_USAGE_METRICS": "1", "ORT_DISABLE_TELEMETRY": "1", "DO_NOT_TRACK": "1"}
+CONTENDERS = Path(__file__).parent / "contenders"
+NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1", "MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "1"}
 
 
 @dataclass(frozen=True)
@@ -55,14 +55,14 @@ class Contest:
         given = {"task": self.table.task, "threads": self.options.threads, "patience": self.options.patience}
         arguments = [f"{name}={value}" for name, value in {**given, "repeats": repeats, **settings}.items()]
         if contender in ("rpart", "ranger"):
-            program = ["Rscript", str(_CONTENDERS / "peers.R")]
+            program = ["Rscript", str(CONTENDERS / "peers.R")]
         else:
             program = [
                 sys.executable if contender.startswith("cart") else self.options.peers,
-                str(_CONTENDERS / "run.py"),
+                str(CONTENDERS / "run.py"),
             ]
         command = [*program, contender, str(self.folder), *arguments]
-        process = subprocess.run(command, stdout=subprocess.PIPE, env=os.environ | _NO_TELEMETRY, text=True, check=True)
+        process = subprocess.run(command, stdout=subprocess.PIPE, env=os.environ | NO_TELEMETRY, text=True, check=True)
         reports = [json.loads(line) for line in process.stdout.splitlines() if line.startswith("{")]
         losses = [
             self.table.loss(rows, np.fromfile(self.folder / f"answers{split}").reshape(rows.sum(), -1))
