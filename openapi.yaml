@@ -2893,6 +2893,10 @@ components:
           - 'null'
         depth:
           type: integer
+        condition:
+          type:
+          - string
+          - 'null'
         rows:
           type: number
         share:
@@ -2931,6 +2935,7 @@ components:
           - 'null'
       required:
       - children
+      - condition
       - depth
       - fallback
       - id

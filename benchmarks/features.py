@@ -56,7 +56,7 @@ def time_features(server: Server, model: str, table: pd.DataFrame, settings: dic
     whole, some = (rows.to_csv(index=False).encode() for rows in (table, table[:100]))
     (folder / "rows.csv").write_bytes(whole)
     send = partial(api.post, headers={"Content-Type": "text/csv"})
-    pair = {"baseline": {"version": 1}, "candidate": {"version": 1, "rule": "cv_1se"}}
+    pair = {"baseline": {"ref": 1}, "candidate": {"ref": 1, "rule": "cv_1se"}}
     calls = [
         partial(cart_engine.fit, table.drop(columns="y"), table.y, **settings),
         partial(api.upload, f"/models/{model}/versions?wait=170", whole, target="y", **settings),

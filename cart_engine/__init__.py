@@ -1,12 +1,13 @@
 """Exact decision trees and forests that keep their whole pruning sequence."""
 
 from cart_engine.columns import Coded, Column, Feature, Label
+from cart_engine.conditions import Split
 from cart_engine.errors import ArtifactError, Cancelled, InputError, did_you_mean
 from cart_engine.evaluation import Evaluation
 from cart_engine.explanation import Explanation
 from cart_engine.learn.training import Training, fit
 from cart_engine.model import Model
-from cart_engine.nodes import Node, Split
+from cart_engine.nodes import Node
 from cart_engine.parallel import Monitor
 from cart_engine.settings import Settings
 from cart_engine.steps import SELECTORS, Step, Steps

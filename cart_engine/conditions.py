@@ -1,19 +1,34 @@
-"""Values and conditions as people read them.
+"""Splits, and their conditions as people read them.
 
 A condition holds for exactly the values that the model sends that way: no threshold is rounded across a value.
 """
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from math import inf, isnan, nextafter
 
 import numpy as np
 
 from cart_engine.columns import Feature, Label
-from cart_engine.nodes import Split
 
 _MAX_SECONDS = 9e12  # microseconds since 1970 must fit in 64 bits
 _AMBIGUOUS = re.compile(r'[,{}"]|^ | $|^$')
+
+
+@dataclass(frozen=True)
+class Split:
+    """A test that sends a row to one of a node's children, its branches.
+
+    For a number or a date (in seconds since 1970), `x <= threshold` takes `low_branch` and the rest take the other.
+    For a category, `branches[i]` lists the levels of branch i. A gap or an unlisted level is not placed.
+    """
+
+    feature: str
+    threshold: float | None
+    low_branch: int | None
+    branches: tuple[tuple[Label, ...], ...] | None
+    agreement: float | None  # of a surrogate: the share of weight that it sends the way of the node's own split
 
 
 def decoded(value: float, feature: Feature) -> Label | None:
@@ -73,8 +88,8 @@ def within(feature: Feature, above: float | None, up_to: float | None) -> str:
     return " ".join(words)
 
 
-def condition(split: Split, branch: int, feature: Feature) -> str:
+def condition(split: Split, branch: int, feature: Feature, brief: bool = False) -> str:
     """Say what holds for the rows that a split sends to `branch`."""
     if split.threshold is None:
         return among(split.feature, split.branches[branch] if split.branches else ())
-    return " ".join((shown(split.feature), *comparison(split.threshold, branch == split.low_branch, feature)))
+    return " ".join((shown(split.feature), *comparison(split.threshold, branch == split.low_branch, feature, brief)))

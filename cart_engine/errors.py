@@ -19,5 +19,5 @@ class Cancelled(Exception):
 def did_you_mean(name: object, known: Iterable[object]) -> str:
     """Return a sentence that offers the nearest known name, or nothing if none is near."""
     spellings = {str(other).casefold(): other for other in known}
-    nearest = get_close_matches(str(name).casefold(), spellings, n=1)
+    nearest = get_close_matches(str(name).casefold(), spellings, n=1, cutoff=0.65)
     return f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""

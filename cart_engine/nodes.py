@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cart_engine.columns import Feature, Label
+from cart_engine.conditions import Split, condition
 from cart_engine.errors import InputError
 from cart_engine.kernels.layout import BLEND, Tree
 from cart_engine.steps import node_risks
@@ -16,25 +17,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Split:
-    """A test that sends a row to one of a node's children, its branches.
-
-    For a number or a date (in seconds since 1970), `x <= threshold` takes `low_branch` and the rest take the other.
-    For a category, `branches[i]` lists the levels of branch i. A gap or an unlisted level is not placed.
-    """
-
-    feature: str
-    threshold: float | None
-    low_branch: int | None
-    branches: tuple[tuple[Label, ...], ...] | None
-    agreement: float | None  # of a surrogate: the share of weight that it sends the way of the node's own split
-
-
-@dataclass(frozen=True)
 class Node:
     id: int  # the same at every step
     parent: int | None
     depth: int
+    condition: str | None  # in words, what the parent's split asks of its rows; None for the first node listed
     rows: float  # of the training rows; C4.5 counts fractions
     share: float  # of the training weight
     risk: float
@@ -74,14 +61,18 @@ def list_nodes(subtree: "Subtree", index: int, root: int, max_depth: int | None)
         subtree.answers(listed.values),
     )
     rows, shares, fallbacks = (listed.nodes[name].tolist() for name in ("rows", "share", "fallback"))
-    nodes = []
+    features, nodes = {feature.name: feature for feature in model.features}, []
+    conditions: dict[int, str] = {}
     for i, node in enumerate(ids):
         splits = describe_splits(tree, node, model.features) if children[i] else []
+        for branch, child in enumerate(children[i]):
+            conditions[child] = condition(splits[0], branch, features[splits[0].feature], brief=True)
         nodes.append(
             Node(
                 id=node,
                 parent=parents[node] if node else None,
                 depth=depths[node],
+                condition=conditions.pop(node, None),
                 rows=int(rows[i]) if rows[i].is_integer() else rows[i],
                 share=shares[i],
                 risk=risks[i],

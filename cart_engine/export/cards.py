@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from math import floor, log10
 
 from cart_engine.columns import Feature, Label
-from cart_engine.conditions import comparison, condition, shown
+from cart_engine.conditions import Split, comparison, condition, shown
 from cart_engine.errors import InputError
 from cart_engine.export.scope import check_size, one_tree
 from cart_engine.export.wording import caption, counted, percent
-from cart_engine.nodes import Node, Split
+from cart_engine.nodes import Node
 from cart_engine.subtree import Subtree
 
 MAX_NODES = 20_000

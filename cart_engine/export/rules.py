@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from textwrap import fill
 
 from cart_engine.columns import Feature, Label
-from cart_engine.conditions import among, condition, shown, within
+from cart_engine.conditions import Split, among, condition, shown, within
 from cart_engine.export.scope import check_size, count_leaves, one_tree
 from cart_engine.export.wording import caption, counted, percent
-from cart_engine.nodes import Node, Split
+from cart_engine.nodes import Node
 from cart_engine.subtree import Subtree
 
 MAX_LEAVES = 100_000

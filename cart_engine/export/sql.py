@@ -11,11 +11,12 @@ from functools import cache
 import numpy as np
 
 from cart_engine.columns import Label
+from cart_engine.conditions import Split
 from cart_engine.errors import InputError
 from cart_engine.export.scope import answering_trees, check_size
 from cart_engine.export.sql_terms import SqlColumn, check_names_differ, double, literal
 from cart_engine.kernels.decision import EQUAL_COST
-from cart_engine.nodes import Node, Split
+from cart_engine.nodes import Node
 from cart_engine.subtree import Subtree
 
 MAX_LEAVES = 100_000

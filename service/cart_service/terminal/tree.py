@@ -8,13 +8,13 @@ from cart_service.terminal import text
 from cart_service.terminal.text import Json, Lines
 
 MOST_NODES = 80
-_LEVELS_SHOWN = 4
+_TEST_WIDTH = 60
 _CLASSES_SHOWN = 3
 
 
 def outline(tree: Json, version: Json, *, whole: bool = False) -> Lines:
     """Unless `whole`, a large tree stops at the depth that fits a page, and a long list of levels is cut short."""
-    shown, tests, is_open = zip(*_walk(tree["nodes"], version["features"], whole), strict=True)
+    shown, tests, is_open = zip(*_walk(tree["nodes"], whole), strict=True)
     ids = {">node": [str(node["id"]) for node in shown]}
     columns = ids | {"": list(tests)} | _figures(shown, version["classes"], _CLASSES_SHOWN)
     if not text.fits(columns):  # with the tests last, only the longest of them run over
@@ -42,9 +42,9 @@ def importances(answer: Json) -> Lines:
     )
 
 
-def _walk(listed: list[Json], features: list[Json], whole: bool) -> Iterator[tuple[Json, str, bool]]:
+def _walk(listed: list[Json], whole: bool) -> Iterator[tuple[Json, str, bool]]:
     """Yield each node from the top down, with its line of the outline and whether its children follow."""
-    nodes, types = {node["id"]: node for node in listed}, {each["name"]: each["type"] for each in features}
+    nodes = {node["id"]: node for node in listed}
     depths, root = sorted(node["depth"] for node in listed), listed[0]
     deepest = depths[-1] if whole or len(depths) <= MOST_NODES else max(depths[MOST_NODES] - 1, depths[0] + 1)
     waiting = [(root, "all rows" if root["parent"] is None else f"node {root['id']}", "")]
@@ -58,23 +58,15 @@ def _walk(listed: list[Json], features: list[Json], whole: bool) -> Iterator[tup
         )
         for branch, child in reversed(list(enumerate(children))):
             twig, below = ("└─ ", "   ") if branch == len(children) - 1 else ("├─ ", "│  ")
-            test = _test(node["split"], branch, types[node["split"]["feature"]], whole)
+            levels = node["split"]["branches"][branch] if node["split"]["branches"] else ()
+            test = _test(child["condition"], levels, whole)
             waiting.append((child, stem + twig + test, stem + below))
 
 
-def _test(split: Json, branch: int, column_type: Any, whole: bool) -> str:
-    # The engine is the one place that words a test. It is slow to import, so only this view does.
-    from cart_engine.columns import Feature
-    from cart_engine.conditions import among, comparison, shown
-
-    name = split["feature"]
-    if split["threshold"] is not None:
-        low = branch == split["low_branch"]
-        return " ".join((shown(name), *comparison(split["threshold"], low, Feature(name, column_type), brief=True)))
-    levels = split["branches"][branch]
-    if whole or len(levels) <= _LEVELS_SHOWN + 1:
-        return among(name, levels)
-    return f"{among(name, levels[:_LEVELS_SHOWN])[:-1]} and {len(levels) - _LEVELS_SHOWN:,} more}}"
+def _test(condition: str, levels: Sequence[Any], whole: bool) -> str:
+    if whole or len(levels) < 2 or len(condition) <= _TEST_WIDTH:
+        return condition
+    return f"{condition[: _TEST_WIDTH - 12]}… {len(levels):,} levels}}"
 
 
 def _figures(nodes: Sequence[Json], classes: list[Any] | None, most_classes: int) -> dict[str, list[str]]:
