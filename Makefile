@@ -18,11 +18,13 @@ lint: .venv/has-lint .venv/has-test
 	$(BIN)/lint-imports
 
 # DATA is the folder of public tables; docs/performance.md lists them and what else this needs.
-bench: .venv/has-test .venv-peers/ready
+bench: .venv/has-test .venv-peers/ready .venv-servers/ready
 	$(if $(DATA),,$(error Give the folder of tables: make bench DATA=FOLDER))
-	for part in trees forests "forests --defaults" prediction quality; do \
+	for part in trees forests "forests --defaults" prediction serving quality features reading; do \
 		$(BIN)/python -m benchmarks.$$part --data $(DATA) || exit; \
 	done
+	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.latency
 
 # Pin every dependency at its newest version.
 constraints:
@@ -42,7 +44,8 @@ $(BIN)/python:
 	$(PIP) --editable '.[$*]'
 	touch $@
 
-.venv-peers/ready: benchmarks/peers.txt
-	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install --quiet --requirement $<
+# Peers live apart from the product, and from one another where their pins conflict.
+.venv-%/ready: requirements/%.txt
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@

@@ -1,6 +1,6 @@
 """Time the reading path beside pyarrow's own CSV reader.
 
-python benchmarks/reading.py [--data FOLDER] [--memory]
+python -m benchmarks.reading [--data FOLDER] [--memory]
 """
 
 import argparse

@@ -8,6 +8,7 @@ import numpy as np
 from cart_engine.columns import Coded, Column, Feature, Label
 from cart_engine.errors import InputError, did_you_mean
 from cart_engine.frames import as_coded, as_column, as_numbers, gaps_in, is_named, named_columns, recode
+from cart_engine.kernels.layout import MAX_TARGET
 from cart_engine.parallel import blocks
 
 _ROWS_A_BLOCK = 2048
@@ -44,10 +45,13 @@ def _encode_column(column: Column, feature: Feature, strict: bool) -> np.ndarray
     return numbers
 
 
-def encode_targets(column: Column, classes: Sequence[Label] | None, name: str = "target") -> np.ndarray:
+def encode_targets(column: Column, classes: Sequence[Label] | None) -> np.ndarray:
     """Return numbers or class indexes, with NaN for a gap."""
     if classes is None:
-        return finite_numbers(name, column)
+        numbers = finite_numbers("target", column)
+        for row in np.flatnonzero(np.abs(numbers) > MAX_TARGET)[:1]:
+            raise InputError(f"The target must stay within {MAX_TARGET:g}, and row {row + 1} does not. Rescale it.")
+        return numbers
     coded = column if isinstance(column, Coded) else as_coded(column)
     codes = recode(coded, classes)
     _refuse_unknown(coded, codes, "The target has a class that training never saw")

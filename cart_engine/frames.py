@@ -118,9 +118,13 @@ def as_coded(column: Column) -> Coded:
 def recode(column: Coded, levels: Iterable[Label]) -> np.ndarray:
     """Return each row's place in `levels`, or -1. The number 7 and the text "7" are one level."""
     places: dict[Label, int] = {level: place for place, level in enumerate(levels)}
-    spellings = {str(level): place for level, place in places.items()}
-    found = [places.get(level, spellings.get(str(level), -1)) for level in column.levels]
+    spellings = {_spelt(level): place for level, place in places.items()}
+    found = [places.get(level, spellings.get(_spelt(level), -1)) for level in column.levels]
     return np.array([*found, -1], np.int32)[column.codes]
+
+
+def _spelt(level: Label) -> str:
+    return level if isinstance(level, str) else str(level).removesuffix(".0")
 
 
 def _whole_if_all_are(levels: Iterable[Any]) -> tuple[Label, ...]:

@@ -149,12 +149,12 @@ def _read_target(target: Column, kept: np.ndarray, settings: Settings) -> tuple[
         CLASSIFICATION if settings.algorithm in ("id3", "c45") else _infer_task(take(target, kept))
     )
     if task == REGRESSION or not isinstance(target, Coded):
-        numbers = finite_numbers("target", target)[kept]
+        numbers = encode_targets(target, None)[kept]
     if task == CLASSIFICATION:
         coded = as_coded(take(target, kept))
         return coded.codes.astype(np.float64), coded.levels
-    if np.abs(numbers).max() > MAX_TARGET or 0 < np.ptp(numbers) < 1 / MAX_TARGET:
-        raise InputError("The target must stay within 1e140, and vary by 1e-140 or more. Rescale it.")
+    if 0 < np.ptp(numbers) < 1 / MAX_TARGET:
+        raise InputError(f"The target varies by less than {1 / MAX_TARGET:g}. Rescale it.")
     return numbers, None
 
 

@@ -100,6 +100,11 @@ def test_labels_keep_their_type(labels):
     assert [(answer, type(answer)) for answer in answers] == [(label, type(label)) for label in labels]
 
 
+def test_a_number_finds_its_level_whatever_else_is_in_the_batch():
+    model = cart_engine.fit({"x": ["7", "8", "8"]}, ["a", "b", "b"], min_samples_leaf=1, cv_folds=0)
+    assert [model.predict({"x": batch})[0] for batch in ([7], [7.0], [7, None], [7, 2.5])] == ["a"] * 4
+
+
 def test_infinity_is_ordered_unless_strict():
     model = cart_engine.fit({"x": [1, 2], "g": ["a", "a"]}, ["low", "high"], min_samples_leaf=1, cv_folds=0)
     assert model.predict({"x": [-np.inf, np.inf], "g": ["a", "b"]}).tolist() == ["low", "high"]
