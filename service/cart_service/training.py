@@ -1,6 +1,7 @@
 """Asking for a training, a retraining or a reproduction, and waiting for it. A worker does the work."""
 
 import hashlib
+import threading
 import time
 from typing import IO, Any
 
@@ -18,6 +19,9 @@ from cart_service.runtime import Runtime
 from cart_service.settings import Given
 
 Data = Upload | str  # a table to store, or the id of a stored one
+
+# Callers who wait take turns to ask. All at once, they would keep a prediction from the GIL and the pool.
+_polling = threading.Lock()
 
 
 def upload(runtime: Runtime, file: IO[bytes], name: str | None = None) -> Upload:
@@ -72,7 +76,8 @@ def wait(runtime: Runtime, job: Job, seconds: float) -> Job:
     with runtime.spare_thread() as granted:
         while granted and not job.finished and (waited := time.monotonic() - start) < seconds:
             time.sleep(min(max(waited / 25, 0.01), 0.25, seconds - waited))
-            job = jobs.get(runtime.db, job.id)
+            with _polling:
+                job = jobs.get(runtime.db, job.id)
     return job
 
 
