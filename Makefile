@@ -47,5 +47,5 @@ $(BIN)/python:
 # Peers live apart from the product, and from one another where their pins conflict.
 .venv-%/ready: requirements/%.txt
 	$(PYTHON) -m venv .venv-$*
-	.venv-$*/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	.venv-$*/bin/pip install --quiet --disable-pip-version-check --no-compile --requirement $<
 	touch $@
