@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from cart_engine import InputError
 from cart_engine import export as engine
+from cart_service.display import report
 from cart_service.registry import versions
 from cart_service.runtime import Runtime
 from cart_service.serving import Served
 
-FORMATS = (*engine.FORMATS, "artifact")
+FORMATS = (*engine.FORMATS, "report", "artifact")
 
 
 @dataclass(frozen=True)
@@ -22,15 +23,18 @@ class File:
 
 def export(runtime: Runtime, served: Served, format: str, tree: int | None = None) -> File:
     version = served.loaded.version
+    if format == "report":
+        page = report.write(runtime, served, tree)
+        return File(_name(served, tree, ".html"), "text/html; charset=utf-8", page.encode())
     if format != "artifact":
         written = engine.export(served.subtree, format, tree)
-        return File(file_name(served, tree, written.suffix), written.media_type, written.content)
+        return File(_name(served, tree, written.suffix), written.media_type, written.content)
     if tree is not None:
         raise InputError("An artifact holds the whole version, with every tree and step. Leave out `tree`.")
     name = f"{version.model}-v{version.version}.safetensors"
     return File(name, "application/octet-stream", versions.artifact(runtime.db, version))
 
 
-def file_name(served: Served, tree: int | None, suffix: str) -> str:
+def _name(served: Served, tree: int | None, suffix: str) -> str:
     version, member = served.loaded.version, "" if tree is None else f"-tree{tree}"
     return f"{version.model}-v{version.version}-step{served.choice.step}{member}{suffix}"

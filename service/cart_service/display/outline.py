@@ -1,0 +1,81 @@
+"""As much of one tree as a reader can take in: a drawing to a depth, the path to it, and the commonest rules."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from markupsafe import Markup
+
+from cart_engine import InputError, Subtree
+from cart_engine.conditions import condition
+from cart_engine.export import Rule, gap_policy, list_rules, to_svg
+from cart_engine.nodes import describe_splits
+
+MOST_CARDS = 1100  # ten full levels
+MOST_LEAVES_FOR_RULES = 2000
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """`svg` is None where the root alone has too many branches to draw."""
+
+    svg: Markup | None
+    depth: int
+    is_whole: bool
+    can_deepen: bool
+    path: list[tuple[int, str]]  # each node from below the tree's root down to the drawn one, with its test
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The rules that cover the most training weight, of the `total`. None are listed for a very large tree."""
+
+    listed: list[Rule]
+    total: int
+    gap_policy: str
+
+
+def draw(
+    subtree: Subtree, tree: int, *, cards: int, root: int = 0, depth: int | None = None,
+    link: Callable[[int], str] | None = None,
+) -> Drawing:  # fmt: skip
+    """Draw `depth` levels below `root`, or else as many as about `cards` nodes allow."""
+    subtree.model.trees.check_member(tree)
+    if root >= subtree.limits[tree]:
+        raise InputError(f"Step {subtree.step.step} has no node {root}.")
+    totals = _cards_by_depth(subtree, tree, root)
+    deepest = sum(total <= MOST_CARDS for total in totals) - 1
+    depth = min(depth or max(sum(total <= cards for total in totals) - 1, 1), deepest)
+    is_whole = depth == len(totals) - 1
+    svg = Markup(to_svg(subtree, tree, root=root, max_depth=depth, embedded=True, link=link))
+    return Drawing(svg if depth or is_whole else None, depth, is_whole, depth < deepest, _path(subtree, tree, root))
+
+
+def commonest_rules(subtree: Subtree, tree: int, most: int) -> Rules:
+    nodes, limit = subtree.model.trees[tree].nodes, subtree.limits[tree]
+    total = int(np.count_nonzero(nodes["first_child"][:limit] >= limit))
+    rules = list_rules(subtree, tree) if total <= MOST_LEAVES_FOR_RULES else []
+    return Rules(sorted(rules, key=lambda rule: -rule.share)[:most], total, gap_policy(subtree))
+
+
+def _cards_by_depth(subtree: Subtree, tree: int, root: int) -> list[int]:
+    """Count the nodes down to each depth, until the tree ends or they are too many."""
+    nodes, limit = subtree.model.trees[tree].nodes, subtree.limits[tree]
+    level, totals = [root], [1]
+    while totals[-1] <= MOST_CARDS:
+        forks = nodes[level][["first_child", "n_children"]].tolist()
+        if not (level := [first + branch for first, count in forks if first < limit for branch in range(count)]):
+            break
+        totals.append(totals[-1] + len(level))
+    return totals
+
+
+def _path(subtree: Subtree, tree: int, node: int) -> list[tuple[int, str]]:
+    member, features = subtree.model.trees[tree], subtree.model.features
+    by_name, path = {feature.name: feature for feature in features}, []
+    while node:
+        parent = int(member.nodes["parent"][node])
+        split, branch = describe_splits(member, parent, features)[0], node - int(member.nodes["first_child"][parent])
+        path.append((node, condition(split, branch, by_name[split.feature])))
+        node = parent
+    return path[::-1]

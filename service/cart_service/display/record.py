@@ -1,0 +1,34 @@
+"""What the registry knows of one version: where it came from, and what was decided about it."""
+
+from dataclasses import dataclass
+
+from cart_service.registry import audit, datasets, models
+from cart_service.registry.database import Database
+from cart_service.registry.records import Dataset, Event, Version
+
+EVERY = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Record:
+    version: Version
+    dataset: Dataset
+    events: list[Event]  # newest first, so the last is the training
+    audit_head: Event
+
+
+def record_of(db: Database, version: Version) -> Record:
+    events = [each for each in audit.events(db, model=version.model, limit=EVERY).items if _concerns(each, version)]
+    return Record(version, datasets.get(db, version.dataset), events, audit.events(db, limit=1).items[0])
+
+
+def aliases_of(db: Database, version: Version) -> dict[str, int]:
+    """Return the step of each alias that points at this version."""
+    targets = models.get(db, version.model).aliases
+    return {alias: target.step for alias, target in targets.items() if target.version == version.version}
+
+
+def _concerns(event: Event, version: Version) -> bool:
+    if event.action.startswith("alias."):
+        return version.version in (event.details["version"], (event.details["previous"] or {}).get("version"))
+    return event.action.startswith("version.") and event.subject == str(version.version)

@@ -1,0 +1,39 @@
+"""The report for a validator: one HTML file that needs no script, network or service."""
+
+import numpy as np
+
+from cart_service import inspection
+from cart_service.display import curve, outline
+from cart_service.display.record import aliases_of, record_of
+from cart_service.display.templating import environment
+from cart_service.registry import versions
+from cart_service.registry.schema import timestamp
+from cart_service.runtime import Runtime
+from cart_service.serving import Served
+
+CARDS, RULES, STEPS = 63, 500, 200
+_templates = environment()
+
+
+def write(runtime: Runtime, served: Served, tree: int | None = None) -> str:
+    """Describe the subtree and its version. Of a forest it draws the member `tree`, or else the first."""
+    subtree, steps, tree = served.subtree, served.loaded.model.steps, tree or 0
+    # The loaded record may be from before the version was archived.
+    version = versions.get(runtime.db, served.loaded.version.model, served.loaded.version.version)
+    marks = curve.marks_of(steps, aliases_of(runtime.db, version))
+    spread = curve.spread(steps.columns["leaves"], np.arange(len(steps)), STEPS).tolist()
+    return _templates.get_template("report.html").render(
+        version=version,
+        served=served,
+        step=subtree.step,
+        steps=steps,
+        listed=[steps[step] for step in sorted({*spread, *marks, subtree.step.step})],
+        marks=marks,
+        curve=curve.lay_out(steps, subtree.step.step, marks),
+        tree=tree,
+        drawing=outline.draw(subtree, tree, cards=CARDS),
+        rules=outline.commonest_rules(subtree, tree, RULES),
+        importances=inspection.importances(runtime, served),
+        record=record_of(runtime.db, version),
+        written_at=timestamp(),
+    )

@@ -1,0 +1,76 @@
+"""The template environment, and how it spells figures. Everything that a template writes is escaped."""
+
+from math import floor, log10
+from typing import Any
+
+import orjson
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+from cart_engine.conditions import shown
+from cart_engine.export.wording import counted, percent
+
+NAMES = {
+    "cart": "CART tree",
+    "forest": "Forest",
+    "id3": "ID3 tree",
+    "c45": "C4.5 tree",
+    "brier": "Brier score",
+    "error": "error rate",
+    "cost": "expected cost",
+    "mse": "mean squared error",
+    "mae": "mean absolute error",
+}
+
+
+def environment(*packages: str) -> Environment:
+    """Load from the `templates` folder of each package, then from the shared one."""
+    templates = Environment(
+        loader=ChoiceLoader([PackageLoader(package) for package in (*packages, "cart_service.display")]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters |= {
+        "figure": figure,
+        "counted": lambda count, one, many=None: counted(count, one, many or f"{one}s"),
+        "percent": percent,
+        "label": shown,
+        "named": lambda name: NAMES.get(name, name),
+        "spelled": spelled,
+        "moment": lambda time: f"{time[:10]} {time[11:19]} UTC",
+        "held_out": held_out,
+    }
+    return templates
+
+
+def figure(value: float | None, digits: int = 4) -> str:
+    """Round to so many significant digits, but never inside the whole part."""
+    if value is None:
+        return "\N{EN DASH}"
+    if isinstance(value, int) or value == 0:
+        return f"{int(value):,}"
+    if not 1e-5 <= abs(value) < 1e12:
+        return f"{value:.{digits}g}"
+    return f"{value:,.{max(0, digits - 1 - floor(log10(abs(value))))}f}"
+
+
+def spelled(value: Any) -> str:
+    """Write a setting as it would be typed."""
+    return value if isinstance(value, str) else orjson.dumps(value).decode()
+
+
+def held_out(settings: dict[str, Any]) -> str:
+    """Say which rows scored the steps."""
+    if column := settings.get("cv_fold_column"):
+        return f"cross-validation on the folds in {shown(column)}"
+    if column := settings.get("cv_group_column"):
+        return f"{settings['cv_folds']}-fold cross-validation, grouped by {shown(column)}"
+    if column := settings.get("cv_time_column"):
+        return f"cross-validation forward in {shown(column)}"
+    if share := settings.get("validation_fraction"):
+        return f"{percent(share)} of the rows, held out"
+    if settings.get("validation_dataset"):
+        return "a validation dataset"
+    return f"{settings['cv_folds']}-fold cross-validation" if settings.get("cv_folds") else "the out-of-bag rows"

@@ -1,0 +1,46 @@
+"""The browser's one cookie, and the proof that a form came from one of these pages.
+
+The cookie holds a random token. Signing in replaces it with one that the registry knows. A form carries a hash of it,
+which another site cannot read or compute, so the web processes need no shared secret.
+"""
+
+import hashlib
+import hmac
+
+from flask import Response
+
+from cart_service.errors import Forbidden
+from cart_service.registry import sessions
+from cart_service.web.call import Call
+from cart_service.web.guard import SESSION_COOKIE
+
+FIELD = "csrf_token"
+
+
+def token_of(call: Call) -> str:
+    return call.cookies.get(SESSION_COOKIE, "")
+
+
+def give(call: Call, response: Response, token: str) -> str:
+    # Behind a proxy that ends TLS, only the form's Origin tells that the browser is on HTTPS.
+    secure = call.is_secure or (call.origin or "").startswith("https:")
+    response.set_cookie(SESSION_COOKIE, token, httponly=True, samesite="Lax", secure=secure)
+    return token
+
+
+def form_token(call: Call, response: Response) -> str:
+    return _proof(token_of(call) or give(call, response, sessions.new_token()))
+
+
+def check_form(call: Call) -> None:
+    if call.caller and call.authorization and call.authorization.type == "bearer" and call.authorization.token:
+        return  # a browser never adds this header by itself
+    token, sent = token_of(call), call.form.get(FIELD, "")
+    # A neighbouring host or port can plant a cookie of its own, so the browser's word on the origin counts too.
+    is_own = call.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
+    if not (is_own and token and hmac.compare_digest(sent.encode(), _proof(token).encode())):
+        raise Forbidden("This form has expired, or came from another site. Go back, reload the page and send it again.")
+
+
+def _proof(token: str) -> str:
+    return hmac.new(token.encode(), b"form", hashlib.sha256).hexdigest()

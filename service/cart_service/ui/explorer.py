@@ -1,0 +1,78 @@
+"""The pruning explorer. Its whole state is in its address, and its size does not grow with the model's."""
+
+from functools import partial
+
+from flask import Response
+from marshmallow import fields, validate
+
+from cart_engine import SELECTORS
+from cart_service import inspection, serving
+from cart_service.api import exports
+from cart_service.api.resource import Query
+from cart_service.api.schemas import Selection, selector_in
+from cart_service.api.validation import Text, count
+from cart_service.display import curve, outline
+from cart_service.display.record import aliases_of
+from cart_service.registry import models
+from cart_service.ui.page import checked, page, render, url
+from cart_service.web.call import Call
+
+VERSION = "/models/<name>/versions/<ref>"
+CARDS, RULES, STEPS = 17, 30, 15  # how many of each the page shows at first
+
+
+class ExplorerQuery(Selection):
+    by = Text(validate=validate.OneOf(SELECTORS))  # with `value`, a selector as a plain form can send it
+    value = Text()
+    tree = count("The forest's member.")
+    root = count("The node to draw from.", load_default=0)
+    depth = count("How many levels to draw.", least=1)
+    zoom = fields.Boolean()
+
+
+@page("GET", VERSION, "read", ExplorerQuery)
+def explore(call: Call, query: Query, name: str, ref: str) -> Response:
+    runtime, selector = call.runtime, selector_in(query)
+    if "by" in query:
+        selector |= checked(Selection(), {query["by"]: query.get("value", "")})
+    served = serving.choose(runtime, name, ref, selector)
+    version, steps, subtree = served.loaded.version, served.loaded.model.steps, served.subtree
+    chosen, tree = subtree.step.step, query.get("tree", 0)
+    aliases = aliases_of(runtime.db, version)
+    marks = curve.marks_of(steps, aliases)
+    # Links name the version by number, so that they keep their meaning when an alias moves.
+    kept = {option: query[option] for option in ("tree", "depth", "zoom") if query.get(option)}
+    pick = partial(url, "explore", name=name, ref=version.version, **kept)
+    selector = selector or {"step": chosen}
+    view = partial(pick, **selector, root=query["root"] or None)
+    drawing = outline.draw(
+        subtree, tree, cards=CARDS, root=query["root"], depth=query.get("depth"), link=lambda node: view(root=node)
+    )
+    first = max(min(chosen - STEPS // 2, len(steps) - STEPS), 0)
+    return render(
+        call,
+        "explorer.html",
+        version=version,
+        is_archived=models.resolve(runtime.db, name, str(version.version)).archived,
+        steps=steps,
+        step=subtree.step,
+        listed=steps[first : first + STEPS],
+        selector=selector,
+        aliases=aliases,
+        marks=marks,
+        curve=curve.lay_out(steps, chosen, marks, query.get("zoom", False)),
+        tree=tree,
+        drawing=drawing,
+        rules=outline.commonest_rules(subtree, tree, RULES),
+        importances=inspection.importances(runtime, served),
+        kept=kept,
+        pick=pick,
+        link=lambda step: pick(step=step),
+        view=view,
+    )
+
+
+@page("GET", f"{VERSION}/export", "read", exports.ExportQuery)
+def download(call: Call, query: Query, name: str, ref: str) -> Response:
+    """The API's own download, which takes no cookie."""
+    return exports.export(call, query, name, ref)

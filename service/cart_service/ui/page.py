@@ -1,0 +1,138 @@
+"""What every page shares: its role, its query, the check of its form, its headers and its error page."""
+
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any, Literal
+
+from flask import Blueprint, Response, url_for
+from marshmallow import Schema
+
+from cart_service.access import LOCAL_CALLER, ROLES
+from cart_service.api import bodies
+from cart_service.api.validation import count, load, once_each
+from cart_service.display.templating import environment
+from cart_service.errors import Unauthenticated
+from cart_service.limits import MB
+from cart_service.logs import log
+from cart_service.registry.records import Role
+from cart_service.ui import assets, cookie
+from cart_service.web import problems
+from cart_service.web.call import Call, current_call
+from cart_service.web.guard import requires
+
+View = Callable[..., Response]
+LARGEST_FORM = 4 * MB
+PAGE_SIZE = 50
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+pages = Blueprint("pages", __name__)
+pages.add_url_rule("/assets/<name>", "asset", requires("public")(assets.serve))
+_templates = environment("cart_service.ui")
+
+
+class Paged(Schema):
+    offset = count("How many to skip.", load_default=0)
+
+
+def page(
+    method: str,
+    path: str,
+    role: Role | Literal["public"],
+    query: type[Schema] = Schema,
+    upload: type[Schema] | None = None,
+) -> Callable[[View], View]:
+    """Register `view(call, query, **path_values)`. `upload` has the fields of a form that carries a file."""
+    schema = query()
+
+    def register(view: View) -> View:
+        @wraps(view)
+        def serve(**path_values: str) -> Response:
+            call = current_call()
+            if method == "POST":
+                call.max_content_length = call.max_form_memory_size = LARGEST_FORM
+                if upload and call.mimetype == bodies.MULTIPART:
+                    bodies.read(call, upload())  # parses the form, within the larger limit of an upload
+                cookie.check_form(call)
+            return view(call, checked(schema, once_each(call.args, "parameter"), "query parameter"), **path_values)
+
+        pages.add_url_rule(path, view_func=requires(role, session=True)(serve), methods=[method])
+        return view
+
+    return register
+
+
+def checked(schema: Schema, given: Mapping[str, str], noun: str = "field") -> dict[str, Any]:
+    """Check a form or a query as the API would. A field left blank is not given."""
+    filled = {name: text.replace("\r\n", "\n") for name, text in given.items() if text and name != cookie.FIELD}
+    return load(schema, bodies.from_text(schema, filled), noun)
+
+
+def render(call: Call, template: str, status: int = 200, /, **values: Any) -> Response:
+    response, caller = Response(status=status, mimetype="text/html"), call.caller
+    shared = {
+        "caller": caller,
+        "is_signed_in": caller not in (None, LOCAL_CALLER),
+        "roles": ROLES[: ROLES.index(caller.role) + 1] if caller else (),
+        "csrf_token": cookie.form_token(call, response),
+        "path": call.path,
+    }
+    response.set_data(_templates.get_template(template).render(shared | values))
+    return response
+
+
+def url(view: str, /, **values: Any) -> str:
+    return url_for(f"pages.{view}", **values)
+
+
+def see(address: str) -> Response:
+    return Response(status=303, headers={"Location": address})
+
+
+def explorer_url(model: str, version: int | str, step: int | None = None) -> str:
+    return url("explore", name=model, ref=version, step=step)
+
+
+def here(**changes: Any) -> str:
+    """Return this page's address with some of its query changed. None removes a parameter."""
+    call = current_call()
+    return url_for(str(call.endpoint), **{**call.args, **changes, **(call.view_args or {})})
+
+
+_templates.globals |= {
+    "url": url,
+    "here": here,
+    "explorer_url": explorer_url,
+    "asset": lambda name: url("asset", name=name, v=assets.fingerprint(name)),
+    "page_size": PAGE_SIZE,
+}
+
+
+@pages.after_request
+def add_headers(response: Response) -> Response:
+    for name, value in HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response
+
+
+@pages.errorhandler(Exception)
+def show_error(error: Exception) -> Response:
+    call = current_call()
+    status, detail = problems.explain(call, error)
+    log("refusal", request_id=call.id, key=call.caller and call.caller.name, path=call.path[:300], status=status)
+    if not isinstance(error, Unauthenticated):
+        return render(call, "error.html", status, status=status, detail=detail, request_id=call.id)
+    destination = call.script_root + call.full_path.removesuffix("?") if call.method == "GET" else ""
+    return sign_in_form(call, 401, destination)
+
+
+def sign_in_form(call: Call, status: int, destination: str, problem: str | None = None) -> Response:
+    response = render(call, "sign_in.html", status, destination=destination, problem=problem)
+    if status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response

@@ -1,0 +1,91 @@
+"""Deciding what serves: a promotion and its review, a rollback, and archiving."""
+
+from contextlib import suppress
+
+from flask import Response
+
+from cart_engine import InputError
+from cart_service import comparison, promotion, serving
+from cart_service.api.aliases import MoveRequest
+from cart_service.api.resource import Query
+from cart_service.api.schemas import OptionalReason, Selection, selector_in
+from cart_service.api.validation import Text
+from cart_service.errors import Conflict, NotFound
+from cart_service.names import PRODUCTION, check_alias
+from cart_service.registry import aliases, models
+from cart_service.registry.records import Move
+from cart_service.ui.explorer import VERSION
+from cart_service.ui.page import checked, page, render, see, url
+from cart_service.web.call import Call
+
+ALIAS = "/models/<name>/aliases/<alias>"
+
+
+class PromotionQuery(Selection):
+    alias = Text(load_default=PRODUCTION)
+
+
+@page("GET", f"{VERSION}/promote", "read", PromotionQuery)
+def review(call: Call, query: Query, name: str, ref: str) -> Response:
+    return _review(call, query, name, ref)
+
+
+@page("POST", f"{VERSION}/promote", "admin", PromotionQuery)
+def promote(call: Call, query: Query, name: str, ref: str) -> Response:
+    try:
+        promotion.promote(call.runtime, _order(call, name, query["alias"]), ref, selector_in(query))
+    except InputError as error:
+        return _review(call, query, name, ref, 422, str(error))
+    except Conflict as error:
+        return _review(call, query, name, ref, 409, f"Nothing was moved. {error} This page is now up to date.")
+    return see(url("show_model", name=name))
+
+
+@page("POST", f"{ALIAS}/rollback", "admin")
+def roll_back(call: Call, query: Query, name: str, alias: str) -> Response:
+    promotion.roll_back(call.runtime, _order(call, name, alias))
+    return see(url("show_model", name=name))
+
+
+@page("POST", f"{VERSION}/archive", "admin")
+def archive(call: Call, query: Query, name: str, ref: str) -> Response:
+    promotion.archive(call.runtime, name, ref, call.actor, **checked(OptionalReason(), call.form))
+    return see(url("show_model", name=name))
+
+
+def _review(call: Call, query: Query, name: str, ref: str, status: int = 200, problem: str | None = None) -> Response:
+    """Compare with where the alias points; for a new alias, with production."""
+    runtime, alias, selector = call.runtime, query["alias"], selector_in(query)
+    check_alias(alias)
+    candidate = serving.choose(runtime, name, ref, selector)
+    last = _last_move(call, name, alias)
+    standing = last if last and last.subtree else _last_move(call, name, PRODUCTION)
+    compared = None
+    if standing and standing.subtree:
+        baseline = serving.choose(runtime, name, str(standing.version), {"step": standing.subtree.step})
+        compared = comparison.compare(runtime, baseline, candidate)
+    return render(
+        call,
+        "promote.html",
+        status,
+        version=candidate.loaded.version,
+        step=candidate.subtree.step,
+        selector=selector or {"step": candidate.choice.step},
+        alias=alias,
+        known_aliases=list(models.get(runtime.db, name).aliases),
+        revision=last.revision if last else 0,
+        standing=standing,
+        compared=compared,
+        problem=problem,
+        reason=call.form.get("reason", "") if problem else "",
+    )
+
+
+def _last_move(call: Call, model: str, alias: str) -> Move | None:
+    with suppress(NotFound):
+        return aliases.history(call.runtime.db, model, alias, limit=1).items[0]
+    return None
+
+
+def _order(call: Call, model: str, alias: str) -> aliases.Order:
+    return aliases.Order(model, alias, call.actor, **checked(MoveRequest(), call.form))

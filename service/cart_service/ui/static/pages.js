@@ -1,0 +1,100 @@
+// Every page works without this script. It redraws the explorer in place, follows jobs, and adds the keys.
+
+const SMALLEST_SCALE = 0.72; // a drawing shrinks this far to fit, and then scrolls
+const POLL_MS = 700;
+const main = document.querySelector("main");
+let pending = null;
+
+/** Fetch a page, and put its content in place of this one's. A later call takes over from an earlier one. */
+async function redraw(address, { remember = false } = {}) {
+  pending?.abort();
+  const request = (pending = new AbortController());
+  try {
+    const response = await fetch(address, { signal: request.signal });
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    if (response.status === 401) return location.assign(address);
+    if (!response.ok) return complain(page.querySelector("[role=alert]")?.textContent ?? response.statusText);
+    const focused = document.activeElement.id;
+    main.replaceChildren(...page.querySelector("main").childNodes);
+    document.getElementById(focused)?.focus({ preventScroll: true });
+    if (document.title !== page.title) document.getElementById("announcer").textContent = document.title = page.title;
+    if (remember && address !== location.href) history.pushState(null, "", address);
+    fitDrawing();
+  } catch (error) {
+    if (error.name !== "AbortError") complain("The service does not answer.");
+  } finally {
+    if (pending === request) main.removeAttribute("aria-busy");
+  }
+}
+
+function complain(text) {
+  document.getElementById("trouble")?.remove();
+  const notice = Object.assign(document.createElement("p"), { id: "trouble", className: "notice bad", role: "alert" });
+  notice.textContent = text;
+  main.append(notice);
+}
+
+function fitDrawing() {
+  const drawing = main.querySelector(".drawing > svg");
+  if (!drawing) return;
+  const frame = drawing.parentElement;
+  drawing.style.maxWidth = `max(100%, ${SMALLEST_SCALE * drawing.getAttribute("width")}px)`;
+  const root = drawing.querySelector(".node .card").getBoundingClientRect();
+  frame.scrollLeft += root.x + root.width / 2 - frame.getBoundingClientRect().x - frame.clientWidth / 2;
+}
+
+/** Take over a move to another view of the version that the explorer shows. */
+async function explore(event, address) {
+  if (address.pathname !== main.querySelector("[data-explorer]")?.dataset.explorer) return;
+  event.preventDefault();
+  const opensNode = event.target.closest?.(".drawing");
+  main.setAttribute("aria-busy", "true");
+  await redraw(address.href, { remember: true });
+  if (opensNode) {
+    main.querySelector(".drawing")?.focus({ preventScroll: true });
+    document.getElementById("tree").scrollIntoView({ block: "nearest" });
+  }
+}
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(except);
+}
+
+const isModified = (event) => event.ctrlKey || event.metaKey || event.altKey || event.shiftKey;
+
+document.addEventListener("click", (event) => {
+  closeMenus(event.target);
+  const link = event.target.closest("[data-explorer] a[href]");
+  if (link && !isModified(event)) explore(event, new URL(link.getAttribute("href"), location));
+});
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.closest("[data-explorer]")) {
+    explore(event, new URL(`${form.action}?${new URLSearchParams(new FormData(form))}`));
+  } else if (form.dataset.busy && event.submitter) {
+    const button = event.submitter;
+    const text = button.textContent;
+    button.textContent = form.dataset.busy;
+    addEventListener("pageshow", () => (button.textContent = text), { once: true }); // after the Back button
+  }
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") return closeMenus(null);
+  const scrolls = event.key.startsWith("Arrow") && event.target.scrollWidth > event.target.clientWidth;
+  if (isModified(event) || event.target.closest("input, select, textarea")) return;
+  if (scrolls && event.target.matches(".scroll")) return;
+  const link = [...main.querySelectorAll("a[href][aria-keyshortcuts]")].find((a) => a.ariaKeyShortcuts === event.key);
+  // A held key repeats faster than a large tree is drawn, and would abort every drawing.
+  if (link && event.repeat && main.hasAttribute("aria-busy")) event.preventDefault();
+  else if (link) explore(event, new URL(link.href));
+});
+
+addEventListener("popstate", () => main.querySelector("[data-explorer]") && redraw(location.href));
+
+fitDrawing();
+while (main.querySelector("[data-live]")) {
+  await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  if (!document.hidden) await redraw(location.href);
+}
