@@ -4,7 +4,7 @@ import time
 
 from flask import Flask, Response
 
-from cart_service import api, inference
+from cart_service import api, inference, ui
 from cart_service.config import Config
 from cart_service.logs import log
 from cart_service.runtime import Runtime
@@ -26,6 +26,7 @@ def create_app(config: Config) -> Flask:
     app.after_request(lambda response: finish(current_call(), response))
     api.install(app)
     app.register_blueprint(inference.routes)
+    ui.install(app)
     shortcut.install(app, finish)
     return app
 

@@ -15,12 +15,16 @@ from tests.harness import expect, refusal
 
 def least_role(method, path):
     """The policy, written apart from the routes' own rules."""
-    if path in ("/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"):
+    if path in ("/healthz", "/readyz", "/v2/health/live", "/v2/health/ready", "/sign-in", "/sign-out", "/assets/x"):
         return "public"
     if re.search(r"/(predict|explain)$|^/v2|^/docs|^/openapi", path):
         return "predict"
     if re.search(r"/keys|/(archive|erase|rollback)$", path) or method in ("PUT", "DELETE"):
         return "admin"
+    if path.endswith("/promote"):
+        return "admin" if method == "POST" else "read"
+    if re.search(r"^/train|/retry$", path):
+        return "train"
     if "/datasets" in path or (method == "POST" and not path.endswith(("/evaluate", "/compare"))):
         return "train"
     return "read"

@@ -33,7 +33,7 @@ def form_token(call: Call, response: Response) -> str:
 
 
 def check_form(call: Call) -> None:
-    if call.caller and call.authorization and call.authorization.type == "bearer" and call.authorization.token:
+    if call.authorization and call.authorization.type == "bearer" and call.authorization.token:
         return  # a browser never adds this header by itself
     token, sent = token_of(call), call.form.get(FIELD, "")
     # A neighbouring host or port can plant a cookie of its own, so the browser's word on the origin counts too.

@@ -128,11 +128,10 @@ def show_error(error: Exception) -> Response:
     if not isinstance(error, Unauthenticated):
         return render(call, "error.html", status, status=status, detail=detail, request_id=call.id)
     destination = call.script_root + call.full_path.removesuffix("?") if call.method == "GET" else ""
-    return sign_in_form(call, 401, destination)
+    response = sign_in_form(call, 401, destination)
+    response.headers["WWW-Authenticate"] = error.challenge
+    return response
 
 
 def sign_in_form(call: Call, status: int, destination: str, problem: str | None = None) -> Response:
-    response = render(call, "sign_in.html", status, destination=destination, problem=problem)
-    if status == 401:
-        response.headers["WWW-Authenticate"] = "Bearer"
-    return response
+    return render(call, "sign_in.html", status, destination=destination, problem=problem)

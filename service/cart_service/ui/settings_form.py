@@ -72,7 +72,9 @@ class Entries:
         try:
             texts = {name: text for name in NAMES if (text := form.get(name))}
             texts |= {name: str(orjson.loads(texts[name])) for name in ROLE_COLUMNS if name in texts}
-            return cls(texts, {str(name): str(use) for name, use in map(orjson.loads, filter(None, form.getlist("use")))})
+            return cls(
+                texts, {str(name): str(use) for name, use in map(orjson.loads, filter(None, form.getlist("use")))}
+            )
         except (ValueError, TypeError):
             raise InputError("The form is damaged. Reload the page.") from None
 

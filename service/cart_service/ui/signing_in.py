@@ -23,7 +23,7 @@ def ask_for_key(call: Call, query: Query) -> Response:
 def sign_in(call: Call, query: Query) -> Response:
     db, destination = call.runtime.db, call.form.get("destination", "")
     if (key := keys.by_secret(db, call.form.get("key", "").strip())) is None:
-        return sign_in_form(call, 401, destination, "This key is unknown or revoked.")
+        return sign_in_form(call, 422, destination, "This key is unknown or revoked.")
     if ROLES.index(key.role) < ROLES.index("read"):
         return sign_in_form(call, 403, destination, f"The pages need the role read; this key has {key.role}.")
     sessions.end(db, cookie.token_of(call))
