@@ -44,7 +44,7 @@ class Climbers(NamedTuple):
     nodes: np.ndarray
     shares: np.ndarray
     hops: np.ndarray
-    changes: np.ndarray  # (steps, values): zeros between rows
+    changes: np.ndarray  # (steps + 1, values): zeros between rows. The last is for nodes that no step cuts off
     is_changed: np.ndarray  # by step: false between rows
     changed: np.ndarray
     answer: np.ndarray
@@ -104,10 +104,8 @@ def _start_climb(forest: Forest, limits: np.ndarray, row: np.ndarray, at: np.nda
         return n if work.nodes[0] else 0
     n_trees = n = 0
     for index in range(len(at)):
-        work.nodes[np.uint64(n_trees)], work.hops[np.uint64(n_trees)].to = (
-            forest.starts[index, 0] + at[index],
-            at[index],
-        )
+        work.nodes[np.uint64(n_trees)] = forest.starts[index, 0] + at[index]
+        work.hops[np.uint64(n_trees)].to = at[index]
         n_trees += at[index] != LEFT_OUT
     for i in range(n_trees):
         node = work.nodes[i]
@@ -120,8 +118,8 @@ def _start_climb(forest: Forest, limits: np.ndarray, row: np.ndarray, at: np.nda
 @inline
 def _climb(climbs: Climbs, n: int, every_step: bool, work: Climbers) -> int:
     """Note in `changes` how each step changes the row's answer, list those steps in order, and count them."""
-    n_steps, n_changed = len(work.changes), 1
-    work.changed[0] = 0
+    n_steps, n_changed = len(work.changes) - 1, 1
+    work.changed[0], work.is_changed[n_steps] = 0, True
     # The climbers take turns, and first only read, so that their waits for memory overlap.
     while n:
         for i in range(n):

@@ -31,7 +31,7 @@ def add_surrogates(
     placed = scratch.branch_weights[0] + scratch.branch_weights[1]
     scratch.sums[0, 0] = scratch.branch_weights[0] - scratch.branch_weights[1]
     node, tolerance = Totals(float(n_rows), placed, scratch.sums[0, :1]), EQUAL_GAIN * placed
-    contest = Contest(np.int64(ERROR), float(_MIN_ROWS_EACH_WAY), tolerance)  # agreeing most is erring least
+    contest = Contest(int(ERROR), float(_MIN_ROWS_EACH_WAY), tolerance)  # agreeing most is erring least
     own, kept, n_kept = tree.splits[fork.first_split], tree.splits[fork.first_split + 1 :], 0
 
     for feature in range(len(data.columns)):

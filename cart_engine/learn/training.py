@@ -1,7 +1,7 @@
 """One training, from table to model: grow the trees, find their steps, score the steps."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain
@@ -81,7 +81,7 @@ class Training:
     def estimated_bytes(self, threads: int | None = None) -> int:
         return memory.estimated_bytes(self._table, self.settings, self.n_folds, thread_count(threads))
 
-    def run(self, threads: int | None = None, monitor: Monitor | None = None, parts: Sequence[bytes] = ()) -> Model:
+    def run(self, threads: int | None = None, monitor: Monitor | None = None, parts: Iterable[bytes] = ()) -> Model:
         """Train. `parts`, from `grow_part` and in order, stand in for the first of a forest's trees."""
         threads, monitor, n_trees = thread_count(threads), monitor or Monitor(), self.settings.n_trees or 1
         given = [self._read_part(part) for part in parts]

@@ -116,6 +116,20 @@ def test_a_body_is_counted_as_it_arrives(start_server):
 
 
 @pytest.mark.database("sqlite")
+def test_the_sender_of_a_refused_upload_gets_the_answer(start_server):
+    api = start_server("--no-worker").api
+    for _ in range(6):
+        answer = api.post("/models/none/predict", content=b"1" * 20_000_000, headers={"Content-Type": "text/csv"})
+        assert "none" in refusal(answer, 404)
+
+
+def test_pipelined_requests_are_all_answered(start_server):
+    with socket.create_connection(("127.0.0.1", httpx.URL(start_server("--no-worker").url).port)) as connection:
+        request = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n"
+        connection.sendall((request + b"\r\n") * 3 + request + b"Connection: close\r\n\r\n")
+        assert connection.makefile("rb").read().count(b"200 OK") == 4
+
+
 def test_under_a_bare_gunicorn_even_local_callers_need_a_key(database_url, db):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         options = ["--bind", f"fd://{listener.fileno()}", "--no-control-socket", "cart_service.wsgi:app"]

@@ -1,11 +1,14 @@
-"""gunicorn's threaded worker, changed so that quiet clients cannot hold up the others.
+"""gunicorn's threaded worker, changed so that quiet clients cannot hold up the others, and busy ones cost less.
 
-As it comes, a connection that sends nothing holds a thread for 5 s, and one that is slow to close stops the loop for 2.
+As it comes, a connection that sends nothing holds a thread for 5 s, one that is slow to close stops the loop for 2,
+and every request goes from the loop to a thread and back, which takes longer than a prediction.
 """
 
+import select
 import socket
+import sys
+import threading
 import time
-from contextlib import suppress
 from functools import partial
 from selectors import EVENT_READ
 from typing import Any
@@ -14,9 +17,13 @@ from gunicorn.util import close_graceful
 from gunicorn.workers.gthread import TConn, ThreadWorker
 
 LAST_CALL_SECONDS = 1.0
+LINGER_MILLISECONDS = 20
+TURN_SECONDS = 0.005
 
 
 class Threads(ThreadWorker):
+    _turn, _turn_ends = threading.Lock(), 0.0
+
     def enqueue_req(self, conn: TConn) -> None:
         """Leave a new connection with the poller until it has something to say."""
         if conn.initialized or conn.data_ready:
@@ -34,9 +41,29 @@ class Threads(ThreadWorker):
         super().murder_pending()
 
     def handle(self, conn: TConn) -> Any:
-        """Wait for the client's goodbye on this thread, and leave the loop nothing to wait for."""
-        if not (keep_open := super().handle(conn)):
-            with suppress(OSError):
-                close_graceful(conn.sock.dup())
-                conn.sock.shutdown(socket.SHUT_RD)
+        """Keep a connection on this thread while its requests come quickly, and wait for its goodbye here too."""
+        incoming = select.poll()
+        incoming.register(conn.sock, select.POLLIN)
+        while (keep_open := self._handle_in_turn(conn)) and self._may_linger(conn):
+            if not incoming.poll(LINGER_MILLISECONDS):
+                break
+        if not keep_open:
+            # Reading on for a moment lets the sender of a refused upload finish, and so see the answer.
+            close_graceful(conn.sock, max_drain=sys.maxsize)
+            conn.sock = socket.socket()  # for the loop to close, at once
         return keep_open
+
+    def _handle_in_turn(self, conn: TConn) -> Any:
+        """Take turns, so that quick requests do not trade the GIL at each system call. None waits for a slow one."""
+        if not self._turn.acquire(timeout=max(0.0, self._turn_ends - time.monotonic())):
+            return super().handle(conn)
+        self._turn_ends = time.monotonic() + TURN_SECONDS
+        try:
+            return super().handle(conn)
+        finally:
+            self._turn.release()
+
+    def _may_linger(self, conn: TConn) -> bool:
+        """Not when threads are short, or when the next request is already read and so would never be seen coming."""
+        busy = self.nr_conns - len(self.keepalived_conns) - len(self.pending_conns)
+        return self.alive and busy < self.cfg.threads and not conn.parser.unreader.buf.getvalue()

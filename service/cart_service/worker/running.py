@@ -4,11 +4,11 @@ import logging
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager, suppress
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import cart_engine
 from cart_engine import Cancelled, InputError, Monitor
@@ -138,11 +138,10 @@ def _spans(runtime: Runtime, prepared: Prepared) -> list[Span]:
 
 
 def _fit_and_store(
-    runtime: Runtime, job: Job, prepared: Prepared, grown: Iterator[bytes] | tuple[()] = (), progress: float = 0.0
+    runtime: Runtime, job: Job, prepared: Prepared, grown: Iterable[bytes] = (), progress: float = 0.0
 ) -> None:
     db, threads = runtime.db, runtime.config.training_threads
-    # An iterator, so that each part's bytes are freed once they are read.
-    fit = partial(prepared.training.run, threads, parts=cast(Sequence[bytes], grown))
+    fit = partial(prepared.training.run, threads, parts=grown)
     model = _watch(runtime, job, prepared, fit, progress)
     if job.version:
         original = patiently(versions.get, db, job.model, job.version)
