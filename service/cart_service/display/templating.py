@@ -19,6 +19,8 @@ NAMES = {
     "cost": "expected cost",
     "mse": "mean squared error",
     "mae": "mean absolute error",
+    "log_loss": "log loss",
+    "r2": "R²",
 }
 
 
