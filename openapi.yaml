@@ -542,7 +542,7 @@ paths:
         required: false
       - in: query
         name: decimal
-        description: The decimal mark, `.` or `,`.
+        description: 'The decimal mark: a point or a comma.'
         schema:
           type:
           - string
@@ -719,7 +719,7 @@ paths:
         required: false
       - in: query
         name: decimal
-        description: The decimal mark, `.` or `,`.
+        description: 'The decimal mark: a point or a comma.'
         schema:
           type:
           - string
@@ -882,7 +882,7 @@ paths:
         required: false
       - in: query
         name: decimal
-        description: The decimal mark, `.` or `,`.
+        description: 'The decimal mark: a point or a comma.'
         schema:
           type:
           - string
@@ -1053,7 +1053,7 @@ paths:
         required: false
       - in: query
         name: decimal
-        description: The decimal mark, `.` or `,`.
+        description: 'The decimal mark: a point or a comma.'
         schema:
           type:
           - string
@@ -1252,6 +1252,7 @@ paths:
           - svg
           - dot
           - onnx
+          - report
           - artifact
         required: true
       - in: query
@@ -2284,7 +2285,7 @@ components:
           type:
           - string
           - 'null'
-          description: The decimal mark, `.` or `,`.
+          description: 'The decimal mark: a point or a comma.'
         date_order:
           type:
           - string
@@ -2358,7 +2359,7 @@ components:
           type:
           - string
           - 'null'
-          description: The decimal mark, `.` or `,`.
+          description: 'The decimal mark: a point or a comma.'
         date_order:
           type:
           - string
@@ -3040,7 +3041,7 @@ components:
           type:
           - string
           - 'null'
-          description: The decimal mark, `.` or `,`.
+          description: 'The decimal mark: a point or a comma.'
         date_order:
           type:
           - string
@@ -3103,7 +3104,7 @@ components:
           type:
           - string
           - 'null'
-          description: The decimal mark, `.` or `,`.
+          description: 'The decimal mark: a point or a comma.'
         date_order:
           type:
           - string
@@ -3363,7 +3364,7 @@ components:
           type:
           - string
           - 'null'
-          description: The decimal mark, `.` or `,`.
+          description: 'The decimal mark: a point or a comma.'
         date_order:
           type:
           - string
@@ -3431,7 +3432,7 @@ components:
           type:
           - string
           - 'null'
-          description: The decimal mark, `.` or `,`.
+          description: 'The decimal mark: a point or a comma.'
         date_order:
           type:
           - string
@@ -3612,7 +3613,7 @@ components:
           type:
           - string
           - 'null'
-          description: The decimal mark, `.` or `,`.
+          description: 'The decimal mark: a point or a comma.'
         date_order:
           type:
           - string
@@ -3885,7 +3886,7 @@ components:
           type:
           - string
           - 'null'
-          description: The decimal mark, `.` or `,`.
+          description: 'The decimal mark: a point or a comma.'
         date_order:
           type:
           - string

@@ -14,7 +14,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def _cache_folder() -> Path:
     # Numba notices edits to a cached function's own file only, not to the kernels that it calls.
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    build = hashlib.sha256(sources + f"{numba.__version__} {os.environ.get('NUMBA_BOUNDSCHECK')}".encode()).hexdigest()[:16]
+    compiler = f"{numba.__version__} {os.environ.get('NUMBA_BOUNDSCHECK')}"
+    build = hashlib.sha256(sources + compiler.encode()).hexdigest()[:16]
     user_cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
     return Path(os.environ.get("CART_KERNEL_CACHE") or user_cache / "cart-service") / build
 

@@ -107,3 +107,37 @@ def test_markup_stays_text_on_every_page_and_in_the_report_and_drawing(page, sta
         (tmp_path / name).write_bytes(server.api.get(f"{version}/export?format={format}").content)
         page.goto((tmp_path / name).as_uri())
         stays_text()
+
+
+def test_follow_cancel_reproduce_archive_and_download(page, start_server, start_worker, tmp_path):
+    server = start_server("--no-worker")
+
+    def queue_a_job():
+        job = harness.expect(server.api.upload("/models/m/versions", demo.PENGUINS.read_bytes(), **demo.SETTINGS), 202)
+        page.goto(f"{server.url}/jobs/{job['id']}")
+
+    queue_a_job()
+    page.click("#cancel")
+    expect(page.locator("main")).to_contain_text("cancelled")
+    queue_a_job()
+    start_worker()
+    page.click("#explore")  # it appears with no reload, once the job has ended
+
+    page.get_by_text("Export…").click()
+    with page.expect_download() as started:
+        page.get_by_role("link", name="Report").click()
+    started.value.save_as(tmp_path / "report.html")
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator("h1")).to_contain_text("version 1")
+    assert "sans-serif" in page.evaluate("getComputedStyle(document.body).fontFamily")  # it carries its own style
+
+    second = server.api.retrain("/models/m/versions/1", max_depth=2)
+    page.goto(f"{server.url}{second}/record")
+    page.get_by_role("button", name="Reproduce").click()
+    expect(page.locator("main")).to_contain_text("the same artifact")
+    page.goto(f"{server.url}{second}/record")
+    page.get_by_text("Archive…").click()
+    page.fill("[name=reason]", "Too shallow")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Archive version 2").click()
+    assert server.api.read(second)["archived_at"]

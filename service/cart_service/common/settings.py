@@ -28,7 +28,7 @@ READING = {
     "encoding": Setting("The file's text encoding."),
     "delimiter": Setting("What separates the cells of a line."),
     "sheet": Setting("The name of the workbook's sheet; the first by default."),
-    "decimal": Setting("The decimal mark, `.` or `,`."),
+    "decimal": Setting("The decimal mark: a point or a comma."),
     "date_order": Setting("Whether the day or the month comes first.", choices=("dmy", "mdy")),
     "missing": Setting("More marks that mean a missing value.", ("array", "string", "number")),
     "letter_case": Setting("Whether levels that differ only in case are one.", choices=("fold", "keep")),
