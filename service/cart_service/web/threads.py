@@ -22,7 +22,7 @@ TURN_SECONDS = 0.005
 
 
 class Threads(ThreadWorker):
-    _turn, _turn_ends = threading.Lock(), 0.0
+    _last_finished = threading.Lock()
 
     def enqueue_req(self, conn: TConn) -> None:
         """Leave a new connection with the poller until it has something to say."""
@@ -54,14 +54,12 @@ class Threads(ThreadWorker):
         return keep_open
 
     def _handle_in_turn(self, conn: TConn) -> Any:
-        """Take turns, so that quick requests do not trade the GIL at each system call. None waits for a slow one."""
-        if not self._turn.acquire(timeout=max(0.0, self._turn_ends - time.monotonic())):
+        """Queue behind the last request, so that quick ones do not trade the GIL at each system call."""
+        finished = threading.Lock()
+        with finished:
+            earlier, self._last_finished = self._last_finished, finished
+            earlier.acquire(timeout=TURN_SECONDS)  # a slow one is overtaken
             return super().handle(conn)
-        self._turn_ends = time.monotonic() + TURN_SECONDS
-        try:
-            return super().handle(conn)
-        finally:
-            self._turn.release()
 
     def _may_linger(self, conn: TConn) -> bool:
         """Not when threads are short, or when the next request is already read and so would never be seen coming."""
