@@ -172,4 +172,4 @@ def _watch(runtime: Runtime, job: Job, prepared: Prepared, fit: Callable[[Monito
 def _give_way() -> None:
     """Let predictions, small jobs and heartbeats have a core before this thread and those that it starts."""
     if sys.platform == "linux":  # elsewhere a priority is the whole process's
-        os.nice(10)  # no lower: a thread that is starved while it holds the GIL silences the heartbeat
+        os.nice(19)  # not SCHED_IDLE: a thread that is starved while it holds the GIL silences the heartbeat
