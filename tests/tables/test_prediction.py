@@ -137,6 +137,15 @@ def test_a_request_can_say_how_it_is_written():
     np.testing.assert_array_equal(matrix, [[1234, DAY], [np.nan, np.nan]])
 
 
+def test_a_file_settles_its_date_order_where_training_could_not():
+    reader = reader_for(train(column_file(["1970-01-01", "1970-01-31"])))
+    for dates in (["02.01.1970", "13.01.1970"], ["01/02/1970", "01/13/1970"]):
+        assert reader.read(table_of(column_file(dates))).matrix.tolist() == [[DAY], [12 * DAY]]
+    for unsettled in (table_of(column_file(["02/01/1970"])), table_of({"x": ["02/01/1970", "13/01/1970"]})):
+        with pytest.raises(InputError, match="`date_order`"):
+            reader.read(unsettled)
+
+
 def test_the_stored_date_order_holds_whatever_the_batch():
     reader = reader_for(train(column_file(["31/01/1970", "01/01/1970"])))
     assert reader.read(table_of({"x": ["02/01/1970", "1970-01-03"]})).matrix.tolist() == [[DAY], [2 * DAY]]

@@ -59,7 +59,8 @@ class Rereader:
                 return read_again(column, reading, table.form, options.decimal, contradicted)
             if reading.type == "date":
                 dates = Dates(column, reading.missing + given)
-                return dates.read(options.date_order or reading.date_order, "Correct it, or leave it empty.")
+                order = options.date_order or reading.date_order or (None if table.form == TYPED else dates.order())
+                return dates.read(order, "Correct it, or leave it empty.")
             return self.known[name].code(column, given)
 
         return dict(zip(names, table.each(read_column, names), strict=True))
