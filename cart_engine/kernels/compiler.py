@@ -2,20 +2,24 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite.binding import get_host_cpu_name
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _cache_folder() -> Path:
     # Numba notices edits to a cached function's own file only, not to the kernels that it calls.
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    compiler = f"{numba.__version__} {os.environ.get('NUMBA_BOUNDSCHECK')}"
-    build = hashlib.sha256(sources + compiler.encode()).hexdigest()[:16]
+    here = Path(__file__).parent
+    sources = b"".join(path.read_bytes() for path in sorted(here.glob("*.py")))
+    # The rest is what else Numba compiles anew for, so that a folder is either complete or empty.
+    setting = here, sys.version, numba.__version__, get_host_cpu_name(), os.environ.get("NUMBA_BOUNDSCHECK")
+    build = hashlib.sha256(sources + repr(setting).encode()).hexdigest()[:16]
     user_cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
     return Path(os.environ.get("CART_KERNEL_CACHE") or user_cache / "cart-service") / build
 
