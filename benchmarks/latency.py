@@ -4,6 +4,7 @@ python -m benchmarks.latency [--seconds 10] [--rounds 3] [--database URL]
 """
 
 import argparse
+import gc
 import http.client
 import io
 import socket
@@ -108,6 +109,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--database", help="an empty database; by default, a temporary SQLite file")
     options = parser.parse_args()
+    gc.disable()  # a pause of the client is no latency of the server
     found: dict[str, list[float]] = defaultdict(list)
     with TemporaryDirectory() as folder, ExitStack() as stack:
         url = options.database or f"sqlite:///{folder}/registry.db"

@@ -1,5 +1,6 @@
 """`cart serve`: prepares the database and the kernels once, then forks gunicorn and a worker and keeps them running."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -131,6 +132,7 @@ def _fork(run: Callable[..., Any], *arguments: Any) -> BaseProcess:
         threading.Thread(target=follow_parent, daemon=True).start()
         run(*arguments)
 
+    gc.freeze()  # else a full collection would walk every imported object, and stall requests for a tenth of a second
     sys.stdout.flush()
     child = multiprocessing.get_context("fork").Process(target=main)
     child.start()
