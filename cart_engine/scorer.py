@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from cart_engine.kernels.descent import LEFT_OUT
 from cart_engine.kernels.layout import HOP
 from cart_engine.kernels.scoring import (
     CLASS_LOSSES,
@@ -33,7 +34,7 @@ class Scorer:
     """Scores are sums in a fixed order, so they do not depend on the number of threads."""
 
     def __init__(self, n_steps: int, metric: str, costs: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
-        """`targets` and `weights` are those of every row that will be scored, each once."""
+        """`targets` and `weights` are by row. Each row that has weight is to be scored, once."""
         classify = metric in CLASS_LOSSES
         self._losses: tuple[str, ...] = CLASS_LOSSES if classify else TARGET_LOSSES
         self._judge = Judge(classify, costs, 1.0 if classify else target_scale(targets), self._losses.index(metric))
@@ -47,11 +48,7 @@ class Scorer:
         """Score `rows` of the matrix. `left_out(rows)` marks, by tree and row, the trees that have no say."""
         forest, by_tree = trees.forest, np.ascontiguousarray(limits.T)
         climbs = Climbs(np.empty(len(forest.tables.nodes), HOP), np.empty_like(forest.tables.values))
-        each(
-            lambda tree: plan_climbs(trees[tree], forest.starts[tree, 0], by_tree[tree], climbs),
-            range(len(trees)),
-            threads,
-        )
+        each(lambda i: plan_climbs(trees[i], forest.starts[i, 0], by_tree[i], climbs), range(len(trees)), threads)
         trees.hot  # noqa: B018 - built once, before the threads ask for it
         rows = rows[np.argsort(self._targets[rows], kind="stable")]  # like rows share nodes, and so the cache
 
@@ -60,9 +57,9 @@ class Scorer:
                 monitor.advance()
             some = rows[block]
             part, sums = read_only(matrix[some]), np.zeros_like(self._sums)
-            at = (
-                -left_out(some).astype(np.int32, order="C") if left_out else np.zeros((len(trees), len(some)), np.int32)
-            )
+            at = np.zeros((len(trees), len(some)), np.int32)
+            if left_out:
+                at += LEFT_OUT * left_out(some).view(np.int8)
             trees.find_leaves(part, limits[0], at)
             labelled = self._targets[some], self._weights[some]
             work = _climbers(trees, len(sums))

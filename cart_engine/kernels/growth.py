@@ -25,9 +25,8 @@ _CELLS_BETWEEN_PAUSES = 4_000_000
 
 @kernel
 def plant(
-    weights: np.ndarray, targets: np.ndarray, tree: Tree, sample: np.ndarray, pending: np.ndarray,
-    state: np.ndarray,
-) -> None:  # fmt: skip
+    weights: np.ndarray, targets: np.ndarray, tree: Tree, sample: np.ndarray, pending: np.ndarray, state: np.ndarray
+) -> None:
     """Start a tree on the rows that have weight."""
     n, total = 0, 0.0
     for i in range(len(weights)):
@@ -62,46 +61,63 @@ def grow(
         ):
             return FULL
         task = pending[progress.pending - 1]
-        index, start, depth = task.node, task.start, task.depth
-        rows, node = sample[depth & 1, start : task.end], tree.nodes[index]
-        work += len(rows) * len(data.columns)
-
-        near = data_for(task, rows, data, rules, scratch.extracts)
-        source = task.table_rows, task.extracts_end
-        if rules.n_classes:
-            totals, impurity, unit = summarise_classes(rows, rules, scratch, node, tree.values[index])
-        else:
-            totals, impurity, unit = summarise_targets(rows, rules, scratch, node, tree.values[index])
-        node.share /= progress.total_weight
-        node.impurity /= progress.total_weight
-        to_share = unit / progress.total_weight
-        if impurity > 0 and node.rows >= rules.min_split and depth < rules.max_depth:
-            contest = Contest(rules.criterion, rules.min_leaf, EQUAL_GAIN * impurity)
-            choice = choose_split(near, rules, scratch, progress, start, len(rows), totals, contest)
-            if choice.feature >= 0 and (choice.score.gain + contest.tolerance) * to_share >= rules.min_gain:
-                n_branches = choice.n_levels if rules.categorical_split == MULTIWAY and choice.n_levels else 2
-                n_gaps = place_by_split(rows, near.ranks[choice.feature], choice, n_branches, scratch)
-                if rules.c45 and task.end + n_gaps * (n_branches - 1) > sample.shape[1]:
-                    return CROWDED
-                _write_fork(data, tree, node, choice, n_branches, choice.score.gain * to_share, progress, scratch)
-                node.fallback = BLEND if rules.c45 else heaviest(scratch.branch_weights[:n_branches])
-                if _needs_surrogates(data.columns[choice.feature], choice, rules):
-                    most = rules.max_surrogates
-                    progress.levels = add_surrogates(near, tree, node, rows, start, most, progress.levels, scratch)
-                progress.splits += node.n_splits
-                if n_gaps:
-                    place_gaps(rows, data, tree, node, scratch)
-                deal(rows, n_branches, sample[~depth & 1, start:], scratch)
-                progress.pending, end = progress.pending - 1, start
-                for branch in range(n_branches):
-                    first, end = end, start + scratch.branch_ends[branch]
-                    write_leaf(tree.nodes[progress.nodes], index)
-                    _push(pending, progress, progress.nodes, first, end, depth + 1, *source)
-                    progress.nodes += 1
-                continue
-        progress.pending -= 1
-        progress.settled += node.share
+        work += (task.end - task.start) * len(data.columns)
+        if not _settle(task, data, rules, tree, sample, pending, progress, scratch):
+            return CROWDED
     return DONE
+
+
+@inline
+def _settle(
+    task: Any, data: Data, rules: Rules, tree: Tree, sample: np.ndarray, pending: np.ndarray, progress: Any,
+    scratch: Scratch,
+) -> bool:  # fmt: skip
+    """Make the last pending node a leaf or a fork. Return false, with the node still pending, if its rows lack room."""
+    index, start, depth = task.node, task.start, task.depth
+    rows, node = sample[depth & 1, start : task.end], tree.nodes[index]
+    data = data_for(task, rows, data, rules, scratch.extracts)
+    if rules.n_classes:
+        totals, impurity, unit = summarise_classes(rows, rules, scratch, node, tree.values[index])
+    else:
+        totals, impurity, unit = summarise_targets(rows, rules, scratch, node, tree.values[index])
+    node.share /= progress.total_weight
+    node.impurity /= progress.total_weight
+    if impurity <= 0 or node.rows < rules.min_split or depth >= rules.max_depth:
+        return _keep_as_leaf(node, progress)
+
+    contest, to_share = Contest(rules.criterion, rules.min_leaf, EQUAL_GAIN * impurity), unit / progress.total_weight
+    choice = choose_split(data, rules, scratch, progress, start, len(rows), totals, contest)
+    if choice.feature < 0 or (choice.score.gain + contest.tolerance) * to_share < rules.min_gain:
+        return _keep_as_leaf(node, progress)
+    n_branches = choice.n_levels if rules.categorical_split == MULTIWAY and choice.n_levels else 2
+    n_gaps = place_by_split(rows, data.ranks[choice.feature], choice, n_branches, scratch)
+    if rules.c45 and task.end + n_gaps * (n_branches - 1) > sample.shape[1]:
+        return False
+
+    _write_fork(data, tree, node, choice, n_branches, choice.score.gain * to_share, progress, scratch)
+    node.fallback = BLEND if rules.c45 else heaviest(scratch.branch_weights[:n_branches])
+    if _needs_surrogates(data.columns[choice.feature], choice, rules):
+        progress.levels = add_surrogates(data, tree, node, rows, start, rules.max_surrogates, progress.levels, scratch)
+    progress.splits += node.n_splits
+    if n_gaps:
+        place_gaps(rows, data, tree, node, scratch)
+    deal(rows, n_branches, sample[~depth & 1, start:], scratch)
+
+    table_rows, extracts_end, end = task.table_rows, task.extracts_end, start
+    progress.pending -= 1
+    for branch in range(n_branches):
+        first, end = end, start + scratch.branch_ends[branch]
+        write_leaf(tree.nodes[progress.nodes], index)
+        _push(pending, progress, progress.nodes, first, end, depth + 1, table_rows, extracts_end)
+        progress.nodes += 1
+    return True
+
+
+@inline
+def _keep_as_leaf(node: Any, progress: Any) -> bool:
+    progress.pending -= 1
+    progress.settled += node.share
+    return True
 
 
 @inline

@@ -1,5 +1,7 @@
 """Which rows each of a forest's trees learns from."""
 
+from functools import cached_property
+
 import numpy as np
 
 from cart_engine.learn.seeds import BAGS, bootstrap, random_words
@@ -10,11 +12,14 @@ class Bags:
     """A bag follows from the seed and the tree's number, so it is drawn again when needed and never stored."""
 
     def __init__(self, settings: Settings) -> None:
-        self._seeds = random_words(settings.seed, BAGS, settings.n_trees or 1)
-        self._fraction = settings.sample_fraction or 1.0
+        self._settings = settings
+
+    @cached_property
+    def _seeds(self) -> np.ndarray:  # not sooner: a caller may yet refuse this many trees
+        return random_words(self._settings.seed, BAGS, self._settings.n_trees or 1)
 
     def counts(self, tree: int, n_rows: int) -> np.ndarray:
-        return bootstrap(self._seeds[tree], n_rows, self._fraction)
+        return bootstrap(self._seeds[tree], n_rows, self._settings.sample_fraction or 1.0)
 
     def membership(self, n_rows: int) -> "Membership":
         return Membership(

@@ -21,5 +21,7 @@ def estimated_bytes(table: Table, settings: Settings, n_folds: int, threads: int
     a_node = NODE.itemsize + HOT_NODE.itemsize + 8 * len(table.classes or [0])
     a_leaf = 2 * a_node + (1 + min(settings.max_surrogates or 0, n_features - 1)) * a_split
     finished = min(leaves, settings.max_leaf_nodes or leaves) * a_leaf * (settings.n_trees or 1)
-    a_thread = n_rows * (2 * ROW.itemsize + ITEM.itemsize + 40) + 2 * leaves * a_leaf
+    # C4.5 copies a row with a gap into every branch, in room that grows by doubling.
+    copies = 2 * max(f.missing_share * len(f.levels) for f in table.features) if settings.algorithm == "c45" else 0
+    a_thread = n_rows * (1 + copies) * (2 * ROW.itemsize + ITEM.itemsize + 40) + 2 * leaves * a_leaf
     return int(2.5 * table.matrix.nbytes + threads * a_thread + finished * (_COPIES + bool(n_folds)))

@@ -28,6 +28,9 @@ class Labelled:
     targets: np.ndarray
     weights: np.ndarray
 
+    def only(self, rows: np.ndarray) -> "Labelled":
+        return Labelled(self.matrix[rows], self.targets[rows], self.weights[rows])
+
 
 @dataclass(frozen=True)
 class Table(Labelled):
@@ -78,7 +81,7 @@ def read_validation(X: Any, y: Any, table: Table, settings: Settings) -> Labelle
             raise InputError("No row has a target.")
     except InputError as error:
         raise InputError(f"validation_dataset: {error}") from None
-    return Labelled(matrix[kept], targets[kept], weights[kept])
+    return Labelled(matrix, targets, weights).only(kept)
 
 
 def rank_columns(table: Table, threads: int, whole_rows: bool) -> Data:

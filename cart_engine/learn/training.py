@@ -1,7 +1,7 @@
 """One training, from table to model: grow the trees, find their steps, score the steps."""
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain
@@ -69,10 +69,7 @@ class Training:
         self._validation: Labelled | None = None
         if settings.validation_fraction:
             held = validation_rows(table, settings)
-            self._own_rows, self._validation = (
-                ~held,
-                Labelled(table.matrix[held], table.targets[held], table.weights[held]),
-            )
+            self._own_rows, self._validation = ~held, table.only(held)
         elif settings.validation_dataset:
             if not isinstance(pair := given["validation_dataset"], tuple | list) or len(pair) != 2:
                 raise InputError("validation_dataset must be a pair: (X, y).")
@@ -86,7 +83,7 @@ class Training:
         threads, monitor, n_trees = thread_count(threads), monitor or Monitor(), self.settings.n_trees or 1
         given = [self._read_part(part) for part in parts]
         tasks = [(fold, tree) for fold in range(_OWN, self.n_folds) for tree in range(n_trees)][sum(map(len, given)) :]
-        with closing(self._grow(tasks, threads, monitor)) as grown:  # type: ignore[type-var]
+        with closing(self._grow(tasks, threads, monitor)) as grown:
             earlier = (tree for _ in range(len(given)) for tree in given.pop(0))  # each part is freed once copied
             trees = Trees(join(chain(earlier, grown), n_trees), self.features)
             alphas = shared_alphas(trees) if self.settings.n_trees else own_alphas(trees[0])
@@ -120,14 +117,11 @@ class Training:
         """Return how much a forest's out-of-bag score worsens when each feature's values are shuffled."""
         if not self.settings.n_trees or self.settings.cv_folds == 0:
             raise InputError("Permutation importance is measured out of bag: it needs a forest, and not cv_folds=0.")
-        table, own = self._table, self._own_rows
-        rows = Labelled(table.matrix[own], table.targets[own], table.weights[own])
+        rows, limits = self._table.only(self._own_rows), subtree.limits[None]
         bags = self._bags.membership(len(rows.targets))
 
         def score() -> float:
-            scores = self._score(
-                subtree.model.trees, subtree.limits[None], rows, thread_count(threads), Monitor(), bags
-            )
+            scores = self._score(subtree.model.trees, limits, rows, thread_count(threads), Monitor(), bags)
             if scores is None:
                 raise InputError("Permutation importance needs rows that are out of bag, and this forest has none.")
             return float(scores.score[0])
@@ -140,7 +134,7 @@ class Training:
             column[:] = original
         return importances
 
-    def _grow(self, tasks: list[tuple[int, int]], threads: int, monitor: Monitor) -> Iterator[Tree]:
+    def _grow(self, tasks: list[tuple[int, int]], threads: int, monitor: Monitor) -> Generator[Tree]:
         """Yield the tree of each (fold, tree number), with its sequence."""
         if not tasks:
             return

@@ -72,6 +72,13 @@ def test_permutation_importance_tells_signal_from_noise():
     assert list(found.values()) == approx([16 / 6, 1 / 6, 0], rel=0.15, abs=0.005)
 
 
+def test_planning_a_training_costs_nothing_and_foresees_what_running_it_would():
+    rows = random_rows(0, 2000, 3, levels=(1500,), gaps=0.4)
+    assert training(rows, algorithm="forest", n_trees=2**31 - 1).estimated_bytes() > 2**45
+    # Each of the 800 rows with a gap may be copied into some 800 branches, at 32 bytes in each of two layers.
+    assert training(rows, algorithm="c45").estimated_bytes(1) > 800 * 800 * 64
+
+
 def test_a_training_reports_progress_and_can_be_cancelled():
     X, monitor, seen = np.random.default_rng(0).random((5000, 5)), cart_engine.Monitor(), []
 
