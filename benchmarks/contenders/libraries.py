@@ -137,7 +137,10 @@ class Ydf(Contender):
         order = np.argsort(np.array(model.label_classes(), int)) if self.classify else None
 
         def predict(X: Any) -> np.ndarray:
-            answers = model.predict(X, num_threads=self.threads)
+            try:
+                answers = model.predict(X, num_threads=self.threads)
+            except ValueError:  # its fast engine refuses very large trees
+                answers = model.predict(X, num_threads=self.threads, use_slow_engine=True)
             if order is None:
                 return answers
             return (np.c_[1 - answers, answers] if answers.ndim == 1 else answers)[:, order]
