@@ -11,6 +11,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 import cart_engine
+from cart_service.registry import jobs
 from cart_service.worker.workflows import GROWING
 from tests.api.samples import STAIRS, noisy_table
 from tests.harness import PATIENCE, expect, until
@@ -118,3 +119,12 @@ def test_metrics_show_the_queue_and_the_time_of_jobs(start_service):
     total = scrape(service.api)
     assert (total("cart_jobs", status="queued"), total("cart_queue_wait_seconds")) == (0, 0)
     assert total("cart_job_seconds_count", status="succeeded") == total("cart_job_seconds_bucket", le="7200.0") == 2
+
+
+def test_a_late_report_does_not_take_back_a_job_that_was_handed_over(start_service):
+    service = start_service(worker=False)
+    job, db = expect(service.api.post("/models/m/versions", json=ENDLESS), 202)["id"], service.runtime.db
+    jobs.start(db, job)
+    jobs.put_back(db, job)
+    jobs.report_progress(db, job, 0.5)
+    assert (jobs.get(db, job).status, jobs.get(db, job).progress) == ("queued", 0)

@@ -104,8 +104,9 @@ def start(db: Database, job: str) -> Job | None:
 
 
 def report_progress(db: Database, job: str, progress: float) -> None:
+    """A late report, from a worker that has handed the job back, changes nothing."""
     with db.write() as connection:
-        _update(connection, job, status="running", progress=progress)
+        _update(connection, job, jobs.c.status == "running", progress=progress)
 
 
 def put_back(db: Database, job: str, onto: str | None = None, *, blame: bool = False) -> None:
