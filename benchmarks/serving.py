@@ -4,7 +4,6 @@ import io
 import json
 import os
 import signal
-import socket
 import subprocess
 import time
 from collections.abc import Iterator
@@ -23,6 +22,7 @@ import pyarrow as pa
 
 from benchmarks.contest import CONTENDERS, NO_TELEMETRY, command_line, print_head, print_row
 from benchmarks.tables import load
+from tests.databases import free_port
 from tests.harness import Server, expect, until
 
 BATCH = 10_000
@@ -67,7 +67,7 @@ def cart_service(X: pd.DataFrame, y: np.ndarray, folder: Path) -> Iterator[Reque
 
 @contextmanager
 def mlserver(programs: Path, workers: int, X: pd.DataFrame, y: np.ndarray, folder: Path) -> Iterator[Requests]:
-    ports = {f"{kind}_port": _free_port() for kind in ("http", "grpc", "metrics")}
+    ports = {f"{kind}_port": free_port() for kind in ("http", "grpc", "metrics")}
     model = {"name": "m", "implementation": "mlserver_sklearn.SKLearnModel", "parameters": {"uri": "model.joblib"}}
     (folder / "settings.json").write_text(
         json.dumps({"host": "127.0.0.1", "debug": False, "parallel_workers": workers, **ports})
@@ -85,7 +85,7 @@ def mlserver(programs: Path, workers: int, X: pd.DataFrame, y: np.ndarray, folde
 
 @contextmanager
 def mlflow(programs: Path, X: pd.DataFrame, y: np.ndarray, folder: Path) -> Iterator[Requests]:
-    port = _free_port()
+    port = free_port()
     command = [
         "models",
         "serve",
@@ -104,11 +104,6 @@ def mlflow(programs: Path, X: pd.DataFrame, y: np.ndarray, folder: Path) -> Iter
     one, many = (Request(url, orjson.dumps({"inputs": X.to_numpy()[:n].tolist()})) for n in (1, BATCH))
     with _running([programs / "mlflow", *command], folder, f"http://127.0.0.1:{port}/ping"):
         yield one, [many, Request(url, X[:BATCH].to_csv(index=False).encode(), {"Content-Type": "text/csv"})]
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @contextmanager
