@@ -82,6 +82,13 @@ def test_the_tree_and_an_explanation_of_a_table_worked_by_hand(cart):
     assert "Row 4: 40.5" in explained and "all rows 20.5 x +20 this row 40.5" in explained
 
 
+def test_a_version_lists_the_values_of_each_type_of_feature(cart):
+    Path("t.csv").write_text("day,x,town,y\n2024-01-31,1.5,Ulm,a\n2024-03-01,2,Zug,b\n")
+    cart("train t t.csv --target y --cv-folds 0")
+    listed = " ".join(cart("versions t@1").stdout.split())
+    assert "day date 0.0% 2024-01-31 to 2024-03-01 x numeric 0.0% 1.5 to 2 town categorical 0.0% Ulm, Zug" in listed
+
+
 def test_users_text_is_printed_as_text(cart):
     evil = "\x1b]0;owned\x07\x1b[2J\x9b1m\u202e[red]{0}[/red]"
     rows = [{f"c{evil}": f"{level}{evil}", "y": f"{level}{evil}"} for level in "ab" * 10]

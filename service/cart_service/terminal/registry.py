@@ -1,7 +1,6 @@
 """Models, versions, jobs, datasets, aliases and the audit log."""
 
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, timedelta
 
 from cart_service.common.wording import counted
 from cart_service.terminal import text
@@ -144,11 +143,7 @@ def _values(feature: Json) -> str:
         more = f" and {len(levels) - _LEVELS_SHOWN:,} more" if len(levels) > _LEVELS_SHOWN else ""
         return ", ".join(map(word, levels[:_LEVELS_SHOWN])) + more
     ends = [end for end in (feature["minimum"], feature["maximum"]) if end is not None]
-    return " to ".join(_day(end) if feature["type"] == "date" else text.figure(end, 6) for end in ends)
-
-
-def _day(seconds: float) -> str:
-    return str((datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds)).date())
+    return " to ".join(end if feature["type"] == "date" else text.figure(end, 6) for end in ends)
 
 
 def _outcome(found: Json) -> str:
