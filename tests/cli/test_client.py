@@ -2,6 +2,7 @@
 
 import inspect
 import io
+import math
 import re
 import subprocess
 import sys
@@ -199,3 +200,27 @@ def test_imports_stay_light(code, too_heavy):
     command = [sys.executable, "-c", f"{code}, sys; print(*sys.modules)"]
     loaded = subprocess.run(command, env=cart_environment(), capture_output=True, text=True, check=True).stdout.split()
     assert {"numba", "cart_engine", "flask", "sqlalchemy", "marshmallow", *too_heavy}.isdisjoint(loaded)
+
+
+def test_retraining_takes_frames_and_arrays_as_settings(client):
+    frame = pd.DataFrame(loans(90))
+    client.train("m", frame, target="status")
+    job = client.retrain("m", frame, validation_dataset=frame[:30], features=np.array(["income", "town"]))
+    assert job["settings"]["features"] == ["income", "town"]
+    assert client.dataset(job["settings"]["validation_dataset"])["id"] != job["dataset"]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [[{"x": -math.inf}], [{"x": np.float32("inf")}], {"x": np.array([1, np.inf])}, {"x": pd.Series([None, np.inf])}],
+)
+def test_infinity_does_not_pass_for_a_gap(client, table):
+    with pytest.raises(package.InvalidInput, match=r"Column 'x' holds -?inf"):
+        client.store_dataset(table)
+
+
+def test_arrays_of_dates_are_sent_as_dates(client):
+    days = np.array(["2024-01-31", "2000-01-01", "NaT", "2000-01-01", "2024-03-01"], "datetime64[ns]")
+    client.train("m", {"day": days[::2], "again": list(days[::2]), "y": ["a", "b", "a"]}, target="y", cv_folds=0)
+    read = [(each["minimum"], each["maximum"], each["missing_share"]) for each in client.version("m")["features"]]
+    assert read == [("2024-01-31", "2024-03-01", pytest.approx(1 / 3))] * 2

@@ -1,7 +1,8 @@
 """A Python client of the HTTP API. It imports no server code and no numba.
 
 calls -> batches -> pieces -> sources     what is sent: any table, whole or a piece at a time
-calls -> connection -> errors             how it is sent: retries, progress, refusals
+calls -> connection -> spelling, errors   how it is sent: retries, progress, refusals
+calls -> outputs                          where answers are written
 """
 
 from cart_service.client.calls import Client

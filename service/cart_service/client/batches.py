@@ -10,10 +10,11 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from cart_service.client.connection import Connection, Progress, Upload, path_of
+from cart_service.client.connection import Connection, Progress, Upload
 from cart_service.client.errors import InvalidInput, ServerError
 from cart_service.client.pieces import MB, Pieces, TablePieces, cut
 from cart_service.client.sources import Data, library_of, opened, to_table, write_arrow
+from cart_service.client.spelling import path_of
 from cart_service.common.settings import SELECTION
 
 ARROW = "application/vnd.apache.arrow.stream"

@@ -7,11 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from cart_service.client.connection import Connection, Progress, path_of
+from cart_service.client.connection import Connection, Progress
 from cart_service.client.errors import DataWarning, InvalidInput
 from cart_service.client.outputs import Destination, write_answers
 from cart_service.client.registry import PRODUCTION, Json, Ref, RegistryCalls
 from cart_service.client.sources import Data, frame_like, library_of, opened
+from cart_service.client.spelling import path_of
 from cart_service.common.wording import DEFAULT_URL, warning_text
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ class Client(RegistryCalls):
         **settings: Any,
     ) -> Json:
         """Train a child of `ref`, from which comes all that is not given. None resets a setting."""
-        if data is not None and None in settings.values():  # a form has no null
+        if data is not None and any(value is None for value in settings.values()):  # a form has no null
             data, settings = None, settings | {"dataset": self.store_dataset(data)["id"]}
         return self._start(path_of("models", model, "versions", ref, "retrain"), data, settings, wait, idempotency_key)
 

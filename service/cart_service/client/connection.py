@@ -3,16 +3,15 @@
 import io
 import time
 from collections.abc import Callable, Iterator, Mapping
-from datetime import date
 from itertools import count
 from math import isfinite
 from typing import IO, Any
-from urllib.parse import quote
 
 import httpx
 import orjson
 
 from cart_service.client.errors import ClientError, InvalidInput, NotAllowed, ServerError, Unavailable, error_for
+from cart_service.client.spelling import as_text, to_json
 
 # Called with a stage ("uploading", "queued", "running" or "scoring") and the share of it that is done.
 Progress = Callable[[str, float], None]
@@ -92,13 +91,13 @@ class Connection:
                 raise InvalidInput(f"{name} must be a finite number, not {value}.")
         body: dict[str, Any] = {}
         if file and fields is not None:
-            body = {"data": _as_text(fields), "files": {"data": (file.name, file)}}
+            body = {"data": as_text(fields), "files": {"data": (file.name, file)}}
         elif file:
             file.seek(0)
             body, headers["Content-Type"] = {"content": file}, file.media_type
         elif fields is not None:
             body, headers["Content-Type"] = {"content": to_json(fields)}, "application/json"
-        return self.http.build_request(method, path, params=_as_text(query), headers=headers, **body)
+        return self.http.build_request(method, path, params=as_text(query), headers=headers, **body)
 
     def _lost(self, cause: Exception, never_sent: bool, repeatable: bool) -> Unavailable:
         why = str(cause).rstrip(".") or type(cause).__name__
@@ -134,47 +133,6 @@ class Upload:
 
     def __iter__(self) -> Iterator[bytes]:
         return iter(lambda: self.read(2**16), b"")
-
-
-def path_of(*names: object) -> str:
-    """Join names into a path. One that would change the path's shape could reach another call, and is refused."""
-    for name in map(str, names):
-        if "/" in name or not name.strip("."):
-            raise InvalidInput(f"{name!r} is not a name. Use letters, digits, '.', '_' and '-'.")
-    return "".join(f"/{quote(str(name), safe='', errors='replace')}" for name in names)
-
-
-def to_json(value: Any) -> bytes:
-    try:
-        return orjson.dumps(value, _plain, orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
-    except TypeError as error:
-        raise InvalidInput(f"A value cannot be sent as JSON: {error}.") from None
-
-
-def _plain(value: Any) -> Any:
-    """What frames leave in rows and settings: their arrays, timestamps and marks for a gap. Also decimals."""
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    if (kind := type(value).__name__) in ("NAType", "NaTType"):
-        return None
-    if isinstance(value, date):
-        return value.isoformat()
-    if kind == "Decimal":
-        return float(value)
-    raise TypeError
-
-
-def _as_text(values: Mapping[str, Any]) -> dict[str, str]:
-    """Spell the values of a form or a query: text as it is, and the rest as JSON."""
-
-    def spell(value: Any) -> str:
-        return value if isinstance(value, str) else value.isoformat() if isinstance(value, date) else _json_text(value)
-
-    return {name: spell(value) for name, value in values.items() if value is not None}
-
-
-def _json_text(value: Any) -> str:
-    return to_json(value).decode()
 
 
 def _address(url: str) -> httpx.URL:

@@ -10,9 +10,9 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from cart_service.client.connection import to_json
 from cart_service.client.errors import InvalidInput
 from cart_service.client.sources import scratch
+from cart_service.client.spelling import to_json
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -4,9 +4,10 @@ import time
 from datetime import datetime
 from typing import Any
 
-from cart_service.client.connection import Connection, Progress, path_of
+from cart_service.client.connection import Connection, Progress
 from cart_service.client.errors import JobCancelled, error_for
 from cart_service.client.outputs import Destination, whole_or_nothing
+from cart_service.client.spelling import path_of
 
 Json = dict[str, Any]
 Ref = str | int

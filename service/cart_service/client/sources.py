@@ -9,7 +9,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from cart_service.client.connection import Progress, Upload, to_json
+from cart_service.client.connection import Progress, Upload
+from cart_service.client.spelling import table_json
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -28,8 +29,7 @@ def opened(data: Data, progress: Progress | None = None) -> Iterator[Upload]:
         if isinstance(data, bytes | bytearray):
             yield Upload(io.BytesIO(data), progress=progress)
         elif isinstance(data, list | tuple | Mapping):
-            body = {"columns": dict(data)} if isinstance(data, Mapping) else {"rows": data}
-            yield Upload(io.BytesIO(to_json(body)), media_type="application/json", progress=progress)
+            yield Upload(io.BytesIO(table_json(data)), media_type="application/json", progress=progress)
         elif library_of(data):
             write_arrow(to_table(data), copy := stack.enter_context(scratch()))
             yield Upload(copy, progress=progress)
