@@ -54,7 +54,7 @@ class SqlColumn:
         if not feature.name:
             raise InputError("SQL cannot name a column whose name is empty.")
         self._feature, self._name = feature, _quoted(feature.name, '"')
-        self.at_most = cache(self._at_most)
+        self.at_most, self._literals = cache(self._at_most), cache(self._write_literals)
 
     def _at_most(self, threshold: float) -> str:
         if self._feature.type != "date":
@@ -77,10 +77,16 @@ class SqlColumn:
         return self.at_most(1e308 if (self._feature.maximum or 0) < 1e308 else sys.float_info.max)
 
     def among(self, levels: Iterable[Label]) -> str:
-        if isinstance(self._feature.levels[0], float):  # the two databases spell a fraction differently
-            return f"{self._name} IN ({', '.join(map(literal, levels))})"
-        texts = (literal(text) for level in levels for text in self._spellings[level])
-        return f"CAST({self._name} AS TEXT) IN ({', '.join(texts)})"
+        tested = self._name if self._has_fractions else f"CAST({self._name} AS TEXT)"
+        return f"{tested} IN ({', '.join(map(self._literals, levels))})"
+
+    def _write_literals(self, level: Label) -> str:
+        return literal(level) if self._has_fractions else ", ".join(map(literal, self._spellings[level]))
+
+    @cached_property
+    def _has_fractions(self) -> bool:
+        """Such levels are compared as numbers, since the two databases spell a fraction differently."""
+        return isinstance(self._feature.levels[0], float)
 
     @cached_property
     def _spellings(self) -> dict[Label, tuple[str, ...]]:
