@@ -103,7 +103,7 @@ def test_a_long_curve_is_thinned_and_keeps_its_marks_in_their_places(zoom):
     columns = dict.fromkeys(("alpha_min", "cp", "risk"), 1 / leaves) | {"leaves": leaves, "depth": leaves}
     steps = Steps(columns | {"cv_score": scores, "cv_se": scores / 50}, {"mse": scores})
     points = curve.lay_out(steps, 49_001, curve.marks_of(steps, {}), zoom).points
-    assert len(points) <= curve.MOST_POINTS + 3 and {49_001, steps.cv_1se} <= points.keys()
+    assert len(points) <= curve.MOST_POINTS and {49_001, steps.cv_1se} <= points.keys()
     assert points[50_000 - 777].y == max(point.y for point in points.values())
     assert [point.x for point in points.values()] == sorted(point.x for point in points.values())
     assert ({0, 49_999} <= points.keys()) != zoom

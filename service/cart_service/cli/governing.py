@@ -8,10 +8,11 @@ import click
 from cart_service.cli import options
 from cart_service.cli.options import Named
 from cart_service.cli.session import Exit, Session, calls_server
+from cart_service.common.settings import PRODUCTION
 from cart_service.terminal import registry, text
 
 _WHY = "Why; kept in the audit log."
-_alias = click.option("--alias", default=options.PRODUCTION, show_default=True, metavar="NAME", help="The alias.")
+_alias = click.option("--alias", default=PRODUCTION, show_default=True, metavar="NAME", help="The alias.")
 _optional_reason = click.option("--reason", help=_WHY)
 _move = options.all_of(
     click.option("--reason", required=True, help=_WHY),

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 import click
 
-from cart_service.common.settings import READING, SELECTION, Setting
+from cart_service.common.settings import PRODUCTION, READING, SELECTION, Setting
 from cart_service.terminal.text import flag
 
 Decorator = Callable[[Any], Any]
 
-PRODUCTION = "production"
 TABLE = click.Path(exists=True, dir_okay=False, allow_dash=True)
 _SCALARS: dict[str, tuple[Any, str]] = {"integer": (int, "N"), "number": (float, "X"), "string": (str, "TEXT")}
 

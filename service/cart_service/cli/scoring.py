@@ -8,7 +8,7 @@ import click
 from cart_service.cli import options
 from cart_service.cli.options import Named
 from cart_service.cli.session import Session, calls_server
-from cart_service.common.settings import SELECTION
+from cart_service.common.settings import PRODUCTION, SELECTION
 from cart_service.common.wording import counted
 from cart_service.terminal import answers, text
 from cart_service.terminal.text import Json
@@ -104,7 +104,7 @@ def _side(spelling: str) -> Json:
 
 @click.command()
 @options.model_argument
-@click.argument("baseline", type=_side, default="production")
+@click.argument("baseline", type=_side, default=PRODUCTION)
 @click.argument("candidate", type=_side, default="latest")
 @click.option("--data", type=options.TABLE, help="The rows to compare on; by default, the candidate's training data.")
 @options.dataset

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from cart_service.common.wording import DEFAULT_URL, warning_text
+from cart_service.common.settings import DEFAULT_URL
+from cart_service.common.wording import warning_text
 from cart_service.terminal.text import Json, harmless, with_flags
 
 if TYPE_CHECKING:

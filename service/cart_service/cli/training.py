@@ -11,7 +11,7 @@ import click
 from cart_service.cli import options
 from cart_service.cli.options import Named
 from cart_service.cli.session import Exit, Session, calls_server
-from cart_service.common.settings import READING, TRAINING
+from cart_service.common.settings import PRODUCTION, READING, TRAINING
 from cart_service.common.wording import counted
 from cart_service.terminal import registry, steps, text
 from cart_service.terminal.text import Json, Lines
@@ -131,7 +131,7 @@ def _trained(session: Session, job: Json) -> Lines:
     yield from registry.notes(version)
     yield ""
     yield from steps.pruning_table(client.steps(model, number), steps.aliases_of(number, aliases))
-    if (live := aliases.get(options.PRODUCTION)) and live["version"] != number:
+    if (live := aliases.get(PRODUCTION)) and live["version"] != number:
         yield text.faint(f"production is still @{live['version']}. Next: cart compare {text.word(model)}")
 
 

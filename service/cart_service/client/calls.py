@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, Self
 from cart_service.client.connection import Connection, Progress
 from cart_service.client.errors import DataWarning, InvalidInput
 from cart_service.client.outputs import Destination, write_answers
-from cart_service.client.registry import PRODUCTION, Json, Ref, RegistryCalls
+from cart_service.client.registry import Json, Ref, RegistryCalls
 from cart_service.client.sources import Data, frame_like, library_of, opened
 from cart_service.client.spelling import path_of
-from cart_service.common.wording import DEFAULT_URL, warning_text
+from cart_service.common.settings import DEFAULT_URL, PRODUCTION
+from cart_service.common.wording import warning_text
 
 if TYPE_CHECKING:
     from cart_service.client.batches import Scoring

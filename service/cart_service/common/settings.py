@@ -13,6 +13,9 @@ class Setting:
     longest: int | None = None
 
 
+DEFAULT_URL = "http://127.0.0.1:8000"
+PRODUCTION = "production"  # the alias that is meant where none is named
+
 WHOLE, NUMBER, NAMES = ("integer",), ("number",), ("names",)
 RULES = ("cv_min", "cv_1se", "unpruned")
 

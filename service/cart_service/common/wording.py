@@ -1,8 +1,6 @@
-"""The words that the client and the command line share."""
+"""The words that the client, the command line and the pages share."""
 
 from typing import Any
-
-DEFAULT_URL = "http://127.0.0.1:8000"
 
 _WARNINGS = {"unseen_level": "a level that training never saw", "out_of_range": "a value outside the training range"}
 
@@ -10,6 +8,11 @@ _WARNINGS = {"unseen_level": "a level that training never saw", "out_of_range": 
 def counted(count: float, one: str, many: str = "") -> str:
     number = f"{count:,.1f}".removesuffix(".0")  # C4.5 counts fractions of rows
     return f"{number} {one if number == '1' else many or one + 's'}"
+
+
+def moment(time: str) -> str:
+    """A stored time, which is in UTC, to the second."""
+    return time[:19].replace("T", " ")
 
 
 def warning_text(warning: dict[str, Any]) -> str:

@@ -1,6 +1,5 @@
 """Lays out a pruning sequence as a curve of score against size. Places are in percent, so it fits any width."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
@@ -8,8 +7,8 @@ from math import ceil, floor, log10
 
 import numpy as np
 
-from cart_engine import Step
-from cart_engine.steps import Steps
+from cart_engine import Step, Steps
+from cart_service.common.sequence import names_by_step, thin
 
 MOST_POINTS = 160
 NEAR_ERRORS = 5  # "near the minimum" is within so many standard errors of it
@@ -72,11 +71,7 @@ class Axis:
 
 
 def marks_of(steps: Steps, aliases: Mapping[str, int]) -> Marks:
-    marks = defaultdict(list)
-    for name, step in (("minimum", steps.cv_min), ("1-SE", steps.cv_1se), *aliases.items()):
-        if step is not None:
-            marks[step].append(name)
-    return dict(sorted(marks.items()))
+    return names_by_step([("minimum", steps.cv_min), ("1-SE", steps.cv_1se), *aliases.items()])
 
 
 def lay_out(steps: Steps, chosen: int, marked: Iterable[int], zoom: bool = False) -> Curve:
@@ -89,8 +84,8 @@ def lay_out(steps: Steps, chosen: int, marked: Iterable[int], zoom: bool = False
         near = np.flatnonzero(scores <= scores[best] + NEAR_ERRORS * errors[best])
         span = span[max(min(near[0] - 1, chosen), 0) : max(near[-1] + 1, chosen) + 1]
     x_axis = Axis.around(float(leaves[span[-1]]), float(leaves[span[0]]))
-    kept = [step for step in (chosen, *marked) if span[0] <= step <= span[-1]]
-    drawn = np.union1d(spread(leaves, span, MOST_POINTS), kept).astype(int)[::-1]
+    kept = np.flatnonzero(np.isin(span, [chosen, *marked])).tolist()
+    drawn = span[thin(leaves[span].tolist(), MOST_POINTS, kept)][::-1]
 
     lower, upper = np.maximum(scores[drawn] - errors[drawn], 0), scores[drawn] + errors[drawn]
     y_axis = Axis.around(float(lower.min()), float(upper.max()))
@@ -107,14 +102,6 @@ def lay_out(steps: Steps, chosen: int, marked: Iterable[int], zoom: bool = False
         y_axis=y_axis,
         is_thinned=len(drawn) < len(span),
     )
-
-
-def spread(leaves: np.ndarray, span: np.ndarray, most: int) -> np.ndarray:
-    """Pick at most `most` steps of `span`, with both ends, so that their sizes fall about geometrically."""
-    if len(span) <= most:
-        return span
-    sizes = np.geomspace(leaves[span[0]], leaves[span[-1]], most)
-    return np.unique(span[np.searchsorted(-leaves[span], -sizes)])
 
 
 def _path(xs: list[float], ys: list[float]) -> str:

@@ -1,8 +1,7 @@
 """The report for a validator: one HTML file that needs no script, network or service."""
 
-import numpy as np
-
 from cart_service import inspection
+from cart_service.common.sequence import thin
 from cart_service.display import curve, outline
 from cart_service.display.record import aliases_of, record_of
 from cart_service.display.templating import environment
@@ -21,13 +20,13 @@ def write(runtime: Runtime, served: Served, tree: int | None = None) -> str:
     # The loaded record may be from before the version was archived.
     version = versions.get(runtime.db, served.loaded.version.model, served.loaded.version.version)
     marks = curve.marks_of(steps, aliases_of(runtime.db, version))
-    spread = curve.spread(steps.columns["leaves"], np.arange(len(steps)), STEPS).tolist()
+    listed = thin(steps.columns["leaves"].tolist(), STEPS, [*marks, subtree.step.step])
     return _templates.get_template("report.html").render(
         version=version,
         served=served,
         step=subtree.step,
         steps=steps,
-        listed=[steps[step] for step in sorted({*spread, *marks, subtree.step.step})],
+        listed=[steps[step] for step in listed],
         marks=marks,
         curve=curve.lay_out(steps, subtree.step.step, marks),
         tree=tree,

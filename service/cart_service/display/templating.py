@@ -7,7 +7,8 @@ import orjson
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from cart_engine.conditions import shown
-from cart_engine.export.wording import counted, percent
+from cart_engine.export.wording import percent
+from cart_service.common.wording import counted, moment
 
 NAMES = {
     "cart": "CART tree",
@@ -36,12 +37,12 @@ def environment(*packages: str) -> Environment:
     )
     templates.filters |= {
         "figure": figure,
-        "counted": lambda count, one, many=None: counted(count, one, many or f"{one}s"),
+        "counted": counted,
         "percent": percent,
         "label": shown,
         "named": lambda name: NAMES.get(name, name),
         "spelled": spelled,
-        "moment": lambda time: f"{time[:10]} {time[11:19]} UTC",
+        "moment": lambda time: f"{moment(time)} UTC",
         "held_out": held_out,
     }
     return templates

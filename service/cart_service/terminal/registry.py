@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from cart_service.common.wording import counted
+from cart_service.common.wording import counted, moment
 from cart_service.terminal import text
-from cart_service.terminal.text import Json, Lines, moment, word
+from cart_service.terminal.text import Json, Lines, word
 
 _LEVELS_SHOWN = 8
 _SHORT_HASH = 12

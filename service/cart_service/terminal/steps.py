@@ -5,6 +5,7 @@ from decimal import ROUND_CEILING, Context, Decimal
 from math import log1p
 from typing import Any
 
+from cart_service.common.sequence import names_by_step, thin
 from cart_service.common.wording import counted
 from cart_service.terminal import text
 from cart_service.terminal.text import Json, Lines
@@ -80,25 +81,11 @@ def aliases_of(version: int, aliases: Json) -> dict[str, int]:
 
 
 def marks_by_step(choices: Iterable[tuple[str, int | None]]) -> dict[int, str]:
-    names: dict[int, list[str]] = {}
-    for name, step in choices:
-        if step is not None:
-            names.setdefault(step, []).append(name)
-    return {step: "<- " + ", ".join(each) for step, each in names.items()}
+    return {step: "<- " + ", ".join(names) for step, names in names_by_step(choices).items()}
 
 
 def thinned(steps: Sequence[Json], marked: Iterable[int]) -> Sequence[Json]:
-    """Keep the marked steps, and sizes spread evenly on a log scale, on which the score's curve is smooth."""
-    if len(steps) <= MOST_ROWS:
-        return steps
-    kept, room, place = set(marked), MOST_ROWS - 2, len(steps) - 1
-    room -= len(kept)
-    while place > 0 and room > 0:
-        kept.add(place)
-        wanted = steps[place]["leaves"] * (steps[0]["leaves"] / steps[place]["leaves"]) ** (1 / room)
-        room -= 1
-        place = next((at for at in range(place - 1, 0, -1) if steps[at]["leaves"] >= wanted), 0)
-    return [steps[at] for at in sorted(kept | {0, len(steps) - 1})]
+    return [steps[step] for step in thin([step["leaves"] for step in steps], MOST_ROWS, marked)]
 
 
 def _number_within(start: float, end: float | None) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 from click import style
 
 from cart_service.common.settings import READING, TRAINING
+from cart_service.common.wording import counted
 
 Json = dict[str, Any]
 Lines = Iterator[str]
@@ -64,10 +65,6 @@ def figures(values: Sequence[float | None], digits: int = 4) -> list[str]:
 def percent(share: float) -> str:
     """Only none reads 0%, and only all reads 100%."""
     return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 - 1e-12 else f"{share:.1%}"
-
-
-def moment(time: str | None) -> str:
-    return time[:19].replace("T", " ") if time else NOTHING
 
 
 def bar(share: float, length: int) -> str:
@@ -140,8 +137,7 @@ def settings_text(settings: Json) -> str:
 
 
 def subtree_text(subtree: Json) -> str:
-    leaves = subtree["leaves"]
-    return f"step {subtree['step']} ({leaves:,} {'leaf' if leaves == 1 else 'leaves'})"
+    return f"step {subtree['step']} ({counted(subtree['leaves'], 'leaf', 'leaves')})"
 
 
 def served_text(answer: Json) -> str:

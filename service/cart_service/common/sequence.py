@@ -1,0 +1,26 @@
+"""Which steps of a long pruning sequence a reader is shown, and what is written beside them."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from operator import neg
+
+
+def names_by_step(choices: Iterable[tuple[str, int | None]]) -> dict[int, list[str]]:
+    """Gather the names of choices, such as aliases, under their steps in order."""
+    names: dict[int, list[str]] = {}
+    for name, step in choices:
+        if step is not None:
+            names.setdefault(step, []).append(name)
+    return dict(sorted(names.items()))
+
+
+def thin(leaves: Sequence[int], most: int, marked: Iterable[int]) -> list[int]:
+    """Pick about `most` steps: both ends, the marked ones, and sizes spread evenly on a log scale."""
+    if len(leaves) <= most:
+        return list(range(len(leaves)))
+    kept, step = set(marked), len(leaves) - 1
+    for room in range(max(most - 2 - len(kept), most // 2), 0, -1):
+        kept.add(step)
+        wanted = leaves[step] * (leaves[0] / leaves[step]) ** (1 / room)
+        step = max(bisect_right(leaves, -wanted, hi=step, key=neg) - 1, 0)
+    return sorted(kept | {0})
