@@ -2,7 +2,7 @@
 
     bytes to a Table      formats -> delimited, workbook, columnar, documents (with records and header)
     cells to values       numbers, dates, levels
-    a Table to train on   training -> inference, target; each column leaves a Reading
+    a Table to train on   training -> drafting, target, leaks, finishing; each column leaves a Reading
     a Table to score      prediction -> rereading, which applies those readings; direct, for a few clean JSON rows
 
 A fault in the data is an `InputError`; a size past a limit is `TooLarge`.

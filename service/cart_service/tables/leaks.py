@@ -7,7 +7,7 @@ import numpy as np
 
 from cart_engine import InputError
 from cart_service.tables.cells import is_gap
-from cart_service.tables.inference import Draft
+from cart_service.tables.drafting import Draft
 from cart_service.tables.numbers import Numbers
 from cart_service.tables.table import TYPED, Table, name_key
 

@@ -13,13 +13,13 @@ from cart_engine import InputError
 from cart_service.tables import number_text
 from cart_service.tables.cells import PADDING, Cells, is_gap, matches
 from cart_service.tables.number_text import CURRENCIES, DOUBTFUL, NumberText, other_mark
-from cart_service.tables.readings import Reading
 from cart_service.tables.table import ONE_COLUMN, TYPED
 
 # The forms in which 1.234 is one and a bit, unless something says otherwise.
 POINT_FORMS = (",", TYPED, ONE_COLUMN)
 
 _WORD = re.compile(r"(?!na[nt]?$|null$|n/a$|inf)[a-z]", re.IGNORECASE)
+_ASK = "Set `decimal` to '.' or ','."
 _PROBE = 32  # a failed cast is slow, so a few cells are tried first
 
 
@@ -133,31 +133,6 @@ class Numbers:
                     raise fault(doubts, f"can be read two ways, as {mark!r} may mark decimals or thousands. {_ASK}")
                 values[doubts] = text.values[decimal][doubts]
         return values
-
-
-_ASK = "Set `decimal` to '.' or ','."
-
-
-def read_again(
-    numbers: Numbers, reading: Reading, form: str, given: str | None, contradicted: Callable[[str], bool]
-) -> np.ndarray:
-    """Read a later table's column as training did. Its other cells can get a value refused, but never change it."""
-
-    def decimal_for(mark: str) -> str | None:
-        decimal = given or _stored_decimal(mark, reading, form)
-        return None if decimal and not given and contradicted(decimal) else decimal
-
-    return numbers.read(decimal_for, reading.unit, given, "Correct it, or leave it empty.")
-
-
-def _stored_decimal(mark: str, reading: Reading, form: str) -> str | None:
-    if reading.decimal and form == reading.form:
-        return reading.decimal
-    if form == "," and mark == ".":
-        return "."
-    if mark in reading.marks and not (form == "," and reading.decimal == ","):
-        return reading.decimal or mark
-    return "." if mark == "." and form in POINT_FORMS and reading.decimal != "," else None
 
 
 def numeric_gaps(missing: Sequence[str]) -> list[float]:

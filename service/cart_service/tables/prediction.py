@@ -50,11 +50,11 @@ class RowReader:
         self._direct_rows = min(_DIRECT_ROWS, limits.max_prediction_rows)
         self._ranges = list(map(trained_range, features))
 
-    def read(self, table: Table, options: ReadOptions | None = None, strict: bool = False) -> Batch:
+    def read(self, table: Table, options: ReadOptions = _NO_OPTIONS, strict: bool = False) -> Batch:
         self._enforce_rows(table.n_rows)
         refuse_totals(table, unless_in=(each.name for each in self._features if each.levels))
         names = [feature.name for feature in self._features]
-        columns = self._reader.read(table, names, "a feature of the model", options or _NO_OPTIONS)
+        columns = self._reader.read(table, names, "a feature of the model", options)
         by_feature, warnings = np.empty((len(names), table.n_rows)), []
         for place, (feature, values) in enumerate(zip(self._features, by_feature, strict=True)):
             _encode(columns.pop(feature.name), values)
@@ -64,23 +64,23 @@ class RowReader:
                 raise InputError(f"{cell} {_problem(feature)} ({warnings[0].code}). Without `strict` it is answered.")
         return Batch(np.ascontiguousarray(by_feature.T), tuple(warnings))
 
-    def read_json(self, body: dict[str, Any], strict: bool = False, options: ReadOptions | None = None) -> Batch:
+    def read_json(self, body: dict[str, Any], strict: bool = False) -> Batch:
         rows = body.get("rows")
         if type(rows) is list:
             if not 0 < len(rows) <= self._direct_rows:
                 self._enforce_rows(len(rows))
-            elif "columns" not in body and not (options and options.missing) and (found := self._direct.read(rows)):
+            elif "columns" not in body and (found := self._direct.read(rows)):
                 matrix, odd = found
                 if not odd:
                     return Batch(matrix)
                 if not strict:
                     return Batch(matrix, tuple(each for at in sorted(odd) for each in self._warn(at, matrix[:, at])))
-        return self.read(read_json(body, self._limits), options, strict)
+        return self.read(read_json(body, self._limits), strict=strict)
 
-    def labels(self, table: Table, options: ReadOptions | None = None) -> tuple[Column, np.ndarray | None]:
+    def labels(self, table: Table, options: ReadOptions = _NO_OPTIONS) -> tuple[Column, np.ndarray | None]:
         """The target and the weights of labelled rows."""
         self._enforce_rows(table.n_rows)
-        return self._reader.labels(table, options or _NO_OPTIONS)
+        return self._reader.labels(table, options)
 
     def _enforce_rows(self, n_rows: int) -> None:
         enforce(self._limits, "max_prediction_rows", n_rows, "The request has {} rows")

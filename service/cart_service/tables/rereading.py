@@ -1,6 +1,6 @@
 """Read the columns of a later table by their stored readings, for prediction, evaluation and validation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
 import numpy as np
@@ -10,10 +10,12 @@ from cart_service.tables.cells import Cells, shown
 from cart_service.tables.dates import Dates
 from cart_service.tables.levels import KnownLevels
 from cart_service.tables.number_text import other_mark
-from cart_service.tables.numbers import Numbers, read_again
+from cart_service.tables.numbers import POINT_FORMS, Numbers
 from cart_service.tables.options import ReadOptions
-from cart_service.tables.readings import Readings
+from cart_service.tables.readings import Reading, Readings
 from cart_service.tables.table import TYPED, Scattered, Table
+
+_ADVICE = "Correct it, or leave it empty."
 
 
 class Rereader:
@@ -28,8 +30,7 @@ class Rereader:
         }
 
     def cells(self, table: Table, name: str, role: str) -> Cells:
-        found = table.require(name, role, taken=self.readings.columns)
-        return table.cells(found)
+        return table.cells(table.require(name, role, taken=self.readings.columns))
 
     def read(self, table: Table, names: Sequence[str], role: str, options: ReadOptions) -> dict[str, Column]:
         given = tuple(map(str, options.missing or ()))
@@ -48,19 +49,11 @@ class Rereader:
         def read_column(name: str) -> Column:
             column, reading = opened[name], columns[name]
             if isinstance(column, Numbers):
-
-                def contradicted(decimal: str) -> bool:
-                    """One file is written one way, but the rows of a JSON body may come from anywhere."""
-                    other = other_mark(decimal)
-                    if table.form == TYPED or not file_proves(other):
-                        return False
-                    return column.proves(other) or not column.proves(decimal)
-
-                return read_again(column, reading, table.form, options.decimal, contradicted)
+                return _read_numbers(column, reading, table.form, options.decimal, file_proves)
             if reading.type == "date":
                 dates = Dates(column, reading.missing + given)
                 order = options.date_order or reading.date_order or (None if table.form == TYPED else dates.order())
-                return dates.read(order, "Correct it, or leave it empty.")
+                return dates.read(order, _ADVICE)
             return self.known[name].code(column, given)
 
         return dict(zip(names, table.each(read_column, names), strict=True))
@@ -80,3 +73,33 @@ class Rereader:
         if weight is None or table.find(weight) is None:
             return y, None
         return y, np.asarray(self.read(table, [weight], "the weights", options)[weight])
+
+
+def _read_numbers(
+    numbers: Numbers, reading: Reading, form: str, given: str | None, file_proves: Callable[[str], bool]
+) -> np.ndarray:
+    """Read a column as training did. The table's other cells can get a value refused, but never change it."""
+
+    def is_contradicted(decimal: str) -> bool:
+        """One file is written one way, but the rows of a JSON body may come from anywhere."""
+        other = other_mark(decimal)
+        return form != TYPED and file_proves(other) and (numbers.proves(other) or not numbers.proves(decimal))
+
+    def decimal_for(mark: str) -> str | None:
+        if given:
+            return given
+        stored = _stored_decimal(mark, reading, form)
+        return None if stored and is_contradicted(stored) else stored
+
+    return numbers.read(decimal_for, reading.unit, given, _ADVICE)
+
+
+def _stored_decimal(mark: str, reading: Reading, form: str) -> str | None:
+    """The decimal mark under which to read a value like 1.234 that holds `mark`, if training tells."""
+    if reading.decimal and form == reading.form:
+        return reading.decimal
+    if form == "," and mark == ".":
+        return "."
+    if mark in reading.marks and not (form == "," and reading.decimal == ","):
+        return reading.decimal or mark
+    return "." if mark == "." and form in POINT_FORMS and reading.decimal != "," else None

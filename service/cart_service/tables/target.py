@@ -7,7 +7,7 @@ import numpy as np
 
 from cart_engine import Coded, Column, InputError, Label
 from cart_service.tables.cells import Cells, is_gap, matches, shown
-from cart_service.tables.inference import MANY_VALUES, Draft, draft
+from cart_service.tables.drafting import MANY_VALUES, Draft, draft
 from cart_service.tables.levels import BOOLEANS
 from cart_service.tables.numbers import Numbers
 from cart_service.tables.options import ReadOptions

@@ -6,7 +6,8 @@ from typing import Any
 from cart_engine import Coded, Column, InputError
 from cart_service.limits import Limits, enforce
 from cart_service.tables.cells import shown
-from cart_service.tables.inference import Draft, Finisher, draft
+from cart_service.tables.drafting import Draft, draft
+from cart_service.tables.finishing import Finisher
 from cart_service.tables.leaks import refuse_totals, why_left_out
 from cart_service.tables.numbers import Numbers
 from cart_service.tables.options import ReadOptions, Roles
@@ -49,11 +50,8 @@ def for_training(
     if not features:
         raise InputError(" ".join(["The table has no column to predict the target from.", *notes[:3]]))
     for name in (*features, cast.target):
-        # Merging spellings takes time, and cannot save a column that is far past the limit.
-        if (
-            drafts[name].parsed is None
-            and (count := len(drafts[name].cells.distinct.texts)) > 4 * limits.max_levels + 100
-        ):
+        count = 0 if drafts[name].parsed else len(drafts[name].cells.distinct.texts)
+        if count > 4 * limits.max_levels + 100:  # merging spellings takes time, and cannot save such a column
             _enforce_levels(name, count, name == cast.target, limits)
 
     finisher = Finisher(drafts.values(), table.form, options)

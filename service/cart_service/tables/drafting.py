@@ -1,24 +1,21 @@
-"""Decide what each column of a training table is, and read it so."""
+"""Decide what each column of a training table is: numbers, dates or levels."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from cart_engine import Column, InputError
 from cart_service.tables.cells import USUAL_GAPS, Cells, shown
 from cart_service.tables.dates import OPENING_WORDS, Dates
-from cart_service.tables.levels import BOOLEANS, learn_levels
+from cart_service.tables.levels import BOOLEANS
 from cart_service.tables.number_text import CURRENCIES
-from cart_service.tables.numbers import POINT_FORMS, Numbers
+from cart_service.tables.numbers import Numbers
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Reading
 
 MANY_VALUES = 20  # more different numbers than this are a measure, not a set of classes
 
 _MAY_BE_NUMBER_OR_DATE = f"(?i)^[^a-z<>]*[0-9\uff10-\uff19]|^({OPENING_WORDS}).*[0-9][0-9]"
-_ADVICE = 'Correct it, list it in `missing`, or give the column the type "categorical" in `types`.'
 
 
 @dataclass
@@ -46,8 +43,7 @@ def draft(cells: Cells, kind: str | None, options: ReadOptions, parent: Reading 
         _take_as_codes(found, with_note=kind is None)
     else:
         found.parsed = numbers
-        found.is_empty = all(_all_gaps(values) for values in (numbers.plain, cells.numbers) if values is not None)
-        found.is_empty &= numbers.plain is not None
+        found.is_empty = _all_gaps(numbers.plain) and (cells.numbers is None or _all_gaps(cells.numbers))
     if isinstance(found.parsed, Dates):
         found.reading = Reading("date", missing, date_order=base.date_order)
     elif isinstance(found.parsed, Numbers):
@@ -58,8 +54,8 @@ def draft(cells: Cells, kind: str | None, options: ReadOptions, parent: Reading 
     return found
 
 
-def _all_gaps(values: np.ndarray) -> bool:
-    return bool(np.isnan(values[0]) and np.isnan(values).all())
+def _all_gaps(values: np.ndarray | None) -> bool:
+    return values is not None and bool(np.isnan(values[0]) and np.isnan(values).all())
 
 
 def _take_as_codes(found: Draft, with_note: bool) -> None:
@@ -124,51 +120,3 @@ def _unit(numbers: Numbers) -> str | None:
     unit, count = Counter(named).most_common(1)[0]
     is_measure = len(named) == len(units) and count > MANY_VALUES  # any other values are then strays
     return unit if unit in CURRENCIES or is_measure or count == (~text.gaps).sum() else None
-
-
-class Finisher:
-    """Reads the drafted columns of one table."""
-
-    def __init__(self, drafts: Iterable[Draft], form: str, options: ReadOptions) -> None:
-        self._form, self._options = form, options
-        numbers = [each.parsed for each in drafts if isinstance(each.parsed, Numbers)]
-        self._proven = [mark for mark in ".," if any(column.proves(mark) for column in numbers)]
-
-    def finish(self, draft: Draft) -> tuple[Column, Reading]:
-        if isinstance(draft.parsed, Numbers):
-            return self._numbers(draft.parsed, draft.reading)
-        if isinstance(draft.parsed, Dates):
-            order = self._options.date_order or draft.parsed.order() or draft.reading.date_order
-            return draft.parsed.read(order, _ADVICE), replace(draft.reading, date_order=order)
-        coded, notes = learn_levels(draft.cells, draft.reading)
-        draft.notes += notes
-        return coded, draft.reading
-
-    def _numbers(self, numbers: Numbers, reading: Reading) -> tuple[Column, Reading]:
-        marks = numbers.marks()
-        decimal = self._options.decimal or self._decimal(numbers, marks, reading)
-        values = numbers.read(lambda mark: decimal, reading.unit, decimal, _ADVICE)
-        if numbers.plain is None:
-            _refuse_two_scales(numbers, values)
-        if self._options.decimal:
-            marks = ".,"
-        elif not marks and decimal != "," and (np.floor(values[:1000]) < values[:1000]).any():
-            marks = "."  # fractions that came as numbers
-        return values, Reading("numeric", reading.missing, self._form, decimal, marks, reading.unit)
-
-    def _decimal(self, numbers: Numbers, marks: str, parent: Reading) -> str | None:
-        """The column settles its mark; else the rest of the file; else the parent version; else the file's form."""
-        proven = self._proven if len(self._proven) < 2 else [mark for mark in ".," if numbers.proves(mark)]
-        if proven:
-            return proven[0]
-        if parent.decimal and parent.form == self._form:
-            return parent.decimal
-        return "." if marks == "." and self._form in POINT_FORMS else None
-
-
-def _refuse_two_scales(numbers: Numbers, values: np.ndarray) -> None:
-    """Among percentages, a bare 12 is more likely 12% than 1200%."""
-    if (percent := numbers.text.units == "%").any():
-        bare = ~numbers.cells.distinct.spread(percent, False) & (abs(values) > 1)
-        if bare.any():
-            raise InputError(f"{numbers.cells.at(int(bare.argmax()))} has no % sign, but others in its column do.")
