@@ -1,5 +1,6 @@
 """Write columns of answers as CSV or Arrow."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,13 +9,14 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 # A spreadsheet runs text that opens like this, unless it is just a number.
-_FORMULA = r"^([\t\r]|[\s\x{a0}]*[-=+@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}](?s:.))"
+_FORMULA = "^([\t\r]|[\\s\xa0]*[-=+@\uff1d\uff0b\uff0d\uff20](?s:.))"
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 
 def to_csv(columns: Mapping[str, Any], header: bool = True) -> bytes:
     table = pa.table(dict(columns))
-    names = _as_text(pa.array(table.column_names, pa.string())).to_pylist()
+    # Making any Arrow value of a Python one imports pandas, which would take a third of a short command's time.
+    names = ["'" * bool(re.match(_FORMULA, name) and not re.match(_NUMBER, name)) + name for name in table.column_names]
     safe = pa.table([_harmless(values.combine_chunks()) for values in table.columns], names=names)
     sink = pa.BufferOutputStream()
     pyarrow.csv.write_csv(safe, sink, pyarrow.csv.WriteOptions(include_header=header, batch_size=16_384))
@@ -42,4 +44,4 @@ def _harmless(values: pa.Array) -> pa.Array:
 def _as_text(texts: pa.Array) -> pa.Array:
     """Put an apostrophe before what a spreadsheet would take for a formula."""
     runs = pc.and_not(pc.match_substring_regex(texts, _FORMULA), pc.match_substring_regex(texts, _NUMBER))
-    return pc.if_else(runs, pc.binary_join_element_wise("'", texts, ""), texts)
+    return pc.if_else(runs, pc.utf8_replace_slice(texts, 0, 0, "'"), texts)
