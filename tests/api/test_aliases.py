@@ -1,5 +1,6 @@
 """Promotion, its history, comparison and archiving."""
 
+import random
 from collections import Counter
 from datetime import datetime, timedelta, timezone
 
@@ -68,6 +69,24 @@ def test_each_rollback_goes_one_move_further_back(api):
         assert served(api) == target
     assert "no move to undo" in refusal(api.post(f"{PRODUCTION}/rollback", json={"reason": "undo"}), 409)
     assert api.read("/audit/verify")["intact"]
+
+
+def test_moves_and_rollbacks_in_any_order_behave_as_a_stack(api, monkeypatch):
+    monkeypatch.setattr("cart_service.leases.LEASE_SECONDS", 0)
+    api.train(**STAIRS)
+    rng, stack, revision = random.Random(0), [0], 1
+    for _ in range(40):
+        if rng.random() < 0.5:
+            stack.append(rng.randrange(3))
+            expect(move(api, version=1, step=stack[-1]))
+            revision += 1
+        elif expect(api.post(f"{PRODUCTION}/rollback", json={"reason": "undo"}), 200 if stack[1:] else 409).get("at"):
+            stack.pop()
+            revision += 1
+        assert served(api) == (1, stack[-1])
+    history = api.read(f"{PRODUCTION}/history", limit=2, offset=revision - 1)
+    assert (history["total"], [each["revision"] for each in history["history"]]) == (revision, [1])
+    assert "no alias" in refusal(api.post("/models/m/aliases/other/rollback", json={"reason": "undo"}), 404)
 
 
 def test_as_of_gives_the_move_then_in_force(api):

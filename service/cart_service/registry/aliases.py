@@ -55,23 +55,15 @@ def remove(db: Database, order: Order) -> Move:
 def roll_back(db: Database, order: Order) -> Move:
     """Undo the last move that has not been undone, so a second rollback goes further back."""
     with db.change() as connection:
-        standing: list[Move] = []
-        for past in reversed(_history(connection, order.model, order.alias, limit=2**31 - 1).items):
-            if past.action == "alias.rolled_back":
-                standing.pop()
-            else:
-                standing.append(past)
-        if len(standing) < 2:
-            raise Conflict(f"Alias {order.alias!r} is at its first target, so there is no move to undo.")
-        back = standing[-2]
+        back = _before_standing_move(connection, order.model, order.alias)
         destination = Destination(back.version, back.subtree, back.selector, back.best_cv_score)
         return point(connection, order, destination, "alias.rolled_back")
 
 
 def point(connection: sa.Connection, order: Order, to: Destination, action: audit.Action = "alias.moved") -> Move:
     model, alias = order.model, order.alias
-    last = connection.execute(_moves(model, alias).limit(1)).first()
-    revision = last.details["revision"] if last else 0
+    last = _newest(connection, _moves(model, alias))
+    revision = last.revision if last else 0
     if order.expected_revision not in (None, revision):
         raise Conflict(
             f"Alias {alias!r} is at revision {revision}, not {order.expected_revision}. Read it again before moving it."
@@ -89,10 +81,9 @@ def point(connection: sa.Connection, order: Order, to: Destination, action: audi
 
 def get(db: Database, model: str, alias: str, at: datetime | None = None) -> Move:
     """Return the move that is in force now, or was at the time `at`."""
-    query = _moves(model, alias).where(audit_events.c.at <= timestamp(at)) if at else _moves(model, alias)
     with db.read() as connection:
-        row = connection.execute(query.limit(1)).mappings().first()
-        if row and (found := _move(**row)).version:
+        found = _newest(connection, _moves(model, alias).where(*audit.between(None, at)))
+        if found and found.version:
             return found
         if at is None:
             models.no_such_alias(connection, model, alias)
@@ -102,7 +93,7 @@ def get(db: Database, model: str, alias: str, at: datetime | None = None) -> Mov
 
 def listing(db: Database, model: str, limit: int = PAGE_SIZE, offset: int = 0) -> Page[Move]:
     def last_move(name: str) -> Move:
-        return _move(**connection.execute(_moves(model, name).limit(1)).mappings().one())
+        return _newest(connection, _moves(model, name)) or models.no_such_alias(connection, model, name)
 
     with db.snapshot() as connection:
         models.require(connection, model)
@@ -111,16 +102,36 @@ def listing(db: Database, model: str, limit: int = PAGE_SIZE, offset: int = 0) -
 
 
 def history(db: Database, model: str, alias: str, limit: int = PAGE_SIZE, offset: int = 0) -> Page[Move]:
-    with db.read() as connection:
-        return _history(connection, model, alias, limit, offset)
+    moves = _moves(model, alias)
+    with db.snapshot() as connection:
+        last = _newest(connection, moves) or models.no_such_alias(connection, model, alias)
+        rows = connection.execute(moves.limit(limit).offset(offset)).mappings()
+        return Page(last.revision, [_move(**row) for row in rows])  # revisions count the moves
 
 
-def _history(connection: sa.Connection, model: str, alias: str, limit: int, offset: int = 0) -> Page[Move]:
-    moves = page(connection, _moves(model, alias), _move, limit, offset)
-    return moves if moves.total else models.no_such_alias(connection, model, alias)
+def _before_standing_move(connection: sa.Connection, model: str, alias: str) -> Move:
+    """Walk back past the move that stands, and past one more for each rollback on the way."""
+    moves, to_pass = _moves(model, alias), 1
+    if _newest(connection, moves) is None:
+        models.no_such_alias(connection, model, alias)
+    with connection.execute(moves.execution_options(yield_per=PAGE_SIZE)) as rows:
+        for row in rows.mappings():
+            if row["action"] == "alias.rolled_back":
+                to_pass += 1
+            elif to_pass:
+                to_pass -= 1
+            else:
+                return _move(**row)
+    raise Conflict(f"Alias {alias!r} is at its first target, so there is no move to undo.")
+
+
+def _newest(connection: sa.Connection, moves: sa.Select) -> Move | None:
+    row = connection.execute(moves.limit(1)).mappings().first()
+    return _move(**row) if row else None
 
 
 def _moves(model: str, alias: str) -> sa.Select:
+    """Select an alias's moves, newest first."""
     event = audit_events.c
     query = sa.select(audit_events).where(event.model == model, event.subject == alias, event.action.in_(MOVES))
     return query.order_by(event.id.desc())

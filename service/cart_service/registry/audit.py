@@ -1,7 +1,7 @@
 """The audit log: each event hashes the one before it, and seals the row that it changed."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any, Literal
 
@@ -97,18 +97,22 @@ def events(
     offset: int = 0,
 ) -> Page[Event]:
     """List events, newest first."""
+    wanted = *equal_to(audit_events, model=model, actor=actor, action=action), *between(since, until)
+    query = sa.select(audit_events).where(*wanted).order_by(audit_events.c.id.desc())
+    with db.read() as connection:
+        return page(connection, query, Event, limit, offset)
+
+
+def between(since: datetime | None, until: datetime | None) -> Iterator[sa.ColumnElement[bool]]:
+    """Times never fall along the chain, so a span of time is a span of ids, which every index ends in."""
     column = audit_events.c
-    query = sa.select(audit_events).where(*equal_to(audit_events, model=model, actor=actor, action=action))
-    # Times never fall along the chain, so a span of time is a span of ids, which every index ends in.
     ids = sa.select(column.id).limit(1).correlate(None)
     if since:
         first = ids.where(column.at >= timestamp(since)).order_by(column.at, column.id)
-        query = query.where(column.id >= first.scalar_subquery())
+        yield column.id >= first.scalar_subquery()
     if until:
         last = ids.where(column.at <= timestamp(until)).order_by(column.at.desc(), column.id.desc())
-        query = query.where(column.id <= last.scalar_subquery())
-    with db.read() as connection:
-        return page(connection, query.order_by(column.id.desc()), Event, limit, offset)
+        yield column.id <= last.scalar_subquery()
 
 
 def _seal_of_subject(connection: sa.Connection, action: str, model: str | None, subject: str | int) -> str | None:
