@@ -29,7 +29,7 @@ class Runtime:
         self.leases = Leases(self.db)
         self.cache = ModelCache(self.db, config.limits)
         self.metrics = Metrics(self.db)
-        self._slow_threads = threading.Semaphore(config.web_threads * 3 // 4)
+        self._slow_threads = threading.Semaphore(max(config.web_threads * 3 // 4, 1))
         self._analysing = threading.Lock()
 
     def check_ready(self) -> None:

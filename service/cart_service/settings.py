@@ -1,6 +1,6 @@
 """A training's settings: which part of the service reads each, and what a retraining inherits."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -30,6 +30,7 @@ def check(settings: Given, limits: Limits) -> None:
     if not settings.get("target"):
         raise InputError("Say which column to predict, with `target`.")
     Settings.check(**part_for(Settings, settings))
+    tables.Roles(**part_for(tables.Roles, settings))
     read_options(settings)
     enforce(limits, "max_trees", settings.get("n_trees", 0), "n_trees is {}")
     enforce(limits, "max_folds", settings.get("cv_folds", 0), "cv_folds is {}")
@@ -46,9 +47,11 @@ def inherit(parent: Version, changes: Given, *, new_data: bool) -> dict[str, Any
     """
     not_inherited = {"note", *changes, *(ABOUT_ONE_FILE if new_data else ())}
     inherited = {name: value for name, value in parent.requested_settings.items() if name not in not_inherited}
-    if changes.get("target", parent.settings["target"]) != parent.settings["target"]:
+    if (target := changes.get("target")) and _is_another_target(target, parent):
         for about_the_target in ("task", "priors", "costs"):
             inherited.pop(about_the_target, None)
+        if "features" in inherited:
+            inherited["features"] = _without(inherited["features"], [target])
     elif "task" not in changes:
         inherited["task"] = parent.task
     if changes.get("features"):
@@ -59,9 +62,20 @@ def inherit(parent: Version, changes: Given, *, new_data: bool) -> dict[str, Any
     roles = {settings.get(role) for role in ROLE_COLUMNS}
     released = any(parent.requested_settings.get(role) not in {None, *roles} for role in ROLE_COLUMNS)
     if released and "features" not in settings and "features" not in changes:
-        taken = {name_key(role) for role in roles if role}
-        settings["features"] = [each["name"] for each in parent.features if name_key(each["name"]) not in taken]
+        settings["features"] = _without([each["name"] for each in parent.features], filter(None, roles))
     return settings
+
+
+def _is_another_target(name: str, parent: Version) -> bool:
+    is_feature = any(feature["name"] == name for feature in parent.features)
+    return is_feature or name_key(name) != name_key(parent.settings["target"])
+
+
+def _without(columns: list[str], names: Iterable[str]) -> list[str]:
+    """A name finds its column in any letter case, unless a column has that very spelling."""
+    exact = set(names)
+    loose = {name_key(name) for name in exact.difference(columns)}
+    return [column for column in columns if column not in exact and name_key(column) not in loose]
 
 
 def _merge(inherited: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

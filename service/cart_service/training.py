@@ -11,7 +11,7 @@ from cart_engine import InputError
 from cart_service import settings as training_settings
 from cart_service.limits import enforce
 from cart_service.names import check_name
-from cart_service.registry import jobs, models, versions
+from cart_service.registry import jobs, versions
 from cart_service.registry.blobs import Blob
 from cart_service.registry.datasets import Upload
 from cart_service.registry.records import Job
@@ -37,8 +37,8 @@ def train(
 ) -> Job:
     check_name("a model", model)
     settings = training_settings.without_nulls(settings)
-    digest = _request_digest(model, None, data, settings)
-    return _submit(runtime, jobs.Order("train", model, data, settings, actor, None, None, idempotency_key, digest))
+    retry = _retry(idempotency_key, model, None, data, settings)
+    return _submit(runtime, jobs.Order("train", model, data, settings, actor, **retry))
 
 
 def retrain(
@@ -51,19 +51,16 @@ def retrain(
     idempotency_key: str | None = None,
 ) -> Job:
     """Train a child of `ref`, on its data unless there is new. No alias moves."""
-    parent = versions.get(runtime.db, model, models.resolve(runtime.db, model, ref).version)
-    data_or_inherited = data or parent.dataset
-    settings = training_settings.inherit(parent, changes, new_data=_id_of(data_or_inherited) != parent.dataset)
-    digest = _request_digest(model, ref, data, changes)
-    order = jobs.Order(
-        "train", model, data_or_inherited, settings, actor, parent.version, None, idempotency_key, digest
-    )
-    return _submit(runtime, order)
+    parent = versions.find(runtime.db, model, ref)
+    retry = _retry(idempotency_key, model, ref, data, changes)
+    data = parent.dataset if data is None else data
+    settings = training_settings.inherit(parent, changes, new_data=_id_of(data) != parent.dataset)
+    return _submit(runtime, jobs.Order("train", model, data, settings, actor, parent=parent.version, **retry))
 
 
 def reproduce(runtime: Runtime, model: str, ref: str, actor: str) -> Job:
     """Refit a version from what is stored. The job's `result` says whether the digest is the same."""
-    version = versions.get(runtime.db, model, models.resolve(runtime.db, model, ref).version)
+    version = versions.find(runtime.db, model, ref)
     order = jobs.Order(
         "reproduce", model, version.dataset, version.requested_settings, actor, version.parent, version.version
     )
@@ -75,7 +72,7 @@ def wait(runtime: Runtime, job: Job, seconds: float) -> Job:
     start = time.monotonic()
     with runtime.spare_thread() as granted:
         while granted and not job.finished and (waited := time.monotonic() - start) < seconds:
-            time.sleep(min(max(waited / 25, 0.01), 0.25, seconds - waited))
+            time.sleep(min(max(waited / 50, 0.01), 0.25, seconds - waited))
             with _polling:
                 job = jobs.get(runtime.db, job.id)
     return job
@@ -90,5 +87,7 @@ def _id_of(data: Data | None) -> str | None:
     return data.blob.digest if isinstance(data, Upload) else data
 
 
-def _request_digest(model: str, ref: str | None, data: Data | None, settings: Any) -> str:
-    return hashlib.sha256(orjson.dumps([model, ref, _id_of(data), settings], option=orjson.OPT_SORT_KEYS)).hexdigest()
+def _retry(key: str | None, model: str, ref: str | None, data: Data | None, settings: Given) -> dict[str, Any]:
+    """Return the fields of an order by which a retry of this request is known."""
+    request = orjson.dumps([model, ref, _id_of(data), settings], option=orjson.OPT_SORT_KEYS)
+    return {"idempotency_key": key, "request_digest": hashlib.sha256(request).hexdigest()}

@@ -5,7 +5,7 @@ import hashlib
 import pytest
 
 from cart_service.demo import PENGUINS
-from tests.api.samples import GENTOO, noisy_table
+from tests.api.samples import EXACT, GENTOO, noisy_table
 from tests.harness import expect, refusal
 
 
@@ -36,6 +36,36 @@ def test_a_column_that_loses_its_role_does_not_become_a_feature(api):
     first = api.train_penguins(cv_fold_column="year", ignore=None)
     assert features(api, api.retrain(first, validation_fraction=0.3)) == features(api, first)
     assert "species" not in features(api, api.retrain(first, target="island"))
+
+
+def test_a_new_target_leaves_the_inherited_features(api):
+    second = api.retrain(api.train_penguins(), target="island")
+    assert "body_mass_g" in features(api, second)
+    third = api.retrain(second, target="BODY_MASS_G")
+    assert features(api, third) == [name for name in features(api, second) if name != "body_mass_g"]
+
+
+def test_the_same_target_spelt_otherwise_keeps_its_costs(api):
+    first = api.train_penguins(costs={"Chinstrap": {"Adelie": 5}}, priors="balanced")
+    assert api.read(api.retrain(first, target="Species"))["digest"] == api.read(first)["digest"]
+
+
+def test_a_target_that_differs_only_in_case_can_be_another_column(api):
+    columns = {"x": [1, 2, 3, 4], "y": list("aabb"), "Y": list("pqqq")}
+    first = api.train(**EXACT, columns=columns, costs={"a": {"b": 5}})
+    second = api.read(api.retrain(first, target="Y"))
+    assert (second["classes"], "costs" in second["settings"]) == (["p", "q"], False)
+
+
+def test_a_blank_dataset_is_not_taken_for_none(api):
+    """As a shell sends for a variable that is not set."""
+    first = api.train_penguins()
+    for path, field in [
+        (f"{first}/retrain", "dataset"),
+        (f"{first}/retrain", "validation_dataset"),
+        ("/models/penguins/compare", "dataset"),
+    ]:
+        assert "no dataset ''" in refusal(api.post(path, json={field: ""}), 404)
 
 
 def test_a_new_file_is_not_read_with_the_old_files_delimiter(api):

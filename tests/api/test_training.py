@@ -83,6 +83,7 @@ def test_a_fault_while_storing_leaves_nothing_half_written(api, db, monkeypatch)
         ({"target": None}, "target"),
         ({"note": "a\0b"}, "NUL"),
         ({"decimal": "!"}, "decimal"),
+        ({"types": {"x": "numerc"}}, "'numeric'"),
         ({"rows": [{"x": 1}]}, "one table"),
         ({"columns": None}, "columns"),
     ],
@@ -137,8 +138,9 @@ def test_a_running_job_reports_progress_and_can_be_cancelled(api):
     assert "already succeeded" in refusal(api.post(f"/jobs/{done['id']}/cancel"), 409)
 
 
-def test_waiting_requests_leave_threads_for_predictions(start_service):
-    service = start_service(worker=False, web_threads=2)
+@pytest.mark.parametrize("threads", [1, 2])
+def test_slow_requests_get_a_thread_and_leave_the_rest_for_predictions(start_service, threads):
+    service = start_service(worker=False, web_threads=threads)
     with service.runtime.spare_thread() as granted:
         assert granted
         assert expect(service.api.post("/models/m/versions?wait=3600", json=STAIRS), 202)["status"] == "queued"

@@ -101,7 +101,7 @@ def _take_table(body: Body) -> dict[str, Any] | IO[bytes] | str | None:
     given = {name: table for name, table in given.items() if table is not None}
     if len(given) > 1:
         raise InputError(f"Send one table, not both `{'` and `'.join(given)}`.")
-    return given.get("data") or given.get("dataset") or (given if given.keys() & {"rows", "columns"} else None)
+    return given if given.keys() & {"rows", "columns"} else next(iter(given.values()), None)
 
 
 def pieces(call: Call, limit: str) -> Iterator[bytes]:

@@ -59,7 +59,7 @@ def submit(db: Database, order: Order, max_queued: int) -> Job:
             datasets.add(connection, upload, order.actor)
         dataset = datasets.usable(connection, upload.blob.digest if upload else str(order.data))
         size = dataset.bytes
-        if validation := order.settings.get("validation_dataset"):
+        if (validation := order.settings.get("validation_dataset")) is not None:
             size += datasets.usable(connection, validation).bytes
         row = {name: value for name, value in vars(order).items() if name in jobs.c}
         row |= {"id": uuid.uuid4().hex, "status": "queued", "progress": 0.0, "attempts": 0, "dataset": dataset.id}

@@ -82,6 +82,11 @@ def get(db: Database, model: str, version: int) -> Version:
     return _build(Version, **row)
 
 
+def find(db: Database, model: str, ref: str) -> Version:
+    """Get the version that a number, an alias or `latest` refers to."""
+    return get(db, model, models.resolve(db, model, ref).version)
+
+
 def artifact(db: Database, version: VersionSummary) -> bytes:
     with db.read() as connection:
         return blobs.read(connection, "artifact", version.digest)
