@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import SafetensorError
 
 import cart_engine
 from cart_engine import Feature, Model, Settings, Training
 from cart_service import tables
+from cart_service.errors import StorageFull
 from cart_service.limits import enforce
 from cart_service.loading import best_cv_score, choice_of
 from cart_service.registry import datasets, versions
@@ -121,6 +123,9 @@ def _artifact(model: Model) -> Blob:
     """Write the model to a file that has no name, so that it is neither in memory twice nor left behind."""
     with tempfile.TemporaryDirectory(prefix="cart-") as folder:
         path = Path(folder, "artifact")
-        model.save(path)
+        try:
+            model.save(path)
+        except SafetensorError as error:  # its form of an OSError
+            raise StorageFull(f"The model cannot be written to the temporary folder (TMPDIR). {error}.") from error
         file = path.open("rb")
     return Blob.of("artifact", file)

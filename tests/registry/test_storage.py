@@ -17,7 +17,7 @@ from cart_service.errors import SetupError
 from cart_service.registry import blobs, datasets, migration, schema, versions
 from cart_service.registry.database import Database
 from cart_service.registry.verification import verify
-from tests.harness import PATIENCE, cart_environment
+from tests.harness import PATIENCE, cart_environment, refusal
 
 TEN_TRAININGS = """
 import io, sys
@@ -97,6 +97,12 @@ def test_an_abandoned_upload_is_swept_and_a_finished_one_is_not(db, monkeypatch)
     blobs.sweep(db, older_than=timedelta(0))
     assert chunk_count(db) == 3
     assert verify(db).intact
+
+
+def test_a_refused_training_leaves_none_of_its_rows(api, db, monkeypatch):
+    monkeypatch.setattr(blobs, "CHUNK_BYTES", 100)
+    refusal(api.upload("/models/m/versions", b"x,y\n" + b"1,a\n" * 200, target="y", validation_dataset="typo"), 404)
+    assert chunk_count(db) == 0
 
 
 @pytest.mark.database("sqlite")

@@ -10,7 +10,7 @@ from typing import IO
 
 import sqlalchemy as sa
 
-from cart_service.errors import Damaged, Refusal, StorageFull
+from cart_service.errors import Damaged, Refusal, Unavailable
 from cart_service.registry.database import Database
 from cart_service.registry.schema import chunks, datasets, timestamp, versions
 
@@ -50,7 +50,7 @@ class Blob:
 def staged(db: Database, blob: Blob) -> Iterator[None]:
     """Write all but the last chunk, each in its own transaction, so that a large file holds up no other writer.
 
-    If the disk fills up here or in the block, which is to `complete` the blob, the chunks are deleted again.
+    If this or the block, which is to `complete` the blob, fails for good, the chunks are deleted again.
     """
     try:
         with db.read() as connection:
@@ -62,7 +62,9 @@ def staged(db: Database, blob: Blob) -> Iterator[None]:
                 if position not in _stored_positions(connection, blob):
                     _write_chunk(connection, blob, position)
         yield
-    except StorageFull:
+    except Unavailable:
+        raise  # the next try goes on from here
+    except Exception:
         with suppress(Refusal):
             discard(db, blob)
         raise
