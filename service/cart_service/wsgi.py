@@ -1,5 +1,6 @@
 """For a server of your own: `gunicorn cart_service.wsgi:app`, beside `cart worker`. Every call needs a key."""
 
+import os
 import threading
 
 from cart_service.app import create_app
@@ -13,4 +14,6 @@ app = create_app(Config.from_environment())
 require_current(app.extensions["runtime"].db)
 app.extensions["runtime"].db.close()
 # A first compilation outlasts gunicorn's patience with a silent worker. /readyz tells when it is done.
-threading.Thread(target=load_kernels, daemon=True).start()
+_loading = threading.Thread(target=load_kernels, daemon=True)
+_loading.start()
+os.register_at_fork(before=_loading.join)  # under --preload, a worker would not inherit the thread

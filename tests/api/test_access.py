@@ -82,6 +82,7 @@ def test_the_first_key_closes_the_service_for_good(service, api, db):
         ({"Origin": "http://127.0.0.1:3000"}, 403),
         ({"Origin": "null"}, 403),
         ({"X-Forwarded-For": "127.0.0.1"}, 403),
+        ({"X-Forwarded-Port": "443"}, 403),
         ({"Forwarded": "for=127.0.0.1"}, 403),
         ({"Authorization": "Bearer wrong"}, 401),
     ],

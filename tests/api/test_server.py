@@ -130,9 +130,10 @@ def test_pipelined_requests_are_all_answered(start_server):
         assert connection.makefile("rb").read().count(b"200 OK") == 4
 
 
-def test_under_a_bare_gunicorn_even_local_callers_need_a_key(database_url, db):
+@pytest.mark.parametrize("more", [[], ["--preload"]])
+def test_a_bare_gunicorn_gets_ready_and_even_local_callers_need_a_key(database_url, db, more):
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        options = ["--bind", f"fd://{listener.fileno()}", "--no-control-socket", "cart_service.wsgi:app"]
+        options = ["--bind", f"fd://{listener.fileno()}", "--no-control-socket", *more, "cart_service.wsgi:app"]
         environment = cart_environment(CART_DATABASE_URL=database_url)
         command = [sys.executable, "-m", "gunicorn", *options]
         gunicorn = subprocess.Popen(command, env=environment, pass_fds=[listener.fileno()])

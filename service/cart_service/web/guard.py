@@ -17,10 +17,7 @@ from cart_service.web.call import Call
 
 View = TypeVar("View", bound=Callable[..., Any])
 SESSION_COOKIE = "cart_session"
-PROXY_HEADERS = frozenset(
-    f"HTTP_{name}"
-    for name in ("FORWARDED", "VIA", "X_REAL_IP", "X_FORWARDED_FOR", "X_FORWARDED_HOST", "X_FORWARDED_PROTO")
-)
+PROXY_HEADER = re.compile(r"HTTP_(FORWARDED|VIA|X_REAL_IP|X_FORWARDED_.*)")
 
 
 @dataclass(frozen=True)
@@ -96,7 +93,7 @@ def _identify(call: Call, rule: Rule) -> Key:
 
 def _why_not_local(environ: dict[str, Any]) -> str | None:
     host = environ.get("HTTP_HOST", "")
-    if not is_loopback(environ.get("REMOTE_ADDR", "")) or not PROXY_HEADERS.isdisjoint(environ):
+    if not is_loopback(environ.get("REMOTE_ADDR", "")) or any(map(PROXY_HEADER.fullmatch, environ)):
         return "this request came from elsewhere or through a proxy"
     if not is_loopback(re.sub(r":\d+$", "", host)):  # a web page can point its own name at 127.0.0.1
         return "the Host header is not a loopback address"
