@@ -2,6 +2,8 @@
 
 import csv
 import io
+from datetime import date
+from decimal import Decimal
 
 import orjson
 import pyarrow as pa
@@ -103,6 +105,13 @@ def test_answers_come_as_csv_or_arrow_with_the_id_echoed(api):
     assert list(csv.reader(as_csv.text.splitlines()))[1:] == [["007", "'=1+1", "1", "0"], ["8", "ok", "0", "1"]]
     assert (as_csv.headers["Cart-Version"], as_csv.headers["Cart-Step"]) == ("1", "0")
     assert orjson.loads(as_csv.headers["Cart-Warnings"]) == [{"code": "out_of_range", "column": "x", "count": 1}]
+
+
+@pytest.mark.parametrize("ids", [[Decimal("7"), Decimal("12345678901234567890")], [date(2030, 1, 2), None], [1.5, 2.0]])
+def test_an_id_of_any_type_comes_back_in_json(api, ids):
+    pyarrow.parquet.write_table(pa.table({"id": ids, "x": [1, 4]}), parquet := io.BytesIO())
+    answer = expect(api.upload(f"{api.train(**STAIRS)}/predict?id=id", parquet.getvalue()))
+    assert list(map(str, answer["ids"])) == list(map(str, ids))
 
 
 def test_an_unseen_level_is_a_warning_unless_strict(api):

@@ -1,8 +1,10 @@
 """The Open Inference Protocol gives the answers of the native route."""
 
+import gzip
 import os
 import struct
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -97,6 +99,20 @@ def test_a_bare_nan_is_a_gap_but_not_inside_a_text(api):
     assert outputs(api.post(f"{api.url}/v2/models/m/infer", content=body))["predict"] == ["p", "r"]
 
 
+def test_a_compressed_body_must_be_whole(api):
+    api.train(**STAIRS)
+    send = partial(api.post, f"{api.url}/v2/models/m/infer", headers={"Content-Encoding": "gzip"})
+    packed = gzip.compress(orjson.dumps({"inputs": [X]}))
+    assert outputs(send(content=packed)) == {"predict": [0, 12]}
+    assert "whole" in expect(send(content=packed[:-8]), 415)["error"]  # without its checksum
+
+
+def test_labels_that_are_not_all_whole_keep_their_fractions(api):
+    api.train(**EXACT, task="classification", columns={"x": [1, 4], "y": [0.5, 2]})
+    response = infer(api, {"inputs": [X], "outputs": [{"name": "predict", "parameters": {"binary_data": True}}]})
+    assert struct.unpack("<2d", response.content[-16:]) == (0.5, 2)
+
+
 def test_a_bad_request_is_explained_in_the_protocols_form(api):
     api.train(**STAIRS)
 
@@ -113,6 +129,7 @@ def test_a_bad_request_is_explained_in_the_protocols_form(api):
         ("datatype", {"inputs": [X | {"datatype": ["FP64"]}]}),
         ("one length", {"inputs": [X | {"data": [[1], 2]}]}),
         ("'max_leaves'", {"inputs": [X], "parameters": {"max_leafs": 2}}),
+        ("`parameters`", {"inputs": [X], "max_leaves": 2}),
         ("training range", {"inputs": [X | {"data": [1, 40]}], "parameters": {"strict": True}}),
         ("no output", {"inputs": [X], "outputs": [{"name": "predict_proba"}]}),
         ("are left", sized(16), bytes(15)),

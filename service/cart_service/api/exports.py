@@ -7,7 +7,7 @@ from cart_service import exporting, serving
 from cart_service.api.resource import BINARY, Query, Resource
 from cart_service.api.schemas import Selection, selector_in
 from cart_service.api.validation import Text, about, count
-from cart_service.api.versions import VERSION
+from cart_service.api.versions import VERSION, identity_headers
 from cart_service.web.call import Call
 
 routes = Resource("exports", "An export answers as the service does, or is refused with the reason.")
@@ -35,14 +35,10 @@ def export(call: Call, query: Query, name: str, ref: str) -> Response:
     """Download a subtree as rules, SQL, a drawing, ONNX or a report, or the version as its artifact."""
     served = serving.choose(call.runtime, name, ref, selector_in(query))
     file = exporting.export(call.runtime, served, query["format"], query.get("tree"))
-    version = served.loaded.version
     headers = {
         "Content-Disposition": f'attachment; filename="{file.name}"',
         "Content-Security-Policy": INERT,
         "Cache-Control": "no-store",
-        "Cart-Model": version.model,
-        "Cart-Version": str(version.version),
-        "Cart-Digest": version.digest,
-        "Cart-Step": str(served.choice.step),
+        **identity_headers(served),
     }
     return Response(file.content, content_type=file.media_type, headers=headers)

@@ -15,8 +15,8 @@ from cart_service.api import bodies
 from cart_service.api.resource import BINARY, Query, Resource, table_body
 from cart_service.api.schemas import AnyTable, InlineTable, Reading, Selection, selector_in
 from cart_service.api.shapes import shape
-from cart_service.api.validation import Text, about, count
-from cart_service.api.versions import IDENTITY, VERSION
+from cart_service.api.validation import Text, about, count, load
+from cart_service.api.versions import IDENTITY, VERSION, identity_headers
 from cart_service.names import PRODUCTION
 from cart_service.serving import Rows, Served, Warnings
 from cart_service.web.call import Call
@@ -135,7 +135,7 @@ def _rows(call: Call, query: Query) -> Rows:
         content = bodies.read_json(call)
         if len(content) == 1 and ("rows" in content or "columns" in content) and bodies.READING.isdisjoint(query):
             return Rows(content, call.runtime.limits)  # the usual request, in which marshmallow has nothing to check
-        body = bodies.Body(bodies.load(PREDICTION_REQUEST, content))
+        body = bodies.Body(load(PREDICTION_REQUEST, content))
     else:
         body = bodies.read(call, PREDICTION_REQUEST, bare_file=True)
     if rows := bodies.take_rows(call, body, query):
@@ -160,13 +160,6 @@ def _as_table(
     if clash := echoed.keys() & columns.keys():
         raise InputError(f"The id column cannot be {clash.pop()!r}: the answer has a column of that name.")
     write = tables.to_csv if media_type == bodies.CSV else tables.to_arrow
-    version = served.loaded.version
     brief = [{"code": w.code, "column": w.column[:100], "count": w.count} for w in warnings[:HEADER_WARNINGS]]
-    headers = {
-        "Cart-Model": version.model,
-        "Cart-Version": str(version.version),
-        "Cart-Digest": version.digest,
-        "Cart-Step": str(served.choice.step),
-        "Cart-Warnings": json.dumps(brief),  # in ASCII, as a header must be
-    }
+    headers = identity_headers(served) | {"Cart-Warnings": json.dumps(brief)}  # in ASCII, as a header must be
     return Response(write(echoed | columns), headers=headers, mimetype=media_type)

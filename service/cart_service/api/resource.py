@@ -1,12 +1,11 @@
 """A blueprint whose routes each state, in one place, who may call them, what they take and what they answer."""
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache, wraps
+from functools import cache, lru_cache, wraps
 from types import MappingProxyType
 from typing import Any, Literal
 from urllib.parse import parse_qsl
 
-from flask import Response
 from flask_smorest import Blueprint
 from marshmallow import Schema, fields
 from werkzeug.datastructures import MultiDict
@@ -15,11 +14,10 @@ from cart_service.api import bodies
 from cart_service.api.shapes import shape_of
 from cart_service.api.validation import load, once_each
 from cart_service.registry.records import Page, Role
-from cart_service.web.call import Call, current_call, json_response
-from cart_service.web.guard import requires
+from cart_service.web.call import Call
+from cart_service.web.views import View, guarded
 
 Query = Mapping[str, Any]
-View = Callable[..., Any]
 BINARY = {"schema": {"type": "string", "contentMediaType": "application/octet-stream"}}
 
 
@@ -50,14 +48,10 @@ class Resource(Blueprint):
             parameters.append({"in": "header", "name": name, "description": description, "schema": {"type": "string"}})
 
         def register(view: View) -> View:
-            def respond(call: Call, **path_values: str) -> Response:
-                answer = view(call, parse_query(call.query_string), **path_values)
-                return answer if isinstance(answer, Response) else json_response(answer, status)
+            def with_query(call: Call, **path_values: str) -> Any:
+                return view(call, parse_query(call.query_string), **path_values)
 
-            serve: Any = requires(role)(wraps(view)(lambda **path_values: respond(current_call(), **path_values)))
-            if shortcut:
-                serve.shortcut = respond
-
+            serve = wraps(view)(guarded(with_query, role, status=status, shortcut=shortcut))
             spec = {
                 "operationId": view.__name__,
                 "security": [] if role == "public" else [{"key": [role]}],
@@ -65,7 +59,7 @@ class Resource(Blueprint):
                 **({"parameters": parameters} if parameters else {}),
                 **({"requestBody": {"content": body}} if body else {}),
             }
-            serve._apidoc = self.doc(**spec)(view)._apidoc
+            vars(serve)["_apidoc"] = self.doc(**spec)(view)._apidoc  # `doc` would wrap the view
             self.route(path, methods=[method])(serve)
             return view
 
@@ -78,14 +72,15 @@ def json_body(schema: type[Schema]) -> dict[str, Any]:
 
 def table_body(schema: type[Schema], *, bare_file: bool = False) -> dict[str, Any]:
     """Describe a body that carries a table: JSON, a form with the same fields, and perhaps the file alone."""
+    files = dict.fromkeys(bodies.FILE_TYPES if bare_file else (), BINARY)
+    return {**json_body(schema), bodies.MULTIPART: {"schema": _form(schema)}, **files}
+
+
+@cache  # the specification takes each named schema once
+def _form(schema: type[Schema]) -> type[Schema]:
     members = {name: field for name, field in schema().fields.items() if name not in ("rows", "columns")}
     data = fields.Raw(metadata={"description": "The table.", "format": "binary", **BINARY["schema"]})
-    form = Schema.from_dict({"data": data, **members}, name=f"{schema.__name__}Form")
-    files = dict.fromkeys(bodies.FILE_TYPES if bare_file else (), BINARY)
-    return {**json_body(schema), bodies.MULTIPART: {"schema": _forms.setdefault(schema, form)}, **files}
-
-
-_forms: dict[type[Schema], type[Schema]] = {}  # the specification takes each named schema once
+    return Schema.from_dict({"data": data, **members}, name=f"{schema.__name__}Form")
 
 
 def listed(page: Page, name: str) -> dict[str, Any]:

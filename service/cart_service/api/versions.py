@@ -11,7 +11,7 @@ from cart_service.api.resource import Query, Resource, json_body, listed
 from cart_service.api.schemas import OptionalReason, Paging, Selection, selector_in
 from cart_service.api.shapes import page_of, shape
 from cart_service.api.validation import Text, about, count, load
-from cart_service.registry import models, versions
+from cart_service.registry import versions
 from cart_service.registry.records import Choice, Version, VersionSummary
 from cart_service.web.call import Call
 
@@ -19,6 +19,17 @@ routes = Resource("versions", "A version is one immutable fit. `ref` is its numb
 
 VERSION = "/models/<name>/versions/<ref>"
 IDENTITY: dict[str, Any] = {"model": str, "version": int, "alias": str | None, "digest": str, "subtree": Choice}
+
+
+def identity_headers(served: serving.Served) -> dict[str, str]:
+    """Name the subtree behind an answer that is not JSON."""
+    version = served.loaded.version
+    return {
+        "Cart-Model": version.model,
+        "Cart-Version": str(version.version),
+        "Cart-Digest": version.digest,
+        "Cart-Step": str(served.choice.step),
+    }
 
 
 class StepsQuery(Paging):
@@ -51,7 +62,7 @@ def list_versions(call: Call, query: Query, name: str) -> dict[str, Any]:
 @routes.operation("GET", VERSION, role="read", answers={200: Version})
 def get_version(call: Call, query: Query, name: str, ref: str) -> Version:
     """Show a version."""
-    return versions.get(call.runtime.db, name, models.resolve(call.runtime.db, name, ref).version)
+    return versions.find(call.runtime.db, name, ref)
 
 
 @routes.operation("GET", f"{VERSION}/steps", role="read", query=StepsQuery, answers={200: inspection.Sequence})

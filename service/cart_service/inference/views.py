@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -19,15 +20,14 @@ from cart_service.api.validation import load
 from cart_service.errors import UnsupportedType
 from cart_service.inference import tensors
 from cart_service.inference.tensors import Tensor, parameters_of
-from cart_service.limits import enforce
+from cart_service.limits import Limits, enforce
 from cart_service.names import PRODUCTION
 from cart_service.registry import versions
-from cart_service.web.call import JSON_OPTIONS, Call, current_call, json_response
-from cart_service.web.guard import requires
+from cart_service.web.call import JSON_OPTIONS, Call, json_response
+from cart_service.web.views import View, guarded
 
 routes = Blueprint("inference", __name__, url_prefix="/v2")
 
-View = Callable[..., Any]
 MODEL = "/models/<name>", "/models/<name>/versions/<ref>"
 JSON_LENGTH = "Inference-Header-Content-Length"
 PREDICT, PREDICT_PROBA = "predict", "predict_proba"
@@ -40,14 +40,12 @@ class Options(Selection):
     strict = fields.Boolean(load_default=False)
 
 
+OPTIONS = Options()
+
+
 def _route(method: str, role: Literal["public", "predict"], *paths: str) -> Callable[[View], View]:
     def register(view: View) -> View:
-        def respond(call: Call, **path_values: str) -> Response:
-            answer = view(call, **path_values)
-            return answer if isinstance(answer, Response) else json_response(answer)
-
-        serve: Any = requires(role)(lambda **path_values: respond(current_call(), **path_values))
-        serve.shortcut = respond
+        serve = guarded(view, role, shortcut=True)
         for path in paths:
             routes.add_url_rule(path, view.__name__, serve, methods=[method])
         return view
@@ -98,9 +96,9 @@ def model_metadata(call: Call, name: str, ref: str = PRODUCTION) -> dict[str, An
 
 @_route("POST", "predict", *(f"{path}/infer" for path in MODEL))
 def infer(call: Call, name: str, ref: str = PRODUCTION) -> Response:
-    if call.query_string:
-        raise InputError("This route takes no query. Give a subtree's selector in the body's `parameters`.")
     runtime, (request, binary) = call.runtime, _read_body(call)
+    if call.query_string or not OPTIONS.fields.keys().isdisjoint(request):
+        raise InputError("Give a subtree's selector, and `strict`, in the body's `parameters`, and send no query.")
     parameters = parameters_of(request)
     options = _options(orjson.dumps({key: parameters[key] for key in parameters if not PASSED_OVER.fullmatch(key)}))
     served = call.served = serving.choose(runtime, name, ref, selector_in(options), to_predict=True)
@@ -142,11 +140,7 @@ def _read_body(call: Call) -> tuple[dict[str, Any], memoryview]:
     limit = "max_json_bytes" if length is None else "max_upload_bytes"
     body = b"".join(bodies.pieces(call, limit))
     if call.environ.get("HTTP_CONTENT_ENCODING", "identity") != "identity":
-        try:
-            body = zlib.decompressobj(32 + zlib.MAX_WBITS).decompress(body, getattr(limits, limit) + 1)
-        except zlib.error:
-            raise UnsupportedType("A compressed body must be gzip or deflate, and whole.") from None
-        enforce(limits, limit, len(body), "Unpacked, the body has at least {} bytes")
+        body = _decompress(body, limits, limit)
     if length is not None and not (re.fullmatch(r"[0-9]{1,12}", length) and int(length) <= len(body)):
         raise InputError(f"{JSON_LENGTH} must be the number of bytes of JSON that the body starts with.")
     text = body if length is None else body[: int(length)]
@@ -156,10 +150,20 @@ def _read_body(call: Call) -> tuple[dict[str, Any], memoryview]:
     return tables.parse_json(text, limits), binary
 
 
+def _decompress(packed: bytes, limits: Limits, limit: str) -> bytes:
+    stream = zlib.decompressobj(32 + zlib.MAX_WBITS)  # gzip or deflate
+    with suppress(zlib.error):
+        body = stream.decompress(packed, getattr(limits, limit) + 1)
+        enforce(limits, limit, len(body), "Unpacked, the body has at least {} bytes")
+        if stream.eof:
+            return body
+    raise UnsupportedType("A compressed body must be gzip or deflate, and whole.")
+
+
 @lru_cache(maxsize=256)
 def _options(given: bytes) -> dict[str, Any]:
     """marshmallow sees each distinct set of parameters once. Only one that it accepts is kept."""
-    return load(Options(), orjson.loads(given), "parameter")
+    return load(OPTIONS, orjson.loads(given), "parameter")
 
 
 def _wanted(outputs: Any, available: list[str], in_binary: bool) -> dict[str, bool]:

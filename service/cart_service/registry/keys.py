@@ -25,7 +25,7 @@ def create(db: Database, name: str, role: Role, actor: str, *, only_if_first: bo
             raise Conflict(
                 f"The name {name!r} is taken. A name stays with its key in the audit log, even once revoked."
             )
-        write = api_keys.insert().values(**vars(key), secret_digest=_digest(secret))
+        write = api_keys.insert().values(**vars(key), secret_digest=digest_of(secret))
         audit.record(connection, actor, "key.created", None, name, write, role=role)
     return key, secret
 
@@ -43,7 +43,7 @@ def revoke(db: Database, name: str, actor: str) -> Key:
 
 def by_secret(db: Database, secret: str) -> Key | None:
     """Return the live key that has this secret."""
-    query = _KEYS.where(api_keys.c.secret_digest == _digest(secret), api_keys.c.revoked_at.is_(None))
+    query = _KEYS.where(api_keys.c.secret_digest == digest_of(secret), api_keys.c.revoked_at.is_(None))
     with db.read() as connection:
         row = connection.execute(query).first()
     return Key(*row) if row else None
@@ -59,6 +59,6 @@ def listing(db: Database, limit: int = PAGE_SIZE, offset: int = 0) -> Page[Key]:
         return page(connection, _KEYS.order_by(api_keys.c.name), Key, limit, offset)
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     # A secret is 256 random bits, so a slow hash would add nothing.
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

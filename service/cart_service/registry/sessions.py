@@ -1,10 +1,10 @@
 """Browsers that have signed in with a key. Only the hash of a session's token is stored."""
 
-import hashlib
 import secrets
 from datetime import UTC, datetime, timedelta
 
 from cart_service.registry.database import Database
+from cart_service.registry.keys import digest_of
 from cart_service.registry.queries import select_fields
 from cart_service.registry.records import Key
 from cart_service.registry.schema import api_keys, sessions, timestamp
@@ -20,13 +20,13 @@ def start(db: Database, key: Key) -> str:
     token, expires_at = new_token(), timestamp(datetime.now(UTC) + LIFETIME)
     with db.write() as connection:
         connection.execute(sessions.delete().where(sessions.c.expires_at <= timestamp()))
-        connection.execute(sessions.insert().values(digest=_digest(token), key=key.name, expires_at=expires_at))
+        connection.execute(sessions.insert().values(digest=digest_of(token), key=key.name, expires_at=expires_at))
     return token
 
 
 def key_of(db: Database, token: str) -> Key | None:
     """Return the session's key, unless the session has expired or the key is revoked."""
-    live = sessions.c.digest == _digest(token), sessions.c.expires_at > timestamp(), api_keys.c.revoked_at.is_(None)
+    live = sessions.c.digest == digest_of(token), sessions.c.expires_at > timestamp(), api_keys.c.revoked_at.is_(None)
     with db.read() as connection:
         row = connection.execute(select_fields(api_keys, Key).join(sessions).where(*live)).first()
     return Key(*row) if row else None
@@ -34,8 +34,4 @@ def key_of(db: Database, token: str) -> Key | None:
 
 def end(db: Database, token: str) -> None:
     with db.write() as connection:
-        connection.execute(sessions.delete().where(sessions.c.digest == _digest(token)))
-
-
-def _digest(token: str) -> str:
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+        connection.execute(sessions.delete().where(sessions.c.digest == digest_of(token)))

@@ -98,10 +98,12 @@ def _attempt(runtime: Runtime, job_id: str) -> Iterator[Job | None]:
         return
     start = time.monotonic()
     try:
-        if job.attempts > MOST_ATTEMPTS:
+        if job.attempts <= MOST_ATTEMPTS:
+            yield job
+        else:
             reason = f"The job's worker died {MOST_ATTEMPTS} times while running it. Did it run out of memory?"
             patiently(jobs.fail, db, job, reason, 500, through=OUTAGES)
-        yield None if job.attempts > MOST_ATTEMPTS else job
+            yield None
     except Cancelled:
         pass
     except Exception as error:
