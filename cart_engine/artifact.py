@@ -14,7 +14,7 @@ import safetensors.numpy
 from cart_engine.classes import cost_matrix, prior_shares
 from cart_engine.columns import ColumnType, Feature, Label
 from cart_engine.errors import ArtifactError
-from cart_engine.kernels.descent import MAX_FEATURES
+from cart_engine.kernels.hot import MAX_FEATURES
 from cart_engine.packing import Take, pack, require, take_checked, unpack
 from cart_engine.settings import CLASSIFICATION, Settings
 from cart_engine.steps import Steps

@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from threading import Lock
 from typing import TypeVar
 
@@ -45,7 +46,7 @@ def in_order(work: Callable[[Task], Result], tasks: Sequence[Task], threads: int
     if threads == 1 or len(tasks) == 1:
         yield from map(work, tasks)
         return
-    pool = ThreadPoolExecutor(threads)  # made for each call, since a lasting one would not survive a fork
+    pool = ThreadPoolExecutor(threads)
     started: deque[Future[Result]] = deque()
     try:
         for task in tasks:
@@ -59,7 +60,29 @@ def in_order(work: Callable[[Task], Result], tasks: Sequence[Task], threads: int
 
 
 def each(work: Callable[[Task], None], tasks: Sequence[Task], threads: int) -> None:
-    deque(in_order(work, tasks, threads), maxlen=0)
+    """Do the tasks in any order. The caller starts on them at once, so a short job never waits for a thread."""
+    left = iter(tasks)
+
+    def take_turns() -> None:
+        for task in left:
+            work(task)
+
+    helpers = [_lasting_pool().submit(take_turns) for _ in range(min(threads, len(tasks)) - 1)]
+    try:
+        take_turns()
+    finally:
+        deque(left, maxlen=0)  # after a failure, nobody starts another
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+
+@cache
+def _lasting_pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(os.cpu_count())
+
+
+os.register_at_fork(after_in_child=_lasting_pool.cache_clear)  # its threads do not survive a fork
 
 
 def blocks(n: int, size: int) -> list[slice]:

@@ -6,22 +6,13 @@ import numpy as np
 
 from cart_engine.kernels.descent import LEFT_OUT
 from cart_engine.kernels.layout import HOP
-from cart_engine.kernels.scoring import (
-    CLASS_LOSSES,
-    N_SUMS,
-    TARGET_LOSSES,
-    Climbers,
-    Climbs,
-    Judge,
-    plan_climbs,
-    score_steps,
-)
+from cart_engine.kernels.scoring import CLASS_LOSSES, N_SUMS, TARGET_LOSSES, Climbers, Judge, plan_hops, score_steps
 from cart_engine.kernels.sorting import new_sorter
 from cart_engine.parallel import Monitor, blocks, each, in_order
 from cart_engine.steps import Scores
 from cart_engine.trees import Trees, read_only
 
-_ROWS_A_BLOCK = 4096
+_ROWS_A_BLOCK = 4000  # at a power of two, a row's leaves in all the trees would share one set of the cache
 _NOISE = 1e-14
 
 
@@ -47,8 +38,8 @@ class Scorer:
     ) -> None:  # fmt: skip
         """Score `rows` of the matrix. `left_out(rows)` marks, by tree and row, the trees that have no say."""
         forest, by_tree = trees.forest, np.ascontiguousarray(limits.T)
-        climbs = Climbs(np.empty(len(forest.tables.nodes), HOP), np.empty_like(forest.tables.values))
-        each(lambda i: plan_climbs(trees[i], forest.starts[i, 0], by_tree[i], climbs), range(len(trees)), threads)
+        hops, roots = np.empty(len(forest.tables.nodes), HOP), forest.starts[:, 0]
+        each(lambda i: plan_hops(trees[i].nodes, roots[i], by_tree[i], hops[roots[i] :]), range(len(trees)), threads)
         trees.hot  # noqa: B018 - built once, before the threads ask for it
         rows = rows[np.argsort(self._targets[rows], kind="stable")]  # like rows share nodes, and so the cache
 
@@ -63,7 +54,7 @@ class Scorer:
             trees.find_leaves(part, limits[0], at)
             labelled = self._targets[some], self._weights[some]
             work = _climbers(trees, len(sums))
-            score_steps(forest, climbs, limits[0], part, at, *labelled, self._judge, work, sums)
+            score_steps(forest, hops, limits[0], part, at, *labelled, self._judge, work, sums)
             return sums
 
         for sums in in_order(score, blocks(len(rows), max(_ROWS_A_BLOCK, len(self._sums))), threads):
@@ -92,9 +83,8 @@ class Scorer:
 def _climbers(trees: Trees, n_steps: int) -> Climbers:
     most = (len(trees.forest.tables.nodes) if trees.blends else len(trees)) + 1
     return Climbers(
-        nodes=np.empty(most, np.int32),
+        nodes=np.empty(most, np.uint32),
         shares=np.empty(most),
-        hops=np.empty(most, HOP),
         changes=np.zeros((n_steps + 1, trees.n_values)),
         is_changed=np.zeros(n_steps + 1, bool),
         changed=np.empty(n_steps + 1, np.int64),

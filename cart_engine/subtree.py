@@ -27,7 +27,7 @@ class Subtree:
 
     def values(self, matrix: np.ndarray, threads: int | None = 1) -> np.ndarray:
         """Return (rows, classes) probabilities, or (rows, 1) numbers. `threads=None` uses every core."""
-        return self.model.trees.predict(matrix, self.limits, thread_count(threads))
+        return self.model.trees.predict(matrix, self.limits, threads)
 
     def decide(self, values: np.ndarray) -> np.ndarray:
         """Return the index of each row's class of least expected cost, or for a regression its number."""
@@ -61,6 +61,6 @@ class Subtree:
         """Say why each row gets its answer. A forest gives a path only for the member `tree`."""
         return explain(self, matrix, tree)
 
-    def evaluate(self, matrix: np.ndarray, y: Any, weight: Any = None, threads: int = 1) -> Evaluation:
+    def evaluate(self, matrix: np.ndarray, y: Any, weight: Any = None, threads: int | None = 1) -> Evaluation:
         """Score every step on labelled rows, and this one in detail."""
-        return evaluate(self, matrix, y, weight, threads)
+        return evaluate(self, matrix, y, weight, thread_count(threads))

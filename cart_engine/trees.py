@@ -9,12 +9,13 @@ import numpy as np
 from cart_engine.columns import Feature
 from cart_engine.errors import InputError
 from cart_engine.kernels import descent
+from cart_engine.kernels.hot import TABLE, heat
 from cart_engine.kernels.layout import BLEND, HOT_NODE, RIDER, Forest, Hot, Tree
 from cart_engine.kernels.steps import find_limits
-from cart_engine.parallel import blocks, each
+from cart_engine.parallel import blocks, each, thread_count
 
-_ROWS_A_BLOCK = 16_384  # enough to pay for pulling a large tree into the cache
-_DESCENTS_A_THREAD = 8_192  # fewer are done before a thread has started
+_BYTES_A_BLOCK = 2_000_000  # of rows and their answers, which stay in the cache from tree to tree
+_DESCENTS_A_THREAD = 8_192  # fewer are done before a thread has woken
 
 
 def join(members: Iterable[Tree], count: int = 1) -> Forest:
@@ -49,9 +50,9 @@ def member(forest: Forest, index: int) -> Tree:
     return Tree(tables.nodes[nodes], tables.values[nodes], tables.splits[splits], tables.levels[levels])
 
 
-def read_only(matrix: np.ndarray) -> np.ndarray:
+def read_only(matrix: np.ndarray, dtype: type = np.float64) -> np.ndarray:
     """Give every matrix one type, so that no kernel is compiled twice."""
-    view = np.ascontiguousarray(matrix, np.float64).view()
+    view = np.ascontiguousarray(matrix, dtype).view()
     view.flags.writeable = False
     return view
 
@@ -84,9 +85,9 @@ class Trees(Sequence[Tree]):
     def hot(self) -> Hot:
         nodes = np.empty(len(self.forest.tables.nodes), HOT_NODE)
         # Room for every split that might have a table; what is not written costs nothing.
-        room = min(len(self.forest.tables.splits) * min(self._n_levels.max(), descent.TABLE), 2**31)
-        branches = np.empty(room + 3 * descent.TABLE, np.int8)
-        branches = branches[: descent.heat(self.forest, self._n_levels, nodes, branches)]
+        room = min(len(self.forest.tables.splits) * min(self._n_levels.max(), TABLE), 2**31)
+        branches = np.empty(room + 3 * TABLE, np.int8)
+        branches = branches[: heat(self.forest, self._n_levels, nodes, branches)]
         return Hot(nodes, branches)
 
     @property
@@ -103,23 +104,26 @@ class Trees(Sequence[Tree]):
     def room_to_reach(self) -> tuple[np.ndarray, np.ndarray]:
         """Return room for the leaves that one row reaches in one tree, and for its shares in them."""
         size = len(self.forest.tables.nodes) if self.blends else 1
-        return np.empty(size, np.int32), np.empty(size)
+        return np.empty(size, np.uint32), np.empty(size)
 
     def find_leaves(self, matrix: np.ndarray, limits: np.ndarray, at: np.ndarray) -> None:
         descent.find_leaves(self.forest, self.hot, matrix, matrix.ravel(), limits, at, np.empty(descent.WAVE, RIDER))
 
-    def predict(self, matrix: np.ndarray, limits: np.ndarray, threads: int) -> np.ndarray:
+    def predict(self, matrix: np.ndarray, limits: np.ndarray, threads: int | None) -> np.ndarray:
         self.check_matrix(matrix)
-        out, hot = np.zeros((len(matrix), self.n_values)), self.hot
+        out, hot = np.empty((len(matrix), self.n_values)), self.hot
 
         def fill(rows: slice) -> None:
             at, wave = np.empty(len(out[rows]), np.int32), np.empty(descent.WAVE, RIDER)
-            block = read_only(matrix[rows])
+            block = read_only(matrix[rows], np.float32 if matrix.dtype == np.float32 else np.float64)
             descent.predict(self.forest, hot, block, block.ravel(), limits, out[rows], at, wave, *self.room_to_reach())
 
+        threads = thread_count(threads)
         if worth_sharing := len(matrix) * len(self) // _DESCENTS_A_THREAD:
             threads = min(threads, worth_sharing)
-            n_blocks = threads * (len(matrix) // (threads * _ROWS_A_BLOCK) + 1)
+            # A block of large trees needs as many rows as pay for pulling each tree into the cache.
+            most_rows = max(_BYTES_A_BLOCK // (matrix[0].nbytes + out[0].nbytes), int(limits.mean()))
+            n_blocks = threads * (len(matrix) // (threads * most_rows) + 1)
             each(fill, blocks(len(matrix), len(matrix) // n_blocks + 1), threads)
         else:
             fill(slice(None))

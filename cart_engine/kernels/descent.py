@@ -1,113 +1,126 @@
 """Take rows down the trees.
 
-Many rows descend together, a level at a time, with no branch on the data: their waits for memory overlap and nothing
-is mispredicted. A row that the 16-byte hot node cannot place, such as one with a gap, waits there for `route`.
+A wave of rows descends a few levels at a time, eight rows abreast, with no branch on the data: their waits for memory
+overlap and nothing is mispredicted. A row that a hot node cannot place, as where it has a gap, waits for `route`.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, kernel, routine
+from cart_engine.kernels.hot import next_node
 from cart_engine.kernels.layout import BLEND, Forest, Hot, Tree
+from cart_engine.kernels.machine import LINE, pick, prefetch
 from cart_engine.kernels.routing import reach, route
 from cart_engine.kernels.tables import add_values, member
 
-WAVE = 128  # rows that descend together
-MAX_FEATURES = 2**16 - 1  # a hot node has 16 bits for one
+WAVE = 192
 LEFT_OUT = -1
 
-_LEVELS_BETWEEN_CHECKS = 6
-TABLE = 256  # columns of up to this many levels have their branches in a table
-_ASK = -1  # in a table, in place of a branch: ask `route`
-_WHOLE = 2.0**52  # added to a level's index, this leaves it in the low bits; unlike int(), it is defined for NaN
+_ABREAST = 8
+_LEVELS_A_SWEEP = 8
+_WIDEST_ROW_FETCHED = 8 * LINE  # a descent reads only a part of a wider one
 
 
-@kernel
-def heat(forest: Forest, n_levels: np.ndarray, nodes: np.ndarray, branches: np.ndarray) -> int:
-    """Fill in the hot tables, and return how much of `branches` they use."""
-    used = 1 + TABLE  # a 0 that thresholds read, then the table of every fork that has none of its own
-    for i in range(used):
-        branches[i] = _ASK if i else 0
-    for index in range(len(forest.starts) - 1):
-        tree = member(forest, index)
-        for i in range(len(tree.nodes)):
-            node, hot = tree.nodes[i], nodes[forest.starts[index, 0] + i]
-            hot.first_child, hot.threshold, hot.feature, hot.by_level = node.first_child, 0.0, 0, 0
-            if node.n_children == 0:
-                continue
-            split = tree.splits[node.first_split]
-            hot.feature, hot.threshold, size = split.feature, split.threshold, n_levels[split.feature]
-            if split.n_levels:
-                hot.threshold, hot.by_level = np.nan, -1
-                hot.table = 1
-            if split.n_levels and node.n_children == 2 and size <= TABLE and used < 2**31:
-                hot.table, used = used, used + size
-                for place in range(hot.table, used):
-                    branches[place] = _ASK
-                for entry in tree.levels[split.first_level : split.first_level + split.n_levels]:
-                    branches[hot.table + entry.level] = entry.branch
-    for place in range(used, used + TABLE):  # so that no index, however wrong, reads past the end
-        branches[place] = _ASK
-    return used + TABLE
+class Slope(NamedTuple):
+    """What a step reads."""
+
+    nodes: np.ndarray  # one tree's hot nodes
+    branches: np.ndarray
+    by_level: bool
+    limit: np.uint64
+    cells: np.ndarray  # the matrix, flat
+    width: np.uint64
 
 
 @inline
-def _next_node(hot: Any, value: float, branches: np.ndarray, by_level: bool) -> np.uint32:
-    """Return the child that the hot node sends a value to, or a number past every limit."""
-    child = hot.first_child + (value > hot.threshold)
-    if by_level:
-        level = np.uint8(np.float64(value + _WHOLE).view(np.int64))
-        branch = branches[np.uint32((hot.table + level) & hot.by_level)]
-        child = child + branch | branch >> 1
-    return np.uint32(child | -np.int32(np.isnan(value)))
+def _child(slope: Slope, node: np.uint64, row: np.uint32) -> np.uint64:
+    hot = slope.nodes[node]
+    return next_node(hot, slope.cells[row * slope.width + hot.feature], slope.branches, slope.by_level, slope.limit)
 
 
 @inline
-def _sweep(
-    hot: np.ndarray, branches: np.ndarray, by_level: bool, cells: np.ndarray, limit: int, wave: np.ndarray
+def _step(slope: Slope, node: np.uint64, rider: Any) -> np.uint64:
+    child = _child(slope, node, rider.row)
+    return pick(child < slope.limit, child, node)
+
+
+@inline
+def _sweep(slope: Slope, r: np.ndarray) -> None:
+    # Spelt out, so that the eight nodes stay in registers from level to level.
+    a, b, c, d, e, f, g, h = r[0].node, r[1].node, r[2].node, r[3].node, r[4].node, r[5].node, r[6].node, r[7].node
+    for _ in range(_LEVELS_A_SWEEP):
+        a, b, c, d = _step(slope, a, r[0]), _step(slope, b, r[1]), _step(slope, c, r[2]), _step(slope, d, r[3])
+        e, f, g, h = _step(slope, e, r[4]), _step(slope, f, r[5]), _step(slope, g, r[6]), _step(slope, h, r[7])
+    r[0].node, r[1].node, r[2].node, r[3].node, r[4].node, r[5].node, r[6].node, r[7].node = a, b, c, d, e, f, g, h
+
+
+@inline
+def _is_stuck(slope: Slope, node: np.uint64, row: np.uint32) -> bool:
+    return pick(slope.nodes[node].first_child < slope.limit, _child(slope, node, row), np.uint64(0)) >= slope.limit
+
+
+@routine
+def _unstick(slope: Slope, tree: Tree, matrix: np.ndarray, at: np.ndarray, wave: np.ndarray) -> int:
+    """Route each rider for as long as the hot nodes cannot. Keep those that no fork blends, and count them."""
+    n = 0
+    for i in range(len(wave)):
+        node, row, branch = np.uint64(wave[i].node), wave[i].row, 0
+        while branch != BLEND and _is_stuck(slope, node, row):
+            branch, _ = route(tree.nodes[node], tree.splits, tree.levels, matrix[row])
+            node = node if branch == BLEND else np.uint64(slope.nodes[node].first_child + branch)
+        at[row] = node
+        wave[n].node, wave[n].row = node, row
+        n += (branch != BLEND) & (slope.nodes[node].first_child < slope.limit)
+    return n
+
+
+@inline
+def _ride(
+    slope: Slope, tree: Tree, matrix: np.ndarray, at: np.ndarray, everyone: bool, cold: bool, wave: np.ndarray
 ) -> None:
-    for _ in range(_LEVELS_BETWEEN_CHECKS):
-        for i in range(len(wave)):
-            rider = wave[i]
-            node = hot[rider.node]
-            child = _next_node(node, cells[np.uint64(rider.first_cell + node.feature)], branches, by_level)
-            rider.node ^= (rider.node ^ child) & (np.int64(child) - limit) >> 63  # moves if child < limit
+    n, waiting, fetched = 0, 0, WAVE * matrix.shape[1]
+    while True:
+        first, waiting = waiting, min(len(at), waiting + WAVE - n)
+        for row in range(first, waiting):
+            wave[np.uint64(n)].node, wave[np.uint64(n)].row = 0, row
+            n += 1 if everyone else at[np.uint64(row)] != LEFT_OUT
+        if n == 0 and waiting == len(at):
+            return
+        for spare in range(n, n + (-n & _ABREAST - 1)):
+            wave[spare].node = wave[spare].row = 0
+        for first in range(0, n, _ABREAST):
+            if cold:  # the rows that ride next come from memory while these are swept
+                end = min(fetched + _ABREAST * matrix.shape[1], (waiting + WAVE) * matrix.shape[1])
+                while fetched < end:
+                    prefetch(slope.cells, fetched)
+                    fetched += LINE // matrix.itemsize
+            _sweep(slope, wave[np.uint64(first) :])
+        n_before, n = n, 0
+        for i in range(n_before):
+            node, row = wave[i].node, wave[i].row
+            at[row] = node
+            wave[np.uint64(n)].node, wave[np.uint64(n)].row = node, row
+            n += slope.nodes[node].first_child < slope.limit
+        # A stuck rider soon is the one that has been longest on its way, so that one is all there is to watch.
+        if n and _is_stuck(slope, wave[0].node, wave[0].row):
+            n = _unstick(slope, tree, matrix, at, wave[:n])
 
 
 @routine
 def _descend(
-    tree: Tree, hot: np.ndarray, branches: np.ndarray, matrix: np.ndarray, cells: np.ndarray, limit: int,
-    at: np.ndarray, wave: np.ndarray,
+    forest: Forest, hot: Hot, index: int, matrix: np.ndarray, cells: np.ndarray, limit: int, at: np.ndarray,
+    everyone: bool, wave: np.ndarray,
 ) -> None:  # fmt: skip
     """Move each row from the root to its leaf, or to the first fork that blends it, and note that node in `at`."""
-    n = waiting = 0
-    while limit > 1:
-        while n < WAVE and waiting < len(at):
-            rider = wave[np.uint64(n)]
-            rider.row, rider.node, rider.first_cell = waiting, 0, waiting * matrix.shape[1]
-            n += at[np.uint64(waiting)] != LEFT_OUT
-            waiting += 1
-        if n == 0:
-            return
-        if len(tree.levels):  # each call is compiled for its own case
-            _sweep(hot, branches, True, cells, limit, wave[:n])
-        else:
-            _sweep(hot, branches, False, cells, limit, wave[:n])
-        n_before, n = n, 0
-        for i in range(n_before):
-            row, node, first_cell = wave[i].row, wave[i].node, wave[i].first_cell
-            moving = hot[node].first_child < limit
-            stuck = (node == at[row]) & moving
-            while stuck:
-                branch, _ = route(tree.nodes[node], tree.splits, tree.levels, matrix[row])
-                node = node if branch == BLEND else np.uint32(hot[node].first_child + branch)
-                moving = branch != BLEND and hot[node].first_child < limit
-                stuck = moving and _next_node(hot[node], matrix[row, hot[node].feature], branches, True) >= limit
-            at[row] = node
-            rider = wave[np.uint64(n)]
-            rider.row, rider.node, rider.first_cell = row, node, first_cell
-            n += moving
+    tree, nodes, width = member(forest, index), hot.nodes[forest.starts[index, 0] :], np.uint64(matrix.shape[1])
+    cold = index == 0 and matrix.strides[0] <= _WIDEST_ROW_FETCHED
+    slope = Slope(nodes, hot.branches, len(tree.levels) > 0, np.uint64(limit), cells, width)
+    if slope.by_level:  # the same call, which is thus compiled for each case
+        _ride(slope, tree, matrix, at, everyone, cold, wave)
+    else:
+        _ride(slope, tree, matrix, at, everyone, cold, wave)
 
 
 @kernel
@@ -115,10 +128,9 @@ def find_leaves(
     forest: Forest, hot: Hot, matrix: np.ndarray, cells: np.ndarray, limits: np.ndarray, at: np.ndarray,
     wave: np.ndarray,
 ) -> None:  # fmt: skip
-    """In `at`, (trees, rows), replace each 0 with the node where that row stops. `cells` is the matrix, flat."""
+    """In `at`, (trees, rows), replace all but LEFT_OUT with the node where that row stops."""
     for index in range(len(limits)):
-        nodes = hot.nodes[forest.starts[index, 0] :]
-        _descend(member(forest, index), nodes, hot.branches, matrix, cells, limits[index], at[index], wave)
+        _descend(forest, hot, index, matrix, cells, limits[index], at[index], bool(0), wave)
 
 
 @kernel
@@ -126,12 +138,12 @@ def predict(
     forest: Forest, hot: Hot, matrix: np.ndarray, cells: np.ndarray, limits: np.ndarray, out: np.ndarray,
     at: np.ndarray, wave: np.ndarray, leaves: np.ndarray, shares: np.ndarray,
 ) -> None:  # fmt: skip
-    """Average the trees' values for each row, into `out`, which holds zeros."""
+    """Average the trees' values for each row, into `out`."""
+    for cell in range(out.size):
+        out.flat[cell] = 0.0
     for index in range(len(limits)):
         tree, limit = member(forest, index), limits[index]
-        for row in range(len(at)):
-            at[row] = 0
-        _descend(tree, hot.nodes[forest.starts[index, 0] :], hot.branches, matrix, cells, limit, at, wave)
+        _descend(forest, hot, index, matrix, cells, limit, at, bool(1), wave)
         if tree.nodes[0].fallback == BLEND:
             for row in range(len(at)):
                 for i in range(reach(tree, matrix[row], at[row], limit, leaves, shares)):

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from cart_engine.kernels.compiler import inline
-from cart_engine.kernels.lanes import add_pair
 from cart_engine.kernels.layout import Totals
+from cart_engine.kernels.machine import add_pair
 
 
 @inline

@@ -69,8 +69,8 @@ HOT_NODE = np.dtype(
     },
     align=True,
 )
-RIDER = _record(node="u4", row="u4", first_cell="i8")
-HOP = _record(until="u4", to="i4")
+RIDER = _record(node="u4", row="u4")
+HOP = _record(until="u4", to="u4")
 
 
 class Tree(NamedTuple):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
-from cart_engine.kernels.lanes import LANES, count_smaller
 from cart_engine.kernels.layout import Sorter
+from cart_engine.kernels.machine import LANES, count_smaller
 
 _FEW_BITS = 6
 _FEW = 1 << _FEW_BITS

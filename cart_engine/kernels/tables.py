@@ -43,7 +43,18 @@ def add_values(total: np.ndarray, share: float, values: np.ndarray) -> None:
     if len(total) > 2:
         for channel in range(len(total)):
             total[channel] += share * values[channel]
-    else:  # setting a loop up would cost more than one or two additions
+    elif len(total) == 2:  # setting a loop up would cost more than one or two additions
+        total[0], total[1] = total[0] + share * values[0], total[1] + share * values[1]
+    else:
         total[0] += share * values[0]
-        if len(total) == 2:
-            total[1] += share * values[1]
+
+
+@inline
+def add_change(total: np.ndarray, share: float, old: np.ndarray, new: np.ndarray) -> None:
+    if len(total) > 2:
+        for channel in range(len(total)):
+            total[channel] += share * (new[channel] - old[channel])
+    elif len(total) == 2:
+        total[0], total[1] = total[0] + share * (new[0] - old[0]), total[1] + share * (new[1] - old[1])
+    else:
+        total[0] += share * (new[0] - old[0])

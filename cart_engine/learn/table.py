@@ -10,7 +10,7 @@ from cart_engine.columns import Coded, Column, ColumnType, Feature, Label
 from cart_engine.encoding import check_lengths, encode, encode_targets, encode_weights, finite_numbers, side_by_side
 from cart_engine.errors import InputError, did_you_mean
 from cart_engine.frames import as_coded, as_column, gaps_in, named_columns, take, type_of
-from cart_engine.kernels.descent import MAX_FEATURES
+from cart_engine.kernels.hot import MAX_FEATURES
 from cart_engine.kernels.layout import COLUMN, GAP, MAX_TARGET, Data
 from cart_engine.parallel import in_order
 from cart_engine.settings import CLASSIFICATION, REGRESSION, ROLES, Settings

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from cart_engine import Evaluation, Explanation, Subtree
-from cart_engine.parallel import thread_count
 from cart_service import tables
 from cart_service.errors import Gone
 from cart_service.limits import Limits, enforce
@@ -18,8 +17,6 @@ from cart_service.registry import models
 from cart_service.registry.records import Choice
 from cart_service.runtime import Runtime
 from cart_service.settings import Given, read_options
-
-ONE_THREAD_WALKS = 200_000  # rows times trees below which more threads cost more than they save
 
 
 @dataclass(slots=True)
@@ -83,7 +80,7 @@ def predict(served: Served, rows: Rows, strict: bool = False) -> tuple[np.ndarra
     batch = rows.encode(served.loaded, strict)
     cells = len(batch.matrix) * len(served.loaded.model.classes or [0])
     enforce(rows.limits, "max_answer_cells", cells, "The answer would hold {} numbers")
-    return served.subtree.values(batch.matrix, _threads(served, batch)), batch.warnings
+    return served.subtree.values(batch.matrix, threads=None), batch.warnings
 
 
 def explain(
@@ -98,7 +95,7 @@ def evaluate(served: Served, rows: Rows, strict: bool = False) -> tuple[Evaluati
     reader, options = served.loaded.reader, read_options(rows.options)
     batch = reader.read(rows.table, options, strict=strict)
     y, weight = reader.labels(rows.table, options)
-    return served.subtree.evaluate(batch.matrix, y, weight, _threads(served, batch)), batch.warnings
+    return served.subtree.evaluate(batch.matrix, y, weight, threads=None), batch.warnings
 
 
 def note_answer(
@@ -117,7 +114,3 @@ def note_answer(
         step=served.choice.step,
         rows=rows,
     )
-
-
-def _threads(served: Served, batch: tables.Batch) -> int:
-    return 1 if len(batch.matrix) * served.loaded.version.n_trees < ONE_THREAD_WALKS else thread_count(None)

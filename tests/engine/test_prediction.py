@@ -50,6 +50,14 @@ def test_a_row_gets_the_same_answer_alone_and_in_any_batch(classes, settings):
     assert (many == np.tile(alone, (900, 1))).all()
 
 
+def test_float32_rows_are_compared_with_the_float64_thresholds():
+    cut = float(np.float32(0.1))
+    for nudge, answers in ((1e-12, [0, 0, 1]), (-1e-12, [0, 1, 1])):
+        x = cut + nudge + np.array([[-0.05], [0.05]])
+        model = cart_engine.fit(x, [0.0, 1.0], task="regression", min_samples_leaf=1, cv_folds=0)
+        assert model.predict(np.float32([[0.09], [0.1], [0.11]])).tolist() == answers
+
+
 @pytest.mark.parametrize(("classes", "settings"), MODELS)
 def test_contributions_add_up_to_the_prediction(classes, settings):
     model, rows = fit_rows(random_rows(0, 300, classes), **settings), random_rows(1, 60, classes, gaps=0.25)
@@ -120,11 +128,13 @@ def test_infinity_is_ordered_unless_strict():
 def test_warming_up_leaves_nothing_to_compile():
     cart_engine.warm_up()
     assert cart_engine.kernels_are_cached()
-    assert {kernel.__name__: len(kernel.signatures) for kernel in KERNELS if len(kernel.signatures) != 1} == {}
+    not_once = {kernel.__name__: len(kernel.signatures) for kernel in KERNELS if len(kernel.signatures) != 1}
+    assert not_once == {"predict": 2}  # for float64 and float32
     X = np.random.default_rng(0).random((40, 3))
     for table in (X.astype(np.float32), np.asfortranarray(X), X[:, :1], (X * 9).astype(int)):
         for settings in ({}, {"algorithm": "forest", "n_trees": 1}, {"validation_fraction": 0.5}):
             model = cart_engine.Model.from_bytes(cart_engine.fit(table, X[:, 0] > 0.5, **settings).to_bytes())
             subtree, matrix = model.subtree(), model.encode(table)
             subtree.explain(matrix), subtree.evaluate(matrix, X[:, 0] > 0.5), subtree.nodes(), model.member_steps(0)
-    assert {kernel.__name__: len(kernel.signatures) for kernel in KERNELS if len(kernel.signatures) != 1} == {}
+            subtree.values(matrix)
+    assert {kernel.__name__: len(kernel.signatures) for kernel in KERNELS if len(kernel.signatures) != 1} == not_once

@@ -1,4 +1,4 @@
-"""Two operations on several numbers at once, which Numba does not find by itself in loops this short."""
+"""A few machine instructions that Numba does not find by itself."""
 
 from typing import Any
 
@@ -7,6 +7,33 @@ from numba import types
 from numba.extending import intrinsic
 
 LANES = 8
+LINE = 64  # bytes that the cache fetches at once
+
+
+@intrinsic
+def pick(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """Choose with no jump, for a condition that the processor could not guess."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        choice = builder.select(*arguments)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return if_false(types.boolean, if_false, if_false), emit
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start fetching an element of a C-ordered array, by its flat index. No index is unsafe."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        place = builder.gep(context.make_array(signature.args[0])(context, builder, arguments[0]).data, arguments[1:])
+        word, pointer = ir.IntType(32), ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        fetch = builder.module.declare_intrinsic("llvm.prefetch", fnty=kind)
+        builder.call(fetch, [builder.bitcast(place, pointer), word(0), word(3), word(1)])  # to read, to keep, data
+
+    return types.void(array, types.int64), emit
 
 
 @intrinsic
