@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from datetime import datetime, timedelta, timezone
 
+from cart_service.registry import audit
 from tests.api.samples import STAIRS, noisy_table
 from tests.harness import expect, refusal
 
@@ -109,6 +110,19 @@ def test_the_audit_log_filters(api):
     assert api.read("/audit", since=events[3]["at"], until=events[1]["at"])["events"] == events[1:4]
     assert api.read("/audit", action="alias.moved", limit=1, offset=1) == {"total": 2, "events": [events[2]]}
     assert api.read("/audit", actor="nobody")["total"] == api.read("/audit", since="2999-01-01")["total"] == 0
+
+
+def test_a_versions_events_are_its_own_and_the_moves_to_and_from_it(api, db):
+    api.train("other", **STAIRS)
+    for _ in range(11):
+        api.train(**STAIRS)
+    for version in (2, 11, 1):
+        expect(move(api, version=version, reason='Not {"version":3,"step":0}'))
+    expect(api.delete(PRODUCTION, params={"reason": "retired"}))
+    for version, revisions in {1: [5, 4, 2, 1], 2: [3, 2], 3: [], 11: [4, 3]}.items():
+        *moves, training = audit.of_version(db, "m", version)
+        assert [event.details["revision"] for event in moves] == revisions
+        assert (training.action, training.subject) == ("version.trained", str(version))
 
 
 def test_an_archived_version_keeps_its_record_and_number(api):

@@ -18,7 +18,7 @@ class Record:
 
 
 def record_of(db: Database, version: Version) -> Record:
-    events = [each for each in audit.events(db, model=version.model, limit=EVERY).items if _concerns(each, version)]
+    events = audit.of_version(db, version.model, version.version)
     return Record(version, datasets.get(db, version.dataset), events, audit.events(db, limit=1).items[0])
 
 
@@ -26,9 +26,3 @@ def aliases_of(db: Database, version: Version) -> dict[str, int]:
     """Return the step of each alias that points at this version."""
     targets = models.get(db, version.model).aliases
     return {alias: target.step for alias, target in targets.items() if target.version == version.version}
-
-
-def _concerns(event: Event, version: Version) -> bool:
-    if event.action.startswith("alias."):
-        return version.version in (event.details["version"], (event.details["previous"] or {}).get("version"))
-    return event.action.startswith("version.") and event.subject == str(version.version)

@@ -103,6 +103,17 @@ def events(
         return page(connection, query, Event, limit, offset)
 
 
+def of_version(db: Database, model: str, version: int) -> list[Event]:
+    """List a version's own events, and the moves of aliases to it and from it, newest first."""
+    column = audit_events.c
+    own = column.action.startswith("version.") & (column.subject == str(version))
+    # A move has this member for its target and for the previous one. In a reason, the quotes would be escaped.
+    moves = column.action.startswith("alias.") & sa.cast(column.details, sa.Text).contains(f'"version":{version},')
+    query = sa.select(audit_events).where(column.model == model, own | moves).order_by(column.id.desc())
+    with db.read() as connection:
+        return [Event(*row) for row in connection.execute(query)]
+
+
 def between(since: datetime | None, until: datetime | None) -> Iterator[sa.ColumnElement[bool]]:
     """Times never fall along the chain, so a span of time is a span of ids, which every index ends in."""
     column = audit_events.c

@@ -45,7 +45,7 @@ def show_model(call: Call, query: Query, name: str) -> Response:
 @page("GET", "/models/<name>/versions/<ref>/record", "read")
 def show_record(call: Call, query: Query, name: str, ref: str) -> Response:
     db = call.runtime.db
-    version = versions.get(db, name, models.resolve(db, name, ref).version)
+    version = versions.find(db, name, ref)
     return render(call, "version.html", version=version, record=record_of(db, version), aliases=aliases_of(db, version))
 
 
