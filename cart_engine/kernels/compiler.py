@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite.binding import get_host_cpu_name
 
+from cart_engine.kernels.compact import Compact
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -37,7 +39,7 @@ def kernel(function: Function) -> Function:
     # The folder is read as a function is decorated, so the host program's own Numba code keeps its cache.
     host_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)  # type: ignore[attr-defined]
     try:
-        KERNELS.append(numba.njit(function, cache=True, **_OPTIONS))
+        KERNELS.append(numba.njit(function, cache=True, pipeline_class=Compact, **_OPTIONS))
     finally:
         numba.config.CACHE_DIR = host_folder  # type: ignore[attr-defined]
     return KERNELS[-1]
@@ -45,9 +47,14 @@ def kernel(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """Compile a step that only kernels call."""
-    return cast(Function, numba.njit(function, **_INNER_OPTIONS))
+    return cast(Function, numba.njit(function, pipeline_class=Compact, **_INNER_OPTIONS))
 
 
 def inline(function: Function) -> Function:
     """Compile a step into its callers, where a call would cost more than the step."""
+    return cast(Function, numba.njit(function, forceinline=True, pipeline_class=Compact, **_INNER_OPTIONS))
+
+
+def wide(function: Function) -> Function:
+    """As `inline`, for a step whose loop is to be vectorised."""
     return cast(Function, numba.njit(function, forceinline=True, **_INNER_OPTIONS))

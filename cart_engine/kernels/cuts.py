@@ -8,6 +8,9 @@ from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.gain import Contest, Score, beats, fits, score_split, spread
 from cart_engine.kernels.items import ends_rank, item_of
 from cart_engine.kernels.layout import GINI, Totals
+from cart_engine.kernels.machine import pick
+
+_UNLESS = np.array([-np.inf, 0.0])
 
 
 @inline
@@ -24,9 +27,9 @@ def best_cut(
 def _cut_one_channel(
     keys: np.ndarray, items: np.ndarray, whole: Totals, contest: Contest, best: Score
 ) -> tuple[int, Score]:
-    # Regression and two-class Gini, which is most of all work: `score_split` in registers, with no division.
+    # Regression and two-class Gini, which is most of all work: `score_split` in registers, with no jump.
     mean = whole.sums[0] / whole.weight
-    bar = (best.gain + contest.tolerance) / whole.weight
+    bar, margin = (best.gain + contest.tolerance) / whole.weight, contest.tolerance / whole.weight
     found, n_rows, weight, excess = -1, 0.0, 0.0, 0.0
     for i in range(len(keys) - 1):
         item = item_of(keys[i], items)
@@ -34,14 +37,12 @@ def _cut_one_channel(
         weight += item.weight
         excess += item.amount - mean * item.weight
         balance = weight * (whole.weight - weight)
-        if (
-            (excess * excess > bar * balance)
-            & ends_rank(keys, i)
-            & fits(Totals(n_rows, weight, whole.sums), whole, contest)
-        ):
-            found, best = i, Score(excess * excess / balance * whole.weight, 0.0)
-            bar = (best.gain + contest.tolerance) / whole.weight
-    return found, best
+        gain = pick(balance > 0, excess * excess / balance, -np.inf)
+        if contest.min_leaf:
+            gain = pick(min(n_rows, whole.n_rows - n_rows) >= contest.min_leaf, gain, -np.inf)
+        gain += _UNLESS[np.uint64(ends_rank(keys, i))]
+        found, bar = pick(gain > bar, i, found), pick(gain > bar, gain + margin, bar)
+    return found, best if found < 0 else Score((bar - margin) * whole.weight, 0.0)
 
 
 @routine

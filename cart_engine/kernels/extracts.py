@@ -12,24 +12,30 @@ from cart_engine.kernels.compiler import inline
 from cart_engine.kernels.layout import Data, Rules
 
 SHRINKAGE = 12  # an extract has at most this part of the rows of the table that it is taken from
+_LEAST_ROWS = 32  # the lines of fewer stay in the cache by themselves
 _CACHED_RANKS = 60_000
 _COLUMNS_FOR_EACH_DRAWN = 8  # beyond this, a forest would copy more ranks than it goes on to read
 
 
 @inline
-def data_for(task: Any, rows: np.ndarray, data: Data, rules: Rules, extracts: np.ndarray) -> Data:
-    """Return the data with the ranks that a node is to read, taking a new extract if that pays."""
-    n_columns, source = len(data.columns), extracts if task.extracts_end else data.ranks
+def data_for(task: Any, data: Data, extracts: np.ndarray) -> Data:
+    """Return the data with the ranks that a node reads."""
+    return Data(data.matrix, data.targets, extracts if task.extracts_end else data.ranks, data.columns, data.values)
+
+
+@inline
+def extract_if_it_pays(task: Any, rows: np.ndarray, data: Data, rules: Rules, extracts: np.ndarray) -> Data:
+    n_columns, source = len(data.columns), data.ranks
     if (
-        len(rows) * SHRINKAGE <= task.table_rows
+        _LEAST_ROWS <= len(rows) <= task.table_rows // SHRINKAGE
         and task.table_rows * n_columns > _CACHED_RANKS
         and n_columns <= _COLUMNS_FOR_EACH_DRAWN * (rules.max_features or n_columns)
     ):
-        for feature in range(n_columns):
+        for feature in range(n_columns + 1):
             ranks, extract = source[feature], extracts[feature, task.extracts_end :]
             for i in range(len(rows)):
                 extract[i] = ranks[rows[i].slot]
         for i in range(len(rows)):
             rows[i].slot = task.extracts_end + i
-        source, task.table_rows, task.extracts_end = extracts, len(rows), task.extracts_end + len(rows)
-    return Data(data.matrix, source, data.columns, data.values)
+        task.table_rows, task.extracts_end = len(rows), task.extracts_end + len(rows)
+    return data_for(task, data, extracts)

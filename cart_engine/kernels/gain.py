@@ -15,6 +15,7 @@ class Contest(NamedTuple):
     criterion: int
     min_leaf: float
     tolerance: float
+    most: float  # that any split could gain
 
 
 class Score(NamedTuple):

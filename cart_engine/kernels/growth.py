@@ -1,7 +1,8 @@
 """Grow one tree, depth first.
 
 A node is a slice of the sample, which has two layers: a fork deals its rows from one into the other. The node in
-hand is always the last slice, so C4.5's children, which together may hold more rows than it, have room to spread.
+hand is always the last slice, so all that follows it is free: for histograms, and for C4.5's children, which together
+may hold more rows than it.
 """
 
 from typing import Any
@@ -9,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, kernel
-from cart_engine.kernels.extracts import data_for
+from cart_engine.kernels.extracts import data_for, extract_if_it_pays
 from cart_engine.kernels.gain import Contest
 from cart_engine.kernels.layout import BLEND, EQUAL_GAIN, MULTIWAY, Data, Rules, Scratch, Tree
 from cart_engine.kernels.ordering import threshold_between
-from cart_engine.kernels.partition import deal, heaviest, place_by_split, place_gaps
+from cart_engine.kernels.partition import deal, halve, heaviest, place_by_split, place_gaps
 from cart_engine.kernels.search import Choice, choose_split
 from cart_engine.kernels.summary import summarise_classes, summarise_targets
 from cart_engine.kernels.surrogates import add_surrogates
@@ -25,20 +26,21 @@ _CELLS_BETWEEN_PAUSES = 4_000_000
 
 @kernel
 def plant(
-    weights: np.ndarray, targets: np.ndarray, tree: Tree, sample: np.ndarray, pending: np.ndarray, state: np.ndarray
-) -> None:
+    weights: np.ndarray, labels: np.ndarray, stakes: np.ndarray, tree: Tree, sample: np.ndarray, pending: np.ndarray,
+    state: np.ndarray,
+) -> None:  # fmt: skip
     """Start a tree on the rows that have weight."""
     n, total = 0, 0.0
     for i in range(len(weights)):
         row = sample[0, n]
-        row.row, row.slot, row.target, row.weight, row.count = i, i, targets[i], weights[i], 1.0
+        row.slot, row.channel, row.label, row.weight, row.count = i, 0, labels[i], weights[i] * stakes[labels[i]], 1.0
         total += weights[i]
         n += weights[i] > 0
     write_leaf(tree.nodes[0], -1)
     progress = state[0]
     progress.nodes, progress.total_weight, progress.settled = 1, total, 0.0
     progress.splits = progress.levels = progress.pending = 0
-    _push(pending, progress, 0, 0, n, 0, len(weights), 0)
+    _push(pending, progress, 0, 0, n, 0, len(weights), 0, 0)
 
 
 @kernel
@@ -75,40 +77,50 @@ def _settle(
     """Make the last pending node a leaf or a fork. Return false, with the node still pending, if its rows lack room."""
     index, start, depth = task.node, task.start, task.depth
     rows, node = sample[depth & 1, start : task.end], tree.nodes[index]
-    data = data_for(task, rows, data, rules, scratch.extracts)
+    data = data_for(task, data, scratch.extracts)
     if rules.n_classes:
-        totals, impurity, unit = summarise_classes(rows, rules, scratch, node, tree.values[index])
+        totals, impurity, unit = summarise_classes(rows, task, rules, scratch, node, tree.values[index])
     else:
-        totals, impurity, unit = summarise_targets(rows, rules, scratch, node, tree.values[index])
+        totals, impurity, unit = summarise_targets(rows, data, rules, scratch, node, tree.values[index])
+    weight = node.share
     node.share /= progress.total_weight
     node.impurity /= progress.total_weight
     if impurity <= 0 or node.rows < rules.min_split or depth >= rules.max_depth:
         return _keep_as_leaf(node, progress)
 
-    contest, to_share = Contest(rules.criterion, rules.min_leaf, EQUAL_GAIN * impurity), unit / progress.total_weight
-    choice = choose_split(data, rules, scratch, progress, start, len(rows), totals, contest)
+    data = extract_if_it_pays(task, rows, data, rules, scratch.extracts)
+    contest = Contest(rules.criterion, rules.min_leaf, EQUAL_GAIN * impurity, impurity)
+    choice = choose_split(data, rules, scratch, progress, start, sample[depth & 1, start:], len(rows), totals, contest)
+    to_share = unit / progress.total_weight
     if choice.feature < 0 or (choice.score.gain + contest.tolerance) * to_share < rules.min_gain:
         return _keep_as_leaf(node, progress)
     n_branches = choice.n_levels if rules.categorical_split == MULTIWAY and choice.n_levels else 2
-    n_gaps = place_by_split(rows, data.ranks[choice.feature], choice, n_branches, scratch)
-    if rules.c45 and task.end + n_gaps * (n_branches - 1) > sample.shape[1]:
+    column, ranks, out = data.columns[choice.feature], data.ranks[choice.feature], sample[~depth & 1, start:]
+    with_surrogates, n_gaps = _needs_surrogates(column, choice, rules), 0
+    halved = n_branches == 2 and not (column.has_gaps or with_surrogates)
+    if halved:
+        halve(rows, ranks, choice, weight, rules, out, scratch)
+    else:
+        n_gaps = place_by_split(rows, ranks, choice, n_branches, rules, scratch)
+    if rules.c45 and task.end + n_gaps * (n_branches - 1) > len(scratch.branches):
         return False
 
     _write_fork(data, tree, node, choice, n_branches, choice.score.gain * to_share, progress, scratch)
     node.fallback = BLEND if rules.c45 else heaviest(scratch.branch_weights[:n_branches])
-    if _needs_surrogates(data.columns[choice.feature], choice, rules):
-        progress.levels = add_surrogates(data, tree, node, rows, start, rules.max_surrogates, progress.levels, scratch)
+    if with_surrogates:
+        progress.levels = add_surrogates(data, rules, tree, node, rows, start, out, progress.levels, scratch)
     progress.splits += node.n_splits
     if n_gaps:
         place_gaps(rows, data, tree, node, scratch)
-    deal(rows, n_branches, sample[~depth & 1, start:], scratch)
+    if not halved:
+        deal(rows, n_branches, out, scratch)
 
-    table_rows, extracts_end, end = task.table_rows, task.extracts_end, start
+    table_rows, extracts_end, n_classes, end = task.table_rows, task.extracts_end, task.classes_above, start
     progress.pending -= 1
     for branch in range(n_branches):
         first, end = end, start + scratch.branch_ends[branch]
         write_leaf(tree.nodes[progress.nodes], index)
-        _push(pending, progress, progress.nodes, first, end, depth + 1, table_rows, extracts_end)
+        _push(pending, progress, progress.nodes, first, end, depth + 1, table_rows, extracts_end, n_classes)
         progress.nodes += 1
     return True
 
@@ -122,11 +134,12 @@ def _keep_as_leaf(node: Any, progress: Any) -> bool:
 
 @inline
 def _push(
-    pending: np.ndarray, progress: Any, node: int, start: int, end: int, depth: int, table_rows: int, extracts_end: int
-) -> None:
+    pending: np.ndarray, progress: Any, node: int, start: int, end: int, depth: int, table_rows: int, extracts_end: int,
+    classes_above: int,
+) -> None:  # fmt: skip
     task = pending[progress.pending]
     task.node, task.start, task.end, task.depth = node, start, end, depth
-    task.table_rows, task.extracts_end = table_rows, extracts_end
+    task.table_rows, task.extracts_end, task.classes_above = table_rows, extracts_end, classes_above
     progress.pending += 1
 
 

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from cart_engine.kernels.compiler import inline
-from cart_engine.kernels.layout import Totals
-from cart_engine.kernels.machine import add_pair
+from cart_engine.kernels.layout import Data, Rules, Totals
 
 
 @inline
@@ -32,15 +31,14 @@ def find_levels(keys: np.ndarray, starts: np.ndarray) -> int:
 
 
 @inline
-def clear_cells(cells: np.ndarray, n: int) -> None:
-    for i in range(n):
-        cells[i].amount = cells[i].weight = cells[i].count = 0.0
+def row_of(item: Any, data: Data) -> np.uint32:
+    return data.ranks[len(data.columns), item.slot]
 
 
 @inline
-def add_to_cell(cell: Any, item: Any) -> None:
-    add_pair(cell, item)  # amount and weight
-    cell.count += item.count
+def plain_weight(item: Any, rules: Rules) -> float:
+    """Return a row's weight without the stake of its class."""
+    return item.weight * rules.unstakes[item.label]
 
 
 @inline

@@ -24,6 +24,7 @@ BLEND = -1  # the fallback of a fork that sends such a row down every branch
 GINI, ENTROPY, ERROR = range(3)  # squared error is Gini on one channel
 SUBSET, ONE_VS_REST, MULTIWAY = range(3)
 
+MAX_CLASSES = 2**16  # an item has 16 bits for one
 MAX_TARGET = 1e140  # its square must be a float64 too
 EQUAL_GAIN = 1e-10  # gains this close, as a share of the node's impurity, tie
 EQUAL_ALPHA = 1e-9  # links this close, relatively, fall in one step
@@ -56,9 +57,15 @@ SPLIT = _record(
 LEVEL = _record(level="i4", branch="i4")  # ascending within a split
 
 COLUMN = _record(first_value="i8", n_ranks="i8", usual_rank="i8", categorical="?", has_gaps="?")
-ROW = _record(row="u4", slot="u4", target="f8", weight="f8", count="f8")  # C4.5 counts fractions of rows
-ITEM = _record(amount="f8", weight="f8", count="f8", slot="u4", channel="u4")
-PENDING = _record(node="i8", start="i8", end="i8", depth="i8", table_rows="i8", extracts_end="i8")
+ITEM = _record(
+    amount="f8",
+    weight="f8",  # times the stake of the row's class
+    count="f8",  # C4.5 counts fractions of rows
+    slot="u4",
+    channel="u2",
+    label="u2",  # the row's class
+)
+PENDING = _record(node="i8", start="i8", end="i8", depth="i8", table_rows="i8", extracts_end="i8", classes_above="i8")
 PROGRESS = _record(nodes="i8", splits="i8", levels="i8", pending="i8", total_weight="f8", settled="f8", random="u8")
 LINK = _record(gain="f8", leaves="f8", alpha="f8", left="i4", right="i4")
 HOT_NODE = np.dtype(
@@ -96,7 +103,8 @@ class Hot(NamedTuple):
 
 class Data(NamedTuple):
     matrix: np.ndarray  # (rows, columns)
-    ranks: np.ndarray  # (columns, rows)
+    targets: np.ndarray
+    ranks: np.ndarray  # (columns + 1, slots): the last line holds each slot's row
     columns: np.ndarray
     values: np.ndarray  # each numeric column's distinct values, ascending
 
@@ -106,7 +114,7 @@ class Rules(NamedTuple):
     criterion: int
     categorical_split: int
     c45: bool  # choose by gain ratio, and blend rows with gaps
-    min_leaf: float
+    min_leaf: float  # 0 where any row is enough, and none need be counted
     min_split: float
     max_depth: int
     min_gain: float
@@ -114,7 +122,8 @@ class Rules(NamedTuple):
     max_surrogates: int
     only_scored: bool  # the tree will meet no rows but the table's own
     target_scale: float
-    stakes: np.ndarray  # by class: what its weight is multiplied by when splits are compared
+    stakes: np.ndarray  # by class: what its weight is multiplied by when splits are compared; a regression has one
+    unstakes: np.ndarray  # their reciprocals
 
 
 class Totals(NamedTuple):
@@ -125,6 +134,7 @@ class Totals(NamedTuple):
 
 class Sorter(NamedTuple):
     spare: np.ndarray
+    places: np.ndarray
     counts: np.ndarray
     narrow: np.ndarray
 
@@ -133,11 +143,11 @@ class Scratch(NamedTuple):
     """One thread's working space for growing trees."""
 
     sorter: Sorter
-    items: np.ndarray  # the node's rows, then histogram cells
     keys: np.ndarray
-    extracts: np.ndarray  # (columns, slots)
+    extracts: np.ndarray  # as `Data.ranks`
     branches: np.ndarray  # by row of the node
     channels: np.ndarray  # by class
+    labels: np.ndarray  # by channel
     sums: np.ndarray  # (5, classes): the node's, those of the rows that have the column, one side's, two directions
     bounds: np.ndarray  # by bucket of ranks
     level_starts: np.ndarray

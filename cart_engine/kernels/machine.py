@@ -64,3 +64,15 @@ def add_pair(typing: Any, total: Any, part: Any) -> Any:
         builder.store(builder.fadd(builder.load(target, align=8), builder.load(source, align=8)), target, align=8)
 
     return types.void(total, part), emit
+
+
+@intrinsic
+def copy_record(typing: Any, target: Any, source: Any) -> Any:
+    """Copy a record as one vector."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = ir.VectorType(ir.IntType(8), source.size).as_pointer()
+        to, out_of = (builder.bitcast(record, vector) for record in arguments)
+        builder.store(builder.load(out_of, align=8), to, align=8)
+
+    return types.void(target, source), emit

@@ -1,39 +1,56 @@
-"""Send a fork's rows to its children."""
+"""Send a fork's rows to its children.
+
+Where the split places every row in one of two branches, `halve` does it all. Else the rows are placed, then dealt.
+Either way, `branch_weights` ends up with the weight that the split placed, and `branch_ends` with where each ends.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from cart_engine.kernels.compiler import inline
-from cart_engine.kernels.layout import BLEND, EQUAL_GAIN, GAP, UNPLACED, Data, Scratch, Tree
+from cart_engine.kernels.items import plain_weight, row_of
+from cart_engine.kernels.layout import BLEND, EQUAL_GAIN, GAP, UNPLACED, Data, Rules, Scratch, Tree
+from cart_engine.kernels.machine import copy_record, pick
 from cart_engine.kernels.routing import route
 from cart_engine.kernels.search import Choice
 
 
 @inline
-def place_by_split(rows: np.ndarray, ranks: np.ndarray, choice: Choice, n_branches: int, scratch: Scratch) -> int:
+def _branch_of(rank: np.uint32, choice: Choice, scratch: Scratch) -> np.int64:
+    return np.int64(scratch.level_branches[rank]) if choice.n_levels else np.int64(rank > choice.low_rank)
+
+
+@inline
+def halve(
+    rows: np.ndarray, ranks: np.ndarray, choice: Choice, weight: float, rules: Rules, out: np.ndarray, scratch: Scratch
+) -> None:
+    """Fill `out` from both ends."""
+    front, back, in_second = 0, len(rows) - 1, 0.0
+    for i in range(len(rows)):
+        branch = _branch_of(ranks[rows[i].slot], choice, scratch)
+        in_second += plain_weight(rows[i], rules) * branch
+        copy_record(out[np.uint64(pick(branch > 0, back, front))], rows[i])
+        front, back = front + 1 - branch, back - branch
+    scratch.branch_weights[0], scratch.branch_weights[1] = weight - in_second, in_second
+    scratch.branch_ends[0], scratch.branch_ends[1] = front, len(rows)
+
+
+@inline
+def place_by_split(
+    rows: np.ndarray, ranks: np.ndarray, choice: Choice, n_branches: int, rules: Rules, scratch: Scratch
+) -> int:
     """Note each row's branch, and each branch's rows and weight. Return how many rows have a gap."""
     weights, sizes, branches, n_gaps = scratch.branch_weights, scratch.branch_ends, scratch.branches, 0
     for i in range(len(rows)):
         rank = ranks[rows[i].slot]
-        if rank == GAP:
-            branches[i] = UNPLACED
-            n_gaps += 1
-        else:
-            branches[i] = scratch.level_branches[rank] if choice.n_levels else np.int32(rank > choice.low_rank)
-    if n_branches == 2 and n_gaps == 0:  # the usual case, in registers
-        first = second = 0.0
-        n_second = 0
-        for i in range(len(rows)):
-            part = rows[i].weight * branches[i]
-            first, second, n_second = first + (rows[i].weight - part), second + part, n_second + branches[i]
-        weights[0], weights[1], sizes[0], sizes[1] = first, second, len(rows) - n_second, n_second
-        return 0
+        branches[i] = UNPLACED if rank == GAP else _branch_of(rank, choice, scratch)
+        n_gaps += rank == GAP
     for branch in range(n_branches):
         weights[branch], sizes[branch] = 0.0, 0
     for i in range(len(rows)):
         if branches[i] != UNPLACED:
-            weights[np.uint32(branches[i])] += rows[i].weight
+            weights[np.uint32(branches[i])] += plain_weight(rows[i], rules)
             sizes[np.uint32(branches[i])] += 1
     return n_gaps
 
@@ -51,7 +68,7 @@ def heaviest(weights: np.ndarray) -> int:
 def place_gaps(rows: np.ndarray, data: Data, tree: Tree, fork: Any, scratch: Scratch) -> None:
     for i in range(len(rows)):
         if scratch.branches[i] == UNPLACED:
-            branch, _ = route(fork, tree.splits, tree.levels, data.matrix[rows[i].row])
+            branch, _ = route(fork, tree.splits, tree.levels, data.matrix[row_of(rows[i], data)])
             scratch.branches[i] = branch
             first, last = (0, fork.n_children - 1) if branch == BLEND else (branch, branch)
             for taker in range(first, last + 1):
@@ -67,15 +84,16 @@ def deal(rows: np.ndarray, n_branches: int, out: np.ndarray, scratch: Scratch) -
         placed += scratch.branch_weights[branch]
     for i in range(len(rows)):
         if scratch.branches[i] != BLEND:
-            _append(rows[i], 1.0, np.uint32(scratch.branches[i]), out, ends)
+            _append(rows[i], np.uint32(scratch.branches[i]), out, ends)
         else:
             for branch in range(n_branches):
-                _append(rows[i], scratch.branch_weights[branch] / placed, np.uint32(branch), out, ends)
+                copy, part = _append(rows[i], np.uint32(branch), out, ends), scratch.branch_weights[branch] / placed
+                copy.amount, copy.weight, copy.count = copy.amount * part, copy.weight * part, copy.count * part
 
 
 @inline
-def _append(row: Any, fraction: float, branch: np.uint32, out: np.ndarray, ends: np.ndarray) -> None:
+def _append(row: Any, branch: np.uint32, out: np.ndarray, ends: np.ndarray) -> Any:
     copy = out[np.uint64(ends[branch])]
     ends[branch] += 1
-    copy.row, copy.slot, copy.target = row.row, row.slot, row.target
-    copy.weight, copy.count = row.weight * fraction, row.count * fraction
+    copy_record(copy, row)
+    return copy

@@ -8,7 +8,7 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.gain import Contest, fits
-from cart_engine.kernels.items import add_to_cell, clear_cells, item_of
+from cart_engine.kernels.histogram import add_to_cell, fill_by_bucket
 from cart_engine.kernels.layout import Totals
 
 LEAST_ROWS_A_CHANNEL = 64
@@ -23,25 +23,20 @@ def screen(
     to_beat: float, bounds: np.ndarray, sums: np.ndarray,
 ) -> int:  # fmt: skip
     """Keep the keys of hopeful buckets, add keys for the sums of the stretches between, and return how many in all."""
-    # A bucket has a cell for each channel; of one channel, a cell for the rows below the mean and one for those above.
     n_channels, cells = len(node.sums), items[first_cell:]
     width, mean = max(2, n_channels), node.sums[0] / node.weight
     most, shift = max(1, min(len(keys) // (_ROWS_A_CELL * width), MAX_BUCKETS, _MAX_CELLS // width)), 32
     while (high - low) << 32 >> shift >= most:
         shift += 1
     n_buckets, base = ((high - low) << 32 >> shift) + 1, low << 32
-    clear_cells(cells, n_buckets * width)
-    for i in range(len(keys)):
-        item = item_of(keys[i], items)
-        part = item.channel + ((n_channels == 1) & (item.amount > mean * item.weight))
-        add_to_cell(cells[np.uint64(((keys[i] - base) >> shift) * width + part)], item)
+    fill_by_bucket(keys, low, shift - 32, n_buckets, items, cells, n_channels, mean, contest.min_leaf > 0)
 
     bar = max(to_beat, _bound_buckets(cells, node, contest, bounds[:n_buckets], sums)) - 2 * contest.tolerance
     n = 0
     for i in range(len(keys)):
         key = keys[i]
         keys[np.uint64(n)] = key
-        n += bounds[np.uint64((key - base) >> shift)] >= bar
+        n += bounds[np.uint64((key - base) >> (shift & 63))] >= bar
     stretch = -1
     for bucket in range(n_buckets + 1):
         if bucket < n_buckets and bounds[bucket] < bar:
@@ -49,10 +44,10 @@ def screen(
                 stretch = bucket
                 continue
             for part in range(width):
-                add_to_cell(cells[np.uint64(stretch * width + part)], cells[np.uint64(bucket * width + part)])
+                add_to_cell(cells[np.uint64(stretch * width + part)], cells[np.uint64(bucket * width + part)], True)
         elif stretch >= 0:
             for part in range(width):
-                if cells[stretch * width + part].count > 0:
+                if cells[stretch * width + part].weight > 0:
                     cells[stretch * width + part].channel = part if n_channels > 1 else 0
                     keys[n] = base + (stretch << shift) | (first_cell + stretch * width + part)
                     n += 1
@@ -98,6 +93,7 @@ def _bound_buckets(cells: np.ndarray, node: Totals, contest: Contest, bounds: np
         least_balance, balance = balance, weight * (all_weight - weight)
         least_balance = min(least_balance, balance)
         bounds[bucket] = farthest * all_weight / least_balance if least_balance > 0 else np.inf
-        if (reached * all_weight > best * balance) & fits(Totals(n_rows, weight, node.sums), whole, contest):
+        is_cut = (bucket + 1 < len(bounds)) & fits(Totals(n_rows, weight, node.sums), whole, contest)
+        if is_cut & (reached * all_weight > best * balance):
             best = reached * all_weight / balance
     return best

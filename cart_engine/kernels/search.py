@@ -26,14 +26,17 @@ class Choice(NamedTuple):
 
 @inline
 def choose_split(
-    data: Data, rules: Rules, scratch: Scratch, progress: Any, start: int, n_rows: int, node: Totals, contest: Contest
-) -> Choice:
-    """Search the first `n_rows` items, which stand for the rows of the node at `start` of the sample."""
+    data: Data, rules: Rules, scratch: Scratch, progress: Any, start: int, items: np.ndarray, n_rows: int, node: Totals,
+    contest: Contest,
+) -> Choice:  # fmt: skip
+    """Search the first `n_rows` items, which are the rows of the node at `start` of the sample."""
     n_columns, order = len(data.columns), scratch.column_order
     nothing = Choice(-1, Score(_NO_GAIN, 0.0), 0, 0, 0)
     best, any_varies = nothing, False
     # C4.5 can compare columns only once it has seen them all, and then searches its pick again.
     for turn in range(n_columns + rules.c45):
+        if best.score.gain >= contest.most - contest.tolerance / 2 and not rules.c45:
+            break
         if rules.max_features:
             if turn >= rules.max_features and any_varies:
                 break
@@ -49,28 +52,28 @@ def choose_split(
         elif start >= scratch.constant_from[feature]:
             continue
 
-        keys = scratch.keys[: order_column(data, feature, n_rows, node, contest, best.score.gain, scratch)]
+        keys = scratch.keys[: order_column(data, feature, items, n_rows, node, contest, best.score.gain, scratch)]
         if len(keys) == 0:
             # Nodes are taken from the end of the sample, so any later one from `start` on lies below this one.
             scratch.constant_from[feature] = start
             continue
         any_varies = True
         has_gaps = data.columns[feature].has_gaps
-        whole = add_up(keys, scratch.items, scratch.sums[1, : len(node.sums)]) if has_gaps else node
+        whole = add_up(keys, items, scratch.sums[1, : len(node.sums)]) if has_gaps else node
         if data.columns[feature].categorical:
             starts = scratch.level_starts[: find_levels(keys, scratch.level_starts)]
-            won, score = split_levels(keys, starts, whole, contest, best.score, rules, scratch)
+            won, score = split_levels(keys, starts, items, whole, contest, best.score, rules, scratch)
             if won:
                 best = Choice(feature, score, 0, 0, len(starts) - 1)
                 for level in range(best.n_levels):
                     scratch.split_levels[level] = keys[starts[level]] >> 32
         else:
-            cut, score = best_cut(keys, scratch.items, whole, contest, best.score, scratch.sums[2])
+            cut, score = best_cut(keys, items, whole, contest, best.score, scratch.sums[2])
             if cut >= 0:
                 best = Choice(feature, score, keys[cut] >> 32, keys[cut + 1] >> 32, 0)
         if rules.c45 and best.feature >= 0:
             scratch.column_gains[0, feature] = best.score.gain
-            scratch.column_gains[1, feature] = best.score.gain / _split_information(keys, scratch.items, best, node)
+            scratch.column_gains[1, feature] = best.score.gain / _split_information(keys, items, best, node)
     return best
 
 

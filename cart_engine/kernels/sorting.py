@@ -12,16 +12,17 @@ _DIGIT_BITS = 11
 
 
 def new_sorter(capacity: int) -> Sorter:
-    return Sorter(np.empty(capacity, np.int64), np.empty(1 << _DIGIT_BITS, np.uint32), np.empty(_FEW + LANES, np.int32))
+    spare, places = np.empty(capacity, np.int64), np.empty(capacity, np.uint32)
+    return Sorter(spare, places, np.empty(1 << _DIGIT_BITS, np.uint32), np.empty(_FEW + LANES, np.int32))
 
 
 @inline
 def sort_keys(keys: np.ndarray, low: int, high: int, sorter: Sorter) -> None:
     """Sort `keys`, whose ranks lie from `low` to `high`."""
     if len(keys) <= _FEW and high - low < 1 << (30 - _FEW_BITS):
-        _sort_by_counting_smaller(keys, low, sorter.spare, sorter.narrow, sorter.counts)
+        _sort_by_counting_smaller(keys, low, sorter.spare, sorter.narrow, sorter.places)
     else:
-        _sort_by_digits(keys, low, high, sorter.spare, sorter.counts)
+        _sort_by_digits(keys, low, high, sorter.spare, sorter.places, sorter.counts)
 
 
 @inline
@@ -46,7 +47,9 @@ def _sort_by_counting_smaller(
 
 
 @routine
-def _sort_by_digits(keys: np.ndarray, low: int, high: int, spare: np.ndarray, counts: np.ndarray) -> None:
+def _sort_by_digits(
+    keys: np.ndarray, low: int, high: int, spare: np.ndarray, places: np.ndarray, counts: np.ndarray
+) -> None:
     n = len(keys)
     widest = min(_DIGIT_BITS, _bit_length(n) + 2)
     bits = max(1, _bit_length(high - low))
@@ -58,16 +61,15 @@ def _sort_by_digits(keys: np.ndarray, low: int, high: int, spare: np.ndarray, co
         for digit in range(mask + 1):
             counts[digit] = 0
         for i in range(n):
-            counts[np.uint64((source[i] - base) >> shift & mask)] += 1
+            bucket = np.uint64((source[i] - base) >> (shift & 63) & mask)
+            places[i] = place = counts[bucket]
+            counts[bucket] = place + 1
         before = 0
         for digit in range(mask + 1):
             before, counts[digit] = before + counts[digit], before
         for i in range(n):
             key = source[i]
-            bucket = np.uint64((key - base) >> shift & mask)
-            place = counts[bucket]
-            counts[bucket] = place + 1
-            target[place] = key
+            target[counts[np.uint64((key - base) >> (shift & 63) & mask)] + places[i]] = key
         source, target = target, source
     if n_passes % 2:
         for i in range(n):

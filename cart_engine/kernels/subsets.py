@@ -21,9 +21,10 @@ _GRID = 16_000_000.37  # no round share falls on an edge of this grid, so roundi
 
 @inline
 def split_levels(
-    keys: np.ndarray, starts: np.ndarray, whole: Totals, contest: Contest, best: Score, rules: Rules, scratch: Scratch
-) -> tuple[bool, Score]:
-    items, sums, branches = scratch.items, scratch.sums[2, : len(whole.sums)], scratch.level_branches
+    keys: np.ndarray, starts: np.ndarray, items: np.ndarray, whole: Totals, contest: Contest, best: Score, rules: Rules,
+    scratch: Scratch,
+) -> tuple[bool, Score]:  # fmt: skip
+    sums, branches = scratch.sums[2, : len(whole.sums)], scratch.level_branches
     if rules.categorical_split == MULTIWAY:
         return _one_branch_a_level(keys, starts, items, whole, contest, best, sums, branches)
     if rules.categorical_split == ONE_VS_REST:
@@ -31,7 +32,7 @@ def split_levels(
     prefix_is_enough = rules.n_classes <= 2 or (len(sums) == 1 and contest.min_leaf <= 1)
     if not prefix_is_enough and len(starts) - 1 <= _MAX_LEVELS_TRIED_IN_FULL:
         return _every_subset(keys, starts, items, whole, contest, best, sums, branches)
-    return _best_prefix(keys, starts, whole, contest, best, scratch)
+    return _best_prefix(keys, starts, items, whole, contest, best, scratch)
 
 
 @routine
@@ -98,8 +99,9 @@ def _every_subset(
 
 @inline
 def _best_prefix(
-    keys: np.ndarray, starts: np.ndarray, whole: Totals, contest: Contest, best: Score, scratch: Scratch
-) -> tuple[bool, Score]:
+    keys: np.ndarray, starts: np.ndarray, items: np.ndarray, whole: Totals, contest: Contest, best: Score,
+    scratch: Scratch,
+) -> tuple[bool, Score]:  # fmt: skip
     """Order the levels along a direction in class space, and cut that order like a numeric column."""
     n_channels, n_levels, won = len(whole.sums), len(starts) - 1, False
     direction = scratch.sums[3, :n_channels]
@@ -109,15 +111,15 @@ def _best_prefix(
             for channel in range(n_channels):
                 direction[channel] = channel == n_channels - 1 - attempt
         else:
-            _principal_direction(keys, starts, scratch.items, whole, direction, scratch.sums[4], scores)
-        _project(keys, starts, scratch.items, direction, scores)
+            _principal_direction(keys, starts, items, whole, direction, scratch.sums[4], scores)
+        _project(keys, starts, items, direction, scores)
         _order_by_score(scores, order, scratch.sorter)
         reordered, n = scratch.sorter.spare[: len(keys)], 0
         for place in range(n_levels):
             for i in range(starts[order[place]], starts[order[place] + 1]):
                 reordered[np.uint64(n)] = place << 32 | keys[np.uint64(i)] & 0xFFFFFFFF
                 n += 1
-        cut, best = best_cut(reordered, scratch.items, whole, contest, best, scratch.sums[2])
+        cut, best = best_cut(reordered, items, whole, contest, best, scratch.sums[2])
         if cut >= 0:
             won = True
             for place in range(n_levels):

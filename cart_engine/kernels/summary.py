@@ -1,4 +1,4 @@
-"""Sum up a node's rows, and turn them into items for the split search."""
+"""Sum up a node's rows, and set the amounts and channels that its split search adds up."""
 
 from typing import Any
 
@@ -6,74 +6,79 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline
 from cart_engine.kernels.gain import class_impurity
-from cart_engine.kernels.layout import GINI, Rules, Scratch, Totals
+from cart_engine.kernels.items import row_of
+from cart_engine.kernels.layout import GINI, Data, Rules, Scratch, Totals
+
+_OFF_CENTRE = 0.99  # the most of a sum of squares that may be the centre's distance from the mean
 
 
 @inline
 def summarise_targets(
-    rows: np.ndarray, rules: Rules, scratch: Scratch, node: Any, value: np.ndarray
+    rows: np.ndarray, data: Data, rules: Rules, scratch: Scratch, node: Any, value: np.ndarray
 ) -> tuple[Totals, float, float]:
     """Describe a regression node. Return its items' totals, their impurity (0 if it is pure), and a gain's unit."""
-    # Measured from one of its own targets, the mean is exact in a pure node and keeps its digits in any other.
-    origin, weight, offset = rows[0].target, 0.0, 0.0
-    for i in range(len(rows)):
-        weight += rows[i].weight
-        offset += rows[i].weight * (rows[i].target - origin)
-    offset /= weight
-    total = impurity = 0.0
-    for i in range(len(rows)):
-        row, item = rows[i], scratch.items[i]
-        deviation = (row.target - origin - offset) * rules.target_scale
-        item.slot, item.channel, item.count, item.weight = row.slot, 0, 1.0, row.weight
-        item.amount = row.weight * deviation
-        total += item.amount
-        impurity += item.amount * deviation
-    unit = 1.0 / (rules.target_scale * rules.target_scale)
-    node.rows, node.share, node.impurity, value[0] = len(rows), weight, impurity * unit, origin + offset
+    # Measured from one of its own targets, the mean is exact in a pure node. A target far from it costs a second go.
+    origin, offset = data.targets[row_of(rows[0], data)], 0.0
+    for _ in range(2):
+        weight = total = squares = 0.0
+        for i in range(len(rows)):
+            row = rows[i]
+            deviation = (data.targets[row_of(row, data)] - origin) * rules.target_scale - offset
+            row.amount = amount = row.weight * deviation
+            weight, total, squares = weight + row.weight, total + amount, squares + amount * deviation
+        mean = total / weight
+        offset += mean
+        if total * mean <= _OFF_CENTRE * squares:
+            break
+    impurity, unit = max(squares - total * mean, 0.0), 1.0 / rules.target_scale
+    node.rows, node.share, node.impurity, value[0] = len(rows), weight, impurity * (unit * unit), origin + offset * unit
     scratch.sums[0, 0] = total
-    return Totals(float(len(rows)), weight, scratch.sums[0, :1]), impurity, unit
+    return Totals(float(len(rows)), weight, scratch.sums[0, :1]), impurity, unit * unit
 
 
 @inline
 def summarise_classes(
-    rows: np.ndarray, rules: Rules, scratch: Scratch, node: Any, value: np.ndarray
+    rows: np.ndarray, task: Any, rules: Rules, scratch: Scratch, node: Any, value: np.ndarray
 ) -> tuple[Totals, float, float]:
     """As `summarise_targets`, for classes. Only those present get a channel."""
-    for label in range(len(value)):
-        value[label] = 0.0
-    n_rows = first = second = 0.0
-    for i in range(len(rows)):
-        row = rows[i]
-        n_rows += row.count
-        if len(value) == 2:  # a sum in a register does not wait for its last store
-            first, second = first + row.weight * (1 - row.target), second + row.weight * row.target
-        else:
-            value[np.uint32(row.target)] += row.weight
-    if len(value) == 2:
+    if len(value) == 2:  # a sum in a register does not wait for its last store
+        first = second = 0.0
+        for i in range(len(rows)):
+            part = rows[i].weight * rows[i].label
+            first, second = first + (rows[i].weight - part), second + part
         value[0], value[1] = first, second
-    sums, n_present, weight, at_stake = scratch.sums[0], 0, 0.0, 0.0
+    else:
+        for label in range(len(value)):
+            value[label] = 0.0
+        for i in range(len(rows)):
+            value[rows[i].label] += rows[i].weight
+    n_rows = 0.0 if rules.c45 else float(len(rows))
+    for i in range(len(rows) if rules.c45 else 0):
+        n_rows += rows[i].count
+
+    labels, n_present = scratch.labels, 0
     for label in range(len(value)):
-        scratch.channels[label] = n_present
-        sums[n_present] = value[label] * rules.stakes[label]
-        at_stake += sums[n_present]
-        weight += value[label]
+        labels[np.uint64(n_present)] = label
         n_present += value[label] > 0
-    node.rows, node.share, node.impurity = n_rows, weight, class_impurity(rules.criterion, value, weight)
-    for label in range(len(value)):
-        value[label] /= weight
+    sums, plain, weight, at_stake = scratch.sums[0, :n_present], scratch.sums[1, :n_present], 0.0, 0.0
+    for channel in range(n_present):
+        own = labels[channel]
+        scratch.channels[own], sums[channel], plain[channel] = channel, value[own], value[own] * rules.unstakes[own]
+        weight, at_stake = weight + plain[channel], at_stake + sums[channel]
+    for channel in range(n_present):
+        value[labels[channel]] = plain[channel] / weight
+    node.rows, node.share, node.impurity = n_rows, weight, class_impurity(rules.criterion, plain, weight)
     if n_present < 2 or n_rows < rules.min_split:
-        return Totals(n_rows, at_stake, sums[:n_present]), 0.0, 1.0
+        return Totals(n_rows, at_stake, sums), 0.0, 1.0
 
     # The Gini impurity of two classes is twice the squared error of one's indicator, so one channel serves.
-    impurity = class_impurity(rules.criterion, sums[:n_present], at_stake)
-    paired = n_present == 2 and rules.criterion == GINI
-    for i in range(len(rows)):
-        row, item = rows[i], scratch.items[i]
-        own = np.uint32(row.target)
-        channel = scratch.channels[own]
-        item.slot, item.count, item.weight = row.slot, row.count, row.weight * rules.stakes[own]
-        item.channel, item.amount = (0, item.weight * channel) if paired else (channel, item.weight)
+    impurity, paired = class_impurity(rules.criterion, sums, at_stake), n_present == 2 and rules.criterion == GINI
+    if n_present != task.classes_above:
+        task.classes_above = n_present
+        for i in range(len(rows)):
+            row, channel = rows[i], scratch.channels[rows[i].label]
+            row.channel, row.amount = (0, row.weight * channel) if paired else (channel, row.weight)
     if paired:
         sums[0] = sums[1]
         return Totals(n_rows, at_stake, sums[:1]), impurity / 2, 2.0
-    return Totals(n_rows, at_stake, sums[:n_present]), impurity, 1.0
+    return Totals(n_rows, at_stake, sums), impurity, 1.0

@@ -9,8 +9,8 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.gain import Contest
-from cart_engine.kernels.items import add_up, ends_rank, find_levels, item_of
-from cart_engine.kernels.layout import EQUAL_GAIN, ERROR, UNPLACED, Data, Scratch, Totals, Tree
+from cart_engine.kernels.items import add_up, ends_rank, find_levels, item_of, plain_weight
+from cart_engine.kernels.layout import EQUAL_GAIN, ERROR, UNPLACED, Data, Rules, Scratch, Totals, Tree
 from cart_engine.kernels.ordering import order_column, threshold_between
 from cart_engine.kernels.tables import copy_split, write_split
 
@@ -19,30 +19,32 @@ _MIN_ROWS_EACH_WAY = 2
 
 @routine
 def add_surrogates(
-    data: Data, tree: Tree, fork: Any, rows: np.ndarray, start: int, most: int, first_level: int, scratch: Scratch
-) -> int:
-    """Append up to `most` surrogates to the fork's split, best first. Return the new end of the levels table."""
-    items, n_rows = scratch.items, 0
+    data: Data, rules: Rules, tree: Tree, fork: Any, rows: np.ndarray, start: int, items: np.ndarray, first_level: int,
+    scratch: Scratch,
+) -> int:  # fmt: skip
+    """Append surrogates to the fork's split, best first. Return the new end of the levels table."""
+    most, n_rows = rules.max_surrogates, 0
     for i in range(len(rows)):
         item, branch = items[n_rows], scratch.branches[i]
-        item.slot, item.channel, item.count, item.weight = rows[i].slot, 0, 1.0, rows[i].weight
+        item.slot, item.channel, item.count, item.weight = rows[i].slot, 0, 1.0, plain_weight(rows[i], rules)
         item.amount = item.weight * (1 - 2 * branch)
         n_rows += branch != UNPLACED
     placed = scratch.branch_weights[0] + scratch.branch_weights[1]
     scratch.sums[0, 0] = scratch.branch_weights[0] - scratch.branch_weights[1]
     node, tolerance = Totals(float(n_rows), placed, scratch.sums[0, :1]), EQUAL_GAIN * placed
-    contest = Contest(int(ERROR), float(_MIN_ROWS_EACH_WAY), tolerance)  # agreeing most is erring least
+    contest = Contest(int(ERROR), float(_MIN_ROWS_EACH_WAY), tolerance, placed)  # agreeing most is erring least
     own, kept, n_kept = tree.splits[fork.first_split], tree.splits[fork.first_split + 1 :], 0
 
     for feature in range(len(data.columns)):
         if feature == own.feature or start >= scratch.constant_from[feature]:
             continue
-        keys = scratch.keys[: order_column(data, feature, n_rows, node, contest, 0.0, scratch)]
+        keys = scratch.keys[: order_column(data, feature, items, n_rows, node, contest, 0.0, scratch)]
         if len(keys) == 0:
             continue
         threshold, low_branch, n_levels = 0.0, 0, 0
         if data.columns[feature].categorical:
-            agreement, n_levels = _mimic_by_levels(keys, scratch, fork.fallback, tolerance, tree.levels[first_level:])
+            levels = tree.levels[first_level:]
+            agreement, n_levels = _mimic_by_levels(keys, items, scratch, fork.fallback, tolerance, levels)
         else:
             whole = add_up(keys, items, scratch.sums[1, :1]) if data.columns[feature].has_gaps else node
             agreement, cut, low_branch = _mimic_by_cut(keys, items, whole, contest)
@@ -81,12 +83,12 @@ def _mimic_by_cut(keys: np.ndarray, items: np.ndarray, whole: Totals, contest: C
 
 @inline
 def _mimic_by_levels(
-    keys: np.ndarray, scratch: Scratch, heavier: int, tolerance: float, levels: np.ndarray
+    keys: np.ndarray, items: np.ndarray, scratch: Scratch, heavier: int, tolerance: float, levels: np.ndarray
 ) -> tuple[float, int]:
     """Send each level the way of most of its weight. Return the weight that agrees, and the levels written."""
     starts, agreement = scratch.level_starts[: find_levels(keys, scratch.level_starts)], 0.0
     for i in range(len(starts) - 1):
-        level = add_up(keys[starts[i] : starts[i + 1]], scratch.items, scratch.sums[1, :1])
+        level = add_up(keys[starts[i] : starts[i + 1]], items, scratch.sums[1, :1])
         lead = level.sums[0]
         agreement += (level.weight + abs(lead)) / 2
         levels[i].level = keys[starts[i]] >> 32

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cart_engine.kernels.compiler import inline
+from cart_engine.kernels.compiler import inline, wide
 from cart_engine.kernels.layout import NO_CHILD, Forest, Tree
 
 
@@ -38,7 +38,7 @@ def copy_split(split: Any, source: Any, first_level: int) -> None:
     write_split(split, source.feature, source.threshold, source.low_branch, first_level, source.n_levels, source.merit)
 
 
-@inline
+@wide
 def add_values(total: np.ndarray, share: float, values: np.ndarray) -> None:
     if len(total) > 2:
         for channel in range(len(total)):
@@ -49,7 +49,7 @@ def add_values(total: np.ndarray, share: float, values: np.ndarray) -> None:
         total[0] += share * values[0]
 
 
-@inline
+@wide
 def add_change(total: np.ndarray, share: float, old: np.ndarray, new: np.ndarray) -> None:
     if len(total) > 2:
         for channel in range(len(total)):

@@ -7,8 +7,8 @@ import numpy as np
 from cart_engine.kernels import layout
 from cart_engine.kernels.extracts import SHRINKAGE
 from cart_engine.kernels.growth import CROWDED, DONE, FULL, grow, plant
+from cart_engine.kernels.histogram import MAX_CELLS
 from cart_engine.kernels.layout import Data, Rules, Scratch, Tree
-from cart_engine.kernels.ordering import MAX_CELLS
 from cart_engine.kernels.screening import MAX_BUCKETS
 from cart_engine.kernels.sorting import new_sorter
 from cart_engine.learn.table import Table
@@ -24,12 +24,13 @@ _ROUNDING = 1 - 1e-9  # C4.5's fractions of rows may add up to a hair under a wh
 
 def make_rules(settings: Settings, table: Table, costs: np.ndarray) -> Rules:
     n_classes, min_leaf = len(table.classes or ()), settings.min_samples_leaf or 1
+    c45, stakes = settings.algorithm == "c45", costs.sum(axis=0) if len(costs) > 1 else np.ones(n_classes or 1)
     return Rules(
         n_classes=n_classes,
         criterion=_CRITERIA.get(str(settings.criterion), layout.GINI),
         categorical_split=_CATEGORICAL_SPLITS[settings.categorical_split],
-        c45=settings.algorithm == "c45",
-        min_leaf=min_leaf * _ROUNDING,
+        c45=c45,
+        min_leaf=min_leaf * _ROUNDING if min_leaf > 1 or c45 else 0.0,
         min_split=max(settings.min_samples_split or 2, 2 * min_leaf) * _ROUNDING,
         max_depth=min(settings.max_depth or _NO_LIMIT, (settings.max_leaf_nodes or _NO_LIMIT) - 1),
         min_gain=settings.min_impurity_decrease or 0.0,
@@ -37,16 +38,17 @@ def make_rules(settings: Settings, table: Table, costs: np.ndarray) -> Rules:
         max_surrogates=min(settings.max_surrogates or 0, len(table.features) - 1),
         only_scored=False,
         target_scale=1.0 if n_classes else target_scale(table.targets),
-        stakes=costs.sum(axis=0) if len(costs) > 1 else np.ones(n_classes),
+        stakes=stakes,
+        unstakes=1 / stakes,
     )
 
 
 class Grower:
     """For one thread. The tree that `grow` returns lives in the working space, until the next call."""
 
-    def __init__(self, data: Data, targets: np.ndarray, n_values: int) -> None:
-        self._data, self._targets = data, targets
-        n_rows = len(targets)
+    def __init__(self, data: Data, n_classes: int) -> None:
+        n_rows, n_values = len(data.targets), n_classes or 1
+        self._data, self._labels = data, data.targets.astype(np.uint16) if n_classes else np.zeros(n_rows, np.uint16)
         self._most_levels = int(max(2, *data.columns["n_ranks"] * data.columns["categorical"]))
         n_nodes = n_rows + 2 * self._most_levels
         self._tree = Tree(
@@ -56,9 +58,9 @@ class Grower:
             levels=np.empty(n_nodes, layout.LEVEL),
         )
         self._pending = np.empty(n_nodes, layout.PENDING)
-        self._sample = np.empty((2, n_rows), layout.ROW)
-        self._extracts = np.empty((len(data.columns), n_rows // (SHRINKAGE - 1) + 1), np.uint32)
-        self._scratch = self._new_scratch()
+        self._sample = np.empty((2, n_rows + 1 + MAX_CELLS + n_values), layout.ITEM)
+        self._extracts = np.empty((len(data.ranks), n_rows // (SHRINKAGE - 1) + 1), np.uint32)
+        self._scratch = self._new_scratch(n_rows)
         self._state = np.zeros(1, layout.PROGRESS)
 
     def grow(self, weights: np.ndarray, rules: Rules, seed: np.uint64, advance: Callable[[float], None]) -> Tree:
@@ -66,7 +68,7 @@ class Grower:
         progress, reported = self._state[0], 0.0
         progress["random"] = seed
         self._reset_columns(self._scratch)
-        plant(weights, self._targets, self._tree, self._sample, self._pending, self._state)
+        plant(weights, self._labels, rules.stakes, self._tree, self._sample, self._pending, self._state)
         while True:
             outcome = grow(self._data, rules, self._tree, self._sample, self._pending, self._state, self._scratch)
             advance(float(progress["settled"]) - reported)
@@ -77,22 +79,22 @@ class Grower:
                 self._tree = Tree(*(enlarged(t, n, 2 * len(t)) for t, n in zip(self._tree, self._used(), strict=True)))
                 self._pending = enlarged(self._pending, progress["pending"], len(self._tree.nodes))
             elif outcome == CROWDED:
-                self._sample = np.concatenate([self._sample, np.empty_like(self._sample)], axis=1)
-                self._scratch = self._new_scratch()
+                n_rows = len(self._scratch.branches)
+                self._sample = np.concatenate([self._sample, self._sample[:, :n_rows]], axis=1)
+                self._scratch = self._new_scratch(2 * n_rows)
 
     def _used(self) -> tuple[int, ...]:
         return tuple(int(self._state[0][name]) for name in ("nodes", "nodes", "splits", "levels"))
 
-    def _new_scratch(self) -> Scratch:
-        n_rows, n_levels = self._sample.shape[1], self._most_levels
-        n_columns, n_values = len(self._data.columns), self._tree.values.shape[1]
+    def _new_scratch(self, n_rows: int) -> Scratch:
+        n_columns, n_levels, n_values = len(self._data.columns), self._most_levels, self._tree.values.shape[1]
         scratch = Scratch(
             sorter=new_sorter(n_rows + 1),
-            items=np.empty(n_rows + 1 + MAX_CELLS + n_values, layout.ITEM),
             keys=np.empty(n_rows + 1, np.int64),
             extracts=self._extracts,
             branches=np.empty(n_rows, np.int32),
             channels=np.empty(n_values, np.uint32),
+            labels=np.empty(n_values, np.uint32),
             sums=np.empty((5, n_values + 1)),
             bounds=np.empty(MAX_BUCKETS),
             level_starts=np.empty(n_levels + 1, np.int64),

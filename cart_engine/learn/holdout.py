@@ -66,7 +66,7 @@ def validation_rows(table: Table, settings: Settings) -> np.ndarray:
 
 def _shuffled_by_class(table: Table, settings: Settings) -> np.ndarray:
     order = np.argsort(random_words(settings.seed, FOLDS, len(table.targets)))  # the words all differ
-    return order if table.classes is None else order[np.argsort(table.targets[order].astype(np.int16), kind="stable")]
+    return order if table.classes is None else order[np.argsort(table.targets[order].astype(np.uint16), kind="stable")]
 
 
 def _by_group(groups: np.ndarray, sizes: np.ndarray, table: Table, settings: Settings) -> Folds:

@@ -1,6 +1,6 @@
 """How much memory a training will need, from above but not by far."""
 
-from cart_engine.kernels.layout import HOT_NODE, ITEM, LEVEL, NODE, ROW, SPLIT
+from cart_engine.kernels.layout import HOT_NODE, ITEM, LEVEL, NODE, SPLIT
 from cart_engine.learn.table import Table
 from cart_engine.settings import Settings
 
@@ -23,5 +23,5 @@ def estimated_bytes(table: Table, settings: Settings, n_folds: int, threads: int
     finished = min(leaves, settings.max_leaf_nodes or leaves) * a_leaf * (settings.n_trees or 1)
     # C4.5 copies a row with a gap into every branch, in room that grows by doubling.
     copies = 2 * max(f.missing_share * len(f.levels) for f in table.features) if settings.algorithm == "c45" else 0
-    a_thread = n_rows * (1 + copies) * (2 * ROW.itemsize + ITEM.itemsize + 40) + 2 * leaves * a_leaf
+    a_thread = n_rows * (1 + copies) * (2 * ITEM.itemsize + 44) + 2 * leaves * a_leaf
     return int(2.5 * table.matrix.nbytes + threads * a_thread + finished * (_COPIES + bool(n_folds)))

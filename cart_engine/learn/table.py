@@ -11,7 +11,7 @@ from cart_engine.encoding import check_lengths, encode, encode_targets, encode_w
 from cart_engine.errors import InputError, did_you_mean
 from cart_engine.frames import as_coded, as_column, gaps_in, named_columns, take, type_of
 from cart_engine.kernels.hot import MAX_FEATURES
-from cart_engine.kernels.layout import COLUMN, GAP, MAX_TARGET, Data
+from cart_engine.kernels.layout import COLUMN, GAP, MAX_CLASSES, MAX_TARGET, Data
 from cart_engine.parallel import in_order
 from cart_engine.settings import CLASSIFICATION, REGRESSION, ROLES, Settings
 from cart_engine.trees import read_only
@@ -86,8 +86,9 @@ def read_validation(X: Any, y: Any, table: Table, settings: Settings) -> Labelle
 
 def rank_columns(table: Table, threads: int, whole_rows: bool) -> Data:
     """`whole_rows` says that no row will be split into fractions, whose counts could not be subtracted exactly."""
-    ranks = np.empty(table.matrix.shape[::-1], np.uint32)
-    columns = np.zeros(len(ranks), COLUMN)
+    columns = np.zeros(len(table.features), COLUMN)
+    ranks = np.empty((len(columns) + 1, len(table.targets)), np.uint32)
+    ranks[-1] = np.arange(len(table.targets))
     columns["usual_rank"] = GAP
 
     def rank(index: int) -> np.ndarray:
@@ -102,12 +103,12 @@ def rank_columns(table: Table, threads: int, whole_rows: bool) -> Data:
             columns["usual_rank"][index] = counts.argmax()
         return distinct + 0.0  # -0.0 and 0.0 are one value, under one spelling
 
-    values = list(in_order(rank, range(len(ranks)), threads if ranks.size > 50_000 else 1))
+    values = list(in_order(rank, range(len(columns)), threads if ranks.size > 50_000 else 1))
     columns["n_ranks"] = [len(distinct) for distinct in values]
     columns["first_value"] = np.cumsum(columns["n_ranks"]) - columns["n_ranks"]
     columns["categorical"] = [feature.type == "categorical" for feature in table.features]
     columns["has_gaps"] = [feature.missing_share > 0 for feature in table.features]
-    return Data(table.matrix, ranks, columns, np.concatenate(values))
+    return Data(table.matrix, table.targets, ranks, columns, np.concatenate(values))
 
 
 def _feature_names(
@@ -155,6 +156,8 @@ def _read_target(target: Column, kept: np.ndarray, settings: Settings) -> tuple[
         numbers = encode_targets(target, None)[kept]
     if task == CLASSIFICATION:
         coded = as_coded(take(target, kept))
+        if len(coded.levels) > MAX_CLASSES:
+            raise InputError(f"A model takes up to {MAX_CLASSES} classes, and the target has {len(coded.levels)}.")
         return coded.codes.astype(np.float64), coded.levels
     if 0 < np.ptp(numbers) < 1 / MAX_TARGET:
         raise InputError(f"The target varies by less than {1 / MAX_TARGET:g}. Rescale it.")

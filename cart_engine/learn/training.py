@@ -146,7 +146,7 @@ class Training:
         def grow(task: tuple[int, int]) -> Tree:
             fold, tree = task
             if not hasattr(local, "grower"):
-                local.grower = Grower(data, table.targets, len(self.classes or [0]))
+                local.grower = Grower(data, len(self.classes or ()))
             rows = self._folds.learning_rows(fold) if self._folds and fold != _OWN else self._own_rows
             weights = table.weights * rows
             if settings.n_trees:
