@@ -85,7 +85,7 @@ def check_lengths(columns: dict[str, Any]) -> None:
 def side_by_side(columns: Sequence[np.ndarray]) -> np.ndarray:
     matrix = np.empty((len(columns[0]), len(columns)))
     for block in blocks(len(matrix), _ROWS_A_BLOCK):  # a block stays in the cache while its columns are filled
-        matrix[block].T[...] = [column[block] for column in columns]
+        matrix[block] = np.array([column[block] for column in columns]).T
     return matrix
 
 

@@ -13,6 +13,8 @@ from cart_engine.steps import Scores
 from cart_engine.trees import Trees, read_only
 
 _ROWS_A_BLOCK = 4000  # at a power of two, a row's leaves in all the trees would share one set of the cache
+_LEAST_BLOCKS = 8  # for the threads to share, where each still has this many rows times trees:
+_DESCENTS_A_BLOCK = 50_000
 _NOISE = 1e-14
 
 
@@ -40,7 +42,7 @@ class Scorer:
         forest, by_tree = trees.forest, np.ascontiguousarray(limits.T)
         hops, roots = np.empty(len(forest.tables.nodes), HOP), forest.starts[:, 0]
         each(lambda i: plan_hops(trees[i].nodes, roots[i], by_tree[i], hops[roots[i] :]), range(len(trees)), threads)
-        trees.hot  # noqa: B018 - built once, before the threads ask for it
+        trees.hot(threads)  # built once, before the threads ask for it
         rows = rows[np.argsort(self._targets[rows], kind="stable")]  # like rows share nodes, and so the cache
 
         def score(block: slice) -> np.ndarray:
@@ -57,7 +59,10 @@ class Scorer:
             score_steps(forest, hops, limits[0], part, at, *labelled, self._judge, work, sums)
             return sums
 
-        for sums in in_order(score, blocks(len(rows), max(_ROWS_A_BLOCK, len(self._sums))), threads):
+        size = max(
+            min(_ROWS_A_BLOCK, max(len(rows) // _LEAST_BLOCKS + 1, _DESCENTS_A_BLOCK // len(trees))), len(self._sums)
+        )
+        for sums in in_order(score, blocks(len(rows), size), threads):
             self._sums += sums
 
     def scores(self) -> Scores:

@@ -1,7 +1,6 @@
 """A model's trees, and the ways to run rows through them."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from cart_engine.columns import Feature
 from cart_engine.errors import InputError
 from cart_engine.kernels import descent
-from cart_engine.kernels.hot import TABLE, heat
+from cart_engine.kernels.hot import FIRST_TABLE, MOST_TABLE_BYTES, heat, new_branches, size_tables
 from cart_engine.kernels.layout import BLEND, HOT_NODE, RIDER, Forest, Hot, Tree
 from cart_engine.kernels.steps import find_limits
 from cart_engine.parallel import blocks, each, thread_count
@@ -20,9 +19,9 @@ _DESCENTS_A_THREAD = 8_192  # fewer are done before a thread has woken
 
 def join(members: Iterable[Tree], count: int = 1) -> Forest:
     """Lay `count` trees end to end. Each is copied as it comes, so that no forest is held twice."""
-    ends, tables = np.zeros((count + 1, len(Tree._fields)), np.int64), []
+    ends, tables = [[0] * len(Tree._fields)], []
     for index, tree in enumerate(islice(members, count)):
-        ends[index + 1] = ends[index] + [len(table) for table in tree]
+        ends.append([end + len(table) for end, table in zip(ends[-1], tree, strict=True)])
         if count == 1:
             tables = list(tree)
             break
@@ -31,7 +30,8 @@ def join(members: Iterable[Tree], count: int = 1) -> Forest:
             if end > len(tables[i]):
                 tables[i] = enlarged(tables[i], start, int(1.25 * end * count / (index + 1)))
             _copy(part, tables[i][start:end])
-    return Forest(Tree(*(table[:end] for table, end in zip(tables, ends[-1], strict=True))), ends[:, [0, 2, 3]].copy())
+    starts = np.array([(nodes, splits, levels) for nodes, _, splits, levels in ends], np.int64)
+    return Forest(Tree(*(table[:end] for table, end in zip(tables, ends[-1], strict=True))), starts)
 
 
 def enlarged(table: np.ndarray, used: int, length: int) -> np.ndarray:
@@ -45,14 +45,14 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 
 
 def member(forest: Forest, index: int) -> Tree:
-    nodes, splits, levels = map(slice, forest.starts[index], forest.starts[index + 1])
+    nodes, splits, levels = map(slice, *forest.starts[index : index + 2].tolist())
     tables = forest.tables
     return Tree(tables.nodes[nodes], tables.values[nodes], tables.splits[splits], tables.levels[levels])
 
 
 def read_only(matrix: np.ndarray, dtype: type = np.float64) -> np.ndarray:
     """Give every matrix one type, so that no kernel is compiled twice."""
-    view = np.ascontiguousarray(matrix, dtype).view()
+    view: np.ndarray = np.ascontiguousarray(matrix, dtype).view()
     view.flags.writeable = False
     return view
 
@@ -66,6 +66,7 @@ class Trees(Sequence[Tree]):
         self.n_values = forest.tables.values.shape[1]
         self.blends = bool(forest.tables.nodes[0]["fallback"] == BLEND)
         self._n_levels = np.array([len(feature.levels) for feature in features])
+        self._hot: Hot | None = None
 
     def __len__(self) -> int:
         return len(self.forest.starts) - 1
@@ -81,18 +82,21 @@ class Trees(Sequence[Tree]):
         if matrix.shape[1:] != (self.n_features,):
             raise InputError(f"The rows must have {self.n_features} columns, but their shape is {matrix.shape}.")
 
-    @cached_property
-    def hot(self) -> Hot:
-        nodes = np.empty(len(self.forest.tables.nodes), HOT_NODE)
-        # Room for every split that might have a table; what is not written costs nothing.
-        room = min(len(self.forest.tables.splits) * min(self._n_levels.max(), TABLE), 2**31)
-        branches = np.empty(room + 3 * TABLE, np.int8)
-        branches = branches[: heat(self.forest, self._n_levels, nodes, branches)]
-        return Hot(nodes, branches)
+    def hot(self, threads: int = 1) -> Hot:
+        """Return the hot tables, which are built when first asked for."""
+        if self._hot is None:
+            sizes = np.empty(len(self), np.int64)
+            size_tables(self.forest, self._n_levels, sizes)
+            starts = FIRST_TABLE + np.cumsum(sizes) - sizes
+            branches = new_branches(min(sizes.sum(), MOST_TABLE_BYTES))
+            hot = Hot(np.empty(len(self.forest.tables.nodes), HOT_NODE), branches)
+            each(lambda i: heat(self.forest, i, self._n_levels, starts[i], hot), range(len(self)), threads)
+            self._hot = hot
+        return self._hot
 
     @property
     def nbytes(self) -> int:
-        return sum(table.nbytes for table in (*self.forest.tables, *self.hot))
+        return sum(table.nbytes for table in (*self.forest.tables, *self.hot()))
 
     def limits_at(self, alphas: np.ndarray) -> np.ndarray:
         """Return the limits for each alpha: (alphas, trees)."""
@@ -107,18 +111,18 @@ class Trees(Sequence[Tree]):
         return np.empty(size, np.uint32), np.empty(size)
 
     def find_leaves(self, matrix: np.ndarray, limits: np.ndarray, at: np.ndarray) -> None:
-        descent.find_leaves(self.forest, self.hot, matrix, matrix.ravel(), limits, at, np.empty(descent.WAVE, RIDER))
+        descent.find_leaves(self.forest, self.hot(), matrix, matrix.ravel(), limits, at, np.empty(descent.WAVE, RIDER))
 
     def predict(self, matrix: np.ndarray, limits: np.ndarray, threads: int | None) -> np.ndarray:
         self.check_matrix(matrix)
-        out, hot = np.empty((len(matrix), self.n_values)), self.hot
+        threads = thread_count(threads)
+        out, hot = np.empty((len(matrix), self.n_values)), self.hot(threads)
 
         def fill(rows: slice) -> None:
             at, wave = np.empty(len(out[rows]), np.int32), np.empty(descent.WAVE, RIDER)
             block = read_only(matrix[rows], np.float32 if matrix.dtype == np.float32 else np.float64)
             descent.predict(self.forest, hot, block, block.ravel(), limits, out[rows], at, wave, *self.room_to_reach())
 
-        threads = thread_count(threads)
         if worth_sharing := len(matrix) * len(self) // _DESCENTS_A_THREAD:
             threads = min(threads, worth_sharing)
             # A block of large trees needs as many rows as pay for pulling each tree into the cache.

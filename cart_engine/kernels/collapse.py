@@ -4,15 +4,17 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, kernel
 from cart_engine.kernels.layout import EQUAL_ALPHA, Tree
-from cart_engine.kernels.tables import copy_split, write_leaf
+from cart_engine.kernels.machine import bit_length, pick, prefetch
+from cart_engine.kernels.tables import copy_split, copy_values, write_leaf
 
 _NO_GAIN = 1e-12  # of the node's risk
 _ROUNDING = 1e-13
+_AHEAD = 6
 
 
 @kernel
-def weakest_links(nodes: np.ndarray, risks: np.ndarray, links: np.ndarray, alphas: np.ndarray) -> None:
-    """Fill in `alphas`: from there on a node is a leaf, or gone. It is 0 for leaves and for forks that gain nothing.
+def weakest_links(nodes: np.ndarray, risks: np.ndarray, links: np.ndarray, forks: np.ndarray) -> int:
+    """Leave in each link the alpha from which its fork is a leaf, or gone. List the forks that gain, and count them.
 
     Each fork heads a heap of the links below it, strongest on top. Any that would outlast the fork's own link must
     fall with it, and is pooled into it. Each link is popped at most once, so the whole costs N log N.
@@ -20,6 +22,7 @@ def weakest_links(nodes: np.ndarray, risks: np.ndarray, links: np.ndarray, alpha
     for index in range(len(nodes) - 1, -1, -1):
         node, link = nodes[index], links[index]
         if node.n_children == 0:
+            link.alpha = 0.0
             continue
         link.gain, link.leaves, heap = risks[index], node.n_children - 1, -1
         for child in range(node.first_child, node.first_child + node.n_children):
@@ -31,9 +34,21 @@ def weakest_links(nodes: np.ndarray, risks: np.ndarray, links: np.ndarray, alpha
             link.leaves += links[heap].leaves
             heap = _meld(links, links[heap].left, links[heap].right)
         link.alpha, link.left, link.right = link.gain / link.leaves, heap, -1
+    # A fork is listed as its alpha's leading bits, negated, and then its index: sorted as plain integers, which is
+    # several times faster than a stable argsort, a parent comes before a child that falls with it.
+    n, index_bits = 0, _index_bits(nodes)
     for index in range(len(nodes)):
-        gains = nodes[index].n_children > 0 and links[index].alpha > _NO_GAIN * risks[index]
-        alphas[index] = min(links[index].alpha, alphas[nodes[index].parent] if index else np.inf) if gains else 0.0
+        link = links[index]
+        above = links[nodes[index].parent].alpha if index else np.inf
+        link.alpha = pick(link.alpha > _NO_GAIN * risks[index], min(link.alpha, above), 0.0)
+        forks[np.uint64(n)] = ~np.float64(link.alpha).view(np.int64) & ~index_bits | index
+        n += link.alpha > 0
+    return n
+
+
+@inline
+def _index_bits(nodes: np.ndarray) -> int:
+    return (1 << bit_length(len(nodes))) - 1
 
 
 @inline
@@ -54,8 +69,8 @@ def _meld(links: np.ndarray, one: int, other: int) -> int:
         links[last].right = links[last].left
 
 
-@kernel
-def merge_ties(forks: np.ndarray, alphas: np.ndarray) -> None:
+@inline
+def _merge_ties(forks: np.ndarray, alphas: np.ndarray) -> None:
     """Finish sorting forks whose `alphas` all but fall already, and give each run of nearly equal ones its least."""
     for last in range(1, len(alphas)):
         i = last
@@ -69,12 +84,18 @@ def merge_ties(forks: np.ndarray, alphas: np.ndarray) -> None:
 
 @kernel
 def rearrange(
-    grown: Tree, forks: np.ndarray, alphas: np.ndarray, places: np.ndarray, out: Tree
+    grown: Tree, links: np.ndarray, forks: np.ndarray, alphas: np.ndarray, places: np.ndarray, out: Tree
 ) -> tuple[int, int, int]:
-    """Copy the root, then the children of each of `forks`. Return how many nodes, splits and levels that makes."""
+    """Copy the root, then the children of each of the sorted `forks`. Return how many nodes, splits and levels."""
+    index_bits = _index_bits(grown.nodes)
+    for i in range(len(forks)):
+        forks[i] &= index_bits
+        alphas[i] = links[forks[i]].alpha
+    _merge_ties(forks, alphas)
     _copy_as_leaf(grown, 0, out, 0, -1, np.inf)
     places[0], n_nodes, n_splits, n_levels = 0, 1, 0, 0
     for i in range(len(forks)):
+        _fetch_ahead(grown, forks, i)
         old, place = grown.nodes[forks[i]], places[forks[i]]
         new = out.nodes[place]
         new.first_child, new.n_children, new.fallback = n_nodes, old.n_children, old.fallback
@@ -93,12 +114,22 @@ def rearrange(
 
 
 @inline
+def _fetch_ahead(grown: Tree, forks: np.ndarray, i: int) -> None:
+    """The order of the sequence is random in memory, so ask early for a fork, and a little later for its parts."""
+    prefetch(grown.nodes, forks[min(i + 2 * _AHEAD, len(forks) - 1)])
+    fork = grown.nodes[forks[min(i + _AHEAD, len(forks) - 1)]]
+    prefetch(grown.splits, fork.first_split)
+    prefetch(grown.values, fork.first_child * grown.values.shape[1])
+    for child in range(3):  # two records may lie on three lines
+        prefetch(grown.nodes, fork.first_child + child)
+
+
+@inline
 def _copy_as_leaf(grown: Tree, index: int, out: Tree, place: int, parent: int, alpha: float) -> None:
     old, new = grown.nodes[index], out.nodes[place]
     write_leaf(new, parent)
     new.rows, new.share, new.impurity, new.alpha = old.rows, old.share, old.impurity, alpha
-    for channel in range(out.values.shape[1]):
-        out.values[place, channel] = grown.values[index, channel]
+    copy_values(out.values[place], grown.values[index])
 
 
 @kernel

@@ -13,34 +13,36 @@ from cart_engine.kernels.compiler import inline, kernel
 from cart_engine.kernels.extracts import data_for, extract_if_it_pays
 from cart_engine.kernels.gain import Contest
 from cart_engine.kernels.layout import BLEND, EQUAL_GAIN, MULTIWAY, Data, Rules, Scratch, Tree
+from cart_engine.kernels.machine import pick
 from cart_engine.kernels.ordering import threshold_between
-from cart_engine.kernels.partition import deal, halve, heaviest, place_by_split, place_gaps
+from cart_engine.kernels.partition import deal, halve, heaviest, outweighs, place_by_split, place_gaps
 from cart_engine.kernels.search import Choice, choose_split
 from cart_engine.kernels.summary import summarise_classes, summarise_targets
 from cart_engine.kernels.surrogates import add_surrogates
 from cart_engine.kernels.tables import write_leaf, write_split
 
 DONE, PAUSED, FULL, CROWDED = range(4)
+_BY_SHARE = -2  # in place of a fallback, until the children have been weighed
 _CELLS_BETWEEN_PAUSES = 4_000_000
 
 
 @kernel
 def plant(
-    weights: np.ndarray, labels: np.ndarray, stakes: np.ndarray, tree: Tree, sample: np.ndarray, pending: np.ndarray,
-    state: np.ndarray,
+    rows: np.ndarray, weights: np.ndarray, labels: np.ndarray, stakes: np.ndarray, tree: Tree, sample: np.ndarray,
+    pending: np.ndarray, state: np.ndarray,
 ) -> None:  # fmt: skip
-    """Start a tree on the rows that have weight."""
+    """Start a tree on those `rows` that have weight."""
     n, total = 0, 0.0
     for i in range(len(weights)):
-        row = sample[0, n]
-        row.slot, row.channel, row.label, row.weight, row.count = i, 0, labels[i], weights[i] * stakes[labels[i]], 1.0
+        row, label = sample[0, np.uint64(n)], labels[np.uint64(rows[i])]
+        row.slot, row.channel, row.label, row.weight, row.count = rows[i], 0, label, weights[i] * stakes[label], 1.0
         total += weights[i]
         n += weights[i] > 0
     write_leaf(tree.nodes[0], -1)
     progress = state[0]
     progress.nodes, progress.total_weight, progress.settled = 1, total, 0.0
     progress.splits = progress.levels = progress.pending = 0
-    _push(pending, progress, 0, 0, n, 0, len(weights), 0, 0)
+    _push(pending, progress, 0, 0, n, 0, len(labels), 0, 0)
 
 
 @kernel
@@ -66,6 +68,10 @@ def grow(
         work += (task.end - task.start) * len(data.columns)
         if not _settle(task, data, rules, tree, sample, pending, progress, scratch):
             return CROWDED
+    for node in tree.nodes[: progress.nodes]:
+        first = np.uint32(node.first_child * (node.n_children > 0))
+        heavier = outweighs(tree.nodes[first + 1].share, tree.nodes[first].share)
+        node.fallback = pick(node.fallback == _BY_SHARE, np.int32(heavier), node.fallback)
     return DONE
 
 
@@ -82,7 +88,6 @@ def _settle(
         totals, impurity, unit = summarise_classes(rows, task, rules, scratch, node, tree.values[index])
     else:
         totals, impurity, unit = summarise_targets(rows, data, rules, scratch, node, tree.values[index])
-    weight = node.share
     node.share /= progress.total_weight
     node.impurity /= progress.total_weight
     if impurity <= 0 or node.rows < rules.min_split or depth >= rules.max_depth:
@@ -99,14 +104,14 @@ def _settle(
     with_surrogates, n_gaps = _needs_surrogates(column, choice, rules), 0
     halved = n_branches == 2 and not (column.has_gaps or with_surrogates)
     if halved:
-        halve(rows, ranks, choice, weight, rules, out, scratch)
+        halve(rows, ranks, choice, out, scratch)
     else:
         n_gaps = place_by_split(rows, ranks, choice, n_branches, rules, scratch)
     if rules.c45 and task.end + n_gaps * (n_branches - 1) > len(scratch.branches):
         return False
 
     _write_fork(data, tree, node, choice, n_branches, choice.score.gain * to_share, progress, scratch)
-    node.fallback = BLEND if rules.c45 else heaviest(scratch.branch_weights[:n_branches])
+    node.fallback = BLEND if rules.c45 else _BY_SHARE if halved else heaviest(scratch.branch_weights[:n_branches])
     if with_surrogates:
         progress.levels = add_surrogates(data, rules, tree, node, rows, start, out, progress.levels, scratch)
     progress.splits += node.n_splits

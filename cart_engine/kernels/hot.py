@@ -5,43 +5,57 @@ from typing import Any
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, kernel
-from cart_engine.kernels.layout import Forest
+from cart_engine.kernels.layout import NO_CHILD, Forest, Hot, Tree
 from cart_engine.kernels.machine import pick
 from cart_engine.kernels.tables import member
 
 MAX_FEATURES = 2**16 - 1  # a hot node has 16 bits for one
 TABLE = 256  # columns of up to this many levels have their branches in a table
+FIRST_TABLE = 1 + TABLE
+MOST_TABLE_BYTES = 2**31
 _ASK = -1  # in a table, in place of a branch: ask `route`
 _WHOLE = 2.0**52  # added to a level's index, this leaves it in the low bits; unlike int(), it is defined for NaN
 
 
+def new_branches(size: int) -> np.ndarray:
+    """Return room for tables of `size` bytes in all, which start at FIRST_TABLE."""
+    # They follow a 0, which thresholds read, and the table of every fork that has none of its own. One more table at
+    # the end keeps any index, however wrong, from reading past it.
+    branches = np.full(FIRST_TABLE + size + TABLE, _ASK, np.int8)
+    branches[0] = 0
+    return branches
+
+
+@inline
+def _table_size(tree: Tree, node: Any, n_levels: np.ndarray) -> int:
+    size = n_levels[tree.splits[node.first_split].feature] if node.n_children == 2 else 0
+    return size if size <= TABLE else 0
+
+
 @kernel
-def heat(forest: Forest, n_levels: np.ndarray, nodes: np.ndarray, branches: np.ndarray) -> int:
-    """Fill in the hot tables, and return how much of `branches` they use."""
-    used = 1 + TABLE  # a 0 that thresholds read, then the table of every fork that has none of its own
-    for i in range(used):
-        branches[i] = _ASK if i else 0
-    for index in range(len(forest.starts) - 1):
-        tree = member(forest, index)
-        for i in range(len(tree.nodes)):
-            node, hot = tree.nodes[i], nodes[forest.starts[index, 0] + i]
-            hot.first_child, hot.threshold, hot.feature, hot.by_level = node.first_child, 0.0, 0, 0
-            if node.n_children == 0:
-                continue
-            split = tree.splits[node.first_split]
-            hot.feature, hot.threshold, size = split.feature, split.threshold, n_levels[split.feature]
-            if split.n_levels:
-                hot.threshold, hot.by_level = np.nan, -1
-                hot.table = 1
-            if split.n_levels and node.n_children == 2 and size <= TABLE and used < 2**31:
-                hot.table, used = used, used + size
-                for place in range(hot.table, used):
-                    branches[place] = _ASK
+def size_tables(forest: Forest, n_levels: np.ndarray, sizes: np.ndarray) -> None:
+    for index in range(len(sizes)):
+        tree, sizes[index] = member(forest, index), 0
+        for node in tree.nodes[: len(tree.nodes) if len(tree.levels) else 0]:
+            sizes[index] += _table_size(tree, node, n_levels)
+
+
+@kernel
+def heat(forest: Forest, index: int, n_levels: np.ndarray, used: int, hot: Hot) -> None:
+    """Fill in one tree's hot nodes, and its tables from `used` on, as far as there is room."""
+    tree, nodes = member(forest, index), hot.nodes[forest.starts[index, 0] :]
+    nodes[0].first_child, nodes[0].threshold, nodes[0].feature, nodes[0].by_level = NO_CHILD, 0.0, 0, 0
+    for i in range(len(tree.nodes) if len(tree.splits) else 0):
+        node, own = tree.nodes[i], nodes[i]
+        split = tree.splits[node.first_split]  # a leaf gets the root's test, and no child for it to lead to
+        own.first_child, own.threshold, own.feature, own.by_level = node.first_child, split.threshold, split.feature, 0
+        if split.n_levels:
+            own.threshold, own.by_level, size = np.nan, -1, _table_size(tree, node, n_levels)
+            own.table = 1
+            if size and used + size + TABLE <= len(hot.branches):
+                own.table, used = used, used + size
                 for entry in tree.levels[split.first_level : split.first_level + split.n_levels]:
-                    branches[hot.table + entry.level] = entry.branch
-    for place in range(used, used + TABLE):  # so that no index, however wrong, reads past the end
-        branches[place] = _ASK
-    return used + TABLE
+                    hot.branches[own.table + entry.level] = entry.branch
 
 
 @inline

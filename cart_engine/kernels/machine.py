@@ -76,3 +76,11 @@ def copy_record(typing: Any, target: Any, source: Any) -> Any:
         builder.store(builder.load(out_of, align=8), to, align=8)
 
     return types.void(target, source), emit
+
+
+@intrinsic
+def bit_length(typing: Any, number: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sub(ir.IntType(64)(64), builder.ctlz(arguments[0], ir.IntType(1)(0)))
+
+    return types.int64(types.int64), emit

@@ -1,7 +1,7 @@
 """Send a fork's rows to its children.
 
 Where the split places every row in one of two branches, `halve` does it all. Else the rows are placed, then dealt.
-Either way, `branch_weights` ends up with the weight that the split placed, and `branch_ends` with where each ends.
+Either way, `branch_ends` says afterwards where each branch's rows end.
 """
 
 from typing import Any
@@ -22,17 +22,20 @@ def _branch_of(rank: np.uint32, choice: Choice, scratch: Scratch) -> np.int64:
 
 
 @inline
-def halve(
-    rows: np.ndarray, ranks: np.ndarray, choice: Choice, weight: float, rules: Rules, out: np.ndarray, scratch: Scratch
-) -> None:
+def halve(rows: np.ndarray, ranks: np.ndarray, choice: Choice, out: np.ndarray, scratch: Scratch) -> None:
     """Fill `out` from both ends."""
-    front, back, in_second = 0, len(rows) - 1, 0.0
-    for i in range(len(rows)):
-        branch = _branch_of(ranks[rows[i].slot], choice, scratch)
-        in_second += plain_weight(rows[i], rules) * branch
-        copy_record(out[np.uint64(pick(branch > 0, back, front))], rows[i])
-        front, back = front + 1 - branch, back - branch
-    scratch.branch_weights[0], scratch.branch_weights[1] = weight - in_second, in_second
+    front, gap = 0, len(rows) - 1
+    if choice.n_levels:
+        for i in range(len(rows)):
+            branch = np.int64(scratch.level_branches[ranks[rows[i].slot]])
+            copy_record(out[np.uint64(front + ((gap - i) & -branch))], rows[i])
+            front += 1 - branch
+    else:
+        low_rank = np.uint32(choice.low_rank)
+        for i in range(len(rows)):
+            is_low = ranks[rows[i].slot] <= low_rank
+            copy_record(out[np.uint64(pick(is_low, front, front + gap - i))], rows[i])
+            front += is_low
     scratch.branch_ends[0], scratch.branch_ends[1] = front, len(rows)
 
 
@@ -56,10 +59,15 @@ def place_by_split(
 
 
 @inline
+def outweighs(later: float, earlier: float) -> bool:
+    return later > earlier * (1 + EQUAL_GAIN)
+
+
+@inline
 def heaviest(weights: np.ndarray) -> int:
     best = 0
     for branch in range(1, len(weights)):
-        if weights[branch] > weights[best] * (1 + EQUAL_GAIN):
+        if outweighs(weights[branch], weights[best]):
             best = branch
     return best
 

@@ -98,6 +98,7 @@ def _start_climb(
             _fetch(hops, values, work.nodes[i])
             work.shares[i] = 1.0 / n
     for i in range(n):
+        _fetch(hops, values, hops[work.nodes[i]].to)
         add_values(work.changes[0], work.shares[i], values[work.nodes[i]])
     return n
 
@@ -116,13 +117,12 @@ def _climb(hops: np.ndarray, values: np.ndarray, n: int, every_step: bool, work:
     """Note in `changes` how each step changes the row's answer, list those steps in order, and count them."""
     n_steps, n_changed = len(work.changes) - 1, 1
     work.changed[0], work.is_changed[n_steps] = 0, True
-    while n:  # the climbers take turns, so that their waits for memory overlap
-        for i in range(n):
-            _fetch(hops, values, hops[work.nodes[i]].to)
+    while n:  # the climbers take turns, each asking for what its next turn will read
         n_before, n = n, 0
         for i in range(n_before):
             node, share = work.nodes[i], work.shares[i]
             until, to = hops[node].until, hops[node].to
+            _fetch(hops, values, hops[to].to)
             add_change(work.changes[until], share, values[node], values[to])
             if not every_step:
                 work.changed[np.uint64(n_changed)] = np.int64(until) << 32

@@ -9,6 +9,7 @@ from cart_engine.kernels.cuts import best_cut
 from cart_engine.kernels.gain import Contest, Score, information
 from cart_engine.kernels.items import add_up, find_levels, item_of
 from cart_engine.kernels.layout import EQUAL_GAIN, Data, Rules, Scratch, Totals
+from cart_engine.kernels.machine import prefetch
 from cart_engine.kernels.ordering import order_column
 from cart_engine.kernels.random import below, word
 from cart_engine.kernels.subsets import split_levels
@@ -71,6 +72,8 @@ def choose_split(
             cut, score = best_cut(keys, items, whole, contest, best.score, scratch.sums[2])
             if cut >= 0:
                 best = Choice(feature, score, keys[cut] >> 32, keys[cut + 1] >> 32, 0)
+                for rank in (best.low_rank, best.high_rank):  # for the threshold, should this cut stay the best
+                    prefetch(data.values, data.columns[feature].first_value + rank)
         if rules.c45 and best.feature >= 0:
             scratch.column_gains[0, feature] = best.score.gain
             scratch.column_gains[1, feature] = best.score.gain / _split_information(keys, items, best, node)

@@ -4,7 +4,7 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.layout import Sorter
-from cart_engine.kernels.machine import LANES, count_smaller
+from cart_engine.kernels.machine import LANES, bit_length, count_smaller
 
 _FEW_BITS = 6
 _FEW = 1 << _FEW_BITS
@@ -51,8 +51,8 @@ def _sort_by_digits(
     keys: np.ndarray, low: int, high: int, spare: np.ndarray, places: np.ndarray, counts: np.ndarray
 ) -> None:
     n = len(keys)
-    widest = min(_DIGIT_BITS, _bit_length(n) + 2)
-    bits = max(1, _bit_length(high - low))
+    widest = min(_DIGIT_BITS, bit_length(n) + 2)
+    bits = max(1, bit_length(high - low))
     n_passes = (bits + widest - 1) // widest
     width = (bits + n_passes - 1) // n_passes
     mask, base = (1 << width) - 1, low << 32
@@ -74,11 +74,3 @@ def _sort_by_digits(
     if n_passes % 2:
         for i in range(n):
             keys[i] = spare[i]
-
-
-@inline
-def _bit_length(number: int) -> int:
-    bits = 0
-    while number >> bits:
-        bits += 1
-    return bits

@@ -58,3 +58,12 @@ def add_change(total: np.ndarray, share: float, old: np.ndarray, new: np.ndarray
         total[0], total[1] = total[0] + share * (new[0] - old[0]), total[1] + share * (new[1] - old[1])
     else:
         total[0] += share * (new[0] - old[0])
+
+
+@wide
+def copy_values(target: np.ndarray, values: np.ndarray) -> None:
+    if len(target) > 2:
+        for channel in range(len(target)):
+            target[channel] = values[channel]
+    else:
+        target[0], target[-1] = values[0], values[-1]

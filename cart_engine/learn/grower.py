@@ -63,12 +63,14 @@ class Grower:
         self._scratch = self._new_scratch(n_rows)
         self._state = np.zeros(1, layout.PROGRESS)
 
-    def grow(self, weights: np.ndarray, rules: Rules, seed: np.uint64, advance: Callable[[float], None]) -> Tree:
-        """Grow on the rows that have weight. `advance` hears of each further share of them that reaches a leaf."""
+    def grow(
+        self, rows: np.ndarray, weights: np.ndarray, rules: Rules, seed: np.uint64, advance: Callable[[float], None]
+    ) -> Tree:
+        """Grow on those `rows` that have weight. `advance` hears of each further share of them that reaches a leaf."""
         progress, reported = self._state[0], 0.0
         progress["random"] = seed
         self._reset_columns(self._scratch)
-        plant(weights, self._labels, rules.stakes, self._tree, self._sample, self._pending, self._state)
+        plant(rows, weights, self._labels, rules.stakes, self._tree, self._sample, self._pending, self._state)
         while True:
             outcome = grow(self._data, rules, self._tree, self._sample, self._pending, self._state, self._scratch)
             advance(float(progress["settled"]) - reported)

@@ -5,13 +5,14 @@ from statistics import NormalDist
 
 import numpy as np
 
-from cart_engine.kernels.collapse import merge_ties, prune_by_estimates, rearrange, weakest_links
+from cart_engine.kernels.collapse import prune_by_estimates, rearrange, weakest_links
 from cart_engine.kernels.layout import EQUAL_ALPHA, LINK, Tree
 from cart_engine.settings import Settings
 from cart_engine.steps import node_risks
 from cart_engine.trees import Trees
 
 MAX_FOREST_STEPS = 64
+_SAMPLE = 256  # forks of each tree
 
 
 def with_sequence(grown: Tree, settings: Settings, costs: np.ndarray) -> Tree:
@@ -20,16 +21,11 @@ def with_sequence(grown: Tree, settings: Settings, costs: np.ndarray) -> Tree:
         _keep_best_forks(grown, settings.max_leaf_nodes)
     if settings.confidence:
         prune_by_estimates(grown.nodes, estimated_errors(grown, settings.confidence))
-    alphas = np.empty(len(grown.nodes))
-    weakest_links(grown.nodes, node_risks(grown, str(settings.prune_by), costs), np.empty(len(alphas), LINK), alphas)
-    # Sorting plain integers is several times faster than a stable argsort. A key is an alpha's leading bits, negated,
-    # and then the fork's index, which puts a parent before a child that falls with it.
-    forks, index_bits = np.flatnonzero(alphas > 0), (1 << len(alphas).bit_length()) - 1
-    forks = np.sort(~alphas[forks].view(np.int64) & ~index_bits | forks) & index_bits
-    alphas = alphas[forks]
-    merge_ties(forks, alphas)
-    tree = Tree(*map(np.empty_like, grown))
-    n_nodes, n_splits, n_levels = rearrange(grown, forks, alphas, np.empty(len(grown.nodes), np.int32), tree)
+    size = len(grown.nodes)
+    links, forks, tree = np.empty(size, LINK), np.empty(size, np.int64), Tree(*map(np.empty_like, grown))
+    forks = forks[: weakest_links(grown.nodes, node_risks(grown, str(settings.prune_by), costs), links, forks)]
+    forks.sort()
+    n_nodes, n_splits, n_levels = rearrange(grown, links, forks, np.empty(len(forks)), np.empty(size, np.int32), tree)
     return Tree(tree.nodes[:n_nodes], tree.values[:n_nodes], tree.splits[:n_splits], tree.levels[:n_levels])
 
 
@@ -61,11 +57,26 @@ def estimated_errors(tree: Tree, confidence: float) -> np.ndarray:
 
 def shared_alphas(trees: Trees) -> np.ndarray:
     """Return the alphas of a forest's steps: its members' breakpoints, thinned so that leaves fall geometrically."""
-    # Each fork has two children, cut off at one alpha, and adds one leaf.
-    breaks = np.sort(np.concatenate([tree.nodes["alpha"][1::2] for tree in trees]))
-    firsts = np.flatnonzero(breaks > np.append(0.0, breaks[:-1]) * (1 + EQUAL_ALPHA))
-    ends = np.append(firsts[1:], len(breaks))
-    if len(firsts) >= MAX_FOREST_STEPS:
-        wanted = np.geomspace(len(breaks) + len(trees), len(trees), MAX_FOREST_STEPS)[1:].round()
-        ends = ends[np.unique(np.searchsorted(ends, len(breaks) + len(trees) - wanted))]
-    return np.append(0.0, breaks[ends[: len(firsts)] - 1])
+    n_forks = np.diff(trees.forest.starts[:, 0]) // 2
+    # A sample places the steps as well. Only where it finds too few might it have missed one that is wanted.
+    breaks, leaves = _breakpoints(
+        trees, n_forks, np.unique(np.geomspace(1, n_forks.max() + 1, _SAMPLE).astype(int)) - 1
+    )
+    if len(breaks) < MAX_FOREST_STEPS:
+        breaks, leaves = _breakpoints(trees, n_forks, np.arange(n_forks.max()))
+    if len(breaks) >= MAX_FOREST_STEPS:
+        wanted = np.geomspace(n_forks.sum() + len(trees), len(trees), MAX_FOREST_STEPS)[1:].round()
+        breaks = breaks[np.unique(np.searchsorted(-leaves, -wanted))]
+    return np.append(0.0, breaks)
+
+
+def _breakpoints(trees: Trees, n_forks: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the different alphas of each tree's forks at `places`, rising, and about how many leaves each leaves."""
+    # Each fork has two children, cut off at one alpha, and adds one leaf. One stands for those up to the next place.
+    ends = np.minimum(np.append(places[1:], n_forks.max()), n_forks[:, None])
+    tree, turn = np.nonzero(places < n_forks[:, None])
+    alphas = trees.forest.tables.nodes["alpha"][trees.forest.starts[tree, 0] + 2 * places[turn] + 1]
+    order = np.argsort(alphas)
+    alphas, cut = alphas[order], np.cumsum((ends[tree, turn] - places[turn])[order])
+    is_last = np.append(alphas[1:], np.inf)[: len(alphas)] > alphas * (1 + EQUAL_ALPHA)
+    return alphas[is_last], n_forks.sum() + len(trees) - cut[is_last]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import isfinite
 from typing import Any, get_args
 
 import numpy as np
@@ -9,10 +10,9 @@ import numpy as np
 from cart_engine.columns import Coded, Column, ColumnType, Feature, Label
 from cart_engine.encoding import check_lengths, encode, encode_targets, encode_weights, finite_numbers, side_by_side
 from cart_engine.errors import InputError, did_you_mean
-from cart_engine.frames import as_coded, as_column, gaps_in, named_columns, take, type_of
+from cart_engine.frames import as_coded, as_column, as_numbers, gaps_in, named_columns, take, type_of
 from cart_engine.kernels.hot import MAX_FEATURES
-from cart_engine.kernels.layout import COLUMN, GAP, MAX_CLASSES, MAX_TARGET, Data
-from cart_engine.parallel import in_order
+from cart_engine.kernels.layout import MAX_CLASSES, MAX_TARGET
 from cart_engine.settings import CLASSIFICATION, REGRESSION, ROLES, Settings
 from cart_engine.trees import read_only
 
@@ -84,33 +84,6 @@ def read_validation(X: Any, y: Any, table: Table, settings: Settings) -> Labelle
     return Labelled(matrix, targets, weights).only(kept)
 
 
-def rank_columns(table: Table, threads: int, whole_rows: bool) -> Data:
-    """`whole_rows` says that no row will be split into fractions, whose counts could not be subtracted exactly."""
-    columns = np.zeros(len(table.features), COLUMN)
-    ranks = np.empty((len(columns) + 1, len(table.targets)), np.uint32)
-    ranks[-1] = np.arange(len(table.targets))
-    columns["usual_rank"] = GAP
-
-    def rank(index: int) -> np.ndarray:
-        column, feature = table.matrix[:, index].copy(), table.features[index]
-        present = ~np.isnan(column) if feature.missing_share else slice(None)
-        ranks[index] = GAP
-        if feature.type == "categorical":
-            ranks[index, present] = column[present]
-            return np.arange(float(len(feature.levels)))
-        distinct, ranks[index, present] = np.unique(column[present], return_inverse=True)
-        if whole_rows and not feature.missing_share and 2 * (counts := np.bincount(ranks[index])).max() > len(column):
-            columns["usual_rank"][index] = counts.argmax()
-        return distinct + 0.0  # -0.0 and 0.0 are one value, under one spelling
-
-    values = list(in_order(rank, range(len(columns)), threads if ranks.size > 50_000 else 1))
-    columns["n_ranks"] = [len(distinct) for distinct in values]
-    columns["first_value"] = np.cumsum(columns["n_ranks"]) - columns["n_ranks"]
-    columns["categorical"] = [feature.type == "categorical" for feature in table.features]
-    columns["has_gaps"] = [feature.missing_share > 0 for feature in table.features]
-    return Data(table.matrix, table.targets, ranks, columns, np.concatenate(values))
-
-
 def _feature_names(
     names: list[str], roles: dict[str, str], features: Sequence[str] | None, ignore: Sequence[str],
     types: Mapping[str, str],
@@ -139,11 +112,15 @@ def _read_feature(name: str, column: Column, kind: ColumnType | None, kept: np.n
         coded = as_coded(column if every_row else take(column, kept))
         gaps = coded.codes < 0
         return Feature(name, kind, coded.levels, missing_share=float(gaps.mean())), np.where(gaps, np.nan, coded.codes)
-    numbers = finite_numbers(name, column, kind)
-    numbers = np.ascontiguousarray(numbers) if every_row else numbers[kept]
+    numbers = np.ascontiguousarray(as_numbers(name, column, kind))
+    low, high = float(numbers.min()) + 0.0, float(numbers.max()) + 0.0
+    if every_row and isfinite(low) and isfinite(high):
+        return Feature(name, kind, (), low, high, 0.0), numbers
+    numbers = finite_numbers(name, numbers)[kept]
     missing = float(np.isnan(numbers).mean())
-    low, high = (None, None) if missing == 1 else (float(np.nanmin(numbers)) + 0.0, float(np.nanmax(numbers)) + 0.0)
-    return Feature(name, kind, (), low, high, missing), numbers
+    if missing == 1:
+        return Feature(name, kind, missing_share=missing), numbers
+    return Feature(name, kind, (), float(np.nanmin(numbers)) + 0.0, float(np.nanmax(numbers)) + 0.0, missing), numbers
 
 
 def _read_target(target: Column, kept: np.ndarray, settings: Settings) -> tuple[np.ndarray, tuple[Label, ...] | None]:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -21,8 +22,9 @@ from cart_engine.learn.grower import Grower, make_rules
 from cart_engine.learn.holdout import NEVER, make_folds, validation_rows
 from cart_engine.learn.notes import root_only_note
 from cart_engine.learn.pruning import shared_alphas, with_sequence
+from cart_engine.learn.ranks import rank_columns
 from cart_engine.learn.seeds import COLUMNS, PERMUTATIONS, random_words
-from cart_engine.learn.table import Labelled, rank_columns, read_table, read_validation
+from cart_engine.learn.table import Labelled, read_table, read_validation
 from cart_engine.model import Model
 from cart_engine.packing import pack, unpack
 from cart_engine.parallel import Monitor, in_order, thread_count
@@ -143,16 +145,23 @@ class Training:
         data = rank_columns(table, threads, whole_rows=not rules.c45)
         seeds, local = random_words(settings.seed, COLUMNS, settings.n_trees or 1), threading.local()
 
+        @lru_cache(2)
+        def sample_of(fold: int) -> tuple[np.ndarray, np.ndarray]:
+            rows = np.flatnonzero(self._folds.learning_rows(fold) if self._folds and fold != _OWN else self._own_rows)
+            return rows, reweighted(table.weights[rows], table.targets, None)
+
         def grow(task: tuple[int, int]) -> Tree:
             fold, tree = task
             if not hasattr(local, "grower"):
                 local.grower = Grower(data, len(self.classes or ()))
-            rows = self._folds.learning_rows(fold) if self._folds and fold != _OWN else self._own_rows
-            weights = table.weights * rows
+            rows, weights = sample_of(fold)
             if settings.n_trees:
-                weights[slice(None) if rows.all() else rows] *= self._bags.counts(tree, int(np.count_nonzero(rows)))
+                weights = weights * self._bags.counts(tree, len(rows))
+            if self._priors is not None:
+                weights = reweighted(weights, table.targets[rows], self._priors)
             grown = local.grower.grow(
-                reweighted(weights, table.targets, self._priors),
+                rows,
+                weights,
                 rules._replace(only_scored=fold != _OWN),
                 seeds[tree],
                 lambda share: monitor.advance(_GROWING * share / len(tasks)),

@@ -1,0 +1,41 @@
+"""The table as the growing kernels read it: each value replaced by its rank."""
+
+import threading
+
+import numpy as np
+
+from cart_engine.kernels.layout import COLUMN, GAP, Data
+from cart_engine.kernels.ranking import rank_numbers
+from cart_engine.kernels.sorting import new_sorter
+from cart_engine.learn.table import Table
+from cart_engine.parallel import each
+
+_CELLS_FOR_THREADS = 50_000
+
+
+def rank_columns(table: Table, threads: int, whole_rows: bool) -> Data:
+    """`whole_rows` says that no row will be split into fractions, whose counts could not be subtracted exactly."""
+    (n_rows, n_columns), local = table.matrix.shape, threading.local()
+    ranks, values = np.empty((n_columns + 1, n_rows), np.uint32), [np.empty(0)] * n_columns
+    ranks[-1] = np.arange(n_rows)
+    columns = np.zeros(n_columns, COLUMN)
+    columns["usual_rank"] = GAP
+    columns["categorical"] = [feature.type == "categorical" for feature in table.features]
+    columns["has_gaps"] = [feature.missing_share > 0 for feature in table.features]
+
+    def rank(index: int) -> None:
+        column, feature = table.matrix[:, index].copy(), table.features[index]
+        if feature.type == "categorical":
+            ranks[index], values[index] = np.fmin(column, GAP), np.arange(float(len(feature.levels)))
+            return
+        if not hasattr(local, "space"):
+            local.space = np.empty(n_rows), np.empty(n_rows, np.int64), new_sorter(n_rows)
+        n_ranks, commonest, its_rows = rank_numbers(column, ranks[index], *local.space)
+        values[index] = local.space[0][:n_ranks].copy()
+        if whole_rows and not feature.missing_share and 2 * its_rows > n_rows:
+            columns["usual_rank"][index] = commonest
+
+    each(rank, range(n_columns), threads if ranks.size > _CELLS_FOR_THREADS else 1)
+    columns["n_ranks"] = [len(distinct) for distinct in values]
+    columns["first_value"] = np.cumsum(columns["n_ranks"]) - columns["n_ranks"]
+    return Data(table.matrix, table.targets, ranks, columns, np.concatenate(values))
