@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from cart_engine.kernels.climbing import Climbers, plan_hops
 from cart_engine.kernels.descent import LEFT_OUT
 from cart_engine.kernels.layout import HOP
-from cart_engine.kernels.scoring import CLASS_LOSSES, N_SUMS, TARGET_LOSSES, Climbers, Judge, plan_hops, score_steps
+from cart_engine.kernels.scoring import CLASS_LOSSES, N_SUMS, TARGET_LOSSES, Judge, score_steps
 from cart_engine.kernels.sorting import new_sorter
 from cart_engine.parallel import Monitor, blocks, each, in_order
 from cart_engine.steps import Scores
@@ -15,6 +16,7 @@ from cart_engine.trees import Trees, read_only
 _ROWS_A_BLOCK = 4000  # at a power of two, a row's leaves in all the trees would share one set of the cache
 _LEAST_BLOCKS = 8  # for the threads to share, where each still has this many rows times trees:
 _DESCENTS_A_BLOCK = 50_000
+_BYTES_A_PARTY = 600_000  # of changes, which stay in the cache from tree to tree
 _NOISE = 1e-14
 
 
@@ -41,7 +43,7 @@ class Scorer:
         """Score `rows` of the matrix. `left_out(rows)` marks, by tree and row, the trees that have no say."""
         forest, by_tree = trees.forest, np.ascontiguousarray(limits.T)
         hops, roots = np.empty(len(forest.tables.nodes), HOP), forest.starts[:, 0]
-        each(lambda i: plan_hops(trees[i].nodes, roots[i], by_tree[i], hops[roots[i] :]), range(len(trees)), threads)
+        each(lambda i: plan_hops(trees[i].nodes, by_tree[i], hops[roots[i] :]), range(len(trees)), threads)
         trees.hot(threads)  # built once, before the threads ask for it
         rows = rows[np.argsort(self._targets[rows], kind="stable")]  # like rows share nodes, and so the cache
 
@@ -50,13 +52,12 @@ class Scorer:
                 monitor.advance()
             some = rows[block]
             part, sums = read_only(matrix[some]), np.zeros_like(self._sums)
-            at = np.zeros((len(trees), len(some)), np.int32)
-            if left_out:
-                at += LEFT_OUT * left_out(some).view(np.int8)
+            silent = left_out(some) if left_out else np.zeros((len(trees), len(some)), np.uint8)
+            at, says = (LEFT_OUT * silent.view(np.int8)).astype(np.int32), 1 / (len(trees) - silent.sum(0, np.int32))
             trees.find_leaves(part, limits[0], at)
             labelled = self._targets[some], self._weights[some]
-            work = _climbers(trees, len(sums))
-            score_steps(forest, hops, limits[0], part, at, *labelled, self._judge, work, sums)
+            space = _climbers(trees, len(sums)), new_sorter(len(sums) + 1), np.empty(trees.n_values)
+            score_steps(forest, hops, limits[0], part, at, says, *labelled, self._judge, *space, sums)
             return sums
 
         size = max(
@@ -86,13 +87,14 @@ class Scorer:
 
 
 def _climbers(trees: Trees, n_steps: int) -> Climbers:
-    most = (len(trees.forest.tables.nodes) if trees.blends else len(trees)) + 1
+    # One tree may have a great many steps, so its rows go alone.
+    party = 1 if len(trees) == 1 else max(2, _BYTES_A_PARTY // (8 * (n_steps + 1) * trees.n_values))
+    most = (len(trees.forest.tables.nodes) if trees.blends else party) + 1
     return Climbers(
         nodes=np.empty(most, np.uint32),
+        rows=np.empty(most, np.uint32),
         shares=np.empty(most),
-        changes=np.zeros((n_steps + 1, trees.n_values)),
+        changes=np.zeros((party, n_steps + 1, trees.n_values)),
         is_changed=np.zeros(n_steps + 1, bool),
         changed=np.empty(n_steps + 1, np.int64),
-        answer=np.empty(trees.n_values),
-        sorter=new_sorter(n_steps + 1),
     )

@@ -67,3 +67,13 @@ def copy_values(target: np.ndarray, values: np.ndarray) -> None:
             target[channel] = values[channel]
     else:
         target[0], target[-1] = values[0], values[-1]
+
+
+@wide
+def move_values(total: np.ndarray, values: np.ndarray) -> None:
+    add_values(total, 1.0, values)
+    if len(total) > 2:
+        for channel in range(len(total)):
+            values[channel] = 0.0
+    else:
+        values[0] = values[-1] = 0.0
