@@ -11,7 +11,7 @@ from cart_engine.frames import as_coded, as_column, as_numbers, gaps_in, is_name
 from cart_engine.kernels.layout import MAX_TARGET
 from cart_engine.parallel import blocks
 
-_ROWS_A_BLOCK = 2048
+_ROWS_A_BLOCK = 1000
 
 
 def encode(table: Any, features: Sequence[Feature], strict: bool = False) -> np.ndarray:
@@ -83,9 +83,9 @@ def check_lengths(columns: dict[str, Any]) -> None:
 
 
 def side_by_side(columns: Sequence[np.ndarray]) -> np.ndarray:
-    matrix = np.empty((len(columns[0]), len(columns)))
+    matrix, upright = np.empty((len(columns[0]), len(columns))), [column[:, None] for column in columns]
     for block in blocks(len(matrix), _ROWS_A_BLOCK):  # a block stays in the cache while its columns are filled
-        matrix[block] = np.array([column[block] for column in columns]).T
+        np.concatenate([column[block] for column in upright], axis=1, out=matrix[block])
     return matrix
 
 

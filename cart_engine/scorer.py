@@ -13,7 +13,7 @@ from cart_engine.parallel import Monitor, blocks, each, in_order
 from cart_engine.steps import Scores
 from cart_engine.trees import Trees, read_only
 
-_ROWS_A_BLOCK = 4000  # at a power of two, a row's leaves in all the trees would share one set of the cache
+_ROWS_A_BLOCK = 12_000
 _LEAST_BLOCKS = 8  # for the threads to share, where each still has this many rows times trees:
 _DESCENTS_A_BLOCK = 50_000
 _BYTES_A_PARTY = 600_000  # of changes, which stay in the cache from tree to tree

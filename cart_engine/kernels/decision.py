@@ -6,6 +6,7 @@
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, kernel
+from cart_engine.kernels.machine import pick
 
 EQUAL_COST = 1e-12  # so that rounding cannot take a tie from the first class
 
@@ -23,7 +24,7 @@ def decide(shares: np.ndarray, costs: np.ndarray) -> int:
     best, bar = 0, np.inf
     for label in range(len(shares)):
         cost = expected_cost(shares, label, costs) if len(costs) else -shares[label]
-        best, bar = (label, cost - EQUAL_COST * abs(cost)) if cost < bar else (best, bar)
+        best, bar = pick(cost < bar, label, best), pick(cost < bar, cost - EQUAL_COST * abs(cost), bar)
     return best
 
 

@@ -14,7 +14,6 @@ from cart_engine.kernels.layout import Data, Rules
 SHRINKAGE = 12  # an extract has at most this part of the rows of the table that it is taken from
 _LEAST_ROWS = 32  # the lines of fewer stay in the cache by themselves
 _CACHED_RANKS = 60_000
-_COLUMNS_FOR_EACH_DRAWN = 8  # beyond this, a forest would copy more ranks than it goes on to read
 
 
 @inline
@@ -26,10 +25,12 @@ def data_for(task: Any, data: Data, extracts: np.ndarray) -> Data:
 @inline
 def extract_if_it_pays(task: Any, rows: np.ndarray, data: Data, rules: Rules, extracts: np.ndarray) -> Data:
     n_columns, source = len(data.columns), data.ranks
+    # A forest copies every column but reads only those drawn, so it takes extracts more seldom.
+    n_read = rules.max_features or n_columns
     if (
-        _LEAST_ROWS <= len(rows) <= task.table_rows // SHRINKAGE
+        _LEAST_ROWS <= len(rows)
+        and len(rows) * SHRINKAGE * n_columns <= task.table_rows * n_read
         and task.table_rows * n_columns > _CACHED_RANKS
-        and n_columns <= _COLUMNS_FOR_EACH_DRAWN * (rules.max_features or n_columns)
     ):
         for feature in range(n_columns + 1):
             ranks, extract = source[feature], extracts[feature, task.extracts_end :]

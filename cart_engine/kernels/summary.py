@@ -41,11 +41,10 @@ def summarise_classes(
     rows: np.ndarray, task: Any, rules: Rules, scratch: Scratch, node: Any, value: np.ndarray
 ) -> tuple[Totals, float, float]:
     """As `summarise_targets`, for classes. Only those present get a channel."""
-    if len(value) == 2:  # a sum in a register does not wait for its last store
+    if len(value) == 2 == task.classes_above and rules.criterion == GINI:  # the amounts are the second class's weights
         first = second = 0.0
         for i in range(len(rows)):
-            part = rows[i].weight * rows[i].label
-            first, second = first + (rows[i].weight - part), second + part
+            first, second = first + (rows[i].weight - rows[i].amount), second + rows[i].amount
         value[0], value[1] = first, second
     else:
         for label in range(len(value)):
