@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
-from cart_engine.kernels.layout import ENTROPY, ERROR, GINI, Totals
+from cart_engine.kernels.layout import ENTROPY, EQUAL_GAIN, ERROR, GINI, Totals
 
 
 class Contest(NamedTuple):
@@ -74,3 +74,8 @@ def beats(score: Score, best: Score, tolerance: float) -> bool:
     if abs(score.gain - best.gain) > tolerance:
         return score.gain > best.gain
     return score.tiebreak > best.tiebreak + tolerance
+
+
+@inline
+def outweighs(weight: float, other: float) -> bool:
+    return weight > other * (1 + EQUAL_GAIN)

@@ -11,11 +11,11 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, kernel
 from cart_engine.kernels.extracts import data_for, extract_if_it_pays
-from cart_engine.kernels.gain import Contest
+from cart_engine.kernels.gain import Contest, outweighs
 from cart_engine.kernels.layout import BLEND, EQUAL_GAIN, MULTIWAY, Data, Rules, Scratch, Tree
 from cart_engine.kernels.machine import pick
 from cart_engine.kernels.ordering import threshold_between
-from cart_engine.kernels.partition import deal, halve, heaviest, outweighs, place_by_split, place_gaps
+from cart_engine.kernels.partition import deal, halve, heaviest, place_by_split, place_gaps
 from cart_engine.kernels.search import Choice, choose_split
 from cart_engine.kernels.summary import summarise_classes, summarise_targets
 from cart_engine.kernels.surrogates import add_surrogates

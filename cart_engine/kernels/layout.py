@@ -150,6 +150,7 @@ class Scratch(NamedTuple):
     labels: np.ndarray  # by channel
     sums: np.ndarray  # (5, classes): the node's, those of the rows that have the column, one side's, two directions
     bounds: np.ndarray  # by bucket of ranks
+    opened: np.ndarray
     level_starts: np.ndarray
     level_scores: np.ndarray
     level_keys: np.ndarray

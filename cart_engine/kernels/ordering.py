@@ -57,7 +57,8 @@ def order_column(
     if (high - low + 1) * n_channels <= min(_CELLS_A_ROW * n, MAX_CELLS):
         return tally_keys(keys, n, low, high, items, n_rows + 1, n_channels, counted)
     if contest.criterion == GINI and not column.categorical and n >= LEAST_ROWS_A_CHANNEL * max(2, n_channels):
-        n = screen(keys[:n], low, high, items, n_rows + 1, node, contest, to_beat, scratch.bounds, scratch.sums)
+        space = scratch.bounds, scratch.opened, scratch.sums
+        n = screen(keys[:n], low, high, items, n_rows + 1, node, contest, to_beat, *space)
     sort_keys(keys[:n], low, high, scratch.sorter)
     return n
 

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from cart_engine.kernels.compiler import inline
+from cart_engine.kernels.gain import outweighs
 from cart_engine.kernels.items import plain_weight, row_of
-from cart_engine.kernels.layout import BLEND, EQUAL_GAIN, GAP, UNPLACED, Data, Rules, Scratch, Tree
+from cart_engine.kernels.layout import BLEND, GAP, UNPLACED, Data, Rules, Scratch, Tree
 from cart_engine.kernels.machine import copy_record, pick
 from cart_engine.kernels.routing import route
 from cart_engine.kernels.search import Choice
@@ -56,11 +57,6 @@ def place_by_split(
             weights[np.uint32(branches[i])] += plain_weight(rows[i], rules)
             sizes[np.uint32(branches[i])] += 1
     return n_gaps
-
-
-@inline
-def outweighs(later: float, earlier: float) -> bool:
-    return later > earlier * (1 + EQUAL_GAIN)
 
 
 @inline

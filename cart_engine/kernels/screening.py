@@ -20,7 +20,7 @@ _MAX_CELLS = 1 << 13
 @routine
 def screen(
     keys: np.ndarray, low: int, high: int, items: np.ndarray, first_cell: int, node: Totals, contest: Contest,
-    to_beat: float, bounds: np.ndarray, sums: np.ndarray,
+    to_beat: float, bounds: np.ndarray, opened: np.ndarray, sums: np.ndarray,
 ) -> int:  # fmt: skip
     """Keep the keys of hopeful buckets, add keys for the sums of the stretches between, and return how many in all."""
     n_channels, cells = len(node.sums), items[first_cell:]
@@ -32,14 +32,12 @@ def screen(
     fill_by_bucket(keys, low, shift - 32, n_buckets, items, cells, n_channels, mean, contest.min_leaf > 0)
 
     bar = max(to_beat, _bound_buckets(cells, node, contest, bounds[:n_buckets], sums)) - 2 * contest.tolerance
-    n = 0
-    for i in range(len(keys)):
-        key = keys[i]
-        keys[np.uint64(n)] = key
-        n += bounds[np.uint64((key - base) >> (shift & 63))] >= bar
+    for bucket in range(n_buckets):
+        opened[bucket] = bounds[bucket] >= bar
+    n = _keep_opened(keys, opened, base, shift & 63)
     stretch = -1
     for bucket in range(n_buckets + 1):
-        if bucket < n_buckets and bounds[bucket] < bar:
+        if bucket < n_buckets and not opened[bucket]:
             if stretch < 0:
                 stretch = bucket
                 continue
@@ -53,6 +51,21 @@ def screen(
                     n += 1
             stretch = -1
     return n
+
+
+@inline
+def _keep_opened(keys: np.ndarray, opened: np.ndarray, base: int, shift: int) -> np.int64:
+    n = np.uint64(0)
+    for pair in range(len(keys) // 2):  # as in a histogram, the look-ups go before the stores
+        one, other = keys[2 * pair], keys[2 * pair + 1]
+        keep_one, keep_other = opened[np.uint64(one - base >> shift)], opened[np.uint64(other - base >> shift)]
+        keys[n] = one
+        keys[n + keep_one] = other
+        n += keep_one + keep_other
+    if len(keys) % 2:
+        keys[n] = keys[-1]
+        n += opened[np.uint64(keys[n] - base >> shift)]
+    return np.int64(n)
 
 
 @inline

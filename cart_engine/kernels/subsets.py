@@ -9,12 +9,14 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.cuts import best_cut
-from cart_engine.kernels.gain import Contest, Score, beats, class_impurity, fits, score_split
+from cart_engine.kernels.gain import Contest, Score, beats, class_impurity, fits, outweighs, score_split
 from cart_engine.kernels.items import add_up, item_of
 from cart_engine.kernels.layout import MULTIWAY, ONE_VS_REST, Rules, Scratch, Sorter, Totals
 from cart_engine.kernels.sorting import sort_keys
 
 _MAX_LEVELS_TRIED_IN_FULL = 12
+_LEVELS_ORDERED = 2048  # over all classes; past this, only the heaviest classes get an ordering of their own
+_LEAST_ORDERINGS = 4
 _POWER_ITERATIONS = 12
 _GRID = 16_000_000.37  # no round share falls on an edge of this grid, so rounding noise cannot part equal means
 
@@ -106,8 +108,11 @@ def _best_prefix(
     n_channels, n_levels, won = len(whole.sums), len(starts) - 1, False
     direction = scratch.sums[3, :n_channels]
     scores, order = scratch.level_scores[:n_levels], scratch.level_keys[:n_levels]
+    n_heaviest = max(_LEAST_ORDERINGS, _LEVELS_ORDERED // n_levels)
     for attempt in range(1 if n_channels <= 2 else n_channels + 1):
         if attempt < n_channels:
+            if n_heaviest < n_channels and _count_heavier(whole.sums, n_channels - 1 - attempt) >= n_heaviest:
+                continue
             for channel in range(n_channels):
                 direction[channel] = channel == n_channels - 1 - attempt
         else:
@@ -125,6 +130,15 @@ def _best_prefix(
             for place in range(n_levels):
                 scratch.level_branches[keys[starts[order[place]]] >> 32] = place > reordered[cut] >> 32
     return won, best
+
+
+@inline
+def _count_heavier(sums: np.ndarray, channel: int) -> int:
+    """Count the channels that outweigh one. Of equals, the earlier does."""
+    n = 0
+    for other in range(len(sums)):
+        n += not outweighs(sums[channel], sums[other]) if other < channel else outweighs(sums[other], sums[channel])
+    return n
 
 
 @inline

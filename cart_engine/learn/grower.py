@@ -99,6 +99,7 @@ class Grower:
             labels=np.empty(n_values, np.uint32),
             sums=np.empty((5, n_values + 1)),
             bounds=np.empty(MAX_BUCKETS),
+            opened=np.empty(MAX_BUCKETS, np.uint64),
             level_starts=np.empty(n_levels + 1, np.int64),
             level_scores=np.empty(n_levels),
             level_keys=np.empty(n_levels, np.int64),
