@@ -119,7 +119,7 @@ class Trees(Sequence[Tree]):
         out, hot = np.empty((len(matrix), self.n_values)), self.hot(threads)
 
         def fill(rows: slice) -> None:
-            at, wave = np.empty(len(out[rows]), np.int32), np.empty(descent.WAVE, RIDER)
+            at, wave = np.zeros(len(out[rows]), np.int32), np.empty(descent.WAVE, RIDER)
             block = read_only(matrix[rows], np.float32 if matrix.dtype == np.float32 else np.float64)
             descent.predict(self.forest, hot, block, block.ravel(), limits, out[rows], at, wave, *self.room_to_reach())
 

@@ -11,9 +11,9 @@ import numpy as np
 from cart_engine.kernels.compiler import inline, kernel, routine
 from cart_engine.kernels.hot import next_node
 from cart_engine.kernels.layout import BLEND, Forest, Hot, Tree
-from cart_engine.kernels.machine import LINE, pick, prefetch
+from cart_engine.kernels.machine import LINE, copy_record, pick, prefetch
 from cart_engine.kernels.routing import reach, route
-from cart_engine.kernels.tables import add_values, member
+from cart_engine.kernels.tables import add_values, copy_values, member
 
 WAVE = 192
 LEFT_OUT = -1
@@ -78,14 +78,14 @@ def _unstick(slope: Slope, tree: Tree, matrix: np.ndarray, at: np.ndarray, wave:
 
 @inline
 def _ride(
-    slope: Slope, tree: Tree, matrix: np.ndarray, at: np.ndarray, everyone: bool, cold: bool, wave: np.ndarray
+    slope: Slope, tree: Tree, matrix: np.ndarray, at: np.ndarray, cold: bool, wave: np.ndarray
 ) -> None:
     n, waiting, fetched = 0, 0, WAVE * matrix.shape[1]
     while True:
         first, waiting = waiting, min(len(at), waiting + WAVE - n)
         for row in range(first, waiting):
             wave[np.uint64(n)].node, wave[np.uint64(n)].row = 0, row
-            n += 1 if everyone else at[np.uint64(row)] != LEFT_OUT
+            n += at[np.uint64(row)] != LEFT_OUT
         if n == 0 and waiting == len(at):
             return
         for spare in range(n, n + (-n & _ABREAST - 1)):
@@ -99,9 +99,8 @@ def _ride(
             _sweep(slope, wave[np.uint64(first) :])
         n_before, n = n, 0
         for i in range(n_before):
-            node, row = wave[i].node, wave[i].row
-            at[row] = node
-            wave[np.uint64(n)].node, wave[np.uint64(n)].row = node, row
+            node = at[wave[i].row] = wave[i].node
+            copy_record(wave[np.uint64(n)], wave[i])
             n += slope.nodes[node].first_child < slope.limit
         # A stuck rider soon is the one that has been longest on its way, so that one is all there is to watch.
         if n and _is_stuck(slope, wave[0].node, wave[0].row):
@@ -111,16 +110,16 @@ def _ride(
 @routine
 def _descend(
     forest: Forest, hot: Hot, index: int, matrix: np.ndarray, cells: np.ndarray, limit: int, at: np.ndarray,
-    everyone: bool, wave: np.ndarray,
+    wave: np.ndarray,
 ) -> None:  # fmt: skip
     """Move each row from the root to its leaf, or to the first fork that blends it, and note that node in `at`."""
     tree, nodes, width = member(forest, index), hot.nodes[forest.starts[index, 0] :], np.uint64(matrix.shape[1])
     cold = index == 0 and matrix.strides[0] <= _WIDEST_ROW_FETCHED
     slope = Slope(nodes, hot.branches, len(tree.levels) > 0, np.uint64(limit), cells, width)
     if slope.by_level:  # the same call, which is thus compiled for each case
-        _ride(slope, tree, matrix, at, everyone, cold, wave)
+        _ride(slope, tree, matrix, at, cold, wave)
     else:
-        _ride(slope, tree, matrix, at, everyone, cold, wave)
+        _ride(slope, tree, matrix, at, cold, wave)
 
 
 @kernel
@@ -130,7 +129,7 @@ def find_leaves(
 ) -> None:  # fmt: skip
     """In `at`, (trees, rows), replace all but LEFT_OUT with the node where that row stops."""
     for index in range(len(limits)):
-        _descend(forest, hot, index, matrix, cells, limits[index], at[index], bool(0), wave)
+        _descend(forest, hot, index, matrix, cells, limits[index], at[index], wave)
 
 
 @kernel
@@ -138,16 +137,19 @@ def predict(
     forest: Forest, hot: Hot, matrix: np.ndarray, cells: np.ndarray, limits: np.ndarray, out: np.ndarray,
     at: np.ndarray, wave: np.ndarray, leaves: np.ndarray, shares: np.ndarray,
 ) -> None:  # fmt: skip
-    """Average the trees' values for each row, into `out`."""
-    for cell in range(out.size):
-        out.flat[cell] = 0.0
+    """Average the trees' values for each row, into `out`. `at` is working space that holds no LEFT_OUT."""
     for index in range(len(limits)):
         tree, limit = member(forest, index), limits[index]
-        _descend(forest, hot, index, matrix, cells, limit, at, bool(1), wave)
-        if tree.nodes[0].fallback == BLEND:
+        _descend(forest, hot, index, matrix, cells, limit, at, wave)
+        if tree.nodes[0].fallback == BLEND:  # C4.5, which is always one tree
             for row in range(len(at)):
+                for channel in range(out.shape[1]):
+                    out[row, channel] = 0.0
                 for i in range(reach(tree, matrix[row], at[row], limit, leaves, shares)):
                     add_values(out[row], shares[i], tree.values[leaves[i]])
+        elif index == 0:
+            for row in range(len(at)):
+                copy_values(out[row], tree.values[np.uint32(at[row])])
         else:
             for row in range(len(at)):
                 add_values(out[row], 1.0, tree.values[np.uint32(at[row])])
