@@ -20,11 +20,10 @@ lint: .venv/has-lint .venv/has-test
 # DATA is the folder of public tables; docs/performance.md lists them and what else this needs.
 bench: .venv/has-test .venv-peers/ready .venv-servers/ready
 	$(if $(DATA),,$(error Give the folder of tables: make bench DATA=FOLDER))
-	for part in trees forests "forests --defaults" prediction serving quality features reading; do \
+	for part in scaling latency registry; do $(BIN)/python -m benchmarks.$$part || exit; done
+	for part in trees forests prediction steps serving features reading "forests --defaults" quality; do \
 		$(BIN)/python -m benchmarks.$$part --data $(DATA) || exit; \
 	done
-	$(BIN)/python -m benchmarks.scaling
-	$(BIN)/python -m benchmarks.latency
 
 # Pin every dependency at its newest version.
 constraints:

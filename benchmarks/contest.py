@@ -39,7 +39,7 @@ def command_line(description: str | None, tables: Sequence[str]) -> argparse.Arg
     parser.add_argument("--tables", nargs="+", default=tables)
     parser.add_argument("--peers", default=".venv-peers/bin/python", help="the Python that has the peers")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--patience", type=float, default=10, help="seconds after which a timing stops repeating")
+    parser.add_argument("--patience", type=float, default=4, help="seconds after which a timing stops repeating")
     return parser
 
 

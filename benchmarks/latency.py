@@ -105,7 +105,7 @@ def slow_goodbyes(port: int) -> Iterator[None]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--seconds", type=float, default=6)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--database", help="an empty database; by default, a temporary SQLite file")
     options = parser.parse_args()

@@ -160,7 +160,7 @@ def milliseconds(request: Request) -> float:
 
 def main() -> None:
     parser = command_line(__doc__, ["adult_train"])
-    parser.add_argument("--seconds", type=int, default=4, help="of each run of wrk")
+    parser.add_argument("--seconds", type=int, default=3, help="of each run of wrk")
     parser.set_defaults(peers=".venv-servers/bin/python")
     options = parser.parse_args()
     programs = Path(options.peers).absolute().parent

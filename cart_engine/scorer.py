@@ -13,9 +13,8 @@ from cart_engine.parallel import Monitor, blocks, each, in_order
 from cart_engine.steps import Scores
 from cart_engine.trees import Trees, read_only
 
-_ROWS_A_BLOCK = 12_000
-_LEAST_BLOCKS = 8  # for the threads to share, where each still has this many rows times trees:
-_DESCENTS_A_BLOCK = 50_000
+_LEAST_BLOCKS = 8
+_LEAST_DESCENTS, _MOST_DESCENTS = 30_000, 1_200_000  # rows times trees, in a block
 _BYTES_A_PARTY = 600_000  # of changes, which stay in the cache from tree to tree
 _NOISE = 1e-14
 
@@ -56,14 +55,11 @@ class Scorer:
             at, says = (LEFT_OUT * silent.view(np.int8)).astype(np.int32), 1 / (len(trees) - silent.sum(0, np.int32))
             trees.find_leaves(part, limits[0], at)
             labelled = self._targets[some], self._weights[some]
-            space = _climbers(trees, len(sums)), new_sorter(len(sums) + 1), np.empty(trees.n_values)
-            score_steps(forest, hops, limits[0], part, at, says, *labelled, self._judge, *space, sums)
+            work, sorter, answer = _climbers(trees, len(sums)), new_sorter(len(sums) + 1), np.empty(trees.n_values)
+            score_steps(forest, hops, limits[0], part, at, says, *labelled, self._judge, work, sorter, answer, sums)
             return sums
 
-        size = max(
-            min(_ROWS_A_BLOCK, max(len(rows) // _LEAST_BLOCKS + 1, _DESCENTS_A_BLOCK // len(trees))), len(self._sums)
-        )
-        for sums in in_order(score, blocks(len(rows), size), threads):
+        for sums in in_order(score, blocks(len(rows), _block_size(len(rows), len(trees), len(self._sums))), threads):
             self._sums += sums
 
     def scores(self) -> Scores:
@@ -84,6 +80,12 @@ class Scorer:
         elif not len(self._judge.costs):
             del means["cost"]
         return Scores(means[metric], error, means)
+
+
+def _block_size(n_rows: int, n_trees: int, n_steps: int) -> int:
+    """Cut the rows into enough blocks for threads to share, each with enough work to pay for its own sums."""
+    most = min(n_rows // _LEAST_BLOCKS + 1, _MOST_DESCENTS // n_trees)
+    return max(most, _LEAST_DESCENTS // n_trees, n_steps)
 
 
 def _climbers(trees: Trees, n_steps: int) -> Climbers:

@@ -27,7 +27,9 @@ def timed(work: Callable[[], Any], repeats: int, patience: float) -> tuple[Any, 
     return result, seconds
 
 
-def main(name: str, folder: Path, repeats: int, patience: float, batch: int = 0, **settings: Any) -> None:
+def main(
+    name: str, folder: Path, repeats: int, patience: float, batch: int = 0, batch_type: str = "", **settings: Any
+) -> None:
     X = pd.read_csv(folder / "table.csv")
     y = X.pop("y").to_numpy()
     contender = getattr(libraries, name)(**settings)
@@ -39,6 +41,7 @@ def main(name: str, folder: Path, repeats: int, patience: float, batch: int = 0,
         np.asarray(predict(contender.rows(table, np.flatnonzero(held_out))), float).tofile(folder / f"answers{split}")
         if batch:
             rows = contender.rows(table, np.resize(np.flatnonzero(held_out), batch))
+            rows = rows.astype(batch_type) if batch_type else rows
             _, seconds = timed(lambda: predict(rows), repeats, patience)  # noqa: B023
         peak = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
         print(json.dumps({"seconds": seconds, "peak_kb": peak, **contender.facts(model)}), flush=True)

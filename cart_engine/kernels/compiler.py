@@ -56,5 +56,5 @@ def inline(function: Function) -> Function:
 
 
 def wide(function: Function) -> Function:
-    """As `inline`, for a step whose loop is to be vectorised."""
+    """As `inline`, but not `Compact`: for a step whose loop is to be vectorised."""
     return cast(Function, numba.njit(function, forceinline=True, **_INNER_OPTIONS))

@@ -10,7 +10,7 @@ from cart_engine.kernels.items import ends_rank, item_of
 from cart_engine.kernels.layout import GINI, Totals
 from cart_engine.kernels.machine import pick
 
-_UNLESS = np.array([-np.inf, 0.0])
+_UNLESS = np.array([-np.inf, 0.0])  # added to a gain, this rules it out unless the index is true
 
 
 @inline
@@ -37,7 +37,7 @@ def _cut_one_channel(
         weight += item.weight
         excess += item.amount - mean * item.weight
         balance = weight * (whole.weight - weight)
-        gain = pick(balance > 0, excess * excess / balance, -np.inf)
+        gain: float = pick(balance > 0, excess * excess / balance, -np.inf)
         if contest.min_leaf:
             gain = pick(min(n_rows, whole.n_rows - n_rows) >= contest.min_leaf, gain, -np.inf)
         gain += _UNLESS[np.uint64(ends_rank(keys, i))]

@@ -57,7 +57,7 @@ def _sweep(slope: Slope, r: np.ndarray) -> None:
 
 
 @inline
-def _is_stuck(slope: Slope, node: np.uint64, row: np.uint32) -> bool:
+def _is_stuck(slope: Slope, node: np.uint64, row: np.uint32) -> np.bool:
     return pick(slope.nodes[node].first_child < slope.limit, _child(slope, node, row), np.uint64(0)) >= slope.limit
 
 
@@ -77,10 +77,9 @@ def _unstick(slope: Slope, tree: Tree, matrix: np.ndarray, at: np.ndarray, wave:
 
 
 @inline
-def _ride(
-    slope: Slope, tree: Tree, matrix: np.ndarray, at: np.ndarray, cold: bool, wave: np.ndarray
-) -> None:
+def _ride(slope: Slope, tree: Tree, matrix: np.ndarray, at: np.ndarray, cold: bool, wave: np.ndarray) -> None:
     n, waiting, fetched = 0, 0, WAVE * matrix.shape[1]
+    cells_a_line = LINE // matrix.itemsize
     while True:
         first, waiting = waiting, min(len(at), waiting + WAVE - n)
         for row in range(first, waiting):
@@ -95,7 +94,7 @@ def _ride(
                 end = min(fetched + _ABREAST * matrix.shape[1], (waiting + WAVE) * matrix.shape[1])
                 while fetched < end:
                     prefetch(slope.cells, fetched)
-                    fetched += LINE // matrix.itemsize
+                    fetched += cells_a_line
             _sweep(slope, wave[np.uint64(first) :])
         n_before, n = n, 0
         for i in range(n_before):

@@ -1,7 +1,7 @@
 """Keep a large table's ranks in the cache, by copying out those of a much smaller node for its whole branch.
 
-A row's `slot` is its place in the table that its node reads: the whole one, or an extract. Extracts of extracts lie
-one after another in `Scratch.extracts`, and a branch is finished before the next one takes its place.
+The rows then get new slots. Extracts of extracts lie one after another in `Scratch.extracts`, and a branch is finished
+before the next one takes its place.
 """
 
 from typing import Any
@@ -28,7 +28,7 @@ def extract_if_it_pays(task: Any, rows: np.ndarray, data: Data, rules: Rules, ex
     # A forest copies every column but reads only those drawn, so it takes extracts more seldom.
     n_read = rules.max_features or n_columns
     if (
-        _LEAST_ROWS <= len(rows)
+        len(rows) >= _LEAST_ROWS
         and len(rows) * SHRINKAGE * n_columns <= task.table_rows * n_read
         and task.table_rows * n_columns > _CACHED_RANKS
     ):

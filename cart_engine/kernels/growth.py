@@ -68,11 +68,16 @@ def grow(
         work += (task.end - task.start) * len(data.columns)
         if not _settle(task, data, rules, tree, sample, pending, progress, scratch):
             return CROWDED
-    for node in tree.nodes[: progress.nodes]:
-        first = np.uint32(node.first_child * (node.n_children > 0))
-        heavier = outweighs(tree.nodes[first + 1].share, tree.nodes[first].share)
-        node.fallback = pick(node.fallback == _BY_SHARE, np.int32(heavier), node.fallback)
+    _weigh_children(tree.nodes, progress.nodes)
     return DONE
+
+
+@inline
+def _weigh_children(nodes: np.ndarray, n_nodes: int) -> None:
+    for node in nodes[:n_nodes]:
+        first = np.uint32(node.first_child * (node.n_children > 0))
+        heavier = np.int32(outweighs(nodes[first + 1].share, nodes[first].share))
+        node.fallback = pick(node.fallback == _BY_SHARE, heavier, node.fallback)
 
 
 @inline
@@ -107,8 +112,8 @@ def _settle(
         halve(rows, ranks, choice, out, scratch)
     else:
         n_gaps = place_by_split(rows, ranks, choice, n_branches, rules, scratch)
-    if rules.c45 and task.end + n_gaps * (n_branches - 1) > len(scratch.branches):
-        return False
+        if rules.c45 and task.end + n_gaps * (n_branches - 1) > len(scratch.branches):
+            return False
 
     _write_fork(data, tree, node, choice, n_branches, choice.score.gain * to_share, progress, scratch)
     node.fallback = BLEND if rules.c45 else _BY_SHARE if halved else heaviest(scratch.branch_weights[:n_branches])

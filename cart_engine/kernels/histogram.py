@@ -13,14 +13,14 @@ from cart_engine.kernels.machine import add_pair
 
 MAX_CELLS = 1 << 15
 ROWS_FOR_BANKS = 32  # in a cell, from which on it pays to keep four copies, so that no sum waits for the last
-WHOLE, BY_CHANNEL, BY_SIDE = range(3)
+_WHOLE, _BY_CHANNEL, _BY_SIDE = range(3)
 
 
 class Grid(NamedTuple):
     low: int  # the first rank
     shift: int  # a bucket has 2**shift ranks
     n_buckets: int
-    parts: int  # WHOLE, BY_CHANNEL, or BY_SIDE of the mean
+    parts: int  # _WHOLE, _BY_CHANNEL, or _BY_SIDE of the mean
     width: int  # cells in a bucket
     mean: float
     counted: bool
@@ -41,9 +41,9 @@ def _find(source: np.ndarray, keyed: bool, i: int, items: np.ndarray, grid: Grid
         at, bucket = np.uint64(np.uint32(key)), np.uint64((key >> 32) - grid.low) >> np.uint64(grid.shift & 63)
     else:  # gaps fall past the end
         at, bucket = np.uint64(i), np.uint64(min(source[items[np.uint64(i)].slot], np.uint32(grid.n_buckets)))
-    if grid.parts == WHOLE:
+    if grid.parts == _WHOLE:
         return at, bucket
-    if grid.parts == BY_CHANNEL:
+    if grid.parts == _BY_CHANNEL:
         return at, bucket * np.uint64(grid.width) + items[at].channel
     return at, bucket * np.uint64(2) + np.uint64(items[at].amount > grid.mean * items[at].weight)
 
@@ -81,27 +81,24 @@ def _by_rank(
 
     `source` is their keys or, if not `keyed`, the column's ranks by slot.
     """
-    cells, n_ranks = items[first_cell:], high - low + 1
+    cells, n_ranks, n_keys = items[first_cell:], high - low + 1, 0
     if n_channels == 1:
-        _fill(source, keyed, n, items, cells, Grid(low, 0, n_ranks, WHOLE, 1, 0.0, counted))
-    else:
-        _fill(source, keyed, n, items, cells, Grid(low, 0, n_ranks, BY_CHANNEL, n_channels, 0.0, counted))
-    n = 0
-    if n_channels == 1:
+        _fill(source, keyed, n, items, cells, Grid(low, 0, n_ranks, _WHOLE, 1, 0.0, counted))
         for rank in range(n_ranks):
             cells[rank].channel = 0
-            keys[np.uint64(n)] = low + rank << 32 | first_cell + rank
-            n += cells[rank].weight > 0
-        return n
+            keys[np.uint64(n_keys)] = (low + rank) << 32 | (first_cell + rank)
+            n_keys += cells[rank].weight > 0
+        return n_keys
+    _fill(source, keyed, n, items, cells, Grid(low, 0, n_ranks, _BY_CHANNEL, n_channels, 0.0, counted))
     key = low << 32 | first_cell
     for _ in range(n_ranks):
         for channel in range(n_channels):
             cell = item_of(key + channel, items)
             cell.channel = channel
-            keys[np.uint64(n)] = key + channel
-            n += cell.weight > 0
+            keys[np.uint64(n_keys)] = key + channel
+            n_keys += cell.weight > 0
         key += n_channels + (1 << 32)
-    return n
+    return n_keys
 
 
 @routine
@@ -119,12 +116,12 @@ def tally_keys(
 
 
 @inline
-def fill_by_bucket(
+def tally_buckets(
     keys: np.ndarray, low: int, shift: int, n_buckets: int, items: np.ndarray, cells: np.ndarray, n_channels: int,
     mean: float, counted: bool,
 ) -> None:  # fmt: skip
     """A bucket has a cell for each channel; of one channel, one for the rows up to the mean and one for those above."""
     if n_channels == 1:
-        _fill(keys, True, len(keys), items, cells, Grid(low, shift, n_buckets, BY_SIDE, 2, mean, counted))
+        _fill(keys, True, len(keys), items, cells, Grid(low, shift, n_buckets, _BY_SIDE, 2, mean, counted))
     else:
-        _fill(keys, True, len(keys), items, cells, Grid(low, shift, n_buckets, BY_CHANNEL, n_channels, mean, counted))
+        _fill(keys, True, len(keys), items, cells, Grid(low, shift, n_buckets, _BY_CHANNEL, n_channels, mean, counted))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, kernel
-from cart_engine.kernels.layout import NO_CHILD, Forest, Hot, Tree
+from cart_engine.kernels.layout import BLEND, NO_CHILD, Forest, Hot, Tree
 from cart_engine.kernels.machine import pick
 from cart_engine.kernels.tables import member
 
@@ -54,6 +54,9 @@ def heat(forest: Forest, index: int, n_levels: np.ndarray, used: int, hot: Hot) 
             own.table = 1
             if size and used + size + TABLE <= len(hot.branches):
                 own.table, used = used, used + size
+                if node.n_splits == 1 and node.fallback != BLEND:  # with no surrogates, `route` would only say this
+                    for place in range(own.table, used):
+                        hot.branches[place] = node.fallback
                 for entry in tree.levels[split.first_level : split.first_level + split.n_levels]:
                     hot.branches[own.table + entry.level] = entry.branch
 

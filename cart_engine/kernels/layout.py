@@ -5,6 +5,7 @@
     split     a test on one column: a fork's own, or one of the surrogates that follow it
     rank      a value's place among its column's distinct values; a level's index
     channel   what a row adds its `amount` to: its class, or the one channel of a regression or a two-class node
+    slot      a row's place in the table of ranks that its node reads
     item      a row of the node in hand, or several rows of one rank and channel added up
     key       `rank << 32 | index of an item`
 

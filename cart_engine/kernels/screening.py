@@ -8,7 +8,7 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.gain import Contest, fits
-from cart_engine.kernels.histogram import add_to_cell, fill_by_bucket
+from cart_engine.kernels.histogram import add_to_cell, tally_buckets
 from cart_engine.kernels.layout import Totals
 
 LEAST_ROWS_A_CHANNEL = 64
@@ -29,7 +29,7 @@ def screen(
     while (high - low) << 32 >> shift >= most:
         shift += 1
     n_buckets, base = ((high - low) << 32 >> shift) + 1, low << 32
-    fill_by_bucket(keys, low, shift - 32, n_buckets, items, cells, n_channels, mean, contest.min_leaf > 0)
+    tally_buckets(keys, low, shift - 32, n_buckets, items, cells, n_channels, mean, contest.min_leaf > 0)
 
     bar = max(to_beat, _bound_buckets(cells, node, contest, bounds[:n_buckets], sums)) - 2 * contest.tolerance
     for bucket in range(n_buckets):
@@ -54,7 +54,7 @@ def screen(
 
 
 @inline
-def _keep_opened(keys: np.ndarray, opened: np.ndarray, base: int, shift: int) -> np.int64:
+def _keep_opened(keys: np.ndarray, opened: np.ndarray, base: int, shift: int) -> int:
     n = np.uint64(0)
     for pair in range(len(keys) // 2):  # as in a histogram, the look-ups go before the stores
         one, other = keys[2 * pair], keys[2 * pair + 1]
@@ -65,7 +65,7 @@ def _keep_opened(keys: np.ndarray, opened: np.ndarray, base: int, shift: int) ->
     if len(keys) % 2:
         keys[n] = keys[-1]
         n += opened[np.uint64(keys[n] - base >> shift)]
-    return np.int64(n)
+    return int(np.int64(n))
 
 
 @inline

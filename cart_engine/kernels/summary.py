@@ -10,6 +10,7 @@ from cart_engine.kernels.items import row_of
 from cart_engine.kernels.layout import GINI, Data, Rules, Scratch, Totals
 
 _OFF_CENTRE = 0.99  # the most of a sum of squares that may be the centre's distance from the mean
+_MOST_GOES = 20  # each brings the centre some 15 digits nearer
 
 
 @inline
@@ -17,21 +18,21 @@ def summarise_targets(
     rows: np.ndarray, data: Data, rules: Rules, scratch: Scratch, node: Any, value: np.ndarray
 ) -> tuple[Totals, float, float]:
     """Describe a regression node. Return its items' totals, their impurity (0 if it is pure), and a gain's unit."""
-    # Measured from one of its own targets, the mean is exact in a pure node. A target far from it costs a second go.
-    origin, offset = data.targets[row_of(rows[0], data)], 0.0
-    for _ in range(2):
+    # Measured from one of its own targets, the mean is exact in a pure node. One far from it costs another go.
+    centre, unit = data.targets[row_of(rows[0], data)], 1.0 / rules.target_scale
+    for _ in range(_MOST_GOES):
         weight = total = squares = 0.0
         for i in range(len(rows)):
             row = rows[i]
-            deviation = (data.targets[row_of(row, data)] - origin) * rules.target_scale - offset
+            deviation = (data.targets[row_of(row, data)] - centre) * rules.target_scale
             row.amount = amount = row.weight * deviation
             weight, total, squares = weight + row.weight, total + amount, squares + amount * deviation
         mean = total / weight
-        offset += mean
+        centre += mean * unit
         if total * mean <= _OFF_CENTRE * squares:
             break
-    impurity, unit = max(squares - total * mean, 0.0), 1.0 / rules.target_scale
-    node.rows, node.share, node.impurity, value[0] = len(rows), weight, impurity * (unit * unit), origin + offset * unit
+    impurity = max(squares - total * mean, 0.0)
+    node.rows, node.share, node.impurity, value[0] = len(rows), weight, impurity * (unit * unit), centre
     scratch.sums[0, 0] = total
     return Totals(float(len(rows)), weight, scratch.sums[0, :1]), impurity, unit * unit
 

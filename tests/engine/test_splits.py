@@ -206,3 +206,34 @@ def test_a_tree_may_be_thousands_deep():
     assert model.steps[0].depth == 2999
     assert len(model.subtree().nodes()) == 5999
     assert (model.predict({"x": x}) == x % 2).all()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_distinct_number_can_be_cut_off_however_close_the_next(seed):
+    rng = np.random.default_rng(seed)
+    centres = rng.choice([-1e300, -3.0, -5e-324, 0.0, 1e-310, 1.0, 2.0**31, 1e300], 400)
+    x = (centres.view(np.int64) + rng.integers(2 ** rng.integers(1, 36), size=400)).view(np.float64)
+    x[:2], x[2:6] = (0.0, -0.0), np.nan
+    distinct, ranks = np.unique(x, return_inverse=True)
+    model = cart_engine.fit({"x": x}, ranks, task="regression", min_samples_leaf=1, cv_folds=0)
+    assert model.steps[0].leaves == len(distinct) - 1  # but for NaN
+    cuts = sorted(node.split.threshold for node in model.subtree().nodes() if node.split)
+    assert ((distinct[:-2] <= cuts) & (cuts < distinct[1:-1])).all()
+
+
+@pytest.mark.parametrize("place", [0, -1])
+@pytest.mark.parametrize("far", [1e9, 1e40])
+def test_a_light_outlier_costs_a_node_none_of_its_digits(place, far):
+    x = np.arange(40.0)
+    y, weights = np.sin(x), np.ones(40)
+    y[place], weights[place] = far, 1e-6 / far**2
+    root = cart_engine.fit({"x": x}, y, weight=weights, cv_folds=0).subtree().nodes()[0]
+    mean = np.average(y, weights=weights)
+    assert root.prediction == approx(mean, abs=1e-14)
+    assert root.risk == approx(np.average((y - mean) ** 2, weights=weights), rel=1e-9)
+
+
+def test_thousands_of_levels_are_still_parted_cleanly_among_many_classes():
+    levels = np.arange(9000) % 1500
+    model = cart_engine.fit({"x": levels}, levels % 40, task="classification", types={"x": "categorical"}, cv_folds=0)
+    assert (model.steps[0].leaves, model.steps[0].risk) == (40, 0)
