@@ -42,7 +42,8 @@ class Scorer:
         """Score `rows` of the matrix. `left_out(rows)` marks, by tree and row, the trees that have no say."""
         forest, by_tree = trees.forest, np.ascontiguousarray(limits.T)
         hops, roots = np.empty(len(forest.tables.nodes), HOP), forest.starts[:, 0]
-        each(lambda i: plan_hops(trees[i].nodes, by_tree[i], hops[roots[i] :]), range(len(trees)), threads)
+        planners = trees.threads_for_members(threads)
+        each(lambda i: plan_hops(trees[i].nodes, by_tree[i], hops[roots[i] :]), range(len(trees)), planners)
         trees.hot(threads)  # built once, before the threads ask for it
         rows = rows[np.argsort(self._targets[rows], kind="stable")]  # like rows share nodes, and so the cache
 

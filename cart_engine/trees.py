@@ -14,6 +14,7 @@ from cart_engine.kernels.steps import find_limits
 from cart_engine.parallel import blocks, each, thread_count
 
 _BYTES_A_BLOCK = 2_000_000  # of rows and their answers, which stay in the cache from tree to tree
+_NODES_FOR_THREADS = 4_000
 _DESCENTS_A_THREAD = 8_192  # fewer are done before a thread has woken
 
 
@@ -82,6 +83,10 @@ class Trees(Sequence[Tree]):
         if matrix.shape[1:] != (self.n_features,):
             raise InputError(f"The rows must have {self.n_features} columns, but their shape is {matrix.shape}.")
 
+    def threads_for_members(self, threads: int) -> int:
+        """Return how many threads to use for a quick pass over each tree. On small ones they only queue for the GIL."""
+        return threads if len(self.forest.tables.nodes) > _NODES_FOR_THREADS * len(self) else 1
+
     def hot(self, threads: int = 1) -> Hot:
         """Return the hot tables, which are built when first asked for."""
         if self._hot is None:
@@ -90,6 +95,7 @@ class Trees(Sequence[Tree]):
             starts = FIRST_TABLE + np.cumsum(sizes) - sizes
             branches = new_branches(min(sizes.sum(), MOST_TABLE_BYTES))
             hot = Hot(np.empty(len(self.forest.tables.nodes), HOT_NODE), branches)
+            threads = self.threads_for_members(threads)
             each(lambda i: heat(self.forest, i, self._n_levels, starts[i], hot), range(len(self)), threads)
             self._hot = hot
         return self._hot

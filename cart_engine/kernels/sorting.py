@@ -19,10 +19,12 @@ def new_sorter(capacity: int) -> Sorter:
 @inline
 def sort_keys(keys: np.ndarray, low: int, high: int, sorter: Sorter) -> None:
     """Sort `keys`, whose ranks lie from `low` to `high`."""
-    if len(keys) <= _FEW and high - low < 1 << (30 - _FEW_BITS):
-        _sort_by_counting_smaller(keys, low, sorter.spare, sorter.narrow, sorter.places)
+    least: int = np.int64(low)  # else the sorts are compiled anew for each constant that a caller gives
+    span: int = np.int64(high - low)
+    if len(keys) <= _FEW and span < 1 << (30 - _FEW_BITS):
+        _sort_by_counting_smaller(keys, least, sorter.spare, sorter.narrow, sorter.places)
     else:
-        _sort_by_digits(keys, low, high, sorter.spare, sorter.places, sorter.counts)
+        _sort_by_digits(keys, least, span, sorter.spare, sorter.places, sorter.counts)
 
 
 @inline
@@ -48,11 +50,11 @@ def _sort_by_counting_smaller(
 
 @routine
 def _sort_by_digits(
-    keys: np.ndarray, low: int, high: int, spare: np.ndarray, places: np.ndarray, counts: np.ndarray
+    keys: np.ndarray, low: int, span: int, spare: np.ndarray, places: np.ndarray, counts: np.ndarray
 ) -> None:
     n = len(keys)
     widest = min(_DIGIT_BITS, bit_length(n) + 2)
-    bits = max(1, bit_length(high - low))
+    bits = max(1, bit_length(span))
     n_passes = (bits + widest - 1) // widest
     width = (bits + n_passes - 1) // n_passes
     mask, base = (1 << width) - 1, low << 32

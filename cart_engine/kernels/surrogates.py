@@ -23,7 +23,8 @@ def add_surrogates(
     scratch: Scratch,
 ) -> int:  # fmt: skip
     """Append surrogates to the fork's split, best first. Return the new end of the levels table."""
-    most, n_rows = rules.max_surrogates, 0
+    most = rules.max_surrogates
+    n_rows: int = np.int64(0)  # a plain 0 would have every callee compiled once more, for that constant
     for i in range(len(rows)):
         item, branch = items[n_rows], scratch.branches[i]
         item.slot, item.channel, item.count, item.weight = rows[i].slot, 0, 1.0, plain_weight(rows[i], rules)

@@ -105,6 +105,7 @@ class Training:
         if scores is None and settings.cv_folds != 0:
             settings = replace(settings, rule="unpruned")
             notes.append("There are too few rows to hold any out, so no step has a score and step 0 is the default.")
+        threads = trees.threads_for_members(threads)
         steps = Steps.measured(trees, alphas, limits, str(settings.prune_by), self._costs, scores, threads)
         notes += root_only_note(steps, settings, self.n_rows, bool(np.ptp(self._table.targets)))
         monitor.advance(1.0)
