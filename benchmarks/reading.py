@@ -22,6 +22,7 @@ import pyarrow.csv
 
 from cart_engine import Coded, Feature
 from cart_service import tables
+from cart_service.common.answers import to_arrow
 from cart_service.limits import MB, Limits
 
 LIMITS, OPTIONS = Limits(), tables.ReadOptions()
@@ -95,7 +96,7 @@ def time_prediction() -> None:
         ("10,000 rows, JSON rows", partial(from_json, orjson.dumps({"rows": rows.to_pylist()})), 2),
         ("10,000 rows, JSON columns", partial(from_json, orjson.dumps({"columns": rows.to_pydict()})), 2),
         ("10,000 rows, CSV", partial(from_file, as_csv(rows)), 2),
-        ("10,000 rows, Arrow", partial(from_file, tables.to_arrow(dict(zip(rows.schema.names, rows, strict=True)))), 2),
+        ("10,000 rows, Arrow", partial(from_file, to_arrow(dict(zip(rows.schema.names, rows, strict=True)))), 2),
     ]
     for name, work, calls in works:
         print(f"{name:44}{medians(work, calls=calls)[0] * 1e6:12,.1f}")

@@ -40,15 +40,20 @@ def cost_matrix(settings: Settings, classes: Sequence[Label] | None) -> np.ndarr
     return costs
 
 
+def scaled(weights: np.ndarray) -> np.ndarray:
+    """Scale weights by a power of two, to keep their squares in range."""
+    return weights * 2.0 ** -max(frexp(weights.max())[1], -1000)
+
+
 def reweighted(weights: np.ndarray, targets: np.ndarray, priors: np.ndarray | None) -> np.ndarray:
-    """Return weights that give each class its prior, scaled by a power of two to keep their squares in range."""
-    weights = weights * 2.0 ** -max(frexp(weights.max())[1], -1000)
+    """Return scaled weights that give each class its prior."""
+    weights = scaled(weights)
     if priors is None:
         return weights
     labels = targets.astype(np.intp)
     totals = np.bincount(labels, weights, len(priors))
     factors = np.divide(priors, totals, out=np.zeros(len(priors)), where=totals > 0)
-    return reweighted(weights * factors[labels], targets, None)
+    return scaled(weights * factors[labels])
 
 
 def _place_of(key: str, classes: Sequence[Label], setting: str) -> int:

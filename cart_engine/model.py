@@ -13,10 +13,11 @@ from cart_engine.classes import cost_matrix
 from cart_engine.columns import Feature, Label
 from cart_engine.encoding import encode
 from cart_engine.errors import InputError
+from cart_engine.joining import join
 from cart_engine.settings import Settings
 from cart_engine.steps import Steps, own_alphas
 from cart_engine.subtree import Subtree
-from cart_engine.trees import Trees, join
+from cart_engine.trees import Trees
 
 
 @dataclass(frozen=True, eq=False, repr=False)

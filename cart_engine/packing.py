@@ -12,8 +12,8 @@ from numpy.typing import DTypeLike
 
 from cart_engine.columns import Feature
 from cart_engine.errors import ArtifactError
+from cart_engine.joining import member
 from cart_engine.kernels.layout import BLEND, LEVEL, MAX_TARGET, NO_CHILD, NODE, SPLIT, Forest, Tree
-from cart_engine.trees import member
 
 Take = Callable[[str], np.ndarray]  # gives each stored array by name, once
 

@@ -67,7 +67,7 @@ def each(work: Callable[[Task], None], tasks: Sequence[Task], threads: int) -> N
         for task in left:
             work(task)
 
-    helpers = [_lasting_pool().submit(take_turns) for _ in range(min(threads, len(tasks)) - 1)]
+    helpers = [_lasting_pool(os.getpid()).submit(take_turns) for _ in range(min(threads, len(tasks)) - 1)]
     try:
         take_turns()
     finally:
@@ -78,11 +78,9 @@ def each(work: Callable[[Task], None], tasks: Sequence[Task], threads: int) -> N
 
 
 @cache
-def _lasting_pool() -> ThreadPoolExecutor:
+def _lasting_pool(process: int) -> ThreadPoolExecutor:
+    """Each process has its own, since threads do not survive a fork."""
     return ThreadPoolExecutor(os.cpu_count())
-
-
-os.register_at_fork(after_in_child=_lasting_pool.cache_clear)  # its threads do not survive a fork
 
 
 def blocks(n: int, size: int) -> list[slice]:

@@ -1,12 +1,12 @@
 """A model's trees, and the ways to run rows through them."""
 
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Sequence
 
 import numpy as np
 
 from cart_engine.columns import Feature
 from cart_engine.errors import InputError
+from cart_engine.joining import member
 from cart_engine.kernels import descent
 from cart_engine.kernels.hot import FIRST_TABLE, MOST_TABLE_BYTES, heat, new_branches, size_tables
 from cart_engine.kernels.layout import BLEND, HOT_NODE, RIDER, Forest, Hot, Tree
@@ -18,41 +18,8 @@ _NODES_FOR_THREADS = 4_000
 _DESCENTS_A_THREAD = 8_192  # fewer are done before a thread has woken
 
 
-def join(members: Iterable[Tree], count: int = 1) -> Forest:
-    """Lay `count` trees end to end. Each is copied as it comes, so that no forest is held twice."""
-    ends, tables = [[0] * len(Tree._fields)], []
-    for index, tree in enumerate(islice(members, count)):
-        ends.append([end + len(table) for end, table in zip(ends[-1], tree, strict=True)])
-        if count == 1:
-            tables = list(tree)
-            break
-        tables = tables or [table[:0] for table in tree]
-        for i, (part, start, end) in enumerate(zip(tree, ends[index], ends[index + 1], strict=True)):
-            if end > len(tables[i]):
-                tables[i] = enlarged(tables[i], start, int(1.25 * end * count / (index + 1)))
-            _copy(part, tables[i][start:end])
-    starts = np.array([(nodes, splits, levels) for nodes, _, splits, levels in ends], np.int64)
-    return Forest(Tree(*(table[:end] for table, end in zip(tables, ends[-1], strict=True))), starts)
-
-
-def enlarged(table: np.ndarray, used: int, length: int) -> np.ndarray:
-    larger = np.empty((length, *table.shape[1:]), table.dtype)  # pages cost nothing until they are written
-    _copy(table[:used], larger[:used])
-    return larger
-
-
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    target.view(np.uint8)[...] = source.view(np.uint8)  # numpy would copy records field by field
-
-
-def member(forest: Forest, index: int) -> Tree:
-    nodes, splits, levels = map(slice, *forest.starts[index : index + 2].tolist())
-    tables = forest.tables
-    return Tree(tables.nodes[nodes], tables.values[nodes], tables.splits[splits], tables.levels[levels])
-
-
 def read_only(matrix: np.ndarray, dtype: type = np.float64) -> np.ndarray:
-    """Give every matrix one type, so that no kernel is compiled twice."""
+    """Give every matrix one layout, so that no kernel is compiled for another."""
     view: np.ndarray = np.ascontiguousarray(matrix, dtype).view()
     view.flags.writeable = False
     return view

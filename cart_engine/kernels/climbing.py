@@ -9,7 +9,7 @@ from cart_engine.kernels.descent import LEFT_OUT
 from cart_engine.kernels.layout import BLEND, Tree
 from cart_engine.kernels.machine import LINE, pick, prefetch
 from cart_engine.kernels.routing import reach
-from cart_engine.kernels.tables import add_change, add_values
+from cart_engine.kernels.values import add_change, add_values
 
 
 class Climbers(NamedTuple):
@@ -41,7 +41,7 @@ def plan_hops(nodes: np.ndarray, limits: np.ndarray, hops: np.ndarray) -> None:
 def climb(
     tree: Tree, hops: np.ndarray, limit: int, matrix: np.ndarray, at: np.ndarray, says: np.ndarray, work: Climbers
 ) -> int:
-    """Add one tree's part to `changes`, for rows that stopped `at` these nodes. `says` is that part, by row.
+    """Add a tree's part to `changes`, for rows that stopped `at` these nodes. `says` is its share in each row's answer.
 
     For a party of one, also list the steps that change anything, and return how many they are.
     """

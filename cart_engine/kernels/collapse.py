@@ -5,7 +5,8 @@ import numpy as np
 from cart_engine.kernels.compiler import inline, kernel
 from cart_engine.kernels.layout import EQUAL_ALPHA, Tree
 from cart_engine.kernels.machine import bit_length, pick, prefetch
-from cart_engine.kernels.tables import copy_split, copy_values, write_leaf
+from cart_engine.kernels.tables import copy_split, write_leaf
+from cart_engine.kernels.values import copy_values
 
 _NO_GAIN = 1e-12  # of the node's risk
 _ROUNDING = 1e-13

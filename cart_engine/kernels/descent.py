@@ -13,7 +13,8 @@ from cart_engine.kernels.hot import next_node
 from cart_engine.kernels.layout import BLEND, Forest, Hot, Tree
 from cart_engine.kernels.machine import LINE, copy_record, pick, prefetch
 from cart_engine.kernels.routing import reach, route
-from cart_engine.kernels.tables import add_values, copy_values, member
+from cart_engine.kernels.tables import member
+from cart_engine.kernels.values import add_values, copy_values
 
 WAVE = 192
 LEFT_OUT = -1
@@ -62,12 +63,18 @@ def _is_stuck(slope: Slope, node: np.uint64, row: np.uint32) -> np.bool:
 
 
 @routine
-def _unstick(slope: Slope, tree: Tree, matrix: np.ndarray, at: np.ndarray, wave: np.ndarray) -> int:
-    """Route each rider for as long as the hot nodes cannot. Keep those that no fork blends, and count them."""
+def _walk(slope: Slope, tree: Tree, matrix: np.ndarray, at: np.ndarray, wave: np.ndarray, all_the_way: bool) -> int:
+    """Take the riders on one by one: past what the hot nodes cannot place, or all the way. Keep those not there yet."""
     n = 0
     for i in range(len(wave)):
         node, row, branch = np.uint64(wave[i].node), wave[i].row, 0
-        while branch != BLEND and _is_stuck(slope, node, row):
+        while branch != BLEND:
+            child = _child(slope, node, row)
+            if all_the_way and child < slope.limit:
+                node = child
+                continue
+            if not _is_stuck(slope, node, row):
+                break
             branch, _ = route(tree.nodes[node], tree.splits, tree.levels, matrix[row])
             node = node if branch == BLEND else np.uint64(slope.nodes[node].first_child + branch)
         at[row] = node
@@ -85,7 +92,8 @@ def _ride(slope: Slope, tree: Tree, matrix: np.ndarray, at: np.ndarray, cold: bo
         for row in range(first, waiting):
             wave[np.uint64(n)].node, wave[np.uint64(n)].row = 0, row
             n += at[np.uint64(row)] != LEFT_OUT
-        if n == 0 and waiting == len(at):
+        if n < _ABREAST // 2 and waiting == len(at):  # too few are left to pay for a sweep
+            _walk(slope, tree, matrix, at, wave[:n], True)
             return
         for spare in range(n, n + (-n & _ABREAST - 1)):
             wave[spare].node = wave[spare].row = 0
@@ -103,7 +111,7 @@ def _ride(slope: Slope, tree: Tree, matrix: np.ndarray, at: np.ndarray, cold: bo
             n += slope.nodes[node].first_child < slope.limit
         # A stuck rider soon is the one that has been longest on its way, so that one is all there is to watch.
         if n and _is_stuck(slope, wave[0].node, wave[0].row):
-            n = _unstick(slope, tree, matrix, at, wave[:n])
+            n = _walk(slope, tree, matrix, at, wave[:n], False)
 
 
 @routine

@@ -16,6 +16,7 @@ from cart_engine.kernels.screening import LEAST_ROWS_A_CHANNEL, screen
 from cart_engine.kernels.sorting import sort_keys
 
 _CELLS_A_ROW = 2  # beyond this, a histogram is mostly empty and sorting is cheaper
+_ROUNDING = 2.0**-52
 
 
 @inline
@@ -80,6 +81,7 @@ def _lump_the_rest(keys: np.ndarray, items: np.ndarray, node: Totals, lump: Any)
     for i in range(len(keys)):
         item = item_of(keys[i], items)
         amount, weight, count = amount - item.amount, weight - item.weight, count - item.count
+    weight = max(weight, _ROUNDING * node.weight)  # however light, these rows must not look like none
     lump.channel, lump.amount, lump.weight, lump.count = 0, amount, weight, count
 
 

@@ -14,7 +14,8 @@ from cart_engine.kernels.compiler import inline, kernel
 from cart_engine.kernels.decision import decide
 from cart_engine.kernels.layout import Forest, Sorter
 from cart_engine.kernels.sorting import sort_keys
-from cart_engine.kernels.tables import member, move_values
+from cart_engine.kernels.tables import member
+from cart_engine.kernels.values import move_values
 
 CLASS_LOSSES = ("brier", "error", "log_loss", "cost")
 TARGET_LOSSES = ("mse", "mae")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from cart_engine.joining import enlarged
 from cart_engine.kernels import layout
 from cart_engine.kernels.extracts import SHRINKAGE
 from cart_engine.kernels.growth import CROWDED, DONE, FULL, grow, plant
@@ -14,7 +15,6 @@ from cart_engine.kernels.sorting import new_sorter
 from cart_engine.learn.table import Table
 from cart_engine.scorer import target_scale
 from cart_engine.settings import Settings
-from cart_engine.trees import enlarged
 
 _CRITERIA = {"entropy": layout.ENTROPY, "error": layout.ERROR}
 _CATEGORICAL_SPLITS = {"subset": layout.SUBSET, "one_vs_rest": layout.ONE_VS_REST, None: layout.MULTIWAY}

@@ -11,19 +11,21 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from cart_engine.classes import cost_matrix, prior_shares, reweighted
+from cart_engine.classes import cost_matrix, prior_shares, reweighted, scaled
 from cart_engine.columns import ColumnType
 from cart_engine.errors import InputError
 from cart_engine.frames import named_columns
+from cart_engine.joining import join
 from cart_engine.kernels.layout import Tree
 from cart_engine.learn import memory
 from cart_engine.learn.bags import Bags, Membership
 from cart_engine.learn.grower import Grower, make_rules
 from cart_engine.learn.holdout import NEVER, make_folds, validation_rows
 from cart_engine.learn.notes import root_only_note
-from cart_engine.learn.pruning import shared_alphas, with_sequence
+from cart_engine.learn.pruning import with_sequence
 from cart_engine.learn.ranks import rank_columns
 from cart_engine.learn.seeds import COLUMNS, PERMUTATIONS, random_words
+from cart_engine.learn.shared_steps import shared_alphas
 from cart_engine.learn.table import Labelled, read_table, read_validation
 from cart_engine.model import Model
 from cart_engine.packing import pack, unpack
@@ -32,7 +34,7 @@ from cart_engine.scorer import Scorer
 from cart_engine.settings import CLASSIFICATION, REGRESSION, ROLES, Settings
 from cart_engine.steps import Scores, Steps, own_alphas
 from cart_engine.subtree import Subtree
-from cart_engine.trees import Trees, join
+from cart_engine.trees import Trees
 
 _OWN = -1  # in place of a fold's number: the model's own trees
 _GROWING = 0.8  # of a training's progress
@@ -149,7 +151,7 @@ class Training:
         @lru_cache(2)
         def sample_of(fold: int) -> tuple[np.ndarray, np.ndarray]:
             rows = np.flatnonzero(self._folds.learning_rows(fold) if self._folds and fold != _OWN else self._own_rows)
-            return rows, reweighted(table.weights[rows], table.targets, None)
+            return rows, scaled(table.weights[rows])
 
         def grow(task: tuple[int, int]) -> Tree:
             fold, tree = task

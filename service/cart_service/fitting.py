@@ -65,7 +65,7 @@ def prepare(
     settings = part_for(Settings, filled_in or requested) | read.settings
     if validation := requested.get("validation_dataset"):
         held_out = stored_table(runtime, validation, options)
-        settings["validation_dataset"] = tables.for_validation(held_out, read, options, limits)
+        settings["validation_dataset"] = tables.for_validation(held_out, read, options)
     training = Training(read.X, read.y, **settings)
     enforce(limits, "max_classes", len(training.classes or ()), "The target has {} classes")
     enforce(limits, "max_trees", training.settings.n_trees or 1, "n_trees is {}")

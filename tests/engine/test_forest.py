@@ -92,3 +92,9 @@ def test_a_training_reports_progress_and_can_be_cancelled():
     with pytest.raises(cart_engine.Cancelled):
         cart_engine.fit(X, X[:, 0], algorithm="forest", n_trees=3000, monitor=monitor)
     assert 0 < seen[0] <= monitor.progress < 0.5
+
+
+def test_the_steps_of_a_large_forest_thin_its_leaves_evenly():
+    leaves = column(fit_rows(random_rows(0, 6000, 0), algorithm="forest", n_trees=8), "leaves")
+    even = np.geomspace(leaves[0], 8, 64)
+    assert leaves[:45] == approx(even[:45], rel=0.05)

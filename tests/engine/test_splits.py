@@ -237,3 +237,10 @@ def test_thousands_of_levels_are_still_parted_cleanly_among_many_classes():
     levels = np.arange(9000) % 1500
     model = cart_engine.fit({"x": levels}, levels % 40, task="classification", types={"x": "categorical"}, cv_folds=0)
     assert (model.steps[0].leaves, model.steps[0].risk) == (40, 0)
+
+
+def test_the_rows_of_a_columns_usual_value_count_however_light_they_are():
+    x = np.r_[np.zeros(60), np.arange(1.0, 13).repeat(3)]
+    y, weights = np.r_[np.zeros(94), 9, 9], np.where(x == 0, 1e-30, 0.1)
+    model = cart_engine.fit({"x": x}, y, task="regression", weight=weights, min_samples_leaf=7, cv_folds=0)
+    assert [node.rows for node in model.subtree().nodes()] == [96, 87, 9]

@@ -10,6 +10,7 @@ import pytest
 
 from cart_engine import InputError
 from cart_service import tables
+from cart_service.common.answers import to_arrow, to_csv
 from tests.tables.saving import as_csv, as_parquet, column_file, plain, reader_for, table_of, train
 
 DAY = 86_400
@@ -184,7 +185,7 @@ def test_an_id_is_echoed_as_it_was_sent():
 def test_no_text_becomes_a_formula_and_numbers_stay_numbers():
     texts = ["=1+1", "+cmd", "-2+3", "@A1", " =A1", "\t=A1", "-5", "a=b", 'say "hi",\nbye']
     coded = pa.array(texts).dictionary_encode()
-    answer = tables.to_csv({"=name": texts, "coded": coded, "number": np.full(len(texts), -0.5)})
+    answer = to_csv({"=name": texts, "coded": coded, "number": np.full(len(texts), -0.5)})
     header, *rows = csv.reader(io.StringIO(answer.decode(), newline=""))
     assert header == ["'=name", "coded", "number"]
     safe = ["'" + text for text in texts[:6]] + texts[6:]
@@ -193,9 +194,7 @@ def test_no_text_becomes_a_formula_and_numbers_stay_numbers():
 
 def test_arrow_answers_keep_their_types():
     columns = {"id": tables.echo(table_of(as_csv({"id": ["=1"]})), "id"), "p": np.array([0.25]), "label": [True]}
-    assert pa.ipc.open_stream(tables.to_arrow(columns)).read_all().to_pylist() == [
-        {"id": "=1", "p": 0.25, "label": True}
-    ]
+    assert pa.ipc.open_stream(to_arrow(columns)).read_all().to_pylist() == [{"id": "=1", "p": 0.25, "label": True}]
 
 
 def test_each_json_row_may_spell_a_name_its_own_way(reader):

@@ -4,7 +4,7 @@ import pytest
 
 from cart_engine import InputError, Training
 from cart_service import tables
-from tests.tables.saving import LIMITS, as_csv, as_parquet, contents, plain, table_of, train
+from tests.tables.saving import as_csv, as_parquet, contents, plain, table_of, train
 
 
 def target_of(labels, save=as_csv, **settings):
@@ -130,7 +130,7 @@ def test_a_file_that_settles_itself_overrules_the_parent():
 def test_validation_rows_are_read_as_the_training_rows_were():
     read = train("x;town;w;y\n1,5;Bern;1;good\n2;Zürich;2;bad\n", weight="w")
     held_out = table_of("Y;W;town;x\nGOOD;3;BERN;1,234\nbad;1;Basel;\n")
-    X, y = tables.for_validation(held_out, read, tables.ReadOptions(), LIMITS)
+    X, y = tables.for_validation(held_out, read, tables.ReadOptions())
     assert {name: plain(column) for name, column in X.items()} == {
         "x": [1.234, None],
         "town": ["Bern", "Basel"],
@@ -138,4 +138,4 @@ def test_validation_rows_are_read_as_the_training_rows_were():
     }
     assert plain(y) == ["good", "bad"]
     with pytest.raises(InputError, match="`validation_dataset`: The table has no column 'town'"):
-        tables.for_validation(table_of("x,y\n1,good\n"), read, tables.ReadOptions(), LIMITS)
+        tables.for_validation(table_of("x,y\n1,good\n"), read, tables.ReadOptions())

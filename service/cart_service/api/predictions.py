@@ -17,6 +17,7 @@ from cart_service.api.schemas import AnyTable, InlineTable, Reading, Selection, 
 from cart_service.api.shapes import shape
 from cart_service.api.validation import Text, about, count, load
 from cart_service.api.versions import IDENTITY, VERSION, identity_headers
+from cart_service.common.answers import to_arrow, to_csv
 from cart_service.names import PRODUCTION
 from cart_service.serving import Rows, Served, Warnings
 from cart_service.web.call import Call
@@ -159,7 +160,7 @@ def _as_table(
     columns |= {f"probability_{spell(label)}": shares for label, shares in zip(classes or (), values.T, strict=False)}
     if clash := echoed.keys() & columns.keys():
         raise InputError(f"The id column cannot be {clash.pop()!r}: the answer has a column of that name.")
-    write = tables.to_csv if media_type == bodies.CSV else tables.to_arrow
+    write = to_csv if media_type == bodies.CSV else to_arrow
     brief = [{"code": w.code, "column": w.column[:100], "count": w.count} for w in warnings[:HEADER_WARNINGS]]
     headers = identity_headers(served) | {"Cart-Warnings": json.dumps(brief)}  # in ASCII, as a header must be
     return Response(write(echoed | columns), headers=headers, mimetype=media_type)

@@ -1,4 +1,4 @@
-"""The one reading path: from files and JSON bodies to the engine's columns, and from answers back to files.
+"""The one reading path: from files and JSON bodies to the engine's columns.
 
     bytes to a Table      formats -> delimited, workbook, columnar, documents (with records and header)
     cells to values       numbers, dates, levels
@@ -8,7 +8,6 @@
 A fault in the data is an `InputError`; a size past a limit is `TooLarge`.
 """
 
-from cart_service.common.answers import to_arrow, to_csv
 from cart_service.tables.documents import parse_json, read_json
 from cart_service.tables.formats import read_file
 from cart_service.tables.ids import echo
@@ -31,6 +30,4 @@ __all__ = [
     "parse_json",
     "read_file",
     "read_json",
-    "to_arrow",
-    "to_csv",
 ]

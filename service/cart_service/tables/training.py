@@ -72,9 +72,7 @@ def for_training(
     )
 
 
-def for_validation(
-    table: Table, read: TrainingTable, options: ReadOptions, limits: Limits
-) -> tuple[dict[str, Column], Column]:
+def for_validation(table: Table, read: TrainingTable, options: ReadOptions) -> tuple[dict[str, Column], Column]:
     """Read held-out rows as the training table was read. Their weights are optional."""
     readings = Readings.from_json(read.readings)
     levels = {name: column.levels for name, column in read.X.items() if isinstance(column, Coded)}
