@@ -8,7 +8,7 @@ from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.cuts import best_cut
 from cart_engine.kernels.gain import Contest, Score, information
 from cart_engine.kernels.items import add_up, find_levels, item_of
-from cart_engine.kernels.layout import EQUAL_GAIN, Data, Rules, Scratch, Totals
+from cart_engine.kernels.layout import EQUAL_GAIN, ERROR, Data, Rules, Scratch, Totals
 from cart_engine.kernels.machine import prefetch
 from cart_engine.kernels.ordering import order_column
 from cart_engine.kernels.random import below, word
@@ -33,10 +33,10 @@ def choose_split(
     """Search the first `n_rows` items, which are the rows of the node at `start` of the sample."""
     n_columns, order = len(data.columns), scratch.column_order
     nothing = Choice(-1, Score(_NO_GAIN, 0.0), 0, 0, 0)
-    best, any_varies = nothing, False
+    best, any_varies, gain_decides = nothing, False, not rules.c45 and contest.criterion != ERROR
     # C4.5 can compare columns only once it has seen them all, and then searches its pick again.
     for turn in range(n_columns + rules.c45):
-        if best.score.gain >= contest.most - contest.tolerance / 2 and not rules.c45:
+        if gain_decides and best.score.gain >= contest.most - contest.tolerance / 2:  # no column can do better
             break
         if rules.max_features:
             if turn >= rules.max_features and any_varies:

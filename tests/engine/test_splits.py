@@ -244,3 +244,9 @@ def test_the_rows_of_a_columns_usual_value_count_however_light_they_are():
     y, weights = np.r_[np.zeros(94), 9, 9], np.where(x == 0, 1e-30, 0.1)
     model = cart_engine.fit({"x": x}, y, task="regression", weight=weights, min_samples_leaf=7, cv_folds=0)
     assert [node.rows for node in model.subtree().nodes()] == [96, 87, 9]
+
+
+def test_of_two_splits_that_remove_every_error_the_purer_wins():
+    X = {"gappy": [1, 1, None, 2], "whole": [1, 1, 1, 2]}
+    model = cart_engine.fit(X, list("aaab"), criterion="error", min_samples_leaf=1, cv_folds=0)
+    assert model.subtree().nodes()[0].split.feature == "whole"
