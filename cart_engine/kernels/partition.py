@@ -18,24 +18,19 @@ from cart_engine.kernels.search import Choice
 
 
 @inline
-def _branch_of(rank: np.uint32, choice: Choice, scratch: Scratch) -> np.int64:
-    return np.int64(scratch.level_branches[rank]) if choice.n_levels else np.int64(rank > choice.low_rank)
-
-
-@inline
 def halve(rows: np.ndarray, ranks: np.ndarray, choice: Choice, out: np.ndarray, scratch: Scratch) -> None:
     """Fill `out` from both ends."""
-    front, gap = 0, len(rows) - 1
+    front, last = 0, len(rows) - 1
     if choice.n_levels:
         for i in range(len(rows)):
             branch = np.int64(scratch.level_branches[ranks[rows[i].slot]])
-            copy_record(out[np.uint64(front + ((gap - i) & -branch))], rows[i])
+            copy_record(out[np.uint64(front + ((last - i) & -branch))], rows[i])
             front += 1 - branch
     else:
         low_rank = np.uint32(choice.low_rank)
         for i in range(len(rows)):
             is_low = ranks[rows[i].slot] <= low_rank
-            copy_record(out[np.uint64(pick(is_low, front, front + gap - i))], rows[i])
+            copy_record(out[np.uint64(pick(is_low, front, front + last - i))], rows[i])
             front += is_low
     scratch.branch_ends[0], scratch.branch_ends[1] = front, len(rows)
 
@@ -48,8 +43,11 @@ def place_by_split(
     weights, sizes, branches, n_gaps = scratch.branch_weights, scratch.branch_ends, scratch.branches, 0
     for i in range(len(rows)):
         rank = ranks[rows[i].slot]
-        branches[i] = UNPLACED if rank == GAP else _branch_of(rank, choice, scratch)
-        n_gaps += rank == GAP
+        if rank == GAP:
+            branches[i] = UNPLACED
+            n_gaps += 1
+        else:
+            branches[i] = scratch.level_branches[rank] if choice.n_levels else np.int32(rank > choice.low_rank)
     for branch in range(n_branches):
         weights[branch], sizes[branch] = 0.0, 0
     for i in range(len(rows)):

@@ -5,7 +5,6 @@ import re
 from cart_engine import InputError
 
 LATEST = "latest"
-PRODUCTION = "production"
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
 
 

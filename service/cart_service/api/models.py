@@ -10,7 +10,8 @@ from cart_service.api.resource import Query, Resource, listed, table_body
 from cart_service.api.schemas import AnyTable, Paging, Reading, Ref, Selection, selector_in
 from cart_service.api.shapes import page_of
 from cart_service.api.validation import about, refuse_unknown
-from cart_service.names import LATEST, PRODUCTION
+from cart_service.common.settings import PRODUCTION
+from cart_service.names import LATEST
 from cart_service.registry import models
 from cart_service.registry.records import Model
 from cart_service.web.call import Call

@@ -18,7 +18,7 @@ from cart_service.api.shapes import shape
 from cart_service.api.validation import Text, about, count, load
 from cart_service.api.versions import IDENTITY, VERSION, identity_headers
 from cart_service.common.answers import to_arrow, to_csv
-from cart_service.names import PRODUCTION
+from cart_service.common.settings import PRODUCTION
 from cart_service.serving import Rows, Served, Warnings
 from cart_service.web.call import Call
 

@@ -17,11 +17,11 @@ from cart_service import serving, tables
 from cart_service.api import bodies
 from cart_service.api.schemas import Selection, selector_in
 from cart_service.api.validation import load
+from cart_service.common.settings import PRODUCTION
 from cart_service.errors import UnsupportedType
 from cart_service.inference import tensors
 from cart_service.inference.tensors import Tensor, parameters_of
 from cart_service.limits import Limits, enforce
-from cart_service.names import PRODUCTION
 from cart_service.registry import versions
 from cart_service.web.call import JSON_OPTIONS, Call, json_response
 from cart_service.web.views import View, guarded

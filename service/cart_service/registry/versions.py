@@ -6,8 +6,8 @@ from typing import IO, Any, TypeVar
 
 import sqlalchemy as sa
 
+from cart_service.common.settings import PRODUCTION
 from cart_service.errors import Conflict, NotFound
-from cart_service.names import PRODUCTION
 from cart_service.registry import aliases, audit, blobs, jobs, models, schema, steps
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, page, select_fields

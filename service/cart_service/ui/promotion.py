@@ -10,8 +10,9 @@ from cart_service.api.aliases import MoveRequest
 from cart_service.api.resource import Query
 from cart_service.api.schemas import OptionalReason, Selection, selector_in
 from cart_service.api.validation import Text
+from cart_service.common.settings import PRODUCTION
 from cart_service.errors import Conflict, NotFound
-from cart_service.names import PRODUCTION, check_alias
+from cart_service.names import check_alias
 from cart_service.registry import aliases, models
 from cart_service.registry.records import Move
 from cart_service.ui.explorer import VERSION
