@@ -4216,6 +4216,10 @@ components:
           type: integer
         same:
           type: boolean
+        fingerprint:
+          type: string
+        refit_fingerprint:
+          type: string
         digest:
           type: string
         refit_digest:
@@ -4227,9 +4231,11 @@ components:
       required:
       - digest
       - engine_version
+      - fingerprint
       - model
       - refit_digest
       - refit_engine_version
+      - refit_fingerprint
       - same
       - version
       additionalProperties: true

@@ -14,7 +14,7 @@ from cart_engine.steps import SELECTORS, Step, Steps
 from cart_engine.subtree import Subtree
 from cart_engine.warmup import kernels_are_cached, warm_up
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "SELECTORS",

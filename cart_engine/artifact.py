@@ -72,11 +72,11 @@ def _rebuild(metadata: dict[str, str], names: list[str], take: Take) -> Parts:
     description = json.loads(metadata[_KEY])
     if description["format"] != FORMAT:
         raise ArtifactError(f"The artifact has format {description['format']!r}; this release reads format {FORMAT}.")
-    settings = Settings.check(**description["settings"])
+    settings = Settings.as_stored(**description["settings"])
     features = tuple(Feature(**{**feature, "levels": tuple(feature["levels"])}) for feature in description["features"])
     require(0 < len({feature.name for feature in features}) == len(features) <= MAX_FEATURES, "list of features")
     require(all(map(_is_sound, features)), "feature")
-    require(settings.task and settings == settings.resolved(settings.task, features, 1), "settings")
+    require(settings.task and settings.prune_by and settings.rule, "settings")
     classes = tuple(description["classes"]) if settings.task == CLASSIFICATION else None
     require(classes is None or (classes and _are_labels(classes)), "classes")
     prior_shares(settings, classes), cost_matrix(settings, classes)  # each refuses a class that is not there

@@ -13,6 +13,7 @@ from cart_engine.classes import cost_matrix
 from cart_engine.columns import Feature, Label
 from cart_engine.encoding import encode
 from cart_engine.errors import InputError
+from cart_engine.fingerprint import fingerprint
 from cart_engine.joining import join
 from cart_engine.settings import Settings
 from cart_engine.steps import Steps, own_alphas
@@ -28,6 +29,7 @@ class Model:
     trees: Trees
     steps: Steps
     notes: tuple[str, ...] = ()
+    knows_empty_rows: bool = False  # training had rows with no value for any feature
 
     def subtree(self, **selector: Any) -> Subtree:
         """Pick a subtree by `step`, `alpha`, `cp`, `max_leaves` or `rule`; with none, the model's default."""
@@ -81,6 +83,11 @@ class Model:
     def nbytes(self) -> int:
         columns = (*self.steps.columns.values(), *self.steps.metrics.values(), self._limits)
         return self.trees.nbytes + sum(column.nbytes for column in columns)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for models that have learnt the same, whatever their format, notes or last digits."""
+        return fingerprint(self.features, self.classes, self.costs, self.trees.forest, self.steps)
 
     @cached_property
     def costs(self) -> np.ndarray:

@@ -67,7 +67,7 @@ def each(work: Callable[[Task], None], tasks: Sequence[Task], threads: int) -> N
         for task in left:
             work(task)
 
-    helpers = [_lasting_pool(os.getpid()).submit(take_turns) for _ in range(min(threads, len(tasks)) - 1)]
+    helpers = [_lasting_pool(os.getpid(), _priority()).submit(take_turns) for _ in range(min(threads, len(tasks)) - 1)]
     try:
         take_turns()
     finally:
@@ -77,9 +77,13 @@ def each(work: Callable[[Task], None], tasks: Sequence[Task], threads: int) -> N
                 helper.result()
 
 
+def _priority() -> int:
+    return os.nice(0) if hasattr(os, "nice") else 0
+
+
 @cache
-def _lasting_pool(process: int) -> ThreadPoolExecutor:
-    """Each process has its own, since threads do not survive a fork."""
+def _lasting_pool(process: int, priority: int) -> ThreadPoolExecutor:
+    """Threads do not survive a fork, and keep the priority of the thread that started them, so each has its own."""
     return ThreadPoolExecutor(os.cpu_count())
 
 

@@ -18,6 +18,9 @@ RULES = ("cv_min", "cv_1se", "unpruned")
 ROLES = ("weight", "cv_fold_column", "cv_group_column", "cv_time_column")
 HOLDOUTS = ("cv_fold_column", "cv_group_column", "cv_time_column", "validation_fraction", "validation_dataset")
 
+# How the engine behaved before each of these settings was added.
+_BEFORE_THEY_EXISTED: dict[str, Any] = {"missing_rule": "surrogates", "level_penalty": 0.0}
+
 # For a forest's defaults; docs/method.md gives the measurements.
 _GAPS_WORTH_SURROGATES = 0.1  # as a share of all cells
 _ROWS_FOR_EACH_ROW_IN_A_LEAF = 60_000  # so that a tree's size stays bounded as tables grow
@@ -36,6 +39,8 @@ class Settings:
     max_leaf_nodes: int | None = None
     min_impurity_decrease: float | None = None
     categorical_split: str | None = None
+    level_penalty: float | None = None
+    missing_rule: str | None = None
     max_surrogates: int | None = None
     confidence: float | None = None
     weight: str | None = None
@@ -69,6 +74,14 @@ class Settings:
         settings = cls(**{name: _plain(name, value) for name, value in given.items()})
         settings._refuse_what_does_not_apply()
         return settings
+
+    @classmethod
+    def as_stored(cls, **stored: Any) -> "Settings":
+        """Read the resolved settings of a stored model. One that they lack means what it did before it existed."""
+        known = cls.check(**stored)
+        misfits = _NOT_FOR[known.algorithm]
+        earlier = {name: value for name, value in _BEFORE_THEY_EXISTED.items() if name not in misfits}
+        return replace(known, **{name: value for name, value in earlier.items() if getattr(known, name) is None})
 
     def resolved(self, task: str, features: Sequence[Feature], n_rows: int) -> "Settings":
         """Return these settings with every default filled in for a table."""
@@ -148,6 +161,8 @@ _VALUES = {
     "max_leaf_nodes": _whole(2),
     "min_impurity_decrease": _number("of at least 0", lambda value: value >= 0),
     "categorical_split": _one_of("subset", "one_vs_rest"),
+    "level_penalty": _number("from 0 to 100", lambda value: 0 <= value <= 100),
+    "missing_rule": _one_of("learned", "surrogates"),
     "max_surrogates": _whole(0),
     "confidence": _number("above 0 and at most 0.5", lambda value: 1e-12 < value <= 0.5),
     "priors": _Values(
@@ -179,6 +194,8 @@ _FOREST_ONLY = dict.fromkeys(("n_trees", "max_features", "sample_fraction"), ...
 _NOT_MULTIWAY = {
     **_FOREST_ONLY,
     "categorical_split": ...,
+    "level_penalty": ...,
+    "missing_rule": ...,
     "max_surrogates": ...,
     "criterion": ("gini", "error", "squared_error"),
     "task": (REGRESSION,),
@@ -198,7 +215,10 @@ _NOT_FOR: dict[str | None, Mapping[str, Any]] = {
     },
 }
 _CUT_INTO_FOLDS = ("cv_group_column", "cv_time_column")
-_FRACTIONAL = ("min_impurity_decrease", "confidence", "validation_fraction", "sample_fraction", "priors", "costs")
+_FRACTIONAL = (
+    *("min_impurity_decrease", "level_penalty", "confidence"),
+    *("validation_fraction", "sample_fraction", "priors", "costs"),
+)
 
 
 def _plain(name: str, value: Any) -> Any:
@@ -217,7 +237,7 @@ def _defaults(settings: Settings, features: Sequence[Feature], n_rows: int) -> d
         defaults |= {"criterion": "entropy", "min_samples_leaf": 1 if algorithm == "id3" else 2}
     else:
         defaults |= {"criterion": "gini" if classify else "squared_error", "categorical_split": "subset"}
-        defaults |= {"min_samples_leaf": 3, "max_surrogates": 5}
+        defaults |= {"min_samples_leaf": 3, "max_surrogates": 5, "missing_rule": "surrogates", "level_penalty": 0.0}
     if algorithm == "forest":
         many_gaps = fmean(feature.missing_share for feature in features) >= _GAPS_WORTH_SURROGATES
         defaults |= {"n_trees": 100, "sample_fraction": 1.0, "max_surrogates": 3 if many_gaps else 0}

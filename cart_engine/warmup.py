@@ -20,5 +20,6 @@ def warm_up() -> None:
     forest = fit(X, y, threads=1, algorithm="forest", n_trees=2)
     forest.subtree().explain(forest.encode(X), tree=0)
     forest.subtree().values(forest.encode(X).astype(np.float32))
+    assert forest.fingerprint
     if CACHE_FOLDER.exists() and not kernels_are_cached():
         _MARK.touch()

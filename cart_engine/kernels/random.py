@@ -6,7 +6,7 @@ from cart_engine.kernels.compiler import inline, kernel
 
 
 @inline
-def word(seed: np.uint64, index: int) -> np.uint64:
+def word(seed: np.uint64, index: int | np.int64) -> np.uint64:
     """Return word `index` of the stream that `seed` names."""
     z = seed + np.uint64(index + 1) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -1,22 +1,12 @@
-"""From a stored table and settings to the engine's training, and from its model to what the registry keeps."""
+"""From a stored table and settings to the engine's training."""
 
-import tempfile
-from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-from safetensors import SafetensorError
-
-import cart_engine
-from cart_engine import Feature, Model, Settings, Training
+from cart_engine import Settings, Training
 from cart_service import tables
-from cart_service.errors import StorageFull
 from cart_service.limits import enforce
-from cart_service.loading import best_cv_score, choice_of
 from cart_service.registry import datasets, versions
-from cart_service.registry.blobs import Blob
 from cart_service.registry.records import Version
 from cart_service.runtime import Runtime
 from cart_service.settings import Given, part_for, read_options
@@ -36,19 +26,6 @@ class Prepared:
         """Rows times columns times trees: a measure of the work, before cross-validation."""
         training = self.training
         return training.n_rows * len(training.features) * (training.settings.n_trees or 1)
-
-
-@dataclass(frozen=True)
-class Reproduction:
-    """Whether refitting a version gave the very same artifact."""
-
-    model: str
-    version: int
-    same: bool
-    digest: str
-    refit_digest: str
-    engine_version: str
-    refit_engine_version: str
 
 
 def stored_table(runtime: Runtime, dataset: str, options: tables.ReadOptions) -> tables.Table:
@@ -77,55 +54,5 @@ def prepare(
 
 def prepare_again(runtime: Runtime, version: Version) -> Prepared:
     """Rebuild a version's training with the defaults that it had, whatever they are today."""
-    return prepare(
-        runtime, version.model, version.dataset, version.parent, version.requested_settings, version.settings
-    )
-
-
-def describe(prepared: Prepared, model: Model) -> versions.Fit:
-    """The caller closes the artifact's file."""
-    settings = {**prepared.requested, **model.settings.to_dict()}
-    if "validation_dataset" in prepared.requested:
-        settings["validation_dataset"] = prepared.requested["validation_dataset"]
-    description = {
-        "algorithm": settings["algorithm"],
-        "task": settings["task"],
-        "n_rows": prepared.training.n_rows,
-        "n_trees": model.n_trees,
-        "engine_version": cart_engine.__version__,
-        "settings": settings,
-        "notes": [*prepared.notes, *model.notes],
-        "classes": model.classes,
-        "features": [_shown(feature) for feature in model.features],
-        "readings": prepared.readings,
-    }
-    default = choice_of(model.subtree())
-    return versions.Fit(_artifact(model), model.steps.columns, default, best_cv_score(model), description)
-
-
-def compare_refit(version: Version, refit: Model) -> Reproduction:
-    with closing((artifact := _artifact(refit)).file):
-        digest = artifact.digest
-    engines = version.engine_version, cart_engine.__version__
-    return Reproduction(version.model, version.version, digest == version.digest, version.digest, digest, *engines)
-
-
-def _shown(feature: Feature) -> dict[str, Any]:
-    """Describe a feature for people: the range of a date as dates."""
-    shown = vars(feature).copy()
-    for end in ("minimum", "maximum"):
-        if feature.type == "date" and shown[end] is not None:
-            shown[end] = str(np.datetime64(int(shown[end]), "s")).removesuffix("T00:00:00")
-    return shown
-
-
-def _artifact(model: Model) -> Blob:
-    """Write the model to a file that has no name, so that it is neither in memory twice nor left behind."""
-    with tempfile.TemporaryDirectory(prefix="cart-") as folder:
-        path = Path(folder, "artifact")
-        try:
-            model.save(path)
-        except SafetensorError as error:  # its form of an OSError
-            raise StorageFull(f"The model cannot be written to the temporary folder (TMPDIR). {error}.") from error
-        file = path.open("rb")
-    return Blob.of("artifact", file)
+    settings = Settings.as_stored(**part_for(Settings, version.settings)).to_dict()
+    return prepare(runtime, version.model, version.dataset, version.parent, version.requested_settings, settings)

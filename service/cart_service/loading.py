@@ -32,7 +32,7 @@ def best_cv_score(model: Model) -> float | None:
     return None if model.steps.cv_min is None else model.steps[model.steps.cv_min].cv_score
 
 
-def _read_model(db: Database, version: Version) -> Model:
+def read_model(db: Database, version: Version) -> Model:
     """Pass a large artifact through a file, so that it is not in memory beside its model."""
     if version.artifact_bytes <= IN_MEMORY_BYTES:
         return Model.from_bytes(versions.artifact(db, version))
@@ -82,7 +82,7 @@ class ModelCache:
 
     def _load(self, model: str, version: int) -> Loaded:
         record = versions.get(self._db, model, version)
-        loaded = Loaded(record, _read_model(self._db, record), self._limits)
+        loaded = Loaded(record, read_model(self._db, record), self._limits)
         with self._lock:
             while self._loaded and self.nbytes + loaded.nbytes > self._limits.model_cache_bytes:
                 self.nbytes -= self._loaded.popitem(last=False)[1].nbytes

@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 import cart_engine
-from cart_service import fitting
+from cart_service import storing
 from cart_service.demo import PENGUINS
 from cart_service.registry import queue
 from cart_service.worker import running
@@ -119,8 +119,8 @@ def test_an_idempotency_key_gives_one_job(api):
 def test_a_job_that_runs_twice_gives_one_version(start_service, monkeypatch):
     service = start_service(worker=False)
     job = expect(service.api.post("/models/m/versions", json=STAIRS), 202)
-    both_have_fitted, describe = threading.Barrier(2), fitting.describe
-    monkeypatch.setattr(fitting, "describe", lambda *fit: (both_have_fitted.wait(60), describe(*fit))[1])
+    both_have_fitted, describe = threading.Barrier(2), storing.describe
+    monkeypatch.setattr(storing, "describe", lambda *fit: (both_have_fitted.wait(60), describe(*fit))[1])
     twin = threading.Thread(target=running.run, args=(service.runtime, job["id"], queue.LONG))
     twin.start()
     running.run(service.runtime, job["id"], queue.LONG)

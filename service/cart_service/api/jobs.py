@@ -12,9 +12,9 @@ from cart_service.api.resource import Query, Resource, listed, table_body
 from cart_service.api.schemas import JobFilter, TrainingRequest, Waiting, wait_seconds
 from cart_service.api.shapes import page_of
 from cart_service.api.versions import VERSION
-from cart_service.fitting import Reproduction
 from cart_service.registry import jobs
 from cart_service.registry.records import Job
+from cart_service.storing import Reproduction
 from cart_service.web.call import Call, json_response
 from cart_service.web.problems import problem
 

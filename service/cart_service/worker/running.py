@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import cart_engine
 from cart_engine import Cancelled, InputError, Monitor
 from cart_engine.parallel import blocks
-from cart_service import fitting
+from cart_service import fitting, storing
 from cart_service.errors import Refusal, StorageFull, Unavailable, as_refusal
 from cart_service.fitting import Prepared
 from cart_service.logs import log
@@ -147,9 +147,9 @@ def _fit_and_store(
     model = _watch(runtime, job, prepared, fit, progress)
     if job.version:
         original = patiently(versions.get, db, job.model, job.version)
-        patiently(versions.add_reproduction, db, job, vars(fitting.compare_refit(original, model)))
+        patiently(versions.add_reproduction, db, job, vars(patiently(storing.compare_refit, runtime, original, model)))
         return
-    described = fitting.describe(prepared, model)
+    described = storing.describe(prepared, model)
     with closing(described.artifact.file):
         if patiently(versions.add, db, job, described) is None:
             patiently(blobs.discard, db, described.artifact)
