@@ -3745,6 +3745,20 @@ components:
           - subset
           - one_vs_rest
           - null
+        level_penalty:
+          type:
+          - number
+          - 'null'
+          description: How much of a many-level column's gain by luck is taken off; 0 is off.
+        missing_rule:
+          type:
+          - string
+          - 'null'
+          description: Whether missing values may carry a risk of their own (`learned`, the default), or only follow surrogates.
+          enum:
+          - learned
+          - surrogates
+          - null
         max_surrogates:
           type:
           - integer
@@ -4007,6 +4021,20 @@ components:
           enum:
           - subset
           - one_vs_rest
+          - null
+        level_penalty:
+          type:
+          - number
+          - 'null'
+          description: How much of a many-level column's gain by luck is taken off; 0 is off.
+        missing_rule:
+          type:
+          - string
+          - 'null'
+          description: Whether missing values may carry a risk of their own (`learned`, the default), or only follow surrogates.
+          enum:
+          - learned
+          - surrogates
           - null
         max_surrogates:
           type:

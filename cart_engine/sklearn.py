@@ -11,12 +11,14 @@ from sklearn.utils.validation import _check_sample_weight, assert_all_finite, ch
 
 import cart_engine
 from cart_engine.frames import is_named, named_columns
+from cart_engine.parallel import thread_count
 
 __all__ = ["CartClassifier", "CartRegressor", "ForestClassifier", "ForestRegressor"]
 
 _SETTINGS = (
     *("criterion", "min_samples_leaf", "min_samples_split", "max_depth", "max_leaf_nodes", "min_impurity_decrease"),
-    *("categorical_split", "max_surrogates", "types", "cv_folds", "validation_fraction", "cv_metric", "rule"),
+    *("categorical_split", "level_penalty", "missing_rule", "max_surrogates", "types"),
+    *("cv_folds", "validation_fraction", "cv_metric", "rule"),
 )
 _CLASS_SETTINGS = ("priors", "costs", "prune_by")
 _FOREST_SETTINGS = ("n_trees", "max_features", "sample_fraction")
@@ -71,7 +73,10 @@ class _Estimator(BaseEstimator):
         return dict(zip((f.name for f in self.model_.features), named_columns(X).values(), strict=True))
 
     def _threads(self) -> int | None:
-        return None if self.n_jobs is None or self.n_jobs < 0 else self.n_jobs
+        """As in scikit-learn, -1 is every core, -2 all but one, and so on."""
+        if self.n_jobs is None or self.n_jobs >= 0:
+            return self.n_jobs
+        return max(thread_count(None) + 1 + self.n_jobs, 1)
 
     def _subtree(self) -> cart_engine.Subtree:
         check_is_fitted(self)

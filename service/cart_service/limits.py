@@ -15,6 +15,7 @@ class Limits:
     max_json_depth: int = 16
     max_prediction_rows: int = 2_000_000
     max_explained_rows: int = 10_000
+    max_explanation_bytes: int = 64 * MB  # of one answer's explanations, as JSON
     max_answer_cells: int = 200_000_000  # rows times classes
     max_columns: int = 10_000
     max_levels: int = 50_000

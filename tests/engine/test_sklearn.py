@@ -49,3 +49,12 @@ def test_a_frame_keeps_its_categories_and_gaps():
     estimator, model = CartClassifier().fit(X, y), cart_engine.fit(X, y)
     assert estimator.model_.to_bytes() == model.to_bytes()
     assert np.array_equal(estimator.set_params(alpha=0.01).predict_proba(X), model.predict_proba(X, alpha=0.01))
+
+
+@pytest.mark.parametrize(("n_jobs", "threads"), [(None, None), (3, 3), (-1, 8), (-2, 7), (-20, 1)])
+def test_a_negative_n_jobs_leaves_cores_free(monkeypatch, n_jobs, threads):
+    asked = []
+    monkeypatch.setattr("os.sched_getaffinity", lambda process: range(8), raising=False)
+    monkeypatch.setattr(cart_engine, "fit", lambda *table, threads, **settings: asked.append(threads))
+    CartRegressor(n_jobs=n_jobs).fit([[0], [1]], [0.5, 1.5])
+    assert asked == [threads]

@@ -72,6 +72,9 @@ class RegistryCalls:
     def rollback(self, model: str, *, reason: str, alias: str = PRODUCTION, **fields: Any) -> Json:
         return self._change("POST", "models", model, "aliases", alias, "rollback", reason=reason, **fields)
 
+    def rollback_target(self, model: str, alias: str = PRODUCTION) -> Json:
+        return self._get("models", model, "aliases", alias, "rollback")
+
     def remove_alias(self, model: str, alias: str, *, reason: str, **query: Any) -> Json:
         path = path_of("models", model, "aliases", alias)
         return self._connection.json("DELETE", path, query={"reason": reason, **query}, repeatable=False)
