@@ -81,7 +81,7 @@ paths:
       summary: Compare two subtrees.
       description: 'Shows the differences in settings, features, size and scores, and which decisions flip on the given rows,
 
-        or else on the candidate''s training data.'
+        or else on the candidate''s training data, or failing that the baseline''s.'
       tags:
       - models
       operationId: compare
@@ -618,7 +618,7 @@ paths:
         required: false
       - in: query
         name: strict
-        description: Refuse an unseen level or a number out of range.
+        description: Refuse rows that would get a warning.
         schema:
           type: boolean
           default: false
@@ -795,7 +795,7 @@ paths:
         required: false
       - in: query
         name: strict
-        description: Refuse an unseen level or a number out of range.
+        description: Refuse rows that would get a warning.
         schema:
           type: boolean
           default: false
@@ -848,7 +848,8 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Explanations'
-      summary: 'Say why each row got its answer: its path, and each feature''s contribution.'
+      summary: 'Say why each row gets its answer: its path, and each feature''s contribution.'
+      description: An archived version still explains, so that an answer that it once gave can be accounted for.
       tags:
       - predictions
       operationId: explain
@@ -958,7 +959,7 @@ paths:
         required: false
       - in: query
         name: strict
-        description: Refuse an unseen level or a number out of range.
+        description: Refuse rows that would get a warning.
         schema:
           type: boolean
           default: false
@@ -1129,7 +1130,7 @@ paths:
         required: false
       - in: query
         name: strict
-        description: Refuse an unseen level or a number out of range.
+        description: Refuse rows that would get a warning.
         schema:
           type: boolean
           default: false
@@ -2465,6 +2466,10 @@ components:
           - 'null'
         subtree:
           $ref: '#/components/schemas/Step'
+        notes:
+          type: array
+          items:
+            type: string
       required:
       - alias
       - cv_metric
@@ -2472,6 +2477,7 @@ components:
       - digest
       - n_rows
       - n_trees
+      - notes
       - subtree
       - version
       additionalProperties: true
@@ -2546,6 +2552,20 @@ components:
       - mean_absolute
       - up
       additionalProperties: true
+    ProbabilityShift:
+      type: object
+      properties:
+        rows:
+          type: integer
+        mean_absolute:
+          type: number
+        max_absolute:
+          type: number
+      required:
+      - max_absolute
+      - mean_absolute
+      - rows
+      additionalProperties: true
     Decisions:
       type: object
       properties:
@@ -2567,12 +2587,22 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Shift'
           - type: 'null'
+        probability_shift:
+          anyOf:
+          - $ref: '#/components/schemas/ProbabilityShift'
+          - type: 'null'
+        training_rows_of:
+          type:
+          - integer
+          - 'null'
       required:
       - changed
       - changed_rows
       - flips
+      - probability_shift
       - rows
       - shift
+      - training_rows_of
       additionalProperties: true
     Comparison:
       type: object

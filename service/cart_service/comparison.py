@@ -1,25 +1,25 @@
 """What would change if one subtree took another's place."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from cart_engine import InputError, Label, Step
-from cart_service import serving, tables
-from cart_service.errors import Gone, TooLarge
-from cart_service.registry import datasets
+from cart_service import serving
+from cart_service.errors import Forbidden, Gone, TooLarge
 from cart_service.registry.records import Version
 from cart_service.runtime import Runtime
 from cart_service.serving import Rows, Served
-from cart_service.settings import part_for
 
 ROWS_LISTED = 100
+_PROBABILITIES_AT_ONCE = 2**22
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
 class Side:
-    """One of the two subtrees, with its size and scores."""
+    """One of the two subtrees, with its size and scores, and the notes of its version."""
 
     version: int
     alias: str | None
@@ -29,6 +29,7 @@ class Side:
     n_trees: int
     cv_metric: str | None
     subtree: Step
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -69,14 +70,28 @@ class Shift:
 
 
 @dataclass(frozen=True)
+class ProbabilityShift:
+    """How a classifier's probabilities move. A row's move is that of the class whose probability moves most."""
+
+    rows: int
+    mean_absolute: float
+    max_absolute: float
+
+
+@dataclass(frozen=True)
 class Decisions:
-    """The rows whose answer differs. `changed_rows` lists the first 100 indexes."""
+    """The rows whose answer differs. `changed_rows` lists the first 100 indexes, to a caller who may read the rows.
+
+    `training_rows_of` is the version whose training table was used, when no rows were given.
+    """
 
     rows: int
     changed: int
     changed_rows: list[int]
     flips: list[Flip] | None
     shift: Shift | None
+    probability_shift: ProbabilityShift | None
+    training_rows_of: int | None = None
 
 
 @dataclass(frozen=True)
@@ -92,8 +107,10 @@ class Comparison:
     notes: list[str]
 
 
-def compare(runtime: Runtime, baseline: Served, candidate: Served, rows: Rows | None = None) -> Comparison:
-    """Compare the two on `rows`, or else on the candidate's training data."""
+def compare(
+    runtime: Runtime, baseline: Served, candidate: Served, rows: Rows | None = None, *, may_read_rows: bool
+) -> Comparison:
+    """Compare the two on `rows`, or else on the training table of the candidate, or failing that of the baseline."""
     old, new = baseline.loaded.version, candidate.loaded.version
     notes, decisions = [], None
     if old.dataset != new.dataset or old.settings.get("cv_metric") != new.settings.get("cv_metric"):
@@ -103,13 +120,17 @@ def compare(runtime: Runtime, baseline: Served, candidate: Served, rows: Rows | 
     elif rows:
         decisions = _decisions(baseline, candidate, rows)
     else:
-        try:
-            with runtime.analysis():
-                options = part_for(tables.ReadOptions, new.requested_settings)
-                stored = Rows(datasets.read(runtime.db, new.dataset), runtime.limits, options)
-                decisions = _decisions(baseline, candidate, stored)
-        except (InputError, Gone, TooLarge) as error:
-            notes.append(f"The candidate's training data cannot serve to compare decisions; send rows. {error}")
+        causes = []
+        for version in (new, old) if old.dataset != new.dataset else (new,):
+            try:
+                with serving.stored_rows(runtime, version.dataset, version, {}, may_read=may_read_rows) as stored:
+                    decisions = replace(_decisions(baseline, candidate, stored), training_rows_of=version.version)
+                break
+            except (InputError, Forbidden, Gone, TooLarge) as error:
+                causes.append(str(error))
+        if causes:
+            instead = ", so the baseline's was used" if decisions else "; send rows"
+            notes.append(f"The candidate's training data cannot serve to compare decisions{instead}. {causes[0]}")
     sides = _side(baseline), _side(candidate)
     return Comparison(new.model, *sides, _settings(old, new), _features(old, new), decisions, notes)
 
@@ -117,7 +138,7 @@ def compare(runtime: Runtime, baseline: Served, candidate: Served, rows: Rows | 
 def _side(served: Served) -> Side:
     version = served.loaded.version
     origin = version.version, served.alias, version.digest, version.dataset, version.n_rows, version.n_trees
-    return Side(*origin, version.settings.get("cv_metric"), served.subtree.step)
+    return Side(*origin, version.settings.get("cv_metric"), served.subtree.step, version.notes)
 
 
 def _settings(old: Version, new: Version) -> dict[str, Difference]:
@@ -135,21 +156,48 @@ def _features(old: Version, new: Version) -> FeatureChanges:
 
 
 def _decisions(baseline: Served, candidate: Served, rows: Rows) -> Decisions:
-    before, after = (side.subtree.decide(serving.predict(side, rows)[0]) for side in (baseline, candidate))
-    old_classes, new_classes = baseline.loaded.model.classes, candidate.loaded.model.classes
-    flips, shift = None, None
-    if old_classes and new_classes:
-        # The two may know different classes, so an index of one means nothing to the other.
-        same_class = np.array([new_classes.index(label) if label in new_classes else -1 for label in old_classes])
-        changed = same_class[before] != after
-        pairs, counts = np.unique(before[changed] * np.int64(len(new_classes)) + after[changed], return_counts=True)
-        flips = [
-            Flip(old_classes[pair // len(new_classes)], new_classes[pair % len(new_classes)], count)
-            for count, pair in sorted(zip(counts.tolist(), pairs.tolist(), strict=True), key=lambda flip: -flip[0])
-        ]
+    matrices = [rows.encode(side.loaded).matrix for side in (baseline, candidate)]
+    rows.check_totals(len(matrices[0]))
+    flips, shift, probability_shift = None, None, None
+    if baseline.loaded.model.classes:
+        changed, flips, probability_shift = _compare_classes(baseline, candidate, *matrices)
     else:
-        changed = ~np.isclose(before, after, rtol=1e-12, atol=0)
-        move = np.where(changed, after - before, 0.0)
-        sizes = float(move.mean()), float(np.abs(move).mean()), float(np.abs(move).max())
-        shift = Shift(int((move > 0).sum()), int((move < 0).sum()), *sizes)
-    return Decisions(len(before), int(changed.sum()), np.flatnonzero(changed)[:ROWS_LISTED].tolist(), flips, shift)
+        changed, shift = _compare_numbers(baseline, candidate, *matrices)
+    listed = [] if rows.is_private else np.flatnonzero(changed)[:ROWS_LISTED].tolist()
+    return Decisions(len(changed), int(changed.sum()), listed, flips, shift, probability_shift)
+
+
+def _compare_numbers(
+    baseline: Served, candidate: Served, old_rows: np.ndarray, new_rows: np.ndarray
+) -> tuple[np.ndarray, Shift]:
+    before, after = baseline.subtree.values(old_rows, None)[:, 0], candidate.subtree.values(new_rows, None)[:, 0]
+    changed = ~np.isclose(before, after, rtol=_ROUNDING, atol=0)
+    move = np.where(changed, after - before, 0.0)
+    sizes = float(move.mean()), float(np.abs(move).mean()), float(np.abs(move).max())
+    return changed, Shift(int((move > 0).sum()), int((move < 0).sum()), *sizes)
+
+
+def _compare_classes(
+    baseline: Served, candidate: Served, old_rows: np.ndarray, new_rows: np.ndarray
+) -> tuple[np.ndarray, list[Flip], ProbabilityShift]:
+    """The two may know different classes, so both are laid over all of them. Rows go in blocks, to bound memory."""
+    old_classes, new_classes = baseline.loaded.model.classes or (), candidate.loaded.model.classes or ()
+    places = {label: place for place, label in enumerate(dict.fromkeys((*old_classes, *new_classes)))}
+    new_places = np.array([places[label] for label in new_classes])
+    before, after = np.empty((2, len(old_rows)), np.int64)
+    moves, at_once = np.empty(len(old_rows)), _PROBABILITIES_AT_ONCE // len(places)
+    for start in range(0, len(old_rows), at_once):
+        block = slice(start, start + at_once)
+        old, new = baseline.subtree.values(old_rows[block], None), candidate.subtree.values(new_rows[block], None)
+        before[block], after[block] = baseline.subtree.decide(old), candidate.subtree.decide(new)
+        difference = np.pad(old, ((0, 0), (0, len(places) - len(old_classes))))
+        difference[:, new_places] -= new
+        moves[block] = np.abs(difference).max(axis=1)
+    changed = before != new_places[after]
+    pairs, counts = np.unique(before[changed] * len(new_classes) + after[changed], return_counts=True)
+    flips = [
+        Flip(old_classes[pair // len(new_classes)], new_classes[pair % len(new_classes)], count)
+        for count, pair in sorted(zip(counts.tolist(), pairs.tolist(), strict=True), key=lambda flip: -flip[0])
+    ]
+    moves[moves < _ROUNDING] = 0
+    return changed, flips, ProbabilityShift(int(np.count_nonzero(moves)), float(moves.mean()), float(moves.max()))

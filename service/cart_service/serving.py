@@ -1,22 +1,32 @@
 """Answering for rows with a chosen subtree: predictions, explanations and scores."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import orjson
+import pyarrow as pa
 
-from cart_engine import Evaluation, Explanation, Subtree
+from cart_engine import Evaluation, InputError, Label, Subtree
 from cart_service import tables
-from cart_service.errors import Gone
+from cart_service.errors import Forbidden, Gone
 from cart_service.limits import Limits, enforce
 from cart_service.loading import Loaded, Selector
 from cart_service.logs import log
 from cart_service.names import LATEST
-from cart_service.registry import models
-from cart_service.registry.records import Choice
+from cart_service.registry import datasets, models
+from cart_service.registry.records import Choice, Version
 from cart_service.runtime import Runtime
-from cart_service.settings import Given, read_options
+from cart_service.settings import Given, part_for, read_options
+
+Warnings = tuple[tables.RowWarning, ...]
+
+FEWEST_PRIVATE_ROWS = 10  # totals over fewer rows would give single rows away
+_CHARACTERS_A_CELL = 20  # about what a number takes in JSON
+_EXPLAINED_AT_ONCE = 200_000  # path entries, contributions and probabilities
 
 
 @dataclass(slots=True)
@@ -41,11 +51,12 @@ class Served:
 
 @dataclass
 class Rows:
-    """A table that a caller sent: a parsed JSON body with `rows` or `columns`, a file's bytes, or one already read."""
+    """A table to answer for: a parsed JSON body with `rows` or `columns`, a file's bytes, or one already read."""
 
     content: dict[str, Any] | bytes | tables.Table
     limits: Limits
     options: Given = field(default_factory=dict)  # reading options, such as `decimal`
+    is_private: bool = False  # the caller may learn totals over these rows, and nothing about any one of them
 
     @cached_property
     def table(self) -> tables.Table:
@@ -60,8 +71,40 @@ class Rows:
             return loaded.reader.read_json(self.content, strict=strict)
         return loaded.reader.read(self.table, read_options(self.options), strict=strict)
 
+    def check_totals(self, n_rows: int) -> None:
+        """Refuse to show totals over so few private rows."""
+        if self.is_private and n_rows < FEWEST_PRIVATE_ROWS:
+            raise Forbidden(f"Totals over fewer than {FEWEST_PRIVATE_ROWS} stored rows need the role 'train'.")
 
-Warnings = tuple[tables.RowWarning, ...]
+
+@dataclass(slots=True)
+class Question:
+    """Who asks about which rows, in whichever protocol."""
+
+    request_id: str
+    key: str
+    rows: Rows
+    strict: bool = False
+    id_column: str | None = None
+
+
+@dataclass(slots=True)
+class Answer:
+    """All that a prediction found. Each protocol writes the part that it has room for."""
+
+    served: Served
+    matrix: np.ndarray  # the rows as the model read them
+    values: np.ndarray  # each row's probabilities, or its number
+    ids: pa.Array | None
+    warnings: Warnings
+
+    @property
+    def classes(self) -> tuple[Label, ...] | None:
+        return self.served.loaded.model.classes
+
+    @property
+    def predictions(self) -> list[Any]:
+        return self.served.subtree.answers(self.values)
 
 
 def choose(runtime: Runtime, model: str, ref: str, selector: Selector, *, to_predict: bool = False) -> Served:
@@ -75,42 +118,100 @@ def choose(runtime: Runtime, model: str, ref: str, selector: Selector, *, to_pre
     return Served(loaded, subtree, choice, found.alias)
 
 
-def predict(served: Served, rows: Rows, strict: bool = False) -> tuple[np.ndarray, Warnings]:
-    """Return each row's probabilities, or its number. The subtree's `decide` and `answers` take them from there."""
-    batch = rows.encode(served.loaded, strict)
-    cells = len(batch.matrix) * len(served.loaded.model.classes or [0])
-    enforce(rows.limits, "max_answer_cells", cells, "The answer would hold {} numbers")
+@contextmanager
+def stored_rows(
+    runtime: Runtime, dataset: str, version: Version, options: Given, *, may_read: bool, strict: bool = False
+) -> Iterator[Rows]:
+    """Open a stored table for `version` to answer for. Do all the work with its rows inside this block.
+
+    A caller who may not read it cannot steer how it is read, since each refusal would tell something about a cell,
+    and is not shown the refusals, which quote cells.
+    """
+    options = {name: value for name, value in options.items() if value is not None}
+    if not may_read and (steering := [*options, *["strict"] * strict]):
+        raise Forbidden(f"With a stored dataset, `{steering[0]}` needs the role 'train', as it can reveal the rows.")
+    if dataset in (version.dataset, version.requested_settings.get("validation_dataset")):
+        options = part_for(tables.ReadOptions, version.requested_settings) | options
+    with runtime.analysis():
+        try:
+            yield Rows(datasets.read(runtime.db, dataset), runtime.limits, options, is_private=not may_read)
+        except InputError:
+            if may_read:
+                raise
+            raise InputError(
+                "The stored dataset lacks a column that is needed, or holds a value that cannot be read. "
+                "The cause may quote its rows, so only a key with the role 'train' is told it."
+            ) from None
+
+
+def answer(runtime: Runtime, served: Served, question: Question) -> Answer:
+    """Predict, and record that it was done. Every protocol's predictions pass through here."""
+    rows = question.rows
+    ids = None if question.id_column is None else tables.echo(rows.table, question.id_column)
+    batch = rows.encode(served.loaded, question.strict)
+    _enforce_cells(served, len(batch.matrix), rows.limits)
+    values = served.subtree.values(batch.matrix, threads=None)
+    _record(runtime, "prediction", served, question, batch)
+    return Answer(served, batch.matrix, values, ids, batch.warnings)
+
+
+def predict(served: Served, rows: Rows) -> tuple[np.ndarray, Warnings]:
+    batch = rows.encode(served.loaded)
     return served.subtree.values(batch.matrix, threads=None), batch.warnings
 
 
 def explain(
-    served: Served, rows: Rows, strict: bool = False, tree: int | None = None
-) -> tuple[list[Explanation], Warnings]:
-    batch = rows.encode(served.loaded, strict)
-    enforce(rows.limits, "max_explained_rows", len(batch.matrix), "The request has {} rows to explain")
-    return served.subtree.explain(batch.matrix, tree), batch.warnings
+    runtime: Runtime, served: Served, question: Question, tree: int | None = None
+) -> tuple[list[orjson.Fragment], Warnings]:
+    """Return each row's `Explanation` as JSON.
+
+    Its size depends on the tree's depth and on the length of its conditions, so it is counted as it is written.
+    """
+    limits, model = runtime.limits, served.loaded.model
+    batch = question.rows.encode(served.loaded, question.strict)
+    enforce(limits, "max_explained_rows", len(batch.matrix), "The request has {} rows to explain")
+    at_once = _EXPLAINED_AT_ONCE // (served.subtree.step.depth + len(model.features) + len(model.classes or ())) + 1
+    written, size = [], 0
+    for start in range(0, len(batch.matrix), at_once):
+        for explanation in served.subtree.explain(batch.matrix[start : start + at_once], tree):
+            # orjson's own bytes object keeps a buffer of several kilobytes, however short the text.
+            size += len(text := bytes(memoryview(orjson.dumps(explanation))))
+            enforce(limits, "max_explanation_bytes", size, "The explanations would take at least {} bytes")
+            written.append(orjson.Fragment(text))
+    _record(runtime, "explanation", served, question, batch)
+    return written, batch.warnings
 
 
 def evaluate(served: Served, rows: Rows, strict: bool = False) -> tuple[Evaluation, Warnings]:
     reader, options = served.loaded.reader, read_options(rows.options)
     batch = reader.read(rows.table, options, strict=strict)
+    _enforce_cells(served, len(batch.matrix), rows.limits)
     y, weight = reader.labels(rows.table, options)
-    return served.subtree.evaluate(batch.matrix, y, weight, threads=None), batch.warnings
+    evaluation = served.subtree.evaluate(batch.matrix, y, weight, threads=None)
+    rows.check_totals(evaluation.rows)
+    warnings = tuple(replace(warning, rows=[]) for warning in batch.warnings) if rows.is_private else batch.warnings
+    return evaluation, warnings
 
 
-def note_answer(
-    runtime: Runtime, event: str, request_id: str, key: str, served: Served, rows: int, warnings: Warnings
-) -> None:
+def _enforce_cells(served: Served, n_rows: int, limits: Limits) -> None:
+    """Each row gets a number for each class, and a label, which counts too if it is long."""
+    classes = served.loaded.model.classes or ("",)
+    longest = max(map(len, map(str, classes))) if n_rows > 1 else 0
+    cells = n_rows * (len(classes) + longest // _CHARACTERS_A_CELL)
+    enforce(limits, "max_answer_cells", cells, "The answer would hold {} cells")
+
+
+def _record(runtime: Runtime, event: str, served: Served, question: Question, batch: tables.Batch) -> None:
     """Record which subtree answered whom. The inputs never go into the log."""
-    version = served.loaded.version
-    runtime.metrics.count_rows(version, rows, warnings)
+    version, n_rows = served.loaded.version, len(batch.matrix)
+    runtime.metrics.count_rows(version, n_rows, batch.warnings)
     log(
         event,
-        request_id=request_id,
-        key=key,
+        request_id=question.request_id,
+        key=question.key,
         model=version.model,
         alias=served.alias,
         version=version.version,
         step=served.choice.step,
-        rows=rows,
+        rows=n_rows,
     )

@@ -1,4 +1,4 @@
-"""The probes, which need no key, and the metrics."""
+"""The probes, which need no key, and the metrics. Monitors add queries to get past caches, so these ignore any."""
 
 from flask import Response
 
@@ -12,20 +12,22 @@ routes = Resource("health", "For load balancers, orchestrators and monitoring.")
 HEALTH = shape("Health", status=str)
 
 
-@routes.operation("GET", "/healthz", role="public", answers={200: HEALTH})
+@routes.operation("GET", "/healthz", role="public", query=None, answers={200: HEALTH})
 def alive(call: Call, query: Query) -> dict[str, str]:
     """Say that the process is alive."""
     return {"status": "alive"}
 
 
-@routes.operation("GET", "/readyz", role="public", answers={200: HEALTH})
+@routes.operation("GET", "/readyz", role="public", query=None, answers={200: HEALTH})
 def ready(call: Call, query: Query) -> dict[str, str]:
     """Say that the database is reachable and the kernels are compiled."""
     call.runtime.check_ready()
     return {"status": "ready"}
 
 
-@routes.operation("GET", "/metrics", role="read", answers={200: {"text/plain": {"schema": {"type": "string"}}}})
+@routes.operation(
+    "GET", "/metrics", role="read", query=None, answers={200: {"text/plain": {"schema": {"type": "string"}}}}
+)
 def metrics(call: Call, query: Query) -> Response:
     """Give this server's metrics, and those of the queue, in Prometheus's text format."""
     return Response(call.runtime.metrics.as_text(), content_type=CONTENT_TYPE)

@@ -56,9 +56,10 @@ def compare(call: Call, query: Query, name: str) -> comparison.Comparison:
     """Compare two subtrees.
 
     Shows the differences in settings, features, size and scores, and which decisions flip on the given rows,
-    or else on the candidate's training data.
+    or else on the candidate's training data, or failing that the baseline's.
     """
     body = bodies.read(call, ComparisonRequest())
     sides = body.fields.get("baseline", {"ref": PRODUCTION}), body.fields.get("candidate", {"ref": LATEST})
     baseline, candidate = (serving.choose(call.runtime, name, side["ref"], selector_in(side)) for side in sides)
-    return comparison.compare(call.runtime, baseline, candidate, bodies.take_rows(call, body, query))
+    with bodies.open_rows(call, body, query, candidate.loaded.version) as rows:
+        return comparison.compare(call.runtime, baseline, candidate, rows, may_read_rows=call.may_read_rows)

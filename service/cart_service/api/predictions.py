@@ -3,10 +3,11 @@
 import json
 from typing import Any
 
-import numpy as np
+import orjson
 import pyarrow as pa
 from flask import Response
 from marshmallow import fields
+from werkzeug.datastructures import MIMEAccept
 
 from cart_engine import Evaluation, Explanation, InputError, Label
 from cart_engine.settings import spell
@@ -19,16 +20,16 @@ from cart_service.api.validation import Text, about, count, load
 from cart_service.api.versions import IDENTITY, VERSION, identity_headers
 from cart_service.common.answers import to_arrow, to_csv
 from cart_service.common.settings import PRODUCTION
-from cart_service.serving import Rows, Served, Warnings
+from cart_service.serving import Answer, Question, Rows, Warnings
 from cart_service.web.call import Call
 
 routes = Resource("predictions", "Give at most one selector. With none, the alias's step serves, else the default.")
 
-HEADER_WARNINGS = 20  # proxies refuse long headers
+WARNINGS_HEADER_BYTES = 2000  # nginx refuses an answer whose headers pass 4 kB in all
 
 
 class RowsQuery(Selection, Reading):
-    strict = fields.Boolean(load_default=False, **about("Refuse an unseen level or a number out of range."))
+    strict = fields.Boolean(load_default=False, **about("Refuse rows that would get a warning."))
 
 
 class PredictionQuery(RowsQuery):
@@ -74,20 +75,16 @@ def predict(call: Call, query: Query, name: str, ref: str) -> Any:
     The answer is JSON, or CSV or Arrow by `Accept`.
     """
     served = call.served = serving.choose(call.runtime, name, ref, selector_in(query), to_predict=True)
-    rows = _rows(call, query)
-    ids = tables.echo(rows.table, query["id"]) if "id" in query else None
-    values, warnings = serving.predict(served, rows, query["strict"])
-    if (media_type := _wanted_type(call)) == bodies.JSON:
-        answer: Any = {"request_id": call.id, **served.identity(), "predictions": served.subtree.answers(values)}
-        if classes := served.loaded.model.classes:
-            answer |= {"classes": classes, "probabilities": values}
-        if ids is not None:
-            answer["ids"] = ids.to_pylist()
-        answer["warnings"] = warnings
-    else:
-        answer = _as_table(served, values, warnings, {} if ids is None else {query["id"]: ids}, media_type)
-    serving.note_answer(call.runtime, "prediction", call.id, call.actor, served, len(values), warnings)
-    return answer
+    answer = serving.answer(call.runtime, served, _question(call, query))
+    if (media_type := _wanted_type(call)) != bodies.JSON:
+        return _as_table(answer, query.get("id"), media_type)
+    content = {"request_id": call.id, **served.identity(), "predictions": answer.predictions}
+    if classes := answer.classes:
+        content |= {"classes": classes, "probabilities": answer.values}
+    if answer.ids is not None:
+        content["ids"] = answer.ids.to_pylist()
+    content["warnings"] = answer.warnings
+    return content
 
 
 @routes.operation("POST", "/models/<name>/predict", **PREDICTS)
@@ -105,10 +102,12 @@ def predict_in_production(call: Call, query: Query, name: str) -> Any:
     answers={200: shape("Explanations", **ANSWER, classes=list[Label] | None, explanations=list[Explanation])},
 )
 def explain(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
-    """Say why each row got its answer: its path, and each feature's contribution."""
-    served = call.served = serving.choose(call.runtime, name, ref, selector_in(query), to_predict=True)
-    explanations, warnings = serving.explain(served, _rows(call, query), query["strict"], query.get("tree"))
-    serving.note_answer(call.runtime, "explanation", call.id, call.actor, served, len(explanations), warnings)
+    """Say why each row gets its answer: its path, and each feature's contribution.
+
+    An archived version still explains, so that an answer that it once gave can be accounted for.
+    """
+    served = call.served = serving.choose(call.runtime, name, ref, selector_in(query))
+    explanations, warnings = serving.explain(call.runtime, served, _question(call, query), query.get("tree"))
     found = {"classes": served.loaded.model.classes, "explanations": explanations, "warnings": warnings}
     return {"request_id": call.id, **served.identity(), **found}
 
@@ -124,11 +123,17 @@ def explain(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
 def evaluate(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
     """Score every step on labelled rows, and the chosen one in detail."""
     served = serving.choose(call.runtime, name, ref, selector_in(query))
-    if (rows := bodies.take_rows(call, bodies.read(call, EvaluationRequest(), bare_file=True), query)) is None:
-        raise bodies.no_table()
-    evaluation, warnings = serving.evaluate(served, rows, query["strict"])
+    body = bodies.read(call, EvaluationRequest(), bare_file=True)
+    with bodies.open_rows(call, body, query, served.loaded.version) as rows:
+        if rows is None:
+            raise bodies.no_table()
+        evaluation, warnings = serving.evaluate(served, rows, query["strict"])
     found = {"classes": served.loaded.model.classes, **vars(evaluation), "warnings": warnings}
     return {"request_id": call.id, **served.identity(), **found}
+
+
+def _question(call: Call, query: Query) -> Question:
+    return Question(call.id, call.actor, _rows(call, query), query["strict"], query.get("id"))
 
 
 def _rows(call: Call, query: Query) -> Rows:
@@ -147,20 +152,33 @@ def _rows(call: Call, query: Query) -> Rows:
 def _wanted_type(call: Call) -> str:
     if call.environ.get("HTTP_ACCEPT", "*/*") in ("*/*", bodies.JSON):
         return bodies.JSON
-    return call.accept_mimetypes.best_match((bodies.JSON, bodies.CSV, bodies.ARROW), bodies.JSON)
+    # werkzeug matches a type only if its parameters match too, and many clients add a charset.
+    accepted = MIMEAccept([(kind.partition(";")[0].strip(), quality) for kind, quality in call.accept_mimetypes])
+    return accepted.best_match((bodies.JSON, bodies.CSV, bodies.ARROW), bodies.JSON)
 
 
-def _as_table(
-    served: Served, values: np.ndarray, warnings: Warnings, echoed: dict[str, Any], media_type: str
-) -> Response:
+def _as_table(answer: Answer, id_column: str | None, media_type: str) -> Response:
     """Answer with one row for each row. What a JSON answer says besides goes into headers."""
-    classes = served.loaded.model.classes
-    decisions = served.subtree.decide(values)
+    classes, values, warnings = answer.classes, answer.values, answer.warnings
+    decisions = answer.served.subtree.decide(values)
     columns = {"prediction": pa.array(classes).take(decisions) if classes else decisions}
     columns |= {f"probability_{spell(label)}": shares for label, shares in zip(classes or (), values.T, strict=False)}
-    if clash := echoed.keys() & columns.keys():
-        raise InputError(f"The id column cannot be {clash.pop()!r}: the answer has a column of that name.")
-    write = to_csv if media_type == bodies.CSV else to_arrow
-    brief = [{"code": w.code, "column": w.column[:100], "count": w.count} for w in warnings[:HEADER_WARNINGS]]
-    headers = identity_headers(served) | {"Cart-Warnings": json.dumps(brief)}  # in ASCII, as a header must be
-    return Response(write(echoed | columns), headers=headers, mimetype=media_type)
+    if id_column in columns:
+        raise InputError(f"The id column cannot be {id_column!r}: the answer has a column of that name.")
+    if id_column is not None:
+        columns = {id_column: answer.ids} | columns
+    content = to_csv(columns) if media_type == bodies.CSV else to_arrow(columns, {"warnings": orjson.dumps(warnings)})
+    said = {"Cart-Warnings": _warnings_header(warnings), "Cart-Warning-Count": str(len(warnings))}
+    return Response(content, headers=identity_headers(answer.served) | said, mimetype=media_type)
+
+
+def _warnings_header(warnings: Warnings) -> str:
+    """List the first warnings that fit, as JSON in ASCII."""
+    listed, size = [], 0
+    for warning in warnings:
+        column = warning.column and warning.column[:100]
+        text = json.dumps({"code": warning.code, "column": column, "count": warning.count})
+        if (size := size + len(text) + 2) > WARNINGS_HEADER_BYTES:
+            break
+        listed.append(text)
+    return f"[{', '.join(listed)}]"

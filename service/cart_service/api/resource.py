@@ -32,7 +32,7 @@ class Resource(Blueprint):
         *,
         role: Role | Literal["public"],
         answers: Mapping[int, Any],
-        query: type[Schema] = Schema,
+        query: type[Schema] | None = Schema,
         body: Mapping[str, Any] | None = None,
         headers: Mapping[str, str] | None = None,
         shortcut: bool = False,
@@ -40,10 +40,11 @@ class Resource(Blueprint):
         """Register `view(call, query, **path_values)`. What it returns is sent as JSON, with the first status.
 
         flask-smorest writes the specification, but its wrappers stay off the request path: marshmallow sees
-        each distinct query string once, and never an answer. For `shortcut`, see `web.shortcut`.
+        each distinct query string once, and never an answer. With `query=None`, any query is passed over.
+        For `shortcut`, see `web.shortcut`.
         """
-        parse_query, status = _query_parser(query()), next(iter(answers))
-        parameters: list[dict[str, Any]] = [] if query is Schema else [{"in": "query", "schema": query}]
+        parse_query, status = _query_parser(query()) if query else lambda _: {}, next(iter(answers))
+        parameters: list[dict[str, Any]] = [] if query in (Schema, None) else [{"in": "query", "schema": query}]
         for name, description in (headers or {}).items():
             parameters.append({"in": "header", "name": name, "description": description, "schema": {"type": "string"}})
 

@@ -23,9 +23,9 @@ def to_csv(columns: Mapping[str, Any], header: bool = True) -> bytes:
     return sink.getvalue().to_pybytes()
 
 
-def to_arrow(columns: Mapping[str, Any]) -> bytes:
+def to_arrow(columns: Mapping[str, Any], metadata: dict[str, bytes] | None = None) -> bytes:
     """An Arrow IPC stream."""
-    table = pa.table(dict(columns))
+    table = pa.table(dict(columns), metadata=metadata)
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)

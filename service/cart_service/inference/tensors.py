@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from cart_engine import InputError, Label
 from cart_service import tables
-from cart_service.limits import Limits, enforce
+from cart_service.limits import Limits, enforce, enforce_shape
 from cart_service.serving import Rows
 from cart_service.tables.table import TYPED, tidy_names
 
@@ -40,13 +40,17 @@ def read(inputs: Any, binary: memoryview, limits: Limits) -> list[Tensor]:
     if not isinstance(inputs, list) or not inputs:
         raise InputError("`inputs` must list the tensors: one for each feature, or one of shape [rows, features].")
     enforce(limits, "max_columns", len(inputs), "The request has {} inputs")
-    tensors = []
+    tensors, n_columns, text_bytes = [], 0, 0
     for given in inputs:
         name, datatype, shape = _describe(given)
         enforce(limits, "max_prediction_rows", shape[0], "The request has {} rows")
+        n_columns += prod(shape[1:])
+        enforce_shape(limits, shape[0], n_columns)
         if (size := parameters_of(given).get("binary_data_size")) is None:
             values: Values = _flatten(name, given.get("data"))
         elif type(size) is int and 0 <= size <= len(binary):
+            text_bytes += size if datatype == BYTES else 0  # each text becomes a Python object, as one in JSON does
+            enforce(limits, "max_json_bytes", text_bytes, "The BYTES inputs have at least {} bytes")
             values, binary = _unpack(name, datatype, binary[:size], prod(shape)), binary[size:]
         else:
             raise InputError(f"Input {name!r} has a binary_data_size of {size!r}, and {len(binary):,} bytes are left.")

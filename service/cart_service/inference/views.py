@@ -1,9 +1,7 @@
 """The protocol's routes: health, metadata and inference."""
 
 import re
-import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Literal
 
@@ -18,10 +16,9 @@ from cart_service.api import bodies
 from cart_service.api.schemas import Selection, selector_in
 from cart_service.api.validation import load
 from cart_service.common.settings import PRODUCTION
-from cart_service.errors import UnsupportedType
 from cart_service.inference import tensors
 from cart_service.inference.tensors import Tensor, parameters_of
-from cart_service.limits import Limits, enforce
+from cart_service.limits import enforce
 from cart_service.registry import versions
 from cart_service.web.call import JSON_OPTIONS, Call, json_response
 from cart_service.web.views import View, guarded
@@ -33,6 +30,7 @@ JSON_LENGTH = "Inference-Header-Content-Length"
 PREDICT, PREDICT_PROBA = "predict", "predict_proba"
 # What clients add for other servers. Any other unknown parameter may be a misspelt selector, and is refused.
 PASSED_OVER = re.compile(r"binary_data_output|content_type|headers|priority|timeout|(sequence|triton)_\w+")
+LONGEST_KEPT_OPTIONS = 200  # bytes of JSON
 TEXT_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN', re.DOTALL)
 
 
@@ -100,21 +98,22 @@ def infer(call: Call, name: str, ref: str = PRODUCTION) -> Response:
     if call.query_string or not OPTIONS.fields.keys().isdisjoint(request):
         raise InputError("Give a subtree's selector, and `strict`, in the body's `parameters`, and send no query.")
     parameters = parameters_of(request)
-    options = _options(orjson.dumps({key: parameters[key] for key in parameters if not PASSED_OVER.fullmatch(key)}))
+    options = _options({key: parameters[key] for key in parameters if not PASSED_OVER.fullmatch(key)})
     served = call.served = serving.choose(runtime, name, ref, selector_in(options), to_predict=True)
     model, version = served.loaded.model, served.loaded.version
     available = [PREDICT, PREDICT_PROBA] if model.classes else [PREDICT]
     wanted = _wanted(request.get("outputs"), available, bool(parameters.get("binary_data_output")))
     inputs = tensors.read(request.get("inputs"), binary, runtime.limits)
     rows = tensors.as_rows(inputs, [feature.name for feature in model.features], runtime.limits)
-    values, warnings = serving.predict(served, rows, options["strict"])
+    answer = serving.answer(runtime, served, serving.Question(call.id, call.actor, rows, options["strict"]))
+    values = answer.values
 
     outputs = {
-        PREDICT: Tensor(PREDICT, tensors.datatype_of(model.classes), [len(values)], served.subtree.answers(values)),
+        PREDICT: Tensor(PREDICT, tensors.datatype_of(model.classes), [len(values)], answer.predictions),
         PREDICT_PROBA: Tensor(PREDICT_PROBA, "FP64", list(values.shape), values.ravel()),
     }
     tail: list[bytes] = []
-    answer = {
+    content = {
         "model_name": version.model,
         "model_version": str(version.version),
         "id": request.get("id") or call.id,
@@ -122,14 +121,13 @@ def infer(call: Call, name: str, ref: str = PRODUCTION) -> Response:
             "digest": version.digest,
             "step": served.choice.step,
             "chosen_by": served.choice.chosen_by,
-            "warnings": orjson.dumps(warnings).decode(),
+            "warnings": orjson.dumps(answer.warnings).decode(),
         },
         "outputs": [tensors.write(outputs[name], tail if in_binary else None) for name, in_binary in wanted.items()],
     }
-    serving.note_answer(runtime, "prediction", call.id, call.actor, served, len(values), warnings)
     if not tail:
-        return json_response(answer)
-    head = orjson.dumps(answer, option=JSON_OPTIONS)
+        return json_response(content)
+    head = orjson.dumps(content, option=JSON_OPTIONS)
     headers = {JSON_LENGTH: str(len(head))}
     return Response(b"".join([head, *tail]), headers=headers, content_type="application/octet-stream")
 
@@ -137,33 +135,26 @@ def infer(call: Call, name: str, ref: str = PRODUCTION) -> Response:
 def _read_body(call: Call) -> tuple[dict[str, Any], memoryview]:
     """Return the request's JSON, and the binary tensors behind it."""
     limits, length = call.runtime.limits, call.headers.get(JSON_LENGTH)
-    limit = "max_json_bytes" if length is None else "max_upload_bytes"
-    body = b"".join(bodies.pieces(call, limit))
-    if call.environ.get("HTTP_CONTENT_ENCODING", "identity") != "identity":
-        body = _decompress(body, limits, limit)
+    body = bodies.whole(call, "max_json_bytes" if length is None else "max_upload_bytes")
     if length is not None and not (re.fullmatch(r"[0-9]{1,12}", length) and int(length) <= len(body)):
         raise InputError(f"{JSON_LENGTH} must be the number of bytes of JSON that the body starts with.")
+    enforce(limits, "max_json_bytes", int(length or 0), "The JSON has {} bytes")
     text = body if length is None else body[: int(length)]
     binary = memoryview(body)[len(text) :]
-    if b"NaN" in text:  # tritonclient writes a gap so, though JSON has no such word
+    if b"NaN" in text:  # tritonclient writes a missing value so, though JSON has no such word
         text = TEXT_OR_NAN.sub(lambda found: found[1] or b"null", text)
     return tables.parse_json(text, limits), binary
 
 
-def _decompress(packed: bytes, limits: Limits, limit: str) -> bytes:
-    stream = zlib.decompressobj(32 + zlib.MAX_WBITS)  # gzip or deflate
-    with suppress(zlib.error):
-        body = stream.decompress(packed, getattr(limits, limit) + 1)
-        enforce(limits, limit, len(body), "Unpacked, the body has at least {} bytes")
-        if stream.eof:
-            return body
-    raise UnsupportedType("A compressed body must be gzip or deflate, and whole.")
+def _options(given: dict[str, Any]) -> dict[str, Any]:
+    """marshmallow sees each distinct set of parameters once, if it is short enough to keep."""
+    text = orjson.dumps(given)
+    return _kept_options(text) if len(text) <= LONGEST_KEPT_OPTIONS else load(OPTIONS, given, "parameter")
 
 
 @lru_cache(maxsize=256)
-def _options(given: bytes) -> dict[str, Any]:
-    """marshmallow sees each distinct set of parameters once. Only one that it accepts is kept."""
-    return load(OPTIONS, orjson.loads(given), "parameter")
+def _kept_options(text: bytes) -> dict[str, Any]:
+    return load(OPTIONS, orjson.loads(text), "parameter")
 
 
 def _wanted(outputs: Any, available: list[str], in_binary: bool) -> dict[str, bool]:
@@ -174,8 +165,8 @@ def _wanted(outputs: Any, available: list[str], in_binary: bool) -> dict[str, bo
         raise InputError("`outputs` must be a list of objects, each with a name.")
     for output in outputs:
         if (name := output.get("name")) not in available:
-            hint = did_you_mean(str(name), available) or f" It has {' and '.join(available)}."
-            raise InputError(f"The model has no output {name!r}.{hint}")
+            hint = did_you_mean(str(name)[:100], available) or f" It has {' and '.join(available)}."
+            raise InputError(f"The model has no output {name!r:.100}.{hint}")
         if parameters_of(output).get("classification"):
             raise InputError(f"The classification extension is not served. Ask for {' and '.join(available)}.")
     return {output["name"]: bool(parameters_of(output).get("binary_data", in_binary)) for output in outputs}

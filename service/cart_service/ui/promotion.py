@@ -64,7 +64,7 @@ def _review(call: Call, query: Query, name: str, ref: str, status: int = 200, pr
     compared = None
     if standing and standing.subtree:
         baseline = serving.choose(runtime, name, str(standing.version), {"step": standing.subtree.step})
-        compared = comparison.compare(runtime, baseline, candidate)
+        compared = comparison.compare(runtime, baseline, candidate, may_read_rows=call.may_read_rows)
     return render(
         call,
         "promote.html",

@@ -9,6 +9,7 @@ import orjson
 from flask import Request, Response, request
 from werkzeug.formparser import FormDataParser
 
+from cart_service.access import ROLES
 from cart_service.registry.records import Key
 from cart_service.runtime import Runtime
 from cart_service.serving import Served
@@ -34,6 +35,10 @@ class Call(Request):
     def actor(self) -> str:
         assert self.caller, "a public route has no caller"
         return self.caller.name
+
+    @property
+    def may_read_rows(self) -> bool:
+        return self.caller is not None and ROLES.index(self.caller.role) >= ROLES.index("train")
 
     def make_form_data_parser(self) -> FormDataParser:
         parser = super().make_form_data_parser()

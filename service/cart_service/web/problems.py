@@ -6,6 +6,7 @@ from http import HTTPStatus
 from typing import Any
 
 from flask import Response
+from gunicorn.http.errors import NoMoreData, ParseException
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, NotFound
 
 from cart_engine import InputError
@@ -14,6 +15,7 @@ from cart_service.logs import log
 from cart_service.web.call import Call, json_response
 
 PROBLEM_TYPE = "application/problem+json"
+LONGEST_DETAIL = 4000  # a message may quote what was sent, which may be of any length
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ def answer(call: Call, error: Exception) -> Response:
 def problem(call: Call, status: int, detail: str, **members: Any) -> Response:
     # The detail may quote a cell, so it stays out of the log.
     log("refusal", request_id=call.id, key=call.caller and call.caller.name, path=call.path[:300], status=status)
-    printable = detail.encode(errors="replace").decode()
+    printable = detail[:LONGEST_DETAIL].encode(errors="replace").decode()
     if call.path.split("/")[1] == "v2":  # the Open Inference Protocol has its own form, and no 422
         response = json_response({"error": printable}, 400 if status == 422 else status)
     else:
@@ -57,6 +59,8 @@ def explain(call: Call, error: Exception) -> tuple[int, str]:
         return 422, str(error)
     if isinstance(error, Refusal):
         return error.status, str(error)
+    if isinstance(error, NoMoreData | ParseException | ConnectionResetError):  # raised while a view reads the body
+        return 400, "The body was cut off, or its chunks are malformed."
     if isinstance(error, NotFound):
         return 404, "There is nothing at this path. /docs lists the calls."
     if isinstance(error, HTTPException):
