@@ -1,5 +1,7 @@
 info:
-  description: Train decision trees and forests, and predict with any of their pruned subtrees.
+  description: Train decision trees and forests, and predict with any of their pruned subtrees. The examples use the model
+    `penguins`, which the example of training makes, as does `cart serve --demo`. A table that is sent as the body may have
+    any Content-Type but JSON's, since a file is known by its content.
   title: cart-service
   version: '1'
 security:
@@ -7,121 +9,128 @@ security:
 paths:
   /api/v1/models:
     get:
+      tags:
+      - models
+      operationId: list_models
+      summary: List the models, by name.
+      parameters:
+      - in: query
+        name: limit
+        description: How many to list.
+        schema:
+          type: integer
+          default: 100
+          minimum: 0
+          maximum: 10000
+        required: false
+      - in: query
+        name: offset
+        description: How many to skip.
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 2147483647
+        required: false
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/ModelsPage'
-      summary: List the models, by name.
-      tags:
-      - models
-      operationId: list_models
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - read
-      parameters:
-      - in: query
-        name: limit
-        description: How many to list.
-        schema:
-          type: integer
-          default: 100
-          minimum: 0
-          maximum: 10000
-        required: false
-      - in: query
-        name: offset
-        description: How many to skip.
-        schema:
-          type: integer
-          default: 0
-          minimum: 0
-          maximum: 2147483647
-        required: false
   /api/v1/models/{name}:
     get:
+      tags:
+      - models
+      operationId: get_model
+      summary: Show a model and where its aliases point.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/Model'
-      summary: Show a model and where its aliases point.
-      tags:
-      - models
-      operationId: get_model
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - read
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
   /api/v1/models/{name}/compare:
     post:
+      tags:
+      - models
+      operationId: compare
+      summary: Compare two subtrees.
+      description: 'Shows the differences in settings, features, size and scores, and which decisions flip on the given rows,
+
+        or else on the candidate''s training data, or failing that the baseline''s.'
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ComparisonRequest'
+            example:
+              baseline:
+                ref: production
+              candidate:
+                ref: latest
+                rule: cv_1se
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/ComparisonRequestForm'
+            encoding:
+              missing:
+                style: form
+                explode: true
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/Comparison'
-      summary: Compare two subtrees.
-      description: 'Shows the differences in settings, features, size and scores, and which decisions flip on the given rows,
-
-        or else on the candidate''s training data, or failing that the baseline''s.'
-      tags:
-      - models
-      operationId: compare
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - read
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/ComparisonRequest'
-          multipart/form-data:
-            schema:
-              $ref: '#/components/schemas/ComparisonRequestForm'
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
   /api/v1/models/{name}/versions:
     get:
-      responses:
-        default:
-          $ref: '#/components/responses/Problem'
-        '200':
-          description: Done.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/VersionsPage'
-      summary: List a model's versions, newest first.
       tags:
       - versions
       operationId: list_versions
-      security:
-      - key:
-        - read
+      summary: List a model's versions, newest first.
       parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
       - in: query
         name: limit
         description: How many to list.
@@ -140,17 +149,134 @@ paths:
           minimum: 0
           maximum: 2147483647
         required: false
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
-    post:
       responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/VersionsPage'
         default:
           $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - read
+    post:
+      tags:
+      - jobs
+      operationId: train
+      summary: Train a version.
+      description: Creates the model on first use, and gives its first version the alias `production`.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: query
+        name: wait
+        description: Seconds to wait for the job to end.
+        schema:
+          type: number
+          default: 0.0
+          minimum: 0.0
+          maximum: 3600.0
+          example: 60
+        required: false
+      - in: header
+        name: Idempotency-Key
+        description: 'Makes a retry safe: the same key and request give the same job.'
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TrainingRequest'
+            example:
+              target: species
+              min_samples_leaf: 1
+              cv_folds: 3
+              rows:
+              - species: Adelie
+                island: Torgersen
+                bill_length_mm: 39.1
+                bill_depth_mm: 18.7
+                flipper_length_mm: 181
+                body_mass_g: 3750
+                sex: male
+              - species: Adelie
+                island: Torgersen
+                bill_length_mm: 39.5
+                bill_depth_mm: 17.4
+                flipper_length_mm: 186
+                body_mass_g: 3800
+                sex: female
+              - species: Adelie
+                island: Torgersen
+                bill_length_mm: 40.3
+                bill_depth_mm: 18.0
+                flipper_length_mm: 195
+                body_mass_g: 3250
+                sex: female
+              - species: Gentoo
+                island: Biscoe
+                bill_length_mm: 46.1
+                bill_depth_mm: 13.2
+                flipper_length_mm: 211
+                body_mass_g: 4500
+                sex: female
+              - species: Gentoo
+                island: Biscoe
+                bill_length_mm: 50.0
+                bill_depth_mm: 16.3
+                flipper_length_mm: 230
+                body_mass_g: 5700
+                sex: male
+              - species: Gentoo
+                island: Biscoe
+                bill_length_mm: 48.7
+                bill_depth_mm: 14.1
+                flipper_length_mm: 210
+                body_mass_g: 4450
+                sex: female
+              - species: Chinstrap
+                island: Dream
+                bill_length_mm: 46.5
+                bill_depth_mm: 17.9
+                flipper_length_mm: 192
+                body_mass_g: 3500
+                sex: female
+              - species: Chinstrap
+                island: Dream
+                bill_length_mm: 50.0
+                bill_depth_mm: 19.5
+                flipper_length_mm: 196
+                body_mass_g: 3900
+                sex: male
+              - species: Chinstrap
+                island: Dream
+                bill_length_mm: 51.3
+                bill_depth_mm: 19.2
+                flipper_length_mm: 193
+                body_mass_g: 3650
+                sex: male
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/TrainingRequestForm'
+            encoding:
+              missing:
+                style: form
+                explode: true
+              features:
+                style: form
+                explode: true
+              ignore:
+                style: form
+                explode: true
+      responses:
         '201':
           description: Created.
           content:
@@ -163,87 +289,65 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Job'
-      summary: Train a version.
-      description: Creates the model on first use, and gives its first version the alias `production`.
-      tags:
-      - jobs
-      operationId: train
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - train
-      parameters:
-      - in: query
-        name: wait
-        description: Seconds to wait for the job to end.
-        schema:
-          type: number
-          default: 0.0
-          minimum: 0.0
-          maximum: 3600.0
-        required: false
-      - in: header
-        name: Idempotency-Key
-        description: 'Makes a retry safe: the same key and request give the same job.'
-        schema:
-          type: string
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/TrainingRequest'
-          multipart/form-data:
-            schema:
-              $ref: '#/components/schemas/TrainingRequestForm'
   /api/v1/models/{name}/versions/{ref}:
     get:
+      tags:
+      - versions
+      operationId: get_version
+      summary: Show a version.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: ref
+        schema:
+          type: string
+          minLength: 1
+        example: '1'
+        required: true
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/Version'
-      summary: Show a version.
-      tags:
-      - versions
-      operationId: get_version
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - read
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
-    - in: path
-      name: ref
-      required: true
-      schema:
-        type: string
-        minLength: 1
   /api/v1/models/{name}/versions/{ref}/steps:
     get:
-      responses:
-        default:
-          $ref: '#/components/responses/Problem'
-        '200':
-          description: Done.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Sequence'
-      summary: List the pruning sequence, with each step's alpha interval and scores.
       tags:
       - versions
       operationId: list_steps
-      security:
-      - key:
-        - read
+      summary: List the pruning sequence, with each step's alpha interval and scores.
       parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: ref
+        schema:
+          type: string
+          minLength: 1
+        example: '1'
+        required: true
       - in: query
         name: limit
         description: How many to list.
@@ -270,38 +374,39 @@ paths:
           minimum: 0
           maximum: 2147483647
         required: false
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
-    - in: path
-      name: ref
-      required: true
-      schema:
-        type: string
-        minLength: 1
-  /api/v1/models/{name}/versions/{ref}/tree:
-    get:
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Tree'
-      summary: Show a subtree's nodes as a flat list, parents first.
-      tags:
-      - versions
-      operationId: get_tree
+                $ref: '#/components/schemas/Sequence'
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - read
+  /api/v1/models/{name}/versions/{ref}/tree:
+    get:
+      tags:
+      - versions
+      operationId: get_tree
+      summary: Show a subtree's nodes as a flat list, parents first.
       parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: ref
+        schema:
+          type: string
+          minLength: 1
+        example: '1'
+        required: true
       - in: query
         name: step
         description: That step of the pruning sequence.
@@ -362,38 +467,39 @@ paths:
           minimum: 0
           maximum: 2147483647
         required: false
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
-    - in: path
-      name: ref
-      required: true
-      schema:
-        type: string
-        minLength: 1
-  /api/v1/models/{name}/versions/{ref}/importances:
-    get:
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Importances'
-      summary: Show how much each feature matters to a subtree.
-      tags:
-      - versions
-      operationId: get_importances
+                $ref: '#/components/schemas/Tree'
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - read
+  /api/v1/models/{name}/versions/{ref}/importances:
+    get:
+      tags:
+      - versions
+      operationId: get_importances
+      summary: Show how much each feature matters to a subtree.
       parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: ref
+        schema:
+          type: string
+          minLength: 1
+        example: '1'
+        required: true
       - in: query
         name: step
         description: That step of the pruning sequence.
@@ -438,84 +544,81 @@ paths:
           - impurity
           - permutation
         required: false
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
-    - in: path
-      name: ref
-      required: true
-      schema:
-        type: string
-        minLength: 1
-  /api/v1/models/{name}/versions/{ref}/archive:
-    post:
       responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Importances'
         default:
           $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - read
+  /api/v1/models/{name}/versions/{ref}/archive:
+    post:
+      tags:
+      - versions
+      operationId: archive_version
+      summary: Retire a version.
+      description: It keeps its record and its number, and no longer predicts. Refused while an alias points at it.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: ref
+        schema:
+          type: string
+          minLength: 1
+        example: latest
+        required: true
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/OptionalReason'
+            example:
+              reason: It was only a trial.
+      responses:
         '200':
           description: Done.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/Version'
-      summary: Retire a version.
-      description: It keeps its record and its number, and no longer predicts. Refused while an alias points at it.
-      tags:
-      - versions
-      operationId: archive_version
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - admin
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/OptionalReason'
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
-    - in: path
-      name: ref
-      required: true
-      schema:
-        type: string
-        minLength: 1
   /api/v1/models/{name}/versions/{ref}/predict:
     post:
-      responses:
-        default:
-          $ref: '#/components/responses/Problem'
-        '200':
-          description: Done.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Prediction'
-            text/csv:
-              schema:
-                type: string
-                contentMediaType: application/octet-stream
-            application/vnd.apache.arrow.stream:
-              schema:
-                type: string
-                contentMediaType: application/octet-stream
-      summary: Predict with a subtree of a version.
-      description: The answer is JSON, or CSV or Arrow by `Accept`.
       tags:
       - predictions
       operationId: predict
-      security:
-      - key:
-        - predict
+      summary: Predict with a subtree of a version.
+      description: The answer is JSON, or CSV or Arrow by `Accept`.
       parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: ref
+        schema:
+          type: string
+          minLength: 1
+        example: '1'
+        required: true
       - in: query
         name: encoding
         description: The file's text encoding.
@@ -569,6 +672,10 @@ paths:
           - string
           - number
           - 'null'
+          items:
+            type:
+            - string
+            - number
         required: false
       - in: query
         name: letter_case
@@ -634,43 +741,27 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/PredictionRequest'
+            example:
+              rows:
+              - island: Biscoe
+                bill_length_mm: 46.1
+                bill_depth_mm: 13.2
+                flipper_length_mm: 211
+                body_mass_g: 4500
+                sex: female
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/PredictionRequestForm'
-          text/csv:
-            schema:
-              type: string
-              contentMediaType: application/octet-stream
-          application/vnd.apache.arrow.stream:
-            schema:
-              type: string
-              contentMediaType: application/octet-stream
-          application/vnd.apache.parquet:
-            schema:
-              type: string
-              contentMediaType: application/octet-stream
+            encoding:
+              missing:
+                style: form
+                explode: true
           application/octet-stream:
             schema:
               type: string
+              format: binary
               contentMediaType: application/octet-stream
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
-    - in: path
-      name: ref
-      required: true
-      schema:
-        type: string
-        minLength: 1
-  /api/v1/models/{name}/predict:
-    post:
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
@@ -680,19 +771,32 @@ paths:
             text/csv:
               schema:
                 type: string
+                format: binary
                 contentMediaType: application/octet-stream
             application/vnd.apache.arrow.stream:
               schema:
                 type: string
+                format: binary
                 contentMediaType: application/octet-stream
-      summary: Predict with the alias `production`.
-      tags:
-      - predictions
-      operationId: predict_in_production
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - predict
+  /api/v1/models/{name}/predict:
+    post:
+      tags:
+      - predictions
+      operationId: predict_in_production
+      summary: Predict with the alias `production`.
       parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
       - in: query
         name: encoding
         description: The file's text encoding.
@@ -746,6 +850,10 @@ paths:
           - string
           - number
           - 'null'
+          items:
+            type:
+            - string
+            - number
         required: false
       - in: query
         name: letter_case
@@ -811,52 +919,70 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/PredictionRequest'
+            example:
+              rows:
+              - island: Biscoe
+                bill_length_mm: 46.1
+                bill_depth_mm: 13.2
+                flipper_length_mm: 211
+                body_mass_g: 4500
+                sex: female
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/PredictionRequestForm'
-          text/csv:
-            schema:
-              type: string
-              contentMediaType: application/octet-stream
-          application/vnd.apache.arrow.stream:
-            schema:
-              type: string
-              contentMediaType: application/octet-stream
-          application/vnd.apache.parquet:
-            schema:
-              type: string
-              contentMediaType: application/octet-stream
+            encoding:
+              missing:
+                style: form
+                explode: true
           application/octet-stream:
             schema:
               type: string
+              format: binary
               contentMediaType: application/octet-stream
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
-  /api/v1/models/{name}/versions/{ref}/explain:
-    post:
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Explanations'
-      summary: 'Say why each row gets its answer: its path, and each feature''s contribution.'
-      description: An archived version still explains, so that an answer that it once gave can be accounted for.
-      tags:
-      - predictions
-      operationId: explain
+                $ref: '#/components/schemas/Prediction'
+            text/csv:
+              schema:
+                type: string
+                format: binary
+                contentMediaType: application/octet-stream
+            application/vnd.apache.arrow.stream:
+              schema:
+                type: string
+                format: binary
+                contentMediaType: application/octet-stream
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - predict
+  /api/v1/models/{name}/versions/{ref}/explain:
+    post:
+      tags:
+      - predictions
+      operationId: explain
+      summary: 'Say why each row gets its answer: its path, and each feature''s contribution.'
+      description: An archived version still explains, so that an answer that it once gave can be accounted for.
       parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: ref
+        schema:
+          type: string
+          minLength: 1
+        example: '1'
+        required: true
       - in: query
         name: encoding
         description: The file's text encoding.
@@ -910,6 +1036,10 @@ paths:
           - string
           - number
           - 'null'
+          items:
+            type:
+            - string
+            - number
         required: false
       - in: query
         name: letter_case
@@ -977,57 +1107,59 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/PredictionRequest'
+            example:
+              rows:
+              - island: Biscoe
+                bill_length_mm: 46.1
+                bill_depth_mm: 13.2
+                flipper_length_mm: 211
+                body_mass_g: 4500
+                sex: female
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/PredictionRequestForm'
-          text/csv:
-            schema:
-              type: string
-              contentMediaType: application/octet-stream
-          application/vnd.apache.arrow.stream:
-            schema:
-              type: string
-              contentMediaType: application/octet-stream
-          application/vnd.apache.parquet:
-            schema:
-              type: string
-              contentMediaType: application/octet-stream
+            encoding:
+              missing:
+                style: form
+                explode: true
           application/octet-stream:
             schema:
               type: string
+              format: binary
               contentMediaType: application/octet-stream
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
-    - in: path
-      name: ref
-      required: true
-      schema:
-        type: string
-        minLength: 1
-  /api/v1/models/{name}/versions/{ref}/evaluate:
-    post:
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Evaluation'
-      summary: Score every step on labelled rows, and the chosen one in detail.
+                $ref: '#/components/schemas/Explanations'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - predict
+  /api/v1/models/{name}/versions/{ref}/evaluate:
+    post:
       tags:
       - predictions
       operationId: evaluate
-      security:
-      - key:
-        - read
+      summary: Score every step on labelled rows, and the chosen one in detail.
       parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: ref
+        schema:
+          type: string
+          minLength: 1
+        example: '1'
+        required: true
       - in: query
         name: encoding
         description: The file's text encoding.
@@ -1081,6 +1213,10 @@ paths:
           - string
           - number
           - 'null'
+          items:
+            type:
+            - string
+            - number
         required: false
       - in: query
         name: letter_case
@@ -1140,74 +1276,116 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/EvaluationRequest'
+            example:
+              rows:
+              - species: Adelie
+                island: Torgersen
+                bill_length_mm: 39.1
+                bill_depth_mm: 18.7
+                flipper_length_mm: 181
+                body_mass_g: 3750
+                sex: male
+              - species: Adelie
+                island: Torgersen
+                bill_length_mm: 39.5
+                bill_depth_mm: 17.4
+                flipper_length_mm: 186
+                body_mass_g: 3800
+                sex: female
+              - species: Adelie
+                island: Torgersen
+                bill_length_mm: 40.3
+                bill_depth_mm: 18.0
+                flipper_length_mm: 195
+                body_mass_g: 3250
+                sex: female
+              - species: Gentoo
+                island: Biscoe
+                bill_length_mm: 46.1
+                bill_depth_mm: 13.2
+                flipper_length_mm: 211
+                body_mass_g: 4500
+                sex: female
+              - species: Gentoo
+                island: Biscoe
+                bill_length_mm: 50.0
+                bill_depth_mm: 16.3
+                flipper_length_mm: 230
+                body_mass_g: 5700
+                sex: male
+              - species: Gentoo
+                island: Biscoe
+                bill_length_mm: 48.7
+                bill_depth_mm: 14.1
+                flipper_length_mm: 210
+                body_mass_g: 4450
+                sex: female
+              - species: Chinstrap
+                island: Dream
+                bill_length_mm: 46.5
+                bill_depth_mm: 17.9
+                flipper_length_mm: 192
+                body_mass_g: 3500
+                sex: female
+              - species: Chinstrap
+                island: Dream
+                bill_length_mm: 50.0
+                bill_depth_mm: 19.5
+                flipper_length_mm: 196
+                body_mass_g: 3900
+                sex: male
+              - species: Chinstrap
+                island: Dream
+                bill_length_mm: 51.3
+                bill_depth_mm: 19.2
+                flipper_length_mm: 193
+                body_mass_g: 3650
+                sex: male
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/EvaluationRequestForm'
-          text/csv:
-            schema:
-              type: string
-              contentMediaType: application/octet-stream
-          application/vnd.apache.arrow.stream:
-            schema:
-              type: string
-              contentMediaType: application/octet-stream
-          application/vnd.apache.parquet:
-            schema:
-              type: string
-              contentMediaType: application/octet-stream
+            encoding:
+              missing:
+                style: form
+                explode: true
           application/octet-stream:
             schema:
               type: string
+              format: binary
               contentMediaType: application/octet-stream
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
-    - in: path
-      name: ref
-      required: true
-      schema:
-        type: string
-        minLength: 1
-  /api/v1/models/{name}/versions/{ref}/export:
-    get:
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
-            text/plain:
+            application/json:
               schema:
-                type: string
-                contentMediaType: application/octet-stream
-            image/svg+xml:
-              schema:
-                type: string
-                contentMediaType: application/octet-stream
-            text/vnd.graphviz:
-              schema:
-                type: string
-                contentMediaType: application/octet-stream
-            text/html:
-              schema:
-                type: string
-                contentMediaType: application/octet-stream
-            application/octet-stream:
-              schema:
-                type: string
-                contentMediaType: application/octet-stream
-      summary: Download a subtree as rules, SQL, a drawing, ONNX or a report, or the version as its artifact.
-      tags:
-      - exports
-      operationId: export
+                $ref: '#/components/schemas/Evaluation'
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - read
+  /api/v1/models/{name}/versions/{ref}/export:
+    get:
+      tags:
+      - exports
+      operationId: export
+      summary: Download a subtree as rules, SQL, a drawing, ONNX or a report, or the version as its artifact.
       parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: ref
+        schema:
+          type: string
+          minLength: 1
+        example: '1'
+        required: true
       - in: query
         name: step
         description: That step of the pruning sequence.
@@ -1255,6 +1433,7 @@ paths:
           - onnx
           - report
           - artifact
+          example: rules
         required: true
       - in: query
         name: tree
@@ -1264,24 +1443,98 @@ paths:
           minimum: 0
           maximum: 2147483647
         required: false
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
-    - in: path
-      name: ref
-      required: true
-      schema:
-        type: string
-        minLength: 1
-  /api/v1/models/{name}/versions/{ref}/retrain:
-    post:
       responses:
+        '200':
+          description: Done.
+          content:
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
+                contentMediaType: application/octet-stream
+            text/plain:
+              schema:
+                type: string
+                format: binary
+                contentMediaType: application/octet-stream
+            image/svg+xml:
+              schema:
+                type: string
+                format: binary
+                contentMediaType: application/octet-stream
+            text/vnd.graphviz:
+              schema:
+                type: string
+                format: binary
+                contentMediaType: application/octet-stream
+            text/html:
+              schema:
+                type: string
+                format: binary
+                contentMediaType: application/octet-stream
         default:
           $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - read
+  /api/v1/models/{name}/versions/{ref}/retrain:
+    post:
+      tags:
+      - jobs
+      operationId: retrain
+      summary: Train a child of a version.
+      description: Whatever is not given, the data too, comes from `ref`; null resets a setting. No alias moves.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: ref
+        schema:
+          type: string
+          minLength: 1
+        example: '1'
+        required: true
+      - in: query
+        name: wait
+        description: Seconds to wait for the job to end.
+        schema:
+          type: number
+          default: 0.0
+          minimum: 0.0
+          maximum: 3600.0
+          example: 60
+        required: false
+      - in: header
+        name: Idempotency-Key
+        description: 'Makes a retry safe: the same key and request give the same job.'
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TrainingRequest'
+            example:
+              max_depth: 2
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/TrainingRequestForm'
+            encoding:
+              missing:
+                style: form
+                explode: true
+              features:
+                style: form
+                explode: true
+              ignore:
+                style: form
+                explode: true
+      responses:
         '201':
           description: Created.
           content:
@@ -1294,55 +1547,43 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Job'
-      summary: Train a child of a version.
-      description: Whatever is not given, the data too, comes from `ref`; null resets a setting. No alias moves.
-      tags:
-      - jobs
-      operationId: retrain
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - train
+  /api/v1/models/{name}/versions/{ref}/reproduce:
+    post:
+      tags:
+      - jobs
+      operationId: reproduce
+      summary: Refit a version from its stored data and settings, and compare the digests.
+      description: If that takes longer than `wait`, the answer is a job, whose `result` will say.
       parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: ref
+        schema:
+          type: string
+          minLength: 1
+        example: '1'
+        required: true
       - in: query
         name: wait
         description: Seconds to wait for the job to end.
         schema:
           type: number
-          default: 0.0
+          default: 60.0
           minimum: 0.0
           maximum: 3600.0
         required: false
-      - in: header
-        name: Idempotency-Key
-        description: 'Makes a retry safe: the same key and request give the same job.'
-        schema:
-          type: string
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/TrainingRequest'
-          multipart/form-data:
-            schema:
-              $ref: '#/components/schemas/TrainingRequestForm'
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
-    - in: path
-      name: ref
-      required: true
-      schema:
-        type: string
-        minLength: 1
-  /api/v1/models/{name}/versions/{ref}/reproduce:
-    post:
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
@@ -1355,55 +1596,17 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Job'
-      summary: Refit a version from its stored data and settings, and compare the digests.
-      description: If that takes longer than `wait`, the answer is a job, whose `result` will say.
-      tags:
-      - jobs
-      operationId: reproduce
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - train
-      parameters:
-      - in: query
-        name: wait
-        description: Seconds to wait for the job to end.
-        schema:
-          type: number
-          default: 60.0
-          minimum: 0.0
-          maximum: 3600.0
-        required: false
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
-    - in: path
-      name: ref
-      required: true
-      schema:
-        type: string
-        minLength: 1
   /api/v1/jobs:
     get:
-      responses:
-        default:
-          $ref: '#/components/responses/Problem'
-        '200':
-          description: Done.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/JobsPage'
-      summary: List jobs, newest first.
       tags:
       - jobs
       operationId: list_jobs
-      security:
-      - key:
-        - read
+      summary: List jobs, newest first.
       parameters:
       - in: query
         name: limit
@@ -1439,25 +1642,31 @@ paths:
           - failed
           - cancelled
         required: false
-  /api/v1/jobs/{id}:
-    get:
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Job'
-      summary: Show a job.
-      tags:
-      - jobs
-      operationId: get_job
+                $ref: '#/components/schemas/JobsPage'
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - read
+  /api/v1/jobs/{id}:
+    get:
+      tags:
+      - jobs
+      operationId: get_job
+      summary: Show a job.
       parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          minLength: 1
+        required: true
       - in: query
         name: wait
         description: Seconds to wait for the job to end.
@@ -1467,57 +1676,57 @@ paths:
           minimum: 0.0
           maximum: 3600.0
         required: false
-    parameters:
-    - in: path
-      name: id
-      required: true
-      schema:
-        type: string
-        minLength: 1
-  /api/v1/jobs/{id}/cancel:
-    post:
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/Job'
-      summary: Stop a job. It leaves no version.
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - read
+  /api/v1/jobs/{id}/cancel:
+    post:
       tags:
       - jobs
       operationId: cancel_job
-      security:
-      - key:
-        - train
-    parameters:
-    - in: path
-      name: id
-      required: true
-      schema:
-        type: string
-        minLength: 1
-  /api/v1/models/{name}/aliases:
-    get:
+      summary: Stop a job. It leaves no version.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          minLength: 1
+        required: true
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/AliasesPage'
-      summary: List a model's aliases, each with its last move.
+                $ref: '#/components/schemas/Job'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - train
+  /api/v1/models/{name}/aliases:
+    get:
       tags:
       - aliases
       operationId: list_aliases
-      security:
-      - key:
-        - read
+      summary: List a model's aliases, each with its last move.
       parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
       - in: query
         name: limit
         description: How many to list.
@@ -1536,32 +1745,39 @@ paths:
           minimum: 0
           maximum: 2147483647
         required: false
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
-  /api/v1/models/{name}/aliases/{alias}:
-    get:
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Move'
-      summary: Show where an alias points, who put it there and why.
-      tags:
-      - aliases
-      operationId: get_alias
+                $ref: '#/components/schemas/AliasesPage'
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - read
+  /api/v1/models/{name}/aliases/{alias}:
+    get:
+      tags:
+      - aliases
+      operationId: get_alias
+      summary: Show where an alias points, who put it there and why.
       parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: alias
+        schema:
+          type: string
+          minLength: 1
+        example: production
+        required: true
       - in: query
         name: at
         description: Show where the alias pointed at this time.
@@ -1569,60 +1785,80 @@ paths:
           type: string
           format: date-time
         required: false
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
-    - in: path
-      name: alias
-      required: true
-      schema:
-        type: string
-        minLength: 1
-    put:
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/Move'
-      summary: Point an alias at a version, and at most one selector's subtree of it.
-      description: Once this has answered, no process serves the old target.
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - read
+    put:
       tags:
       - aliases
       operationId: promote
-      security:
-      - key:
-        - admin
+      summary: Point an alias at a version, and at most one selector's subtree of it.
+      description: Once this has answered, no process serves the old target.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: alias
+        schema:
+          type: string
+          minLength: 1
+        example: staging
+        required: true
       requestBody:
         content:
           application/json:
             schema:
               $ref: '#/components/schemas/PromotionRequest'
-    delete:
+            example:
+              version: 1
+              rule: cv_1se
+              reason: It is smaller, and as good.
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/Move'
-      summary: Remove an alias. Its history stays, and a rollback brings it back.
-      tags:
-      - aliases
-      operationId: remove_alias
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - admin
+    delete:
+      tags:
+      - aliases
+      operationId: remove_alias
+      summary: Remove an alias. Its history stays, and a rollback brings it back.
       parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: alias
+        schema:
+          type: string
+          minLength: 1
+        example: staging
+        required: true
       - in: query
         name: reason
         description: Why; kept in the audit log.
@@ -1630,6 +1866,7 @@ paths:
           type: string
           maxLength: 2000
           pattern: \s*\S
+          example: The trial is over.
         required: true
       - in: query
         name: expected_revision
@@ -1639,151 +1876,210 @@ paths:
           minimum: 0
           maximum: 2147483647
         required: false
-  /api/v1/models/{name}/aliases/{alias}/history:
-    get:
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
-        '200':
-          description: Done.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/HistoryPage'
-      summary: List every move of an alias, newest first.
-      tags:
-      - aliases
-      operationId: list_moves
-      security:
-      - key:
-        - read
-      parameters:
-      - in: query
-        name: limit
-        description: How many to list.
-        schema:
-          type: integer
-          default: 100
-          minimum: 0
-          maximum: 10000
-        required: false
-      - in: query
-        name: offset
-        description: How many to skip.
-        schema:
-          type: integer
-          default: 0
-          minimum: 0
-          maximum: 2147483647
-        required: false
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
-    - in: path
-      name: alias
-      required: true
-      schema:
-        type: string
-        minLength: 1
-  /api/v1/models/{name}/aliases/{alias}/rollback:
-    post:
-      responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/Move'
-      summary: Undo the last move. A second rollback undoes the one before.
-      tags:
-      - aliases
-      operationId: roll_back
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - admin
+  /api/v1/models/{name}/aliases/{alias}/history:
+    get:
+      tags:
+      - aliases
+      operationId: list_moves
+      summary: List every move of an alias, newest first.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: alias
+        schema:
+          type: string
+          minLength: 1
+        example: production
+        required: true
+      - in: query
+        name: limit
+        description: How many to list.
+        schema:
+          type: integer
+          default: 100
+          minimum: 0
+          maximum: 10000
+        required: false
+      - in: query
+        name: offset
+        description: How many to skip.
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 2147483647
+        required: false
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/HistoryPage'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - read
+  /api/v1/models/{name}/aliases/{alias}/rollback:
+    post:
+      tags:
+      - aliases
+      operationId: roll_back
+      summary: Undo the last move. A second rollback undoes the one before.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: alias
+        schema:
+          type: string
+          minLength: 1
+        example: staging
+        required: true
       requestBody:
         content:
           application/json:
             schema:
               $ref: '#/components/schemas/MoveRequest'
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
-    - in: path
-      name: alias
-      required: true
-      schema:
-        type: string
-        minLength: 1
-  /api/v1/datasets:
-    post:
+            example:
+              reason: The last move was a mistake.
       responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Move'
         default:
           $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - admin
+  /api/v1/datasets:
+    post:
+      tags:
+      - datasets
+      operationId: store_dataset
+      summary: Store a table. It is read when it is used, with the reading options given then.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/InlineTable'
+            example:
+              rows:
+              - species: Adelie
+                island: Torgersen
+                bill_length_mm: 39.1
+                bill_depth_mm: 18.7
+                flipper_length_mm: 181
+                body_mass_g: 3750
+                sex: male
+              - species: Adelie
+                island: Torgersen
+                bill_length_mm: 39.5
+                bill_depth_mm: 17.4
+                flipper_length_mm: 186
+                body_mass_g: 3800
+                sex: female
+              - species: Adelie
+                island: Torgersen
+                bill_length_mm: 40.3
+                bill_depth_mm: 18.0
+                flipper_length_mm: 195
+                body_mass_g: 3250
+                sex: female
+              - species: Gentoo
+                island: Biscoe
+                bill_length_mm: 46.1
+                bill_depth_mm: 13.2
+                flipper_length_mm: 211
+                body_mass_g: 4500
+                sex: female
+              - species: Gentoo
+                island: Biscoe
+                bill_length_mm: 50.0
+                bill_depth_mm: 16.3
+                flipper_length_mm: 230
+                body_mass_g: 5700
+                sex: male
+              - species: Gentoo
+                island: Biscoe
+                bill_length_mm: 48.7
+                bill_depth_mm: 14.1
+                flipper_length_mm: 210
+                body_mass_g: 4450
+                sex: female
+              - species: Chinstrap
+                island: Dream
+                bill_length_mm: 46.5
+                bill_depth_mm: 17.9
+                flipper_length_mm: 192
+                body_mass_g: 3500
+                sex: female
+              - species: Chinstrap
+                island: Dream
+                bill_length_mm: 50.0
+                bill_depth_mm: 19.5
+                flipper_length_mm: 196
+                body_mass_g: 3900
+                sex: male
+              - species: Chinstrap
+                island: Dream
+                bill_length_mm: 51.3
+                bill_depth_mm: 19.2
+                flipper_length_mm: 193
+                body_mass_g: 3650
+                sex: male
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/InlineTableForm'
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+              contentMediaType: application/octet-stream
+      responses:
         '201':
           description: Created.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/Dataset'
-      summary: Store a table. It is read when it is used, with the reading options given then.
-      tags:
-      - datasets
-      operationId: store_dataset
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - train
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/InlineTable'
-          multipart/form-data:
-            schema:
-              $ref: '#/components/schemas/InlineTableForm'
-          text/csv:
-            schema:
-              type: string
-              contentMediaType: application/octet-stream
-          application/vnd.apache.arrow.stream:
-            schema:
-              type: string
-              contentMediaType: application/octet-stream
-          application/vnd.apache.parquet:
-            schema:
-              type: string
-              contentMediaType: application/octet-stream
-          application/octet-stream:
-            schema:
-              type: string
-              contentMediaType: application/octet-stream
     get:
-      responses:
-        default:
-          $ref: '#/components/responses/Problem'
-        '200':
-          description: Done.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/DatasetsPage'
-      summary: List the datasets, newest first.
       tags:
       - datasets
       operationId: list_datasets
-      security:
-      - key:
-        - train
+      summary: List the datasets, newest first.
       parameters:
       - in: query
         name: limit
@@ -1803,80 +2099,82 @@ paths:
           minimum: 0
           maximum: 2147483647
         required: false
-  /api/v1/datasets/{id}:
-    get:
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Dataset'
-      summary: Show a dataset's record.
-      tags:
-      - datasets
-      operationId: get_dataset
+                $ref: '#/components/schemas/DatasetsPage'
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - train
-    parameters:
-    - in: path
-      name: id
-      required: true
-      schema:
-        type: string
-        minLength: 1
-  /api/v1/datasets/{id}/erase:
-    post:
+  /api/v1/datasets/{id}:
+    get:
+      tags:
+      - datasets
+      operationId: get_dataset
+      summary: Show a dataset's record.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          minLength: 1
+        required: true
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/Dataset'
-      summary: Erase a dataset's rows.
-      description: Its hash stays. Its versions still predict, but cannot be reproduced until the same file is stored again.
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - train
+  /api/v1/datasets/{id}/erase:
+    post:
       tags:
       - datasets
       operationId: erase_dataset
-      security:
-      - key:
-        - admin
+      summary: Erase a dataset's rows.
+      description: Its hash stays. Its versions still predict, but cannot be reproduced until the same file is stored again.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          minLength: 1
+        required: true
       requestBody:
         content:
           application/json:
             schema:
               $ref: '#/components/schemas/OptionalReason'
-    parameters:
-    - in: path
-      name: id
-      required: true
-      schema:
-        type: string
-        minLength: 1
-  /api/v1/audit:
-    get:
+            example:
+              reason: The rows may no longer be kept.
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/EventsPage'
-      summary: List events, newest first.
+                $ref: '#/components/schemas/Dataset'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - admin
+  /api/v1/audit:
+    get:
       tags:
       - audit
       operationId: list_events
-      security:
-      - key:
-        - read
+      summary: List events, newest first.
       parameters:
       - in: query
         name: limit
@@ -1938,24 +2236,24 @@ paths:
           type: string
           format: date-time
         required: false
-  /api/v1/audit/verify:
-    get:
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Verification'
-      summary: Check the chain, and every version, artifact, step row, alias, dataset and key against it.
-      tags:
-      - audit
-      operationId: verify
+                $ref: '#/components/schemas/EventsPage'
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - read
+  /api/v1/audit/verify:
+    get:
+      tags:
+      - audit
+      operationId: verify
+      summary: Check the chain, and every version, artifact, step row, alias, dataset and key against it.
       parameters:
       - in: query
         name: head
@@ -1963,46 +2261,49 @@ paths:
         schema:
           type: string
         required: false
-  /api/v1/keys:
-    post:
       responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Verification'
         default:
           $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - read
+  /api/v1/keys:
+    post:
+      tags:
+      - keys
+      operationId: create_key
+      summary: Make a key. From the first one on, every call needs one.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/KeyRequest'
+            example:
+              name: checkout
+              role: predict
+      responses:
         '201':
           description: Created.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/NewKey'
-      summary: Make a key. From the first one on, every call needs one.
-      tags:
-      - keys
-      operationId: create_key
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - admin
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/KeyRequest'
     get:
-      responses:
-        default:
-          $ref: '#/components/responses/Problem'
-        '200':
-          description: Done.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/KeysPage'
-      summary: List the keys, without their secrets.
       tags:
       - keys
       operationId: list_keys
-      security:
-      - key:
-        - admin
+      summary: List the keys, without their secrets.
       parameters:
       - in: query
         name: limit
@@ -2022,78 +2323,91 @@ paths:
           minimum: 0
           maximum: 2147483647
         required: false
-  /api/v1/keys/{name}:
-    delete:
       responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/KeysPage'
         default:
           $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - admin
+  /api/v1/keys/{name}:
+    delete:
+      tags:
+      - keys
+      operationId: revoke_key
+      summary: Revoke a key. Once this has answered, no process accepts it.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: checkout
+        required: true
+      responses:
         '200':
           description: Done.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/Key'
-      summary: Revoke a key. Once this has answered, no process accepts it.
-      tags:
-      - keys
-      operationId: revoke_key
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - admin
-    parameters:
-    - in: path
-      name: name
-      required: true
-      schema:
-        type: string
-        minLength: 1
   /healthz:
     get:
-      responses:
-        default:
-          $ref: '#/components/responses/Problem'
-        '200':
-          description: Done.
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Health'
-      summary: Say that the process is alive.
       tags:
       - health
       operationId: alive
-      security: []
-  /readyz:
-    get:
+      summary: Say that the process is alive.
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/Health'
-      summary: Say that the database is reachable and the kernels are compiled.
+        default:
+          $ref: '#/components/responses/Problem'
+      security: []
+  /readyz:
+    get:
       tags:
       - health
       operationId: ready
+      summary: Say that the database is reachable and the kernels are compiled.
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        default:
+          $ref: '#/components/responses/Problem'
       security: []
   /metrics:
     get:
+      tags:
+      - health
+      operationId: metrics
+      summary: Give this server's metrics, and those of the queue, in Prometheus's text format.
       responses:
-        default:
-          $ref: '#/components/responses/Problem'
         '200':
           description: Done.
           content:
             text/plain:
               schema:
                 type: string
-      summary: Give this server's metrics, and those of the queue, in Prometheus's text format.
-      tags:
-      - health
-      operationId: metrics
+        default:
+          $ref: '#/components/responses/Problem'
       security:
       - key:
         - read
@@ -2121,48 +2435,6 @@ tags:
 openapi: 3.1.0
 components:
   schemas:
-    Error:
-      type: object
-      properties:
-        code:
-          type: integer
-          description: Error code
-        status:
-          type: string
-          description: Error name
-        message:
-          type: string
-          description: Error message
-        errors:
-          type: object
-          description: Errors
-          additionalProperties: {}
-      additionalProperties: false
-    PaginationMetadata:
-      type: object
-      properties:
-        total:
-          type: integer
-          description: Total number of items.
-        total_pages:
-          type: integer
-          description: Total number of pages.
-        first_page:
-          type: integer
-          description: First available page number.
-        last_page:
-          type: integer
-          description: Last available page number.
-        page:
-          type: integer
-          description: Current page number.
-        previous_page:
-          type: integer
-          description: Previous page number.
-        next_page:
-          type: integer
-          description: Next page number.
-      additionalProperties: false
     Problem:
       type: object
       properties:
@@ -2303,6 +2575,10 @@ components:
           - string
           - number
           - 'null'
+          items:
+            type:
+            - string
+            - number
         letter_case:
           type:
           - string
@@ -2317,11 +2593,13 @@ components:
           type: array
           items:
             type: object
+            additionalProperties: {}
         columns:
           description: One list a column.
           type: object
           additionalProperties:
             type: array
+            items: {}
         dataset:
           type:
           - string
@@ -2339,63 +2617,62 @@ components:
       properties:
         data:
           description: The table.
-          format: binary
           type: string
+          format: binary
         encoding:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The file's text encoding.
+          example: ''
         delimiter:
-          type:
-          - string
-          - 'null'
+          type: string
           description: What separates the cells of a line.
+          example: ''
         sheet:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The name of the workbook's sheet; the first by default.
+          example: ''
         decimal:
-          type:
-          - string
-          - 'null'
+          type: string
           description: 'The decimal mark: a point or a comma.'
+          example: ''
         date_order:
-          type:
-          - string
-          - 'null'
+          type: string
           description: Whether the day or the month comes first.
           enum:
           - dmy
           - mdy
-          - null
+          example: ''
         missing:
           description: More marks that mean a missing value.
           type:
           - array
           - string
           - number
-          - 'null'
+          items:
+            type:
+            - string
+            - number
+          example: []
         letter_case:
-          type:
-          - string
-          - 'null'
+          type: string
           description: Whether levels that differ only in case are one.
           enum:
           - fold
           - keep
-          - null
+          example: ''
         dataset:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The id of a stored dataset.
+          example: ''
         baseline:
           description: What serves now; the alias `production` by default.
+          example:
+            ref: production
           $ref: '#/components/schemas/Contender'
         candidate:
           description: What might take its place; `latest` by default.
+          example:
+            ref: latest
           $ref: '#/components/schemas/Contender'
       additionalProperties: false
     Step:
@@ -3088,6 +3365,10 @@ components:
           - string
           - number
           - 'null'
+          items:
+            type:
+            - string
+            - number
         letter_case:
           type:
           - string
@@ -3102,64 +3383,62 @@ components:
           type: array
           items:
             type: object
+            additionalProperties: {}
         columns:
           description: One list a column.
           type: object
           additionalProperties:
             type: array
+            items: {}
       additionalProperties: false
     PredictionRequestForm:
       type: object
       properties:
         data:
           description: The table.
-          format: binary
           type: string
+          format: binary
         encoding:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The file's text encoding.
+          example: ''
         delimiter:
-          type:
-          - string
-          - 'null'
+          type: string
           description: What separates the cells of a line.
+          example: ''
         sheet:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The name of the workbook's sheet; the first by default.
+          example: ''
         decimal:
-          type:
-          - string
-          - 'null'
+          type: string
           description: 'The decimal mark: a point or a comma.'
+          example: ''
         date_order:
-          type:
-          - string
-          - 'null'
+          type: string
           description: Whether the day or the month comes first.
           enum:
           - dmy
           - mdy
-          - null
+          example: ''
         missing:
           description: More marks that mean a missing value.
           type:
           - array
           - string
           - number
-          - 'null'
+          items:
+            type:
+            - string
+            - number
+          example: []
         letter_case:
-          type:
-          - string
-          - 'null'
+          type: string
           description: Whether levels that differ only in case are one.
           enum:
           - fold
           - keep
-          - null
+          example: ''
       additionalProperties: false
     RowWarning:
       type: object
@@ -3411,6 +3690,10 @@ components:
           - string
           - number
           - 'null'
+          items:
+            type:
+            - string
+            - number
         letter_case:
           type:
           - string
@@ -3425,11 +3708,13 @@ components:
           type: array
           items:
             type: object
+            additionalProperties: {}
         columns:
           description: One list a column.
           type: object
           additionalProperties:
             type: array
+            items: {}
         dataset:
           type:
           - string
@@ -3441,58 +3726,53 @@ components:
       properties:
         data:
           description: The table.
-          format: binary
           type: string
+          format: binary
         encoding:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The file's text encoding.
+          example: ''
         delimiter:
-          type:
-          - string
-          - 'null'
+          type: string
           description: What separates the cells of a line.
+          example: ''
         sheet:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The name of the workbook's sheet; the first by default.
+          example: ''
         decimal:
-          type:
-          - string
-          - 'null'
+          type: string
           description: 'The decimal mark: a point or a comma.'
+          example: ''
         date_order:
-          type:
-          - string
-          - 'null'
+          type: string
           description: Whether the day or the month comes first.
           enum:
           - dmy
           - mdy
-          - null
+          example: ''
         missing:
           description: More marks that mean a missing value.
           type:
           - array
           - string
           - number
-          - 'null'
+          items:
+            type:
+            - string
+            - number
+          example: []
         letter_case:
-          type:
-          - string
-          - 'null'
+          type: string
           description: Whether levels that differ only in case are one.
           enum:
           - fold
           - keep
-          - null
+          example: ''
         dataset:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The id of a stored dataset.
+          example: ''
       additionalProperties: false
     StepScore:
       type: object
@@ -3660,6 +3940,10 @@ components:
           - string
           - number
           - 'null'
+          items:
+            type:
+            - string
+            - number
         letter_case:
           type:
           - string
@@ -3674,11 +3958,13 @@ components:
           type: array
           items:
             type: object
+            additionalProperties: {}
         columns:
           description: One list a column.
           type: object
           additionalProperties:
             type: array
+            items: {}
         dataset:
           type:
           - string
@@ -3810,11 +4096,13 @@ components:
           - object
           - string
           - 'null'
+          additionalProperties: {}
         costs:
           description: The cost of each mistake, by true class, then predicted class.
           type:
           - object
           - 'null'
+          additionalProperties: {}
         prune_by:
           type:
           - string
@@ -3909,232 +4197,195 @@ components:
       properties:
         data:
           description: The table.
-          format: binary
           type: string
+          format: binary
         encoding:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The file's text encoding.
+          example: ''
         delimiter:
-          type:
-          - string
-          - 'null'
+          type: string
           description: What separates the cells of a line.
+          example: ''
         sheet:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The name of the workbook's sheet; the first by default.
+          example: ''
         decimal:
-          type:
-          - string
-          - 'null'
+          type: string
           description: 'The decimal mark: a point or a comma.'
+          example: ''
         date_order:
-          type:
-          - string
-          - 'null'
+          type: string
           description: Whether the day or the month comes first.
           enum:
           - dmy
           - mdy
-          - null
+          example: ''
         missing:
           description: More marks that mean a missing value.
           type:
           - array
           - string
           - number
-          - 'null'
+          items:
+            type:
+            - string
+            - number
+          example: []
         letter_case:
-          type:
-          - string
-          - 'null'
+          type: string
           description: Whether levels that differ only in case are one.
           enum:
           - fold
           - keep
-          - null
+          example: ''
         dataset:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The id of a stored dataset.
+          example: ''
         target:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The column to predict. Required, unless inherited.
+          example: species
         algorithm:
-          type:
-          - string
-          - 'null'
+          type: string
           description: '`cart` by default.'
           enum:
           - cart
           - forest
           - id3
           - c45
-          - null
+          example: ''
         task:
-          type:
-          - string
-          - 'null'
+          type: string
           description: Inferred from the target by default.
           enum:
           - classification
           - regression
-          - null
+          example: ''
         features:
-          type:
-          - array
-          - 'null'
+          type: array
           description: The columns to use, in order; by default all that have no other role.
+          example: []
           items:
             type: string
         ignore:
-          type:
-          - array
-          - 'null'
+          type: array
           description: Columns to leave out.
+          example: []
           items:
             type: string
         types:
-          type:
-          - object
-          - 'null'
+          type: object
           description: '`numeric`, `categorical` or `date`, by column.'
+          example: ''
           additionalProperties:
             type: string
         criterion:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The impurity.
           enum:
           - gini
           - entropy
           - error
           - squared_error
-          - null
+          example: ''
         min_samples_leaf:
-          type:
-          - integer
-          - 'null'
+          type: integer
           description: The fewest rows in a leaf; 3 for a CART tree.
+          example: ''
         min_samples_split:
-          type:
-          - integer
-          - 'null'
+          type: integer
           description: The fewest rows in a node that is split.
+          example: ''
         max_depth:
-          type:
-          - integer
-          - 'null'
+          type: integer
           description: The greatest depth; none by default.
+          example: ''
         max_leaf_nodes:
-          type:
-          - integer
-          - 'null'
+          type: integer
           description: The most leaves, grown best first; none by default.
+          example: ''
         min_impurity_decrease:
-          type:
-          - number
-          - 'null'
+          type: number
           description: The least weighted gain of a split.
+          example: ''
         categorical_split:
-          type:
-          - string
-          - 'null'
+          type: string
           description: How levels are divided.
           enum:
           - subset
           - one_vs_rest
-          - null
+          example: ''
         level_penalty:
-          type:
-          - number
-          - 'null'
+          type: number
           description: How much of a many-level column's gain by luck is taken off; 0 is off.
+          example: ''
         missing_rule:
-          type:
-          - string
-          - 'null'
+          type: string
           description: Whether missing values may carry a risk of their own (`learned`, the default), or only follow surrogates.
           enum:
           - learned
           - surrogates
-          - null
+          example: ''
         max_surrogates:
-          type:
-          - integer
-          - 'null'
+          type: integer
           description: Stand-in splits kept for missing values; 5 for a CART tree.
+          example: ''
         confidence:
-          type:
-          - number
-          - 'null'
+          type: number
           description: Turns on C4.5's error-based pruning; 0.25 is usual.
+          example: ''
         weight:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The column of row weights.
+          example: ''
         priors:
           description: A share for each class, or `balanced`.
           type:
           - object
           - string
-          - 'null'
+          additionalProperties: {}
+          example: ''
         costs:
           description: The cost of each mistake, by true class, then predicted class.
-          type:
-          - object
-          - 'null'
+          type: object
+          additionalProperties: {}
+          example: ''
         prune_by:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The risk that pruning weighs against size.
           enum:
           - impurity
           - error
-          - null
+          example: ''
         cv_folds:
-          type:
-          - integer
-          - 'null'
+          type: integer
           description: 10 for a tree; 0 scores nothing and serves step 0.
+          example: ''
         cv_fold_column:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The column that gives each row's fold.
+          example: ''
         cv_group_column:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The column whose groups stay within one fold.
+          example: ''
         cv_time_column:
-          type:
-          - string
-          - 'null'
+          type: string
           description: 'The column of times: each fold is scored on later rows.'
+          example: ''
         validation_fraction:
-          type:
-          - number
-          - 'null'
+          type: number
           description: The share of rows held out to score the steps.
+          example: ''
         validation_dataset:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The id of a stored dataset that scores the steps.
+          example: ''
         cv_metric:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The score that picks the optimum.
           enum:
           - brier
@@ -4142,44 +4393,38 @@ components:
           - cost
           - mse
           - mae
-          - null
+          example: ''
         rule:
-          type:
-          - string
-          - 'null'
+          type: string
           description: The version's default subtree.
           enum:
           - cv_min
           - cv_1se
           - unpruned
-          - null
+          example: ''
         n_trees:
-          type:
-          - integer
-          - 'null'
+          type: integer
           description: Trees in a forest.
+          example: ''
         max_features:
           description: 'Columns drawn at each node: a count, a share, `sqrt` or `all`.'
           type:
           - number
           - string
-          - 'null'
+          example: ''
         sample_fraction:
-          type:
-          - number
-          - 'null'
+          type: number
           description: The size of each tree's bootstrap sample, as a share of the rows.
+          example: ''
         seed:
-          type:
-          - integer
-          - 'null'
+          type: integer
           description: 0 by default.
+          example: ''
         note:
-          type:
-          - string
-          - 'null'
+          type: string
           maxLength: 10000
           description: Free text.
+          example: ''
       additionalProperties: false
     Job:
       type: object
@@ -4452,19 +4697,21 @@ components:
           type: array
           items:
             type: object
+            additionalProperties: {}
         columns:
           description: One list a column.
           type: object
           additionalProperties:
             type: array
+            items: {}
       additionalProperties: false
     InlineTableForm:
       type: object
       properties:
         data:
           description: The table.
-          format: binary
           type: string
+          format: binary
       additionalProperties: false
     Dataset:
       type: object

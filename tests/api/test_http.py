@@ -109,3 +109,12 @@ def test_a_broken_chunked_body_is_the_senders_fault(start_server):
                 connection.shutdown(socket.SHUT_WR)
                 assert connection.makefile("rb").readline().startswith(b"HTTP/1.1 400"), (path, chunks)
     assert server.api.read("/datasets")["total"] == 1
+
+
+def test_a_list_comes_as_json_or_as_repeated_parts_and_a_blank_part_is_not_given(api):
+    table = {"data": ("table.csv", "a,2020,c,y\n1,2,3,p\n4,5,6,q\n")}
+    exact = {name: str(value) for name, value in EXACT.items()} | {"max_depth": "", "weight": ""}
+    for sent, ignored in ((["a", "2020"], ["a", "2020"]), ("2020", ["2020"]), ('["a", "c"]', ["a", "c"])):
+        job = expect(api.post("/models/m/versions?wait=60", data=exact | {"ignore": sent}, files=table), 201)
+        assert job["settings"] == EXACT | {"ignore": ignored}
+    assert "2 times" in refusal(api.post("/models/m/versions", data=exact | {"seed": ["1", "2"]}, files=table))

@@ -3,31 +3,13 @@
 import csv
 import io
 import re
-import shutil
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from cart_service import demo
 from tests import harness
 
-FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 MARKUP = "<img src=x onerror=alert(1)></title></option>\"'&amp;{{7*7}}"
-expect.set_options(timeout=harness.PATIENCE * 1000)
-
-
-@pytest.fixture
-def page():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=FLAGS.split()).new_page()
-        page.set_default_timeout(harness.PATIENCE * 1000)
-        errors = []
-        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-        page.on("pageerror", lambda error: errors.append(error))
-        yield page
-    assert not errors
 
 
 def upload(page, url, name, content):

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 import orjson
-from marshmallow import Schema, fields
+from marshmallow import Schema
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from cart_engine import InputError
 from cart_service import serving, tables, training
 from cart_service.api.schemas import Reading
-from cart_service.api.validation import load, once_each
+from cart_service.api.validation import filled_in, from_text, load, once_each
 from cart_service.common.files import GZIP
 from cart_service.errors import Refusal, TooLarge, UnsupportedType
 from cart_service.limits import MB, enforce
@@ -29,7 +29,7 @@ JSON, MULTIPART, CSV, ARROW = (
     "text/csv",
     "application/vnd.apache.arrow.stream",
 )
-FILE_TYPES = (CSV, ARROW, "application/vnd.apache.parquet", "application/octet-stream")
+ANY_FILE = "application/octet-stream"
 UNDECLARED = ("", "application/x-www-form-urlencoded")  # what `curl -d` sends with JSON
 READING = frozenset(Reading().fields)
 # Clients declare these whatever the file holds, and the reader tries UTF-8 first in any case.
@@ -169,7 +169,7 @@ def _read_form(call: Call, schema: Schema) -> Body:
     call.max_content_length = limits.max_upload_bytes + MB  # room for the settings
     call.max_form_memory_size = max(limits.max_json_bytes, MB)
     try:
-        form, files = once_each(call.form, "field"), once_each(call.files, "part")
+        form, files = filled_in(call.form), once_each(call.files, "part")
     except RequestEntityTooLarge:
         raise TooLarge(
             f"The form is past the limit of {limits.max_upload_bytes:,} bytes (CART_MAX_UPLOAD_BYTES), "
@@ -182,19 +182,5 @@ def _read_form(call: Call, schema: Schema) -> Body:
     if "data" in form or files.keys() - {"data"}:
         raise InputError("Send the table as a file in the part `data`. With curl: -F data=@table.csv")
     file = files.get("data")
-    given = load(schema, from_text(schema, form))
+    given = load(schema, from_text(schema, form, "field"))
     return Body(given) if file is None else Body(given, file.stream, file.filename, file.mimetype_params.get("charset"))
-
-
-def from_text(schema: Schema, given: Mapping[str, str]) -> dict[str, Any]:
-    """Read the values of a form or a query: text as it is, anything else as JSON if it is that."""
-
-    def value(name: str, text: str) -> Any:
-        if isinstance(schema.fields.get(name), fields.String):
-            return text
-        try:
-            return orjson.loads(text)
-        except orjson.JSONDecodeError:
-            return text
-
-    return {name: value(name, text) for name, text in given.items()}

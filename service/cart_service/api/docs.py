@@ -2,22 +2,22 @@
 
 from functools import cache
 
-import orjson
-import yaml
-from apispec import APISpec
 from flask import Flask, Response
 from flask_swagger_ui import get_swaggerui_blueprint
 
+from cart_service.api.resource import Resource
 from cart_service.web.guard import requires
 
 
-def install(app: Flask, spec: APISpec) -> None:
+def install(app: Flask, mounted: list[tuple[str, Resource]]) -> None:
+    """`mounted` gives each resource with the prefix of its paths."""
     for_any_key = requires("predict", password=True)
 
     @cache
     def as_yaml() -> str:
-        plain = orjson.loads(orjson.dumps(spec.to_dict(), option=orjson.OPT_NON_STR_KEYS))  # no anchors or tags
-        return yaml.safe_dump(plain, sort_keys=False, width=120)
+        from cart_service.api import specification  # only here, so that a server starts without apispec and yaml
+
+        return specification.as_yaml(mounted)
 
     @app.get("/openapi.yaml")
     @for_any_key

@@ -74,6 +74,10 @@ def _field(setting: Setting, allow_none: bool = True) -> fields.Field:
         case ("by name",):
             return fields.Dict(Text(), Text(), **options)
     options["metadata"]["type"] = list(setting.types) if len(setting.types) > 1 else setting.types[0]
+    if "array" in setting.types:
+        options["metadata"]["items"] = {"type": ["string", "number"]}
+    if "object" in setting.types:
+        options["metadata"]["additionalProperties"] = {}
     return fields.Raw(**options)
 
 
@@ -88,8 +92,10 @@ _Training: Any = _schema("Training", TRAINING)
 
 class InlineTable(Schema):
     # Cells are checked a column at a time by the table reader, some thirty times faster than here.
-    rows = fields.Raw(**about("One object a row.", type="array", items={"type": "object"}))
-    columns = fields.Raw(**about("One list a column.", type="object", additionalProperties={"type": "array"}))
+    rows = fields.Raw(**about("One object a row.", type="array", items={"type": "object", "additionalProperties": {}}))
+    columns = fields.Raw(
+        **about("One list a column.", type="object", additionalProperties={"type": "array", "items": {}})
+    )
 
 
 class AnyTable(InlineTable):

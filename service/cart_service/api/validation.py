@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+import orjson
 from marshmallow import Schema, ValidationError, fields, validate
 from werkzeug.datastructures import MultiDict
 
@@ -75,11 +76,48 @@ def refuse_unknown(given: Mapping[str, Any], known: Any, noun: str) -> None:
             raise InputError(f"Unknown {noun} {name[:100]!r}.{hint}")
 
 
+def from_text(schema: Schema, given: MultiDict, noun: str) -> dict[str, Any]:
+    """Read the values of a form or a query: text as it is, anything else as JSON if it is that.
+
+    A list comes as JSON too, or as its name repeated for each member, which is how generated clients send one.
+    """
+    read: dict[str, Any] = {}
+    for name, texts in given.lists():
+        field = schema.fields.get(name)
+        value = texts[0] if isinstance(field, fields.String) else _json_or_text(texts[0])
+        if field and takes_a_list(field) and (len(texts) > 1 or not isinstance(value, list | None)):
+            value = texts if len(texts) > 1 or isinstance(field, fields.List) else value
+        elif len(texts) > 1:
+            raise _repeated(noun, name, len(texts))
+        read[name] = value
+    return read
+
+
+def takes_a_list(field: fields.Field) -> bool:
+    return isinstance(field, fields.List) or "array" in field.metadata.get("type", ())
+
+
+def filled_in(form: MultiDict) -> MultiDict:
+    """Leave out the fields that a form sent blank."""
+    return MultiDict([(name, text) for name, text in form.items(multi=True) if text])
+
+
 def once_each(given: MultiDict, noun: str) -> dict[str, Any]:
     for name, values in given.lists():
         if len(values) > 1:
-            raise InputError(f"The {noun} {name[:100]!r} is given {len(values)} times. Give it once.")
+            raise _repeated(noun, name, len(values))
     return given.to_dict()
+
+
+def _repeated(noun: str, name: str, times: int) -> InputError:
+    return InputError(f"The {noun} {name[:100]!r} is given {times} times. Give it once.")
+
+
+def _json_or_text(text: str) -> Any:
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        return text
 
 
 def _sentences(messages: Any, path: tuple[str, ...]) -> Iterator[str]:

@@ -6,10 +6,11 @@ from typing import Any, Literal
 
 from flask import Blueprint, Response, url_for
 from marshmallow import Schema
+from werkzeug.datastructures import MultiDict
 
 from cart_service.access import LOCAL_CALLER, ROLES
 from cart_service.api import bodies
-from cart_service.api.validation import count, load, once_each
+from cart_service.api.validation import count, from_text, load, once_each
 from cart_service.display.templating import environment
 from cart_service.errors import Unauthenticated
 from cart_service.limits import MB
@@ -70,7 +71,7 @@ def page(
 def checked(schema: Schema, given: Mapping[str, str], noun: str = "field") -> dict[str, Any]:
     """Check a form or a query as the API would. A field left blank is not given."""
     filled = {name: text.replace("\r\n", "\n") for name, text in given.items() if text and name != cookie.FIELD}
-    return load(schema, bodies.from_text(schema, filled), noun)
+    return load(schema, from_text(schema, MultiDict(filled), noun), noun)
 
 
 def render(call: Call, template: str, status: int = 200, /, **values: Any) -> Response:

@@ -1,0 +1,58 @@
+"""Every example in the specification, which /docs fills in, is accepted as it stands."""
+
+import orjson
+import pytest
+import yaml
+
+from cart_service import demo
+from cart_service.registry import keys
+from cart_service.runtime import load_kernels
+from tests.harness import expect
+
+pytestmark = pytest.mark.database("sqlite")
+
+# Some calls need what others leave behind. The rest go in the specification's order.
+FIRST = ("train", "retrain", "promote", "store_dataset", "remove_alias")
+LAST = ("archive_version", "erase_dataset", "cancel_job")
+
+
+def requests_of(operation, schemas):
+    """Yield the example in each form of body. A form holds every field, as /docs sends it."""
+    for media_type, content in operation.get("requestBody", {"content": {None: {}}})["content"].items():
+        if media_type == "application/json":
+            yield {"json": content["example"]}
+        elif media_type == "multipart/form-data":
+            members = schemas[content["schema"]["$ref"].rpartition("/")[2]]["properties"]
+            examples = {name: member["example"] for name, member in members.items() if name != "data"}
+            form = {name: orjson.dumps(each) if isinstance(each, dict) else each for name, each in examples.items()}
+            yield {"data": form, "files": {"data": demo.PENGUINS.read_bytes()}}
+        elif media_type:
+            yield {"content": demo.PENGUINS.read_bytes(), "headers": {"Content-Type": media_type}}
+        else:
+            yield {}
+
+
+def test_every_example_is_accepted(service, db, monkeypatch):
+    load_kernels()
+    api, ids = service.client(keys.create(db, "ana", "admin", "test")[1]), {}
+    specification = yaml.load(api.get(f"{api.url}/openapi.yaml").text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    operations = {
+        operation["operationId"]: (method, path, operation)
+        for path, methods in specification["paths"].items()
+        for method, operation in methods.items()
+    }
+    assert len(operations) > 30
+    for name in (*FIRST, *(name for name in operations if name not in FIRST + LAST), *LAST):
+        method, path, operation = operations[name]
+        if name == "cancel_job":  # the one call that needs a job to be unfinished
+            monkeypatch.setattr(service, "run_queued_jobs", lambda: None)
+            ids["jobs"] = expect(api.post("/models/penguins/versions/1/retrain"), 202)["id"]
+        values, query = {"id": ids.get(operation["tags"][0])}, {}
+        for parameter in operation.get("parameters", ()):
+            if (example := parameter.get("example", parameter["schema"].get("example"))) is not None:
+                (values if parameter["in"] == "path" else query)[parameter["name"]] = example
+        for request in requests_of(operation, specification["components"]["schemas"]):
+            answer = api.request(method, api.url + path.format_map(values), params=query, **request)
+            assert answer.status_code in (200, 201), (name, answer.text)
+            if name in ("train", "store_dataset"):
+                ids[operation["tags"][0]] = answer.json()["id"]

@@ -1,0 +1,31 @@
+"""A real browser. Any error in its console fails the test, unless it only reports an answer's status."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.harness import PATIENCE
+
+FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+REFUSED = "the server responded with a status of 4"
+
+
+@pytest.fixture(scope="module")  # Playwright runs an event loop, which other modules' tests must not find running
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    expect.set_options(timeout=15000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS.split())
+
+
+@pytest.fixture
+def page(browser):
+    errors = []
+    with browser.new_context() as context:
+        context.set_default_timeout(15000)
+        context.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        context.on("weberror", lambda error: errors.append(str(error.error)))
+        yield context.new_page()
+    assert [error for error in errors if REFUSED not in error] == []
