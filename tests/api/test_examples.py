@@ -4,9 +4,8 @@ import orjson
 import pytest
 import yaml
 
-from cart_service import demo
+from cart_service import demo, runtime
 from cart_service.registry import keys
-from cart_service.runtime import load_kernels
 from tests.harness import expect
 
 pytestmark = pytest.mark.database("sqlite")
@@ -33,7 +32,7 @@ def requests_of(operation, schemas):
 
 
 def test_every_example_is_accepted(service, db, monkeypatch):
-    load_kernels()
+    monkeypatch.setattr(runtime.kernels_ready, "is_set", lambda: True)  # only a real server waits for them
     api, ids = service.client(keys.create(db, "ana", "admin", "test")[1]), {}
     specification = yaml.load(api.get(f"{api.url}/openapi.yaml").text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     operations = {

@@ -15,7 +15,7 @@ REFUSED = "the server responded with a status of 4"
 def browser():
     if not (chromium := shutil.which("chromium")):
         pytest.skip("Chromium is not installed")
-    expect.set_options(timeout=15000)
+    expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=FLAGS.split())
 
@@ -24,7 +24,7 @@ def browser():
 def page(browser):
     errors = []
     with browser.new_context() as context:
-        context.set_default_timeout(15000)
+        context.set_default_timeout(PATIENCE * 1000)
         context.on("console", lambda message: message.type == "error" and errors.append(message.text))
         context.on("weberror", lambda error: errors.append(str(error.error)))
         yield context.new_page()

@@ -58,7 +58,7 @@ def _describe(operation: Operation) -> dict[str, Any]:
         parameters += [{"in": "query", "schema": Schema.from_dict(members)}] if members else []
     for header, purpose in operation.headers.items():
         parameters.append({"in": "header", "name": header, "description": purpose, "schema": {"type": "string"}})
-    answers = {status: _response(status, answer) for status, answer in operation.answers.items()}
+    answers: dict[int | str, Any] = {status: _response(status, answer) for status, answer in operation.answers.items()}
     described = {
         "operationId": name,
         "summary": summary,
