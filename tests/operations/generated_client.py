@@ -22,7 +22,7 @@ def call(operation, *path_values, **given):
 
 
 def file():
-    return types.File(Path(table).open("rb"), "penguins.csv", "text/csv")  # noqa: SIM115
+    return types.File(Path(table).open("rb"), "penguins.csv", "text/csv")
 
 
 form = models.TrainingRequestForm(
