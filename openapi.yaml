@@ -166,7 +166,7 @@ paths:
       - jobs
       operationId: train
       summary: Train a version.
-      description: Creates the model on first use, and gives its first version the alias `production`.
+      description: Creates the model on first use. Its first version gets the alias `production` if the caller may promote.
       parameters:
       - in: path
         name: name
@@ -1557,7 +1557,7 @@ paths:
       tags:
       - jobs
       operationId: reproduce
-      summary: Refit a version from its stored data and settings, and compare the digests.
+      summary: Refit a version from its stored data and settings, and compare the fingerprints.
       description: If that takes longer than `wait`, the answer is a job, whose `result` will say.
       parameters:
       - in: path
@@ -1870,7 +1870,8 @@ paths:
         required: true
       - in: query
         name: expected_revision
-        description: Move only if the alias is still at this revision; 0 if it has never existed.
+        description: Move only if the alias is still at this revision; 0 if it has never existed. With it, the same request
+          sent twice acts once.
         schema:
           type: integer
           minimum: 0
@@ -1940,11 +1941,43 @@ paths:
       - key:
         - read
   /api/v1/models/{name}/aliases/{alias}/rollback:
+    get:
+      tags:
+      - aliases
+      operationId: get_rollback_target
+      summary: Show the earlier move that a rollback would restore.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: alias
+        schema:
+          type: string
+          minLength: 1
+        example: production
+        required: true
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Move'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - read
     post:
       tags:
       - aliases
       operationId: roll_back
-      summary: Undo the last move. A second rollback undoes the one before.
+      summary: Undo the last move. A second rollback undoes the one before. Archived versions are passed over.
       parameters:
       - in: path
         name: name
@@ -2253,7 +2286,7 @@ paths:
       tags:
       - audit
       operationId: verify
-      summary: Check the chain, and every version, artifact, step row, alias, dataset and key against it.
+      summary: Check the chain, and every model, version, artifact, step row, alias, job, dataset and key against it.
       parameters:
       - in: query
         name: head
@@ -2340,7 +2373,7 @@ paths:
       tags:
       - keys
       operationId: revoke_key
-      summary: Revoke a key. Once this has answered, no process accepts it.
+      summary: Revoke a key, unless it is the only admin key. Once this has answered, no process accepts it.
       parameters:
       - in: path
         name: name
@@ -2954,6 +2987,10 @@ components:
           type: integer
         digest:
           type: string
+        fingerprint:
+          type:
+          - string
+          - 'null'
         algorithm:
           type: string
         task:
@@ -2993,6 +3030,7 @@ components:
       - created_by
       - dataset
       - digest
+      - fingerprint
       - model
       - n_rows
       - n_steps
@@ -3025,6 +3063,10 @@ components:
           type: integer
         digest:
           type: string
+        fingerprint:
+          type:
+          - string
+          - 'null'
         algorithm:
           type: string
         task:
@@ -3102,6 +3144,7 @@ components:
       - digest
       - engine_version
       - features
+      - fingerprint
       - job
       - model
       - n_rows
@@ -4585,6 +4628,10 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Target'
           - type: 'null'
+        restores:
+          type:
+          - integer
+          - 'null'
         reason:
           type: string
         actor:
@@ -4601,6 +4648,7 @@ components:
       - model
       - previous
       - reason
+      - restores
       - revision
       - selector
       - subtree
@@ -4650,7 +4698,11 @@ components:
           type: integer
           minimum: 0
           maximum: 2147483647
-          description: Move only if the alias is still at this revision; 0 if it has never existed.
+          description: Move only if the alias is still at this revision; 0 if it has never existed. With it, the same request
+            sent twice acts once.
+        allow_incompatible:
+          type: boolean
+          description: Move a live alias to a version with another target or other classes.
         version:
           description: A version number, an alias or `latest`.
           type:
@@ -4685,7 +4737,11 @@ components:
           type: integer
           minimum: 0
           maximum: 2147483647
-          description: Move only if the alias is still at this revision; 0 if it has never existed.
+          description: Move only if the alias is still at this revision; 0 if it has never existed. With it, the same request
+            sent twice acts once.
+        allow_incompatible:
+          type: boolean
+          description: Move a live alias to a version with another target or other classes.
       required:
       - reason
       additionalProperties: false
@@ -4786,11 +4842,14 @@ components:
           - 'null'
         hash:
           type: string
+        edited:
+          type: boolean
       required:
       - action
       - actor
       - at
       - details
+      - edited
       - hash
       - id
       - model

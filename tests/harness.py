@@ -53,7 +53,7 @@ def refusal(response, status=422):
 
 
 class Api(httpx.Client):
-    """A client under /api/v1. It holds every JSON answer against openapi.yaml."""
+    """A client under /api/v1. It holds every JSON answer against the specification."""
 
     def __init__(self, url, key=None, **options):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
@@ -212,7 +212,8 @@ class Server(Process):
 @cache
 def _specification():
     """The specification, made strict: a member that it does not list is an error."""
-    text = (ROOT / "openapi.yaml").read_text().replace("additionalProperties: true", "additionalProperties: false")
+    text = create_app(Config()).view_functions["specification"]().get_data(as_text=True)
+    text = text.replace("additionalProperties: true", "additionalProperties: false")
     return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
 

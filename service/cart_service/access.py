@@ -1,6 +1,6 @@
 """Who may do what: roles, and the making and revoking of keys."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import get_args
 
 from cart_engine import InputError
@@ -9,12 +9,12 @@ from cart_service.errors import Forbidden
 from cart_service.names import check_name
 from cart_service.registry import keys
 from cart_service.registry.database import Database
-from cart_service.registry.records import Key, Role, Time
+from cart_service.registry.records import Job, Key, Role, Time
 
 ROLES: tuple[Role, ...] = get_args(Role)
 
-# Whoever calls a loopback service that has never had a key.
-LOCAL_CALLER = Key("local", "admin", "", "", None)
+LOCAL_CALLER = Key(keys.LOCAL_ACTOR, "admin", "", "", None)
+WITHHELD = "The job's table or settings were refused. The reason may quote a row, so it needs the role 'train'."
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,18 @@ class NewKey:
 def check_role(caller: Key, needed: Role) -> None:
     if ROLES.index(caller.role) < ROLES.index(needed):
         raise Forbidden(f"This call needs the role {needed!r}; the key {caller.name!r} has {caller.role!r}.")
+
+
+def may_read_rows(caller: Key) -> bool:
+    """Whoever may train on a stored table could learn its rows from the model anyway."""
+    return ROLES.index(caller.role) >= ROLES.index("train")
+
+
+def as_seen_by(caller: Key | None, job: Job) -> Job:
+    """Withhold a message that may quote a cell. Those of the service's own faults never do."""
+    if job.error is None or (job.error_status or 0) >= 500 or (caller and may_read_rows(caller)):
+        return job
+    return replace(job, error=WITHHELD)
 
 
 def create_key(db: Database, name: str, role: Role, actor: str, *, only_if_first: bool = False) -> NewKey:

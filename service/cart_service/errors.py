@@ -20,6 +20,10 @@ class Conflict(Refusal):
     status = 409
 
 
+class Incompatible(Conflict):
+    """The move would change what a live alias predicts, and nobody asked for that."""
+
+
 class TooLarge(Refusal):
     status = 413
 
@@ -49,7 +53,7 @@ class Busy(Refusal):
 
 
 class Damaged(Refusal):
-    """Stored bytes no longer match their hash."""
+    """Something stored is no longer as it was written, or does not load."""
 
     status = 500
 

@@ -1,6 +1,5 @@
 """Versions in memory, ready to answer, in a cache that is bounded in bytes."""
 
-import tempfile
 import threading
 from collections import OrderedDict
 from collections.abc import Mapping
@@ -10,7 +9,7 @@ from typing import Any
 
 from cart_engine import Model, Subtree
 from cart_service import tables
-from cart_service.limits import MB, Limits
+from cart_service.limits import Limits
 from cart_service.registry import versions
 from cart_service.registry.database import Database
 from cart_service.registry.records import Choice, Version
@@ -19,7 +18,6 @@ Selector = Mapping[str, Any]  # at most one of `cart_engine.SELECTORS`
 
 # Python's share of a loaded version: the record, the reader and their look-up tables.
 BYTES_PER_VERSION, BYTES_PER_FEATURE, BYTES_PER_LEVEL = 20_000, 2_000, 500
-IN_MEMORY_BYTES = 64 * MB  # up to here, a model loads even when the disk is full
 
 
 def choice_of(subtree: Subtree, chosen_by: str | None = None) -> Choice:
@@ -30,15 +28,6 @@ def choice_of(subtree: Subtree, chosen_by: str | None = None) -> Choice:
 
 def best_cv_score(model: Model) -> float | None:
     return None if model.steps.cv_min is None else model.steps[model.steps.cv_min].cv_score
-
-
-def read_model(db: Database, version: Version) -> Model:
-    """Pass a large artifact through a file, so that it is not in memory beside its model."""
-    if version.artifact_bytes <= IN_MEMORY_BYTES:
-        return Model.from_bytes(versions.artifact(db, version))
-    with tempfile.NamedTemporaryFile(prefix="cart-") as file:
-        versions.copy_artifact(db, version, file)
-        return Model.load(file.name)
 
 
 class Loaded:
@@ -82,7 +71,7 @@ class ModelCache:
 
     def _load(self, model: str, version: int) -> Loaded:
         record = versions.get(self._db, model, version)
-        loaded = Loaded(record, read_model(self._db, record), self._limits)
+        loaded = Loaded(record, versions.load(self._db, record), self._limits)
         with self._lock:
             while self._loaded and self.nbytes + loaded.nbytes > self._limits.model_cache_bytes:
                 self.nbytes -= self._loaded.popitem(last=False)[1].nbytes

@@ -1,6 +1,7 @@
 """Deciding what serves. When one of these returns, no process serves the old target."""
 
 from cart_service import leases, serving
+from cart_service.errors import Conflict, Damaged
 from cart_service.loading import Selector, best_cv_score
 from cart_service.names import check_alias
 from cart_service.registry import aliases, models, versions
@@ -23,6 +24,15 @@ def promote(runtime: Runtime, order: Order, ref: str, selector: Selector) -> Mov
 
 
 def roll_back(runtime: Runtime, order: Order) -> Move:
+    """Undo the last move, unless that would leave the alias on a version that cannot answer."""
+    if (back := aliases.rollback_target(runtime.db, order.model, order.alias)) and back.version:
+        try:
+            runtime.cache.get(order.model, back.version)
+        except Damaged as error:
+            raise Conflict(
+                f"The rollback would go to version {back.version}, which cannot be served. "
+                f"Archive it, and a rollback will pass over it. {error}"
+            ) from error
     move = aliases.roll_back(runtime.db, order)
     leases.wait_out()
     return move

@@ -33,12 +33,22 @@ def upload(runtime: Runtime, file: IO[bytes], name: str | None = None) -> Upload
 
 
 def train(
-    runtime: Runtime, model: str, data: Data, settings: Given, actor: str, idempotency_key: str | None = None
+    runtime: Runtime,
+    model: str,
+    data: Data,
+    settings: Given,
+    actor: str,
+    idempotency_key: str | None = None,
+    *,
+    parent: int | None = None,
 ) -> Job:
+    """Train with exactly these settings. A `parent` is recorded as such, and passes on none of its own."""
     check_name("a model", model)
+    if parent is not None:
+        versions.get(runtime.db, model, parent)
     settings = training_settings.without_nulls(settings)
-    retry = _retry(idempotency_key, model, None, data, settings)
-    return _submit(runtime, jobs.Order("train", model, data, settings, actor, **retry))
+    retry = _retry(idempotency_key, model, parent, data, settings)
+    return _submit(runtime, jobs.Order("train", model, data, settings, actor, parent=parent, **retry))
 
 
 def retrain(
@@ -58,12 +68,12 @@ def retrain(
     return _submit(runtime, jobs.Order("train", model, data, settings, actor, parent=parent.version, **retry))
 
 
-def reproduce(runtime: Runtime, model: str, ref: str, actor: str) -> Job:
-    """Refit a version from what is stored. The job's `result` says whether the digest is the same."""
+def reproduce(runtime: Runtime, model: str, ref: str, actor: str, idempotency_key: str | None = None) -> Job:
+    """Refit a version from what is stored. The job's `result` says whether the fingerprint is the same."""
     version = versions.find(runtime.db, model, ref)
-    order = jobs.Order(
-        "reproduce", model, version.dataset, version.requested_settings, actor, version.parent, version.version
-    )
+    retry = _retry(idempotency_key, model, ref, None, None)
+    lineage = version.parent, version.version
+    order = jobs.Order("reproduce", model, version.dataset, version.requested_settings, actor, *lineage, **retry)
     return _submit(runtime, order)
 
 
@@ -87,7 +97,9 @@ def _id_of(data: Data | None) -> str | None:
     return data.blob.digest if isinstance(data, Upload) else data
 
 
-def _retry(key: str | None, model: str, ref: str | None, data: Data | None, settings: Given) -> dict[str, Any]:
+def _retry(
+    key: str | None, model: str, ref: str | int | None, data: Data | None, settings: Given | None
+) -> dict[str, Any]:
     """Return the fields of an order by which a retry of this request is known."""
     request = orjson.dumps([model, ref, _id_of(data), settings], option=orjson.OPT_SORT_KEYS)
     return {"idempotency_key": key, "request_digest": hashlib.sha256(request).hexdigest()}

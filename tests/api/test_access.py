@@ -5,7 +5,7 @@ import re
 import pytest
 import sqlalchemy as sa
 
-from cart_service.access import ROLES
+from cart_service.access import ROLES, revoke_key
 from cart_service.app import create_app
 from cart_service.config import Config
 from cart_service.registry import keys
@@ -19,9 +19,9 @@ def least_role(method, path):
         return "public"
     if re.search(r"/(predict|explain)$|^/v2|^/docs|^/openapi", path):
         return "predict"
-    if re.search(r"/keys|/(archive|erase|rollback)$", path) or method in ("PUT", "DELETE"):
+    if re.search(r"/keys|/(archive|erase)$", path) or method in ("PUT", "DELETE"):
         return "admin"
-    if path.endswith("/promote"):
+    if path.endswith(("/promote", "/rollback")):
         return "admin" if method == "POST" else "read"
     if re.search(r"^/train|/retry$", path):
         return "train"
@@ -64,8 +64,9 @@ def test_the_first_key_closes_the_service_for_good(service, api, db):
     with db.read() as connection:
         for table in ("api_keys", "audit_events"):
             assert secret not in str(connection.execute(sa.text(f"SELECT * FROM {table}")).all())
-    for name in ("bot", "ana"):
-        assert expect(ana.delete(f"/keys/{name}"))["revoked_at"]
+    assert expect(ana.delete("/keys/bot"))["revoked_at"]
+    assert "only admin key" in refusal(ana.delete("/keys/ana"), 409)
+    revoke_key(db, "ana", "cli:root")
     assert "revoked" in refusal(ana.get("/models"), 401)
     assert api.get("/models").status_code == 401
 
@@ -89,6 +90,22 @@ def test_the_first_key_closes_the_service_for_good(service, api, db):
 )
 def test_before_the_first_key_only_local_callers_are_served(api, headers, status):
     assert api.get("/models", headers=headers).status_code == status
+
+
+def test_an_admin_may_revoke_its_own_key_while_another_admin_is_left(service, db):
+    ana, ben = (service.client(keys.create(db, name, "admin", "test")[1]) for name in ("ana", "ben"))
+    expect(ana.delete("/keys/ana"))
+    refusal(ben.delete("/keys/ben"), 409)
+
+
+def test_a_read_key_learns_nothing_of_a_table_from_its_failed_job_or_the_audit_log(service, db):
+    trainer, reader = (service.client(keys.create(db, role, role, "test")[1]) for role in ("train", "read"))
+    table = b"x,y\n1,1\n2,2\nMs Private,3\n"
+    failure = expect(trainer.upload("/models/m/versions?wait=60", table, target="y", types={"x": "numeric"}), 422)
+    for path in (f"/jobs/{failure['job']}", "/jobs"):
+        assert "Ms Private" in trainer.get(path).text
+        assert "needs the role 'train'" in reader.get(path).text and "Ms Private" not in reader.get(path).text
+    assert "job.failed" in reader.get("/audit").text and "Ms Private" not in reader.get("/audit").text
 
 
 def test_no_other_address_and_no_other_server_is_open(service, start_service):

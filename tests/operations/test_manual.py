@@ -14,10 +14,11 @@ PAGE = (ROOT / "docs" / "deployment.md").read_text()
 
 
 def test_the_variables_on_the_page_are_those_that_the_service_reads():
-    settings = {field.name for field in (*fields(Config), *fields(Limits))} - {"limits", "open_to_local_callers"}
+    settings = {field.name for field in fields(Config)} - {"limits", "open_to_local_callers"}
     options = {option.envvar for option in serve.params if option.envvar}
     variables = {f"CART_{name.upper()}" for name in settings} | options | {"CART_KERNEL_CACHE"}
-    assert set(re.findall(r"CART_[A-Z_]+", PAGE)) == variables
+    limits = {f"CART_{field.name.upper()}" for field in fields(Limits)}  # the API's page lists these
+    assert set(re.findall(r"CART_[A-Z_]+", PAGE)) - limits == variables
 
 
 @pytest.mark.database("sqlite")

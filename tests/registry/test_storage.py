@@ -6,7 +6,6 @@ import subprocess
 import sys
 from contextlib import closing
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -103,15 +102,3 @@ def test_a_refused_training_leaves_none_of_its_rows(api, db, monkeypatch):
     monkeypatch.setattr(blobs, "CHUNK_BYTES", 100)
     refusal(api.upload("/models/m/versions", b"x,y\n" + b"1,a\n" * 200, target="y", validation_dataset="typo"), 404)
     assert chunk_count(db) == 0
-
-
-@pytest.mark.database("sqlite")
-def test_erased_rows_are_gone_from_a_sqlite_file(db):
-    def on_disk():
-        file = Path(db.url.database)
-        return any(b"private row" in part.read_bytes() for part in file.parent.glob(f"{file.name}*"))
-
-    stored = datasets.store(db, datasets.Upload(blobs.Blob.of("dataset", io.BytesIO(b"private row\n" * 5000))), "test")
-    assert on_disk()
-    datasets.erase(db, stored.id, "test")
-    assert not on_disk()

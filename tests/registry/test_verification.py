@@ -2,12 +2,17 @@
 
 import hashlib
 import json
+import re
+from contextlib import nullcontext
+from functools import partial
 
 import pytest
 import sqlalchemy as sa
 
-from cart_service.registry import keys
+from cart_service.registry import audit, keys
+from cart_service.registry.schema import metadata
 from cart_service.registry.verification import verify
+from cart_service.terminal import registry as terminal
 from tests.api.samples import STAIRS
 from tests.harness import expect, refusal
 
@@ -34,6 +39,29 @@ EDITS = {
     "UPDATE datasets SET erased_at = '2001'": "Dataset",
     "UPDATE api_keys SET role = 'admin'": "Key bot was changed",
     "UPDATE api_keys SET revoked_at = NULL": "Key bot was changed",
+    "UPDATE audit_head SET at = '2999'": "not its recorded head",
+    "DELETE FROM audit_head": "not its recorded head",
+    "UPDATE models SET created_by = 'someone'": "Model 'm' was changed",
+    "UPDATE models SET created_at = '2001-01-01T00:00:00.000000Z'": "Model 'm' was changed",
+    "UPDATE models SET last_version = 1": "Model 'm' was changed",
+    "INSERT INTO models VALUES ('ghost', 1, '2001', 'someone')": "Model 'ghost' is stored, but no version",
+    "DELETE FROM models": "Model 'm' was deleted",
+    "UPDATE fingerprints SET fingerprint = 'f'": "version 1 of 'm' does not have the fingerprint",
+    "DELETE FROM fingerprints": "version 1 of 'm' does not have the fingerprint",
+    "INSERT INTO steps VALUES ('m', 3, 0, 0, 1, 0, 1, 1, 0, 0, 0)": "step rows for version 3",
+    "UPDATE alias_moves SET reason = 'approved'": "history of alias production of 'm' does not agree with event 3",
+    "UPDATE alias_moves SET restores = 1": "does not agree with event 3",
+    "UPDATE alias_moves SET subtree = 'nothing'": "does not agree with event 3",
+    "UPDATE alias_moves SET event = 2": "has a move that no event made",
+    "DELETE FROM alias_moves": "does not agree with event 3",
+    "UPDATE jobs SET created_by = 'someone'": "did not end as its record says",
+    "UPDATE jobs SET version = 1": "did not end as its record says",
+    "UPDATE jobs SET status = 'queued', finished_at = NULL": "No job stands behind the event version.trained",
+    "UPDATE jobs SET settings = '{}'": "does not agree with the version",
+    "UPDATE jobs SET parent = NULL": "does not agree with the version",
+    "UPDATE jobs SET result = replace(result, 'true', 'false')": "did not end as its record says",
+    "UPDATE jobs SET status = 'cancelled' WHERE status = 'failed'": "did not end as its record says",
+    "DELETE FROM jobs WHERE status = 'failed'": "No job stands behind the event job.failed",
 }
 
 
@@ -47,17 +75,47 @@ def run(db, statements):
 def history(api, db):
     second = api.retrain(api.train(**STAIRS), seed=1)
     expect(api.post(f"{second}/archive"))
+    expect(api.post(f"{second}/reproduce"))
+    refusal(api.post(f"{second}/retrain?wait=60", json={"target": "absent"}))
     keys.create(db, "bot", "read", "test")
     keys.revoke(db, "bot", "test")
     assert verify(db).intact
 
 
-@pytest.mark.parametrize(("edit", "finding"), EDITS.items())
-def test_an_edit_is_found(history, db, edit, finding):
-    run(db, edit)
-    found = verify(db)
-    assert not found.intact
-    assert finding in " ".join(found.problems)
+def test_each_edit_is_found(history, db, monkeypatch):
+    missed = {}
+    for edit, finding in EDITS.items():
+        with db.read() as connection:  # the edit is rolled back afterwards
+            no_foreign_keys = "PRAGMA foreign_keys = OFF" if db.is_sqlite else "SET session_replication_role = replica"
+            for statement in (no_foreign_keys, *edit.split(";")):
+                connection.execute(sa.text(statement))
+            monkeypatch.setattr(db, "snapshot", partial(nullcontext, connection))
+            found = verify(db)
+        if found.intact or finding not in " ".join(found.problems):
+            missed[edit] = found.problems
+    assert missed == {}
+
+
+def test_every_table_is_verified_or_known_not_to_be():
+    edited = {table for table in metadata.tables if any(re.search(rf"\b{table}\b", edit) for edit in EDITS)}
+    assert metadata.tables.keys() - edited == {"sessions", "workers"}
+
+
+@pytest.mark.parametrize(
+    "edit",
+    ["details = 'nothing'", "details = '[1]'", "details = '{}'", "action = 'odd'", "at = 'noon'", "model = NULL"],
+)
+def test_a_mangled_event_is_listed_as_edited_and_aliases_still_work(api, db, edit):
+    api.train(**STAIRS)
+    before = api.read("/models/m/aliases")
+    run(db, f"UPDATE audit_events SET {edit} WHERE id IN (2, 3)")
+    page = api.read("/audit")
+    assert [event["edited"] for event in page["events"]] == [True, True, False]
+    assert "\n".join(terminal.events(page)).count("EDITED") == 2
+    assert audit.of_version(db, "m", 1)[0].edited
+    assert "Event 3 was edited or moved." in api.read("/audit/verify")["problems"]
+    assert api.read("/models/m/aliases") == before
+    assert expect(api.put("/models/m/aliases/production", json={"version": 1, "reason": "go on"}))["revision"] == 2
 
 
 def test_a_later_honest_change_does_not_cover_an_edit(api, db):
@@ -74,7 +132,9 @@ def test_only_a_kept_head_exposes_a_chain_cut_back_with_care(api, db):
     api.post(f"{version}/reproduce")
     kept = api.read("/audit/verify", head=earlier)
     assert kept["intact"]
-    run(db, f"DELETE FROM audit_events WHERE id = 4; UPDATE audit_head SET event = 3, hash = '{earlier}'")
+    assert api.read("/audit/verify", head=f" {earlier.upper()} ")["intact"]
+    run(db, "DELETE FROM audit_events WHERE id = 4; DELETE FROM jobs WHERE kind = 'reproduce'")
+    run(db, f"UPDATE audit_head SET event = 3, hash = '{earlier}', at = (SELECT max(at) FROM audit_events)")
     assert api.read("/audit/verify")["intact"]
     assert "cut short" in api.read("/audit/verify", head=kept["head"])["problems"][0]
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from marshmallow import Schema
+from marshmallow import Schema, fields
 
 from cart_service import promotion
 from cart_service.api import bodies
@@ -19,9 +19,16 @@ routes = Resource("aliases", "An alias points at one step of one version. Every 
 ALIAS = "/models/<name>/aliases/<alias>"
 
 
-class MoveRequest(Schema):
+class RemovalRequest(Schema):
     reason = reason(required=True)
-    expected_revision = count("Move only if the alias is still at this revision; 0 if it has never existed.")
+    expected_revision = count(
+        "Move only if the alias is still at this revision; 0 if it has never existed. "
+        "With it, the same request sent twice acts once."
+    )
+
+
+class MoveRequest(RemovalRequest):
+    allow_incompatible = fields.Boolean(**about("Move a live alias to a version with another target or other classes."))
 
 
 class PromotionRequest(MoveRequest, Selection):
@@ -54,7 +61,7 @@ def promote(call: Call, query: Query, name: str, alias: str) -> Move:
     return promotion.promote(call.runtime, _order(call, name, alias, given), given["version"], selector_in(given))
 
 
-@routes.operation("DELETE", ALIAS, role="admin", query=MoveRequest, answers={200: Move})
+@routes.operation("DELETE", ALIAS, role="admin", query=RemovalRequest, answers={200: Move})
 def remove_alias(call: Call, query: Query, name: str, alias: str) -> Move:
     """Remove an alias. Its history stays, and a rollback brings it back."""
     return promotion.remove_alias(call.runtime, _order(call, name, alias, query))
@@ -66,11 +73,18 @@ def list_moves(call: Call, query: Query, name: str, alias: str) -> dict[str, Any
     return listed(aliases.history(call.runtime.db, name, alias, **query), "history")
 
 
+@routes.operation("GET", f"{ALIAS}/rollback", role="read", answers={200: Move})
+def get_rollback_target(call: Call, query: Query, name: str, alias: str) -> Move:
+    """Show the earlier move that a rollback would restore."""
+    return aliases.rollback_target(call.runtime.db, name, alias) or aliases.nothing_to_undo(alias)
+
+
 @routes.operation("POST", f"{ALIAS}/rollback", role="admin", body=json_body(MoveRequest), answers={200: Move})
 def roll_back(call: Call, query: Query, name: str, alias: str) -> Move:
-    """Undo the last move. A second rollback undoes the one before."""
+    """Undo the last move. A second rollback undoes the one before. Archived versions are passed over."""
     return promotion.roll_back(call.runtime, _order(call, name, alias, load(MoveRequest(), bodies.read_json(call))))
 
 
 def _order(call: Call, model: str, alias: str, given: Query) -> aliases.Order:
-    return aliases.Order(model, alias, call.actor, given["reason"], given.get("expected_revision"))
+    terms = {name: value for name, value in given.items() if name in MoveRequest().fields}
+    return aliases.Order(model, alias, call.actor, **terms)

@@ -1,6 +1,6 @@
 """The audit log and its verification."""
 
-from typing import Any, get_args
+from typing import Any
 
 from marshmallow import Schema, validate
 
@@ -18,7 +18,7 @@ routes = Resource("audit", "An append-only, hash-chained record of every change.
 class EventFilter(Paging):
     model = Text()
     actor = Text()
-    action = Text(validate=validate.OneOf(get_args(audit.Action)))
+    action = Text(validate=validate.OneOf(audit.ACTIONS))
     since = Moment(**about("Only events at or after this time."))
     until = Moment(**about("Only events at or before this time."))
 
@@ -35,6 +35,6 @@ def list_events(call: Call, query: Query) -> dict[str, Any]:
 
 @routes.operation("GET", "/audit/verify", role="read", query=KeptHead, answers={200: Verification})
 def verify(call: Call, query: Query) -> Verification:
-    """Check the chain, and every version, artifact, step row, alias, dataset and key against it."""
+    """Check the chain, and every model, version, artifact, step row, alias, job, dataset and key against it."""
     with call.runtime.analysis():
         return verification.verify(call.runtime.db, query.get("head"))

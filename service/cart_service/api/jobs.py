@@ -6,14 +6,14 @@ from flask import Response, url_for
 from marshmallow import Schema
 
 from cart_engine import InputError
-from cart_service import training
+from cart_service import access, training
 from cart_service.api import bodies
 from cart_service.api.resource import Query, Resource, listed, table_body
 from cart_service.api.schemas import JobFilter, TrainingRequest, Waiting, wait_seconds
 from cart_service.api.shapes import page_of
 from cart_service.api.versions import VERSION
 from cart_service.registry import jobs
-from cart_service.registry.records import Job
+from cart_service.registry.records import Job, Page
 from cart_service.storing import Reproduction
 from cart_service.web.call import Call, json_response
 from cart_service.web.problems import problem
@@ -38,7 +38,7 @@ class ReproductionQuery(Schema):
 def train(call: Call, query: Query, name: str) -> Response:
     """Train a version.
 
-    Creates the model on first use, and gives its first version the alias `production`.
+    Creates the model on first use. Its first version gets the alias `production` if the caller may promote.
     """
     body = bodies.read(call, TRAINING_REQUEST)
     if (data := bodies.take_data(call, body)) is None:
@@ -63,7 +63,7 @@ def retrain(call: Call, query: Query, name: str, ref: str) -> Response:
     "POST", f"{VERSION}/reproduce", role="train", query=ReproductionQuery, answers={200: Reproduction, 202: Job}
 )
 def reproduce(call: Call, query: Query, name: str, ref: str) -> Any:
-    """Refit a version from its stored data and settings, and compare the digests.
+    """Refit a version from its stored data and settings, and compare the fingerprints.
 
     If that takes longer than `wait`, the answer is a job, whose `result` will say.
     """
@@ -74,13 +74,14 @@ def reproduce(call: Call, query: Query, name: str, ref: str) -> Any:
 @routes.operation("GET", "/jobs", role="read", query=JobFilter, answers={200: page_of(Job, "jobs")})
 def list_jobs(call: Call, query: Query) -> dict[str, Any]:
     """List jobs, newest first."""
-    return listed(jobs.listing(call.runtime.db, **query), "jobs")
+    found = jobs.listing(call.runtime.db, **query)
+    return listed(Page(found.total, [access.as_seen_by(call.caller, job) for job in found.items]), "jobs")
 
 
 @routes.operation("GET", "/jobs/<id>", role="read", query=Waiting, answers={200: Job})
 def get_job(call: Call, query: Query, id: str) -> Job:
     """Show a job."""
-    return training.wait(call.runtime, jobs.get(call.runtime.db, id), query["wait"])
+    return access.as_seen_by(call.caller, training.wait(call.runtime, jobs.get(call.runtime.db, id), query["wait"]))
 
 
 @routes.operation("POST", "/jobs/<id>/cancel", role="train", answers={200: Job})

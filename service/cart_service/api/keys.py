@@ -36,5 +36,5 @@ def list_keys(call: Call, query: Query) -> dict[str, Any]:
 
 @routes.operation("DELETE", "/keys/<name>", role="admin", answers={200: Key})
 def revoke_key(call: Call, query: Query, name: str) -> Key:
-    """Revoke a key. Once this has answered, no process accepts it."""
+    """Revoke a key, unless it is the only admin key. Once this has answered, no process accepts it."""
     return access.revoke_key(call.runtime.db, name, call.actor)

@@ -10,35 +10,47 @@ from cart_service.cli.options import Named
 from cart_service.cli.session import Exit, Session, calls_server
 from cart_service.common.settings import PRODUCTION
 from cart_service.terminal import registry, text
+from cart_service.terminal.text import Json, Lines
 
 _WHY = "Why; kept in the audit log."
 _alias = click.option("--alias", default=PRODUCTION, show_default=True, metavar="NAME", help="The alias.")
 _optional_reason = click.option("--reason", help=_WHY)
 _move = options.all_of(
-    click.option("--reason", required=True, help=_WHY),
     _alias,
     click.option("--expected-revision", type=int, metavar="N", help="Move only if the alias is at this revision."),
+    click.option(
+        "--allow-incompatible", is_flag=True, default=None, help="Move even to another target or other classes."
+    ),
 )
 _definite_version = click.argument("which", metavar="MODEL@REF", type=options.named)
 
 
 @click.command()
 @_definite_version
+@click.option("--reason", required=True, help=_WHY)
 @_move
 @options.selection
 @calls_server
 def promote(session: Session, which: Named, **fields: Any) -> None:
     """Point an alias at a subtree of a version."""
-    session.show(move := session.client.promote(which.model, _ref(which), **fields), registry.move(move))
+    move = session.client.promote(which.model, _ref(which), **fields)
+    session.show(move, _with_notes(session, move))
 
 
 @click.command()
 @options.model_argument
+@_optional_reason
 @_move
+@click.option("--dry-run", is_flag=True, help="Show where it would go, and move nothing.")
 @calls_server
-def rollback(session: Session, model: str, **fields: Any) -> None:
+def rollback(session: Session, model: str, dry_run: bool, **fields: Any) -> None:
     """Undo an alias's last move."""
-    session.show(move := session.client.rollback(model, **fields), registry.move(move))
+    if dry_run:
+        session.show(back := session.client.rollback_target(model, fields["alias"]), registry.rollback_target(back))
+    elif fields["reason"] is None:
+        raise click.UsageError("Missing option '--reason'.")
+    else:
+        session.show(move := session.client.rollback(model, **fields), registry.move(move))
 
 
 @click.command()
@@ -119,6 +131,11 @@ def datasets(session: Session, add: str | None, erase: str | None, reason: str |
         session.show(dataset := client.erase_dataset(erase, reason=reason), [f"Erased {dataset['id']}."])
     else:
         session.show(page := client.datasets(**paging), registry.datasets(page))
+
+
+def _with_notes(session: Session, move: Json) -> Lines:
+    yield from registry.move(move)
+    yield from registry.notes(session.client.version(move["model"], move["version"]))
 
 
 def _ref(which: Named) -> str:

@@ -65,7 +65,9 @@ def revoke(name: str, database: str) -> None:
 
 def _actor() -> str:
     """Name the system user. No key's name has a colon, so the two cannot be confused."""
+    from cart_service.registry.keys import COMMAND_PREFIX
+
     try:
-        return f"cli:{getpass.getuser()}"
+        return f"{COMMAND_PREFIX}{getpass.getuser()}"
     except (KeyError, OSError):  # a container may run as a user that has no name
-        return f"cli:{os.getuid()}"
+        return f"{COMMAND_PREFIX}{os.getuid()}"

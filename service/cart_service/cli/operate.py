@@ -24,10 +24,23 @@ database_option = click.option(
 )
 
 
+class _PortOption(click.Option):
+    def resolve_envvar_value(self, ctx: click.Context) -> str | None:
+        """Kubernetes sets CART_PORT to an address, `tcp://…`, in every pod beside a Service named `cart`."""
+        value = super().resolve_envvar_value(ctx)
+        return None if value and "://" in value else value
+
+
 @click.command()
 @click.option("--host", envvar="CART_HOST", default="127.0.0.1", show_default=True, show_envvar=True)
 @click.option(
-    "--port", envvar="CART_PORT", type=click.IntRange(0, 65535), default=8000, show_default=True, show_envvar=True
+    "--port",
+    cls=_PortOption,
+    envvar="CART_PORT",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    show_envvar=True,
 )
 @database_option
 @click.option("--web-workers", type=click.IntRange(1), help="Web processes.  [env var: CART_WEB_WORKERS; default: 2]")

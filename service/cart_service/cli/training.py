@@ -63,7 +63,7 @@ def retrain(
 @options.version_argument
 @calls_server
 def reproduce(session: Session, which: Named) -> None:
-    """Refit a version, and compare the digests."""
+    """Refit a version, and compare the fingerprints."""
     found = session.client.reproduce(which.model, which.or_production)
     session.show(found, registry.reproduction(found))
     if not found["same"]:
@@ -131,7 +131,9 @@ def _trained(session: Session, job: Json) -> Lines:
     yield from registry.notes(version)
     yield ""
     yield from steps.pruning_table(client.steps(model, number), steps.aliases_of(number, aliases))
-    if (live := aliases.get(PRODUCTION)) and live["version"] != number:
+    if (live := aliases.get(PRODUCTION)) is None:
+        yield text.faint(f"Nothing is in production. An admin can run: cart promote {model}@{number} --reason TEXT")
+    elif live["version"] != number:
         yield text.faint(f"production is still @{live['version']}. Next: cart compare {text.word(model)}")
 
 

@@ -1,19 +1,19 @@
-"""Aliases. The table says where each points now; their history is the audit log itself."""
+"""Aliases: where each points, its history, and the one gate that every move passes."""
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, get_args
+from typing import Any, NoReturn
 
 import sqlalchemy as sa
 
-from cart_service.errors import Conflict, NotFound
-from cart_service.registry import audit, models
+from cart_service.errors import Conflict, Forbidden, Incompatible, NotFound
+from cart_service.registry import audit, keys, models, moves
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, page
 from cart_service.registry.records import Choice, Move, Page, Target
-from cart_service.registry.schema import aliases, audit_events, timestamp, versions
+from cart_service.registry.schema import alias_moves, aliases, timestamp, to_json, versions
 
-MOVES = [action for action in get_args(audit.Action) if action.startswith("alias.")]
+MOST_CLASSES_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,14 @@ class Destination:
     subtree: Choice | None
     selector: dict[str, Any]
     best_cv_score: float | None
+
+    @classmethod
+    def of(cls, move: Move) -> "Destination":
+        return cls(move.version, move.subtree, move.selector, move.best_cv_score)
+
+    @property
+    def target(self) -> Target | None:
+        return Target(self.version, self.subtree.step) if self.version and self.subtree else None
 
 
 NOWHERE = Destination(None, None, {}, None)
@@ -38,15 +46,21 @@ class Order:
     actor: str
     reason: str
     expected_revision: int | None = None
+    allow_incompatible: bool = False
 
 
 def move(db: Database, order: Order, destination: Destination) -> Move:
     with db.change() as connection:
+        done = _already_done(connection, order, "alias.moved")
+        if done and Destination.of(done).target == destination.target:
+            return done
         return point(connection, order, destination)
 
 
 def remove(db: Database, order: Order) -> Move:
     with db.change() as connection:
+        if done := _already_done(connection, order, "alias.removed"):
+            return done
         if models.target_of(connection, order.model, order.alias) is None:
             models.no_such_alias(connection, order.model, order.alias)
         return point(connection, order, NOWHERE, "alias.removed")
@@ -55,34 +69,56 @@ def remove(db: Database, order: Order) -> Move:
 def roll_back(db: Database, order: Order) -> Move:
     """Undo the last move that has not been undone, so a second rollback goes further back."""
     with db.change() as connection:
-        back = _before_standing_move(connection, order.model, order.alias)
-        destination = Destination(back.version, back.subtree, back.selector, back.best_cv_score)
-        return point(connection, order, destination, "alias.rolled_back")
+        if done := _already_done(connection, order, "alias.rolled_back"):
+            return done
+        if (back := _rollback_target(connection, order.model, order.alias)) is None:
+            _check_revision(order, moves.last(connection, order.model, order.alias))
+            nothing_to_undo(order.alias)
+        return point(connection, order, Destination.of(back), "alias.rolled_back", restores=back.revision)
 
 
-def point(connection: sa.Connection, order: Order, to: Destination, action: audit.Action = "alias.moved") -> Move:
+def point(
+    connection: sa.Connection, order: Order, to: Destination, action: audit.Action = "alias.moved", **details: Any
+) -> Move:
+    """The gate: nothing else changes an alias. Call it inside `Database.change`."""
     model, alias = order.model, order.alias
-    last = _newest(connection, _moves(model, alias))
-    revision = last.revision if last else 0
-    if order.expected_revision not in (None, revision):
-        raise Conflict(
-            f"Alias {alias!r} is at revision {revision}, not {order.expected_revision}. Read it again before moving it."
-        )
-    previous = models.target_of(connection, model, alias)
+    if not keys.is_admin(connection, order.actor):
+        raise Forbidden(f"Moving an alias needs the role 'admin', which {order.actor!r} does not have.")
+    _check_revision(order, last := moves.last(connection, model, alias))
     writes: list[sa.Executable] = [aliases.delete().where(aliases.c.model == model, aliases.c.name == alias)]
-    if to.subtree:
-        archived = sa.select(versions.c.archived_at).where(versions.c.model == model, versions.c.version == to.version)
-        if connection.scalar(archived):
-            raise Conflict(f"Version {to.version} of {model!r} is archived, so no alias can point at it.")
-        writes.append(aliases.insert().values(model=model, name=alias, version=to.version, step=to.subtree.step))
-    details = {"revision": revision + 1, **vars(to), "previous": previous, "reason": order.reason}
-    return _move(**vars(audit.record(connection, order.actor, action, model, alias, *writes, **details)))
+    if target := to.target:
+        if _is_archived(connection, model, target.version):
+            raise Conflict(f"Version {target.version} of {model!r} is archived, so no alias can point at it.")
+        if change := _incompatibility(connection, model, alias, target.version):
+            if not order.allow_incompatible:
+                raise Incompatible(f"{change} If its callers are ready for that, ask again with `allow_incompatible`.")
+            details["allow_incompatible"] = True
+        writes.append(aliases.insert().values(model=model, name=alias, **vars(target)))
+    previous, revision = models.target_of(connection, model, alias), last.revision + 1 if last else 1
+    details = {"revision": revision, **vars(to), "previous": previous, "reason": order.reason, **details}
+    return moves.add(connection, audit.record(connection, order.actor, action, model, alias, *writes, **details))
+
+
+def rollback_target(db: Database, model: str, alias: str) -> Move | None:
+    """Return the earlier move that a rollback would restore, if there is one. It may be a removal."""
+    with db.snapshot() as connection:
+        return _rollback_target(connection, model, alias)
+
+
+def nothing_to_undo(alias: str) -> NoReturn:
+    raise Conflict(f"Alias {alias!r} has no earlier target that is not archived, so there is no move to undo.")
+
+
+def incompatibility(db: Database, model: str, alias: str, version: int) -> str | None:
+    """Say how pointing the alias at `version` would change what it predicts, if it would."""
+    with db.read() as connection:
+        return _incompatibility(connection, model, alias, version)
 
 
 def get(db: Database, model: str, alias: str, at: datetime | None = None) -> Move:
     """Return the move that is in force now, or was at the time `at`."""
     with db.read() as connection:
-        found = _newest(connection, _moves(model, alias).where(*audit.between(None, at)))
+        found = moves.in_force(connection, model, alias, at) if at else moves.last(connection, model, alias)
         if found and found.version:
             return found
         if at is None:
@@ -92,54 +128,75 @@ def get(db: Database, model: str, alias: str, at: datetime | None = None) -> Mov
 
 
 def listing(db: Database, model: str, limit: int = PAGE_SIZE, offset: int = 0) -> Page[Move]:
-    def last_move(name: str) -> Move:
-        return _newest(connection, _moves(model, name)) or models.no_such_alias(connection, model, name)
-
+    """List the live aliases, each as its last move."""
     with db.snapshot() as connection:
         models.require(connection, model)
-        names = sa.select(aliases.c.name).where(aliases.c.model == model).order_by(aliases.c.name)
-        return page(connection, names, last_move, limit, offset)
+        has_moved = sa.exists().where(alias_moves.c.model == model, alias_moves.c.alias == aliases.c.name)
+        names = sa.select(aliases.c.name).where(aliases.c.model == model, has_moved).order_by(aliases.c.name)
+        return page(connection, names, lambda name: _last_move(connection, model, name), limit, offset)
 
 
 def history(db: Database, model: str, alias: str, limit: int = PAGE_SIZE, offset: int = 0) -> Page[Move]:
-    moves = _moves(model, alias)
     with db.snapshot() as connection:
-        last = _newest(connection, moves) or models.no_such_alias(connection, model, alias)
-        rows = connection.execute(moves.limit(limit).offset(offset)).mappings()
-        return Page(last.revision, [_move(**row) for row in rows])  # revisions count the moves
+        total = _last_move(connection, model, alias).revision  # revisions count the moves
+        return Page(total, moves.up_to(connection, model, alias, total - offset, limit))
 
 
-def _before_standing_move(connection: sa.Connection, model: str, alias: str) -> Move:
-    """Walk back past the move that stands, and past one more for each rollback on the way."""
-    moves, to_pass = _moves(model, alias), 1
-    if _newest(connection, moves) is None:
-        models.no_such_alias(connection, model, alias)
-    with connection.execute(moves.execution_options(yield_per=PAGE_SIZE)) as rows:
-        for row in rows.mappings():
-            if row["action"] == "alias.rolled_back":
-                to_pass += 1
-            elif to_pass:
-                to_pass -= 1
-            else:
-                return _move(**row)
-    raise Conflict(f"Alias {alias!r} is at its first target, so there is no move to undo.")
+def _last_move(connection: sa.Connection, model: str, alias: str) -> Move:
+    return moves.last(connection, model, alias) or models.no_such_alias(connection, model, alias)
 
 
-def _newest(connection: sa.Connection, moves: sa.Select) -> Move | None:
-    row = connection.execute(moves.limit(1)).mappings().first()
-    return _move(**row) if row else None
+def _already_done(connection: sa.Connection, order: Order, action: audit.Action) -> Move | None:
+    """Return the last move if this very order made it: a double click, or a retry after a lost answer."""
+    last, same = moves.last(connection, order.model, order.alias), (order.actor, action, order.reason)
+    if last and last.revision - 1 == order.expected_revision and (last.actor, last.action, last.reason) == same:
+        return last
+    return None
 
 
-def _moves(model: str, alias: str) -> sa.Select:
-    """Select an alias's moves, newest first."""
-    event = audit_events.c
-    query = sa.select(audit_events).where(event.model == model, event.subject == alias, event.action.in_(MOVES))
-    return query.order_by(event.id.desc())
+def _check_revision(order: Order, last: Move | None) -> None:
+    revision = last.revision if last else 0
+    if order.expected_revision in (None, revision):
+        return
+    news = ""
+    if last:
+        did = f"pointed it at version {last.version}, step {last.subtree.step}" if last.subtree else "removed it"
+        news = f" {last.actor!r} {did}, with the reason {last.reason!r}."
+    raise Conflict(
+        f"Alias {order.alias!r} is at revision {revision}, not {order.expected_revision}.{news} "
+        "Read it again before moving it."
+    )
 
 
-def _move(model: str, subject: str, action: str, actor: str, at: str, details: dict[str, Any], **_: Any) -> Move:
-    nested: dict[str, Any] = {
-        "subtree": details["subtree"] and Choice(**details["subtree"]),
-        "previous": details["previous"] and Target(**details["previous"]),
-    }
-    return Move(model=model, alias=subject, action=action, actor=actor, at=at, **(details | nested))
+def _rollback_target(connection: sa.Connection, model: str, alias: str) -> Move | None:
+    back = moves.before(connection, _last_move(connection, model, alias))
+    if back and back.version:  # on its way past archived versions, a rollback does not stop at a removal
+        while back and (back.version is None or _is_archived(connection, model, back.version)):
+            back = moves.before(connection, back)
+    return back
+
+
+def _is_archived(connection: sa.Connection, model: str, version: int) -> bool:
+    query = sa.select(versions.c.archived_at).where(versions.c.model == model, versions.c.version == version)
+    return connection.scalar(query) is not None
+
+
+def _incompatibility(connection: sa.Connection, model: str, alias: str, version: int) -> str | None:
+    if (live := models.target_of(connection, model, alias)) is None:
+        return None
+    query = sa.select(versions.c.settings, versions.c.classes).where(versions.c.model == model)
+    old, new = (connection.execute(query.where(versions.c.version == n)).one() for n in (live.version, version))
+    # As JSON, since Python takes true for 1 and a caller does not.
+    if old.settings["target"] == new.settings["target"] and to_json(old.classes) == to_json(new.classes):
+        return None
+    return (
+        f"Alias {alias!r} predicts {_outcome(old.settings['target'], old.classes)}, "
+        f"and version {version} predicts {_outcome(new.settings['target'], new.classes)}."
+    )
+
+
+def _outcome(target: str, classes: list[Any] | None) -> str:
+    if classes is None:
+        return f"{target!r} as a number"
+    more = f" and {len(classes) - MOST_CLASSES_NAMED:,} more" if len(classes) > MOST_CLASSES_NAMED else ""
+    return f"{target!r} with the classes {', '.join(map(to_json, classes[:MOST_CLASSES_NAMED]))}{more}"

@@ -2,16 +2,19 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import orjson
 import sqlalchemy as sa
 
+from cart_service.errors import Damaged
 from cart_service.registry.database import Database
-from cart_service.registry.queries import PAGE_SIZE, equal_to, page
+from cart_service.registry.queries import PAGE_SIZE, count_of, equal_to
 from cart_service.registry.records import Event, Page
 from cart_service.registry.schema import (
+    alias_moves,
     aliases,
     api_keys,
     audit_events,
@@ -36,6 +39,9 @@ Action = Literal[
     "key.created",
     "key.revoked",
 ]
+ACTIONS: tuple[Action, ...] = get_args(Action)
+# The members of a reproduction's result that its event keeps.
+OF_REPRODUCTION = ("same", "fingerprint", "refit_fingerprint", "refit_digest", "refit_engine_version")
 GENESIS = "0" * 64
 
 # By the first word of an action: the column that holds the event's subject.
@@ -59,12 +65,14 @@ def record(
     for write in writes:
         connection.execute(write)
     after = _seal_of_subject(connection, action, model, subject)
-    head = connection.execute(sa.select(audit_head)).one()
+    if (head := connection.execute(sa.select(audit_head)).first()) is None:
+        raise Damaged("The head of the audit log is gone, so nothing can be recorded. Restore a backup.")
     number, at = head.event + 1, max(timestamp(), head.at)  # the clocks of two machines may disagree
     text = to_json(details)
     digest = link(head.hash, (number, at, actor, action, model, str(subject), text, before, after))
     event = Event(number, at, actor, action, model, str(subject), orjson.loads(text), before, after, digest)
-    connection.execute(audit_events.insert(), {**vars(event), "details": details})
+    row = {name: value for name, value in vars(event).items() if name in audit_events.c}
+    connection.execute(audit_events.insert(), row | {"details": details})
     connection.execute(audit_head.update().values(event=number, at=at, hash=digest))
     return event
 
@@ -85,6 +93,14 @@ def as_stored(table: sa.FromClause) -> sa.Select:
     return sa.select(*(sa.type_coerce(column, sa.types.NullType()).label(column.name) for column in table.c))
 
 
+def details_of(stored: Any) -> dict[str, Any]:
+    """Read an event's details. Those that were mangled come back empty."""
+    with suppress(orjson.JSONDecodeError):
+        if isinstance(details := orjson.loads(stored), dict):
+            return details
+    return {}
+
+
 def events(
     db: Database,
     *,
@@ -98,20 +114,22 @@ def events(
 ) -> Page[Event]:
     """List events, newest first."""
     wanted = *equal_to(audit_events, model=model, actor=actor, action=action), *between(since, until)
-    query = sa.select(audit_events).where(*wanted).order_by(audit_events.c.id.desc())
+    ids = sa.select(audit_events.c.id).where(*wanted).order_by(audit_events.c.id.desc())
     with db.read() as connection:
-        return page(connection, query, Event, limit, offset)
+        return Page(count_of(connection, ids), _read(connection, ids.limit(limit).offset(offset)))
 
 
 def of_version(db: Database, model: str, version: int) -> list[Event]:
     """List a version's own events, and the moves of aliases to it and from it, newest first."""
-    column = audit_events.c
-    own = column.action.startswith("version.") & (column.subject == str(version))
-    # A move has this member for its target and for the previous one. In a reason, the quotes would be escaped.
-    moves = column.action.startswith("alias.") & sa.cast(column.details, sa.Text).contains(f'"version":{version},')
-    query = sa.select(audit_events).where(column.model == model, own | moves).order_by(column.id.desc())
+    event, move = audit_events.c, alias_moves.c
+    own = event.model == model, event.subject == str(version), event.action.startswith("version.")
+    ids = sa.union(
+        sa.select(event.id).where(*own),
+        sa.select(move.event).where(move.model == model, move.version == version),
+        sa.select(move.event).where(move.model == model, move.previous_version == version),
+    )
     with db.read() as connection:
-        return [Event(*row) for row in connection.execute(query)]
+        return _read(connection, ids)
 
 
 def between(since: datetime | None, until: datetime | None) -> Iterator[sa.ColumnElement[bool]]:
@@ -124,6 +142,23 @@ def between(since: datetime | None, until: datetime | None) -> Iterator[sa.Colum
     if until:
         last = ids.where(column.at <= timestamp(until)).order_by(column.at.desc(), column.id.desc())
         yield column.id <= last.scalar_subquery()
+
+
+def _read(connection: sa.Connection, ids: sa.SelectBase) -> list[Event]:
+    """Read events, newest first, whatever has been done to their rows."""
+    event, earlier = audit_events.alias("event"), audit_events.alias("earlier")
+    previous_hash = sa.select(earlier.c.hash).where(earlier.c.id == event.c.id - 1).scalar_subquery()
+    query = as_stored(event).add_columns(previous_hash).where(event.c.id.in_(ids)).order_by(event.c.id.desc())
+    found = []
+    for *columns, stored_hash, previous in connection.execute(query):
+        # SQLite lets bytes be written into a column of text.
+        texts: list[Any] = [None if value is None else str(value) for value in (*columns[1:], stored_hash)]
+        number, (at, actor, action, model, subject, text, *hashes) = columns[0], texts
+        previous, details = GENESIS if number == 1 else previous, details_of(text)
+        broken_link = previous is not None and link(previous, columns) != stored_hash
+        edited = broken_link or action not in ACTIONS or (not details and text != "{}")
+        found.append(Event(number, at, actor, action, model, subject, details, *hashes, edited=edited))  # type: ignore[misc]
+    return found
 
 
 def _seal_of_subject(connection: sa.Connection, action: str, model: str | None, subject: str | int) -> str | None:

@@ -11,11 +11,16 @@ from typing import IO
 import sqlalchemy as sa
 
 from cart_service.errors import Damaged, Refusal, Unavailable
+from cart_service.logs import log
 from cart_service.registry.database import Database
 from cart_service.registry.schema import chunks, datasets, timestamp, versions
 
 CHUNK_BYTES = 8 * 2**20
 Kind = str  # "dataset", "artifact", or that of one job's parts
+REPAIRS = {
+    "dataset": "Send the same file again to repair it.",
+    "artifact": "Reproduce the version with the release that trained it to repair it, or restore a backup.",
+}
 
 
 def digest_of(pieces: Iterable[bytes]) -> str:
@@ -45,6 +50,15 @@ class Blob:
     def positions(self) -> range:
         return range(-(-self.size // CHUNK_BYTES))
 
+    def chunk(self, position: int) -> bytes:
+        self.file.seek(position * CHUNK_BYTES)
+        return self.file.read(CHUNK_BYTES)
+
+
+def store(db: Database, blob: Blob) -> None:
+    with staged(db, blob), db.change() as connection:
+        complete(connection, blob)
+
 
 @contextmanager
 def staged(db: Database, blob: Blob) -> Iterator[None]:
@@ -53,6 +67,7 @@ def staged(db: Database, blob: Blob) -> Iterator[None]:
     If this or the block, which is to `complete` the blob, fails for good, the chunks are deleted again.
     """
     try:
+        _repair(db, blob)
         with db.read() as connection:
             missing = sorted(set(blob.positions) - _stored_positions(connection, blob))
         if missing:  # the journal holds a chunk or two as well
@@ -78,9 +93,8 @@ def complete(connection: sa.Connection, blob: Blob) -> None:
 
 def pieces(connection: sa.Connection, kind: Kind, digest: str) -> Iterator[bytes]:
     """Yield the chunks in order, with one in memory at a time."""
-    query = sa.select(sa.cast(chunks.c.data, sa.LargeBinary)).where(*_of(kind, digest))
     position = 0
-    while (data := connection.scalar(query.where(chunks.c.position == position))) is not None:
+    while (data := _read_chunk(connection, kind, digest, position)) is not None:
         yield data
         position += 1
 
@@ -93,7 +107,7 @@ def copy(connection: sa.Connection, kind: Kind, digest: str, file: IO[bytes]) ->
         return piece
 
     if digest_of(map(written, pieces(connection, kind, digest))) != digest:
-        raise Damaged(f"The stored {kind} {digest} no longer matches its hash. Verify the audit log.")
+        raise Damaged(f"The stored {kind} {digest} no longer matches its hash. {REPAIRS.get(kind, '')}")
     file.flush()
 
 
@@ -103,14 +117,12 @@ def read(connection: sa.Connection, kind: Kind, digest: str) -> bytes:
     return whole.getvalue()
 
 
-def delete(connection: sa.Connection, kind: Kind, digest: str) -> None:
-    connection.execute(chunks.delete().where(*_of(kind, digest)))
-
-
 def delete_unused(db: Database, *conditions: sa.ColumnElement[bool]) -> None:
     """Delete chunks that no dataset or version refers to. Should one still be on its way, `complete` writes it anew."""
-    in_use = sa.union(sa.select(datasets.c.id).where(datasets.c.erased_at.is_(None)), sa.select(versions.c.digest))
-    unused = chunks.c.digest.not_in(in_use), *conditions
+    live_datasets = sa.select(datasets.c.id).where(datasets.c.erased_at.is_(None))
+    of_dataset = (chunks.c.kind == "dataset") & chunks.c.digest.in_(live_datasets)
+    of_version = (chunks.c.kind == "artifact") & chunks.c.digest.in_(sa.select(versions.c.digest))
+    unused = ~of_dataset, ~of_version, *conditions
     keys = sa.select(chunks.c.kind, chunks.c.digest, chunks.c.position).where(*unused)
     with db.read() as connection:
         found = connection.execute(keys).all()
@@ -125,8 +137,25 @@ def discard(db: Database, blob: Blob) -> None:
 
 
 def sweep(db: Database, older_than: timedelta = timedelta(days=1)) -> None:
-    """Delete the chunks that a process staged and did not live to complete."""
-    delete_unused(db, chunks.c.written_at < timestamp(datetime.now(UTC) - older_than))
+    """Delete the chunks that a process did not live to complete, or to erase."""
+    erased = sa.exists().where(datasets.c.id == chunks.c.digest, datasets.c.erased_at > chunks.c.written_at)
+    delete_unused(db, erased | (chunks.c.written_at < timestamp(datetime.now(UTC) - older_than)))
+
+
+def _repair(db: Database, blob: Blob) -> None:
+    """Replace the stored chunks that differ from the blob's own, whose hash has just been taken."""
+    with db.read() as connection:
+        stored = _stored_positions(connection, blob)
+    for position in sorted(stored):
+        with db.read() as connection:
+            found = _read_chunk(connection, blob.kind, blob.digest, position)
+        if found is None or (position in blob.positions and found == blob.chunk(position)):
+            continue
+        with db.change() as connection:
+            connection.execute(chunks.delete().where(*_of(blob.kind, blob.digest), chunks.c.position == position))
+            if position in blob.positions:
+                _write_chunk(connection, blob, position)
+        log("repair", kind=blob.kind, digest=blob.digest, position=position)
 
 
 def _of(kind: Kind, digest: str) -> tuple[sa.ColumnElement[bool], ...]:
@@ -137,7 +166,11 @@ def _stored_positions(connection: sa.Connection, blob: Blob) -> set[int]:
     return set(connection.scalars(sa.select(chunks.c.position).where(*_of(blob.kind, blob.digest))))
 
 
+def _read_chunk(connection: sa.Connection, kind: Kind, digest: str, position: int) -> bytes | None:
+    query = sa.select(sa.cast(chunks.c.data, sa.LargeBinary)).where(*_of(kind, digest), chunks.c.position == position)
+    return connection.scalar(query)
+
+
 def _write_chunk(connection: sa.Connection, blob: Blob, position: int) -> None:
-    blob.file.seek(position * CHUNK_BYTES)
     row = {"kind": blob.kind, "digest": blob.digest, "position": position, "written_at": timestamp()}
-    connection.execute(chunks.insert(), {**row, "data": blob.file.read(CHUNK_BYTES)})
+    connection.execute(chunks.insert(), {**row, "data": blob.chunk(position)})

@@ -1,14 +1,16 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 import shutil
+import threading
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
-from cart_service.errors import SetupError, StorageFull, Unavailable
+from cart_service.errors import Refusal, SetupError, StorageFull, Unavailable
 from cart_service.registry.schema import audit_head
 
 SQLITE_PRAGMAS = (
@@ -16,7 +18,11 @@ SQLITE_PRAGMAS = (
     "synchronous = FULL",  # an acknowledged write survives a power loss
     "foreign_keys = ON",
     "secure_delete = ON",  # an erased dataset leaves no bytes in free pages
+    "wal_autocheckpoint = 0",  # see `Database.checkpoint`
+    "journal_size_limit = 0",  # a journal that starts over is cut off, and its old pages with it
 )
+JOURNAL_BYTES = 4 * 2**20  # past this, a write is followed by a checkpoint
+JOURNAL_HEADER_BYTES = 32  # these change whenever the journal starts over
 # A machine that vanishes must not hang those that talk to it. The URL's own options win.
 POSTGRES_OPTIONS = {
     "connect_timeout": "5",
@@ -40,8 +46,10 @@ class Database:
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         pool: dict[str, Any] = {"max_overflow": 8} if self.is_sqlite else {"max_overflow": 0, "pool_pre_ping": True}
         self.engine = sa.create_engine(self.url, pool_size=8, hide_parameters=True, **pool)
-        if self.is_sqlite:
-            sa.event.listen(self.engine, "connect", _set_pragmas)
+        self._set_up = _set_pragmas if self.is_sqlite else _prepare_no_statements
+        sa.event.listen(self.engine, "connect", self._set_up)
+        self._journal = Path(f"{self.url.database}-wal")
+        self._checkpointing = threading.Lock()
 
     def __str__(self) -> str:
         """The address, with no password and no options."""
@@ -49,6 +57,15 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    @contextmanager
+    def setting_up_other_pools(self) -> Iterator[None]:
+        """DBOS opens connections of its own. Those that it opens during the block are set up as ours are."""
+        sa.event.listen(sa.Pool, "connect", self._set_up)
+        try:
+            yield
+        finally:
+            sa.event.remove(sa.Pool, "connect", self._set_up)
 
     @contextmanager
     def outages(self) -> Iterator[None]:
@@ -91,6 +108,9 @@ class Database:
                 connection.exec_driver_sql(POSTGRES_PATIENCE)
             yield connection
             connection.commit()
+        with suppress(Refusal, OSError):  # the write is safe in the journal, whatever happens here
+            if self.is_sqlite and self._journal.stat().st_size > JOURNAL_BYTES:
+                self.checkpoint()
 
     @contextmanager
     def change(self) -> Iterator[sa.Connection]:
@@ -109,11 +129,44 @@ class Database:
         if self.is_sqlite and shutil.disk_usage(str(self.url.database)).free < size:
             raise StorageFull(NO_ROOM)
 
-    def flush_journal(self) -> None:
-        """Drop the copies of deleted pages that SQLite's write-ahead log still holds."""
-        if self.is_sqlite:
-            with self.read() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    def checkpoint(self) -> None:
+        """Copy SQLite's journal into the database file, as far as open reads allow.
+
+        Up to 3.51.2, SQLite can lose pages if a commit restarts the journal just as a checkpoint begins (the
+        "WAL-reset bug" of sqlite.org/wal.html). So no connection checkpoints by itself, and this holds the write lock
+        on a second one. The modes that take that lock themselves go ahead without it when it is busy.
+        """
+        if not self.is_sqlite or not self._checkpointing.acquire(blocking=False):
+            return
+        try:
+            with self.read() as locking, self.read() as copying:
+                locking.exec_driver_sql("BEGIN IMMEDIATE")
+                copying.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
+        finally:
+            self._checkpointing.release()
+
+    def flush_journal(self, seconds: float) -> bool:
+        """Rid SQLite's files of all deleted pages, and say whether that worked in time. Other writes go on meanwhile.
+
+        The journal starts over at the first write after a whole checkpoint, and an open read can hold up both.
+        """
+        if not self.is_sqlite:
+            return True
+        deadline, first_header, pause = time.monotonic() + seconds, self._journal_header(), 0.001
+        while True:
+            self.checkpoint()
+            with self.write() as connection:
+                connection.exec_driver_sql("PRAGMA user_version = 0")  # the smallest write there is
+                if self._journal_header() != first_header:
+                    return True
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(pause := min(2 * pause, 0.25))
+
+    def _journal_header(self) -> bytes:
+        with suppress(FileNotFoundError), self._journal.open("rb") as file:
+            return file.read(JOURNAL_HEADER_BYTES)
+        return b""
 
 
 def insert_many(connection: sa.Connection, table: sa.Table, rows: Iterable[tuple]) -> None:
@@ -142,3 +195,8 @@ def _parse(text: str) -> sa.URL:
 def _set_pragmas(connection: Any, _record: object) -> None:
     for pragma in SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
+
+
+def _prepare_no_statements(connection: Any, _record: object) -> None:
+    """Behind PgBouncer each transaction may get another session, which knows nothing of what was prepared."""
+    connection.prepare_threshold = None

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from cart_service.errors import Gone, NotFound
+from cart_service.errors import Gone, NotFound, Unavailable
 from cart_service.registry import audit, blobs
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, page
 from cart_service.registry.records import Dataset, Page
-from cart_service.registry.schema import datasets, timestamp
+from cart_service.registry.schema import chunks, datasets, jobs, timestamp
+
+ERASURE_SECONDS = 5.0  # how long an erasure waits for open reads to end
+ERASED_ERROR = "The job's table or settings were refused. The reason may have quoted a row, and was erased with them."
 
 
 @dataclass(frozen=True)
@@ -25,12 +28,12 @@ def store(db: Database, upload: Upload, actor: str) -> Dataset:
 
 
 def add(connection: sa.Connection, upload: Upload, actor: str) -> None:
-    """Record a staged upload. Bytes that are already stored change nothing; erased ones come back."""
+    """Record a staged upload. Bytes that are already stored make no event; erased ones come back."""
     blob = upload.blob
     known = connection.execute(sa.select(datasets.c.erased_at).where(datasets.c.id == blob.digest)).first()
+    blobs.complete(connection, blob)
     if known and known.erased_at is None:
         return
-    blobs.complete(connection, blob)
     write = (
         datasets.update().where(datasets.c.id == blob.digest).values(erased_at=None)
         if known
@@ -62,13 +65,19 @@ def listing(db: Database, limit: int = PAGE_SIZE, offset: int = 0) -> Page[Datas
 
 
 def erase(db: Database, dataset: str, actor: str, reason: str | None = None) -> Dataset:
-    """Delete the rows and keep the hash."""
+    """Delete the rows and keep the hash. This returns only once no copy is left, and may be called again."""
+    uses_it = (jobs.c.dataset == dataset) | sa.cast(jobs.c.settings, sa.Text).contains(dataset)
     with db.change() as connection:
         if _get(connection, dataset).erased_at is None:
-            blobs.delete(connection, "dataset", dataset)
             write = datasets.update().where(datasets.c.id == dataset).values(erased_at=timestamp())
             audit.record(connection, actor, "dataset.erased", None, dataset, write, reason=reason)
-    db.flush_journal()
+        connection.execute(jobs.update().where(uses_it, jobs.c.error_status < 500).values(error=ERASED_ERROR))
+    blobs.delete_unused(db, chunks.c.kind == "dataset", chunks.c.digest == dataset)
+    if not db.flush_journal(ERASURE_SECONDS):
+        raise Unavailable(
+            "The rows can no longer be used, but a copy stays on disk until an open read of the database ends: "
+            "a backup, a verification or another program. Send this request again until it succeeds."
+        )
     return get(db, dataset)
 
 

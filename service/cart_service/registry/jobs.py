@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -14,7 +14,7 @@ from cart_service.errors import Busy, Conflict, NotFound
 from cart_service.registry import audit, blobs, datasets, queue
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, equal_to, page, select_fields
-from cart_service.registry.records import Job, Page
+from cart_service.registry.records import Job, JobKind, Page
 from cart_service.registry.schema import jobs, timestamp
 
 _JOBS = select_fields(jobs, Job)
@@ -25,7 +25,7 @@ _UNFINISHED = jobs.c.status.in_(("queued", "running"))
 class Order:
     """A job to be queued. Two orders with one `idempotency_key` must have one `request_digest`."""
 
-    kind: Literal["train", "reproduce"]
+    kind: JobKind
     model: str
     data: datasets.Upload | str
     settings: dict[str, Any]
@@ -79,6 +79,13 @@ def listing(
     query = _JOBS.where(*equal_to(jobs, model=model, status=status)).order_by(jobs.c.created_at.desc())
     with db.read() as connection:
         return page(connection, query, Job, limit, offset)
+
+
+def any_unfinished(db: Database) -> bool:
+    """An idle worker asks this many times a second, so the query is plain text and needs no compiling."""
+    with db.read() as connection:
+        query = "SELECT 1 FROM jobs WHERE status IN ('queued', 'running') LIMIT 1"
+        return connection.exec_driver_sql(query).first() is not None
 
 
 def workload(db: Database, bounds: Sequence[float]) -> Workload:

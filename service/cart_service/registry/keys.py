@@ -12,7 +12,12 @@ from cart_service.registry.queries import PAGE_SIZE, page, select_fields
 from cart_service.registry.records import Key, Page, Role
 from cart_service.registry.schema import api_keys, timestamp
 
+# The actors that have no key. No key can take either name.
+LOCAL_ACTOR = "local"  # whoever calls a loopback service that has never had a key
+COMMAND_PREFIX = "cli:"  # a command that works on the database itself
+
 _KEYS = select_fields(api_keys, Key)
+_ADMINS = sa.select(api_keys.c.name).where(api_keys.c.role == "admin", api_keys.c.revoked_at.is_(None))
 
 
 def create(db: Database, name: str, role: Role, actor: str, *, only_if_first: bool = False) -> tuple[Key, str]:
@@ -33,12 +38,23 @@ def create(db: Database, name: str, role: Role, actor: str, *, only_if_first: bo
 def revoke(db: Database, name: str, actor: str) -> Key:
     named = api_keys.c.name == name
     with db.change() as connection:
+        if not actor.startswith(COMMAND_PREFIX) and connection.scalars(_ADMINS.limit(2)).all() == [name]:
+            raise Conflict(
+                f"{name!r} is the only admin key, and nobody could make another without it. "
+                "Make another first, or run `cart keys revoke` beside the database."
+            )
         if connection.execute(_KEYS.where(named, api_keys.c.revoked_at.is_(None))).first():
             write = api_keys.update().where(named).values(revoked_at=timestamp())
             audit.record(connection, actor, "key.revoked", None, name, write)
         if row := connection.execute(_KEYS.where(named)).first():
             return Key(*row)
     raise NotFound(f"There is no key named {name!r}.")
+
+
+def is_admin(connection: sa.Connection, actor: str) -> bool:
+    if actor == LOCAL_ACTOR or actor.startswith(COMMAND_PREFIX):
+        return True
+    return connection.scalar(_ADMINS.where(api_keys.c.name == actor)) is not None
 
 
 def by_secret(db: Database, secret: str) -> Key | None:

@@ -2,6 +2,9 @@
 
 import fcntl
 import os
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -13,6 +16,7 @@ from dbos import DBOS
 from dbos import error as dbos_error
 
 from cart_service.errors import Refusal, SetupError
+from cart_service.registry import artifacts
 from cart_service.registry.database import Database
 
 _PACKAGE = Path(__file__).parents[1]
@@ -24,17 +28,15 @@ ADVISORY_LOCK = int.from_bytes(b"cart")
 def migrate(db: Database) -> None:
     """Apply the missing migrations, ours and those of DBOS. Several processes may call this at once."""
     try:
-        if db.is_sqlite:
-            _prepare_file(db)
-        with db.write() as connection:
-            if not db.is_sqlite:
-                connection.exec_driver_sql("SET LOCAL lock_timeout = 0")  # another's migration may take long
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(ADVISORY_LOCK)))
-            if not _is_current(connection):
-                config = Config(attributes={"connection": connection})
-                config.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
-                command.upgrade(config, "head")
-        DBOS.migrate(db.url.render_as_string(hide_password=False))
+        with _alone(db):
+            with db.write() as connection:
+                if not _is_current(connection):
+                    config = Config(attributes={"connection": connection})
+                    config.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
+                    command.upgrade(config, "head")
+            with db.setting_up_other_pools():
+                DBOS.migrate(db.url.render_as_string(hide_password=False))
+        artifacts.fill_in_fingerprints(db)
     except (Refusal, OSError, sa.exc.DatabaseError, dbos_error.DBOSException) as error:
         raise _cannot_open(db, error) from error
 
@@ -57,7 +59,13 @@ def _is_current(connection: sa.Connection) -> bool:
     return revision == known[0]
 
 
-def _prepare_file(db: Database) -> None:
+def _alone(db: Database) -> AbstractContextManager[None]:
+    """Keep other processes from migrating during the block."""
+    return _alone_on_sqlite(db) if db.is_sqlite else _alone_on_postgres(db)
+
+
+@contextmanager
+def _alone_on_sqlite(db: Database) -> Iterator[None]:
     path = Path(str(db.url.database))
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -67,8 +75,21 @@ def _prepare_file(db: Database) -> None:
         fcntl.flock(folder, fcntl.LOCK_EX)  # of two that switch the journal at once, SQLite fails one without waiting
         with db.read() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+        yield
     finally:
         os.close(folder)
+
+
+@contextmanager
+def _alone_on_postgres(db: Database) -> Iterator[None]:
+    """The lock is a transaction's, since PgBouncer does not keep a session's, such as the one that DBOS takes."""
+    with db.read() as connection:
+        # DBOS builds indexes concurrently, which would wait for a statement that waits for the lock.
+        while not connection.exec_driver_sql(f"SELECT pg_try_advisory_xact_lock({ADVISORY_LOCK})").scalar():
+            connection.rollback()
+            time.sleep(0.1)
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '1h'")
+        yield
 
 
 def _cannot_open(db: Database, error: BaseException) -> SetupError:

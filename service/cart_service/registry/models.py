@@ -7,12 +7,13 @@ from typing import NoReturn
 import sqlalchemy as sa
 
 from cart_engine import did_you_mean
+from cart_service.common.settings import PRODUCTION
 from cart_service.errors import NotFound
 from cart_service.names import LATEST
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, page
 from cart_service.registry.records import Model, Page, Resolved, Target
-from cart_service.registry.schema import aliases, models, timestamp, versions
+from cart_service.registry.schema import aliases, models, versions
 
 VERSION_NUMBER = re.compile(r"[1-9][0-9]{0,8}")
 MOST_NAMES_COMPARED = 1000
@@ -35,12 +36,12 @@ def require(connection: sa.Connection, name: str) -> None:
         raise NotFound(f"There is no model {name!r}.{did_you_mean(name, known)}")
 
 
-def next_version(connection: sa.Connection, name: str, actor: str) -> int:
+def next_version(connection: sa.Connection, name: str, actor: str, at: str) -> int:
     """Take a number from the model's counter, and create the model on first use."""
     count = models.update().where(models.c.name == name).values(last_version=models.c.last_version + 1)
     if number := connection.scalar(count.returning(models.c.last_version)):
         return number
-    connection.execute(models.insert().values(name=name, last_version=1, created_at=timestamp(), created_by=actor))
+    connection.execute(models.insert().values(name=name, last_version=1, created_at=at, created_by=actor))
     return 1
 
 
@@ -70,7 +71,8 @@ def target_of(connection: sa.Connection, model: str, alias: str) -> Target | Non
 def no_such_alias(connection: sa.Connection, model: str, alias: str) -> NoReturn:
     require(connection, model)
     known = connection.scalars(sa.select(aliases.c.name).where(aliases.c.model == model).limit(MOST_NAMES_COMPARED))
-    raise NotFound(f"Model {model!r} has no alias {alias!r}.{did_you_mean(alias, known)}")
+    advice = " An admin can promote a version to it; until then, name a version." if alias == PRODUCTION else ""
+    raise NotFound(f"Model {model!r} has no alias {alias!r}.{did_you_mean(alias, known)}{advice}")
 
 
 def _page(connection: sa.Connection, query: sa.Select, limit: int, offset: int) -> Page[Model]:

@@ -9,9 +9,7 @@ from cart_service.registry.schema import chunks
 
 
 def store(db: Database, job: str, part: bytes) -> str:
-    blob = blobs.Blob.of(_kind(job), io.BytesIO(part))
-    with blobs.staged(db, blob), db.change() as connection:
-        blobs.complete(connection, blob)
+    blobs.store(db, blob := blobs.Blob.of(_kind(job), io.BytesIO(part)))
     return blob.digest
 
 

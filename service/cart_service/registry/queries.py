@@ -22,8 +22,12 @@ def equal_to(table: sa.Table, **values: Any) -> list[sa.ColumnElement[bool]]:
     return [table.c[name] == value for name, value in values.items() if value is not None]
 
 
-def page(connection: sa.Connection, query: sa.Select, build: Callable[..., T], limit: int, offset: int) -> Page[T]:
+def count_of(connection: sa.Connection, query: sa.Select) -> int:
     count = query.with_only_columns(sa.func.count(), maintain_column_froms=True).order_by(None)
-    total = connection.execute(count).scalar_one()
+    return connection.execute(count).scalar_one()
+
+
+def page(connection: sa.Connection, query: sa.Select, build: Callable[..., T], limit: int, offset: int) -> Page[T]:
+    total = count_of(connection, query)
     rows = connection.execute(query.limit(limit).offset(offset)).mappings().all()
     return Page(total, [build(**row) for row in rows])

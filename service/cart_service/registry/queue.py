@@ -20,6 +20,7 @@ LONG = "long"
 QUICK_DATASET_BYTES = 16 * 2**20
 # A job keeps its slot while it waits for its parts, so they need a queue of their own.
 PARTS = "parts"
+FORGOTTEN_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Claim:
 
     @property
     def job(self) -> str:
-        return self.workflow.partition("-")[0]  # DBOS names a child after its parent
+        return _job_of(self.workflow)
 
 
 def enqueue(connection: sa.Connection, job: str, queue: str, workflow: str | None = None) -> None:
@@ -78,6 +79,22 @@ def replace_broken(db: Database) -> None:
             with db.write() as connection:
                 enqueue(connection, job, queue, f"{job}-{queue}-{broken.created_at}")
             client.delete_workflow(broken.workflow_id)
+
+
+def forget_finished(db: Database) -> bool:
+    """Delete a batch of the workflows that have ended, and say whether more are left. Their jobs' rows stay."""
+    client = _client(db.engine)
+    with db.outages():
+        ended = client.list_workflows(status="SUCCESS", limit=FORGOTTEN_AT_ONCE, load_input=False, load_output=False)
+        open_ones = client.list_workflows(status=["ENQUEUED", "PENDING"], load_input=False, load_output=False)
+        needed = {_job_of(each.workflow_id) for each in open_ones}  # a forest's job reads the results of its parts
+        if spent := [each.workflow_id for each in ended if _job_of(each.workflow_id) not in needed]:
+            client.delete_workflows(spent)
+    return bool(spent) and len(ended) == FORGOTTEN_AT_ONCE
+
+
+def _job_of(workflow: str) -> str:
+    return workflow.partition("-")[0]  # DBOS names a child after its parent
 
 
 @cache

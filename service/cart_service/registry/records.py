@@ -8,6 +8,7 @@ from cart_engine import Label
 T = TypeVar("T")
 Time = Annotated[str, "date-time"]
 Role = Literal["predict", "read", "train", "admin"]  # each may do all that those before it may
+JobKind = Literal["train", "reproduce"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
@@ -34,7 +35,7 @@ class Job:
     """A training, or a refit that checks a version. `error_status` is the HTTP status that `error` stands for."""
 
     id: str
-    kind: Literal["train", "reproduce"]
+    kind: JobKind
     model: str
     status: JobStatus
     progress: float
@@ -71,11 +72,12 @@ class Choice:
 
 @dataclass(frozen=True)
 class VersionSummary:
-    """A version as lists show it. `subtree` is its default."""
+    """A version as lists show it. `subtree` is its default. Only one that does not load has no `fingerprint`."""
 
     model: str
     version: int
     digest: str
+    fingerprint: str | None
     algorithm: str
     task: str
     dataset: str
@@ -115,7 +117,10 @@ class Target:
 
 @dataclass(frozen=True)
 class Move:
-    """One move of an alias. `best_cv_score` is that of the version's CV optimum. A removal has no `version`."""
+    """One move of an alias.
+
+    `best_cv_score` is that of the version's CV optimum. A removal has no `version`. A rollback `restores` a revision.
+    """
 
     model: str
     alias: str
@@ -126,6 +131,7 @@ class Move:
     selector: dict[str, Any]
     best_cv_score: float | None
     previous: Target | None
+    restores: int | None
     reason: str
     actor: str
     at: Time
@@ -166,7 +172,11 @@ class Key:
 
 @dataclass(frozen=True)
 class Event:
-    """One entry of the audit log. The seals are hashes of its subject's row, as it found it and as it left it."""
+    """One entry of the audit log.
+
+    The seals are hashes of its subject's row, as it found it and as it left it. An `edited` event no longer matches
+    its hash, so any of its members may be nonsense.
+    """
 
     id: int
     at: Time
@@ -178,6 +188,7 @@ class Event:
     seal_before: str | None
     seal_after: str | None
     hash: str
+    edited: bool = False
 
 
 @dataclass(frozen=True)

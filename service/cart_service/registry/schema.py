@@ -6,6 +6,8 @@ from typing import Any
 import orjson
 import sqlalchemy as sa
 
+from cart_service.errors import Damaged
+
 
 def timestamp(moment: datetime | None = None) -> str:
     """Write a time as fixed-width UTC text, which sorts, compares and hashes alike in every database."""
@@ -26,7 +28,10 @@ class Json(sa.TypeDecorator):
         return None if value is None else to_json(value)
 
     def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
-        return None if value is None else orjson.loads(value)
+        try:
+            return None if value is None else orjson.loads(value)
+        except orjson.JSONDecodeError:
+            raise Damaged("A stored record cannot be read. Verify the registry to see which.") from None
 
 
 def _required(name: str, kind: Any, *constraints: Any) -> sa.Column:
@@ -146,6 +151,14 @@ versions = sa.Table(
     sa.UniqueConstraint("job"),
 )
 
+# A fingerprint follows from its artifact, so it needs no seal: verification computes it again.
+fingerprints = sa.Table(
+    "fingerprints",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    _required("fingerprint", sa.Text),
+)
+
 steps = sa.Table(
     "steps",
     metadata,
@@ -172,6 +185,32 @@ aliases = sa.Table(
     _required("version", sa.Integer),
     _required("step", sa.Integer),
     _points_at_version(),
+)
+
+# Every move of every alias. Each row says what its audit event says, and verification compares the two.
+alias_moves = sa.Table(
+    "alias_moves",
+    metadata,
+    sa.Column("model", sa.Text, primary_key=True),
+    sa.Column("alias", sa.Text, primary_key=True),
+    sa.Column("revision", sa.Integer, primary_key=True),
+    _required("event", sa.BigInteger),
+    _required("at", sa.Text),
+    _required("actor", sa.Text),
+    _required("action", sa.Text),
+    sa.Column("version", sa.Integer),
+    sa.Column("step", sa.Integer),
+    sa.Column("previous_version", sa.Integer),
+    sa.Column("previous_step", sa.Integer),
+    sa.Column("restores", sa.Integer),  # the revision that a rollback went back to
+    sa.Column("subtree", Json),
+    _required("selector", Json),
+    sa.Column("best_cv_score", sa.Double),
+    _required("reason", sa.Text),
+    sa.UniqueConstraint("event"),
+    sa.Index(None, "model", "alias", "at", "revision"),
+    sa.Index(None, "model", "version"),
+    sa.Index(None, "model", "previous_version"),
 )
 
 api_keys = sa.Table(

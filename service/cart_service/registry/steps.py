@@ -8,7 +8,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from cart_service.registry.database import insert_many
-from cart_service.registry.schema import steps
+from cart_service.registry.schema import steps, versions
 
 FIGURES = ("alpha_min", "alpha_max", "cp", "leaves", "depth", "risk", "cv_score", "cv_se")
 Columns = Mapping[str, np.ndarray]  # an array for each of FIGURES, with NaN for null
@@ -29,6 +29,11 @@ def stored_digest(connection: sa.Connection, model: str, version: int) -> str | 
         return _digest(np.array(list(map(tuple, connection.execute(query.order_by(steps.c.step)))), np.float64))
     except (TypeError, ValueError):  # SQLite lets text be written into a column of numbers
         return None
+
+
+def without_a_version(connection: sa.Connection) -> list[tuple[str, int]]:
+    numbers = (sa.select(table.c.model, table.c.version) for table in (steps, versions))
+    return [(model, version) for model, version in connection.execute(sa.except_(*numbers))]
 
 
 def _digest(matrix: np.ndarray) -> str:

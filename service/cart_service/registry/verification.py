@@ -1,14 +1,16 @@
 """Checks the audit chain, and everything stored against it."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain, islice
 
 import sqlalchemy as sa
 
-from cart_service.registry import audit, blobs, steps
+from cart_service.errors import Damaged
+from cart_service.registry import artifacts, audit, blobs, consistency, steps
 from cart_service.registry.database import Database
 from cart_service.registry.records import Verification
-from cart_service.registry.schema import audit_events, audit_head, datasets, versions
+from cart_service.registry.schema import audit_events, audit_head, datasets, fingerprints, versions
 
 MOST_PROBLEMS = 100
 Subject = tuple[str, str | None, str]  # kind, model, name
@@ -17,8 +19,15 @@ Subject = tuple[str, str | None, str]  # kind, model, name
 def verify(db: Database, kept_head: str | None = None) -> Verification:
     """Check it all. `kept_head` is a head hash from an earlier day, which the chain must still pass through."""
     with db.snapshot() as connection:
-        walk = _Walk(connection, kept_head)
-        problems = chain(walk.problems, _changed_rows(connection, walk.seals), _changed_contents(connection))
+        walk = _Walk(connection, kept_head and kept_head.strip().lower())
+        problems = chain(
+            walk.problems,
+            _changed_rows(connection, walk.seals),
+            consistency.changed_models(connection),
+            consistency.changed_moves(connection),
+            consistency.changed_jobs(connection),
+            _changed_contents(connection),
+        )
         found = list(islice(problems, MOST_PROBLEMS))
     return Verification(not found, walk.head, walk.count, found)
 
@@ -30,10 +39,10 @@ class _Walk:
         self.problems: list[str] = []
         self.seals: dict[Subject, str] = {}
         self.head, self.count = audit.GENESIS, 0
-        last, passed_kept_head = 0, kept_head in (None, audit.GENESIS)
+        last, last_at, passed_kept_head = 0, "", kept_head in (None, audit.GENESIS)
         query = audit.as_stored(audit_events).order_by(audit_events.c.id).execution_options(yield_per=5000)
         for *columns, stored_hash in connection.execute(query):
-            number, _, _, action, model, subject, _, before, after = columns
+            number, last_at, _, action, model, subject, _, before, after = columns
             if number != last + 1:
                 self.problems.append(f"Events are missing between {last} and {number}.")
             elif audit.link(self.head, columns) != stored_hash:
@@ -45,7 +54,7 @@ class _Walk:
                 self.seals[about] = after
             passed_kept_head = passed_kept_head or stored_hash == kept_head
             last, self.head, self.count = number, str(stored_hash), self.count + 1
-        if connection.execute(sa.select(audit_head.c.event, audit_head.c.hash)).all() != [(last, self.head)]:
+        if connection.execute(sa.select(audit_head)).all() != [(last, last_at, self.head)]:
             self.problems.append(f"The log ends at event {last}, which is not its recorded head.")
         if not passed_kept_head:
             self.problems.append(f"No event has the hash {kept_head}: the log was cut short or rewritten.")
@@ -63,15 +72,27 @@ def _changed_rows(connection: sa.Connection, seals: dict[Subject, str]) -> Itera
 
 
 def _changed_contents(connection: sa.Connection) -> Iterator[str]:
-    sound_artifacts: dict[str, bool] = {}
-    query = sa.select(versions.c.model, versions.c.version, versions.c.digest, versions.c.steps_digest)
-    for model, version, digest, steps_digest in connection.execute(query).all():
-        if digest not in sound_artifacts:
-            sound_artifacts[digest] = _is_sound(connection, "artifact", digest)
-        if not sound_artifacts[digest]:
-            yield f"The artifact of version {version} of {model!r} does not match its digest."
+    stored_fingerprints = dict(connection.execute(audit.as_stored(fingerprints)).all())
+
+    @cache
+    def fault_of(digest: str, size: int) -> str | None:
+        try:
+            fingerprint = artifacts.load(connection, digest, size).fingerprint
+        except Damaged:
+            return "does not load" if _is_sound(connection, "artifact", digest) else "does not match its digest"
+        if fingerprint != stored_fingerprints.get(digest):
+            return "does not have the fingerprint that is stored for it"
+        return None
+
+    sizes = sa.cast(versions.c.artifact_bytes, sa.BigInteger)  # SQLite lets text be written into a column of numbers
+    query = sa.select(versions.c.model, versions.c.version, versions.c.digest, sizes, versions.c.steps_digest)
+    for model, version, digest, size, steps_digest in connection.execute(query).all():
+        if fault := fault_of(digest, size):
+            yield f"The artifact of version {version} of {model!r} {fault}."
         if steps.stored_digest(connection, model, version) != steps_digest:
             yield f"The step rows of version {version} of {model!r} were changed."
+    for model, version in steps.without_a_version(connection):
+        yield f"There are step rows for version {version} of {model!r}, which is not stored."
     for digest in connection.scalars(sa.select(datasets.c.id).where(datasets.c.erased_at.is_(None))).all():
         if not _is_sound(connection, "dataset", digest):
             yield f"The rows of dataset {digest} do not match its hash."

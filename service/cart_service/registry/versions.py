@@ -1,18 +1,19 @@
 """Versions: written once, with their artifact and their steps, in one transaction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 from typing import IO, Any, TypeVar
 
 import sqlalchemy as sa
 
+from cart_engine import Model
 from cart_service.common.settings import PRODUCTION
 from cart_service.errors import Conflict, NotFound
-from cart_service.registry import aliases, audit, blobs, jobs, models, schema, steps
+from cart_service.registry import aliases, artifacts, audit, blobs, jobs, keys, models, schema, steps
 from cart_service.registry.database import Database
-from cart_service.registry.queries import PAGE_SIZE, page, select_fields
+from cart_service.registry.queries import PAGE_SIZE, page
 from cart_service.registry.records import Choice, Job, Page, Version, VersionSummary
-from cart_service.registry.schema import timestamp, versions
+from cart_service.registry.schema import fingerprints, timestamp, versions
 
 V = TypeVar("V", bound=VersionSummary)
 
@@ -22,6 +23,7 @@ class Fit:
     """What a training gives the registry. `description` holds the columns of `versions` that come from the model."""
 
     artifact: blobs.Blob
+    fingerprint: str
     steps: steps.Columns
     subtree: Choice
     best_cv_score: float | None
@@ -48,14 +50,16 @@ def add(db: Database, job: Job, fit: Fit) -> int | None:
     with blobs.staged(db, fit.artifact), db.change() as connection:
         if not jobs.succeed(connection, job):
             return None
-        number = models.next_version(connection, job.model, job.created_by)
+        number = models.next_version(connection, job.model, job.created_by, now := timestamp())
         connection.execute(schema.jobs.update().where(schema.jobs.c.id == job.id).values(version=number))
         blobs.complete(connection, fit.artifact)
-        write = versions.insert().values(**row, version=number, created_at=timestamp())
+        artifacts.record_fingerprint(connection, fit.artifact.digest, fit.fingerprint)
+        write = versions.insert().values(**row, version=number, created_at=now)
         steps.insert(connection, job.model, number, fit.steps)
         facts = {name: row[name] for name in ("job", "digest", "dataset", "parent", "engine_version", "note")}
+        facts["fingerprint"] = fit.fingerprint
         audit.record(connection, job.created_by, "version.trained", job.model, number, write, **facts)
-        if number == 1:
+        if number == 1 and keys.is_admin(connection, job.created_by):
             order = aliases.Order(job.model, PRODUCTION, job.created_by, "The first version of the model.")
             aliases.point(connection, order, aliases.Destination(number, fit.subtree, {}, fit.best_cv_score))
     return number
@@ -64,19 +68,13 @@ def add(db: Database, job: Job, fit: Fit) -> int | None:
 def add_reproduction(db: Database, job: Job, result: dict[str, Any]) -> None:
     with db.change() as connection:
         if jobs.succeed(connection, job, result):
-            audit.record(
-                connection,
-                job.created_by,
-                "version.reproduced",
-                job.model,
-                result["version"],
-                **{name: result[name] for name in ("same", "refit_digest", "refit_engine_version")},
-            )
+            facts = {name: result[name] for name in audit.OF_REPRODUCTION}
+            audit.record(connection, job.created_by, "version.reproduced", job.model, result["version"], **facts)
 
 
 def get(db: Database, model: str, version: int) -> Version:
     with db.read() as connection:
-        row = connection.execute(select_fields(versions, Version).where(*_one(model, version))).mappings().first()
+        row = connection.execute(_select(Version).where(*_one(model, version))).mappings().first()
     if row is None:
         raise NotFound(f"Model {model!r} has no version {version}.")
     return _build(Version, **row)
@@ -85,6 +83,11 @@ def get(db: Database, model: str, version: int) -> Version:
 def find(db: Database, model: str, ref: str) -> Version:
     """Get the version that a number, an alias or `latest` refers to."""
     return get(db, model, models.resolve(db, model, ref).version)
+
+
+def load(db: Database, version: Version) -> Model:
+    with db.read() as connection:
+        return artifacts.load(connection, version.digest, version.artifact_bytes)
 
 
 def artifact(db: Database, version: VersionSummary) -> bytes:
@@ -98,7 +101,7 @@ def copy_artifact(db: Database, version: VersionSummary, file: IO[bytes]) -> Non
 
 
 def listing(db: Database, model: str, limit: int = PAGE_SIZE, offset: int = 0) -> Page[VersionSummary]:
-    query = select_fields(versions, VersionSummary).where(versions.c.model == model)
+    query = _select(VersionSummary).where(versions.c.model == model)
     with db.read() as connection:
         models.require(connection, model)
         newest_first = query.order_by(versions.c.version.desc())
@@ -126,6 +129,12 @@ def archive(db: Database, model: str, version: int, actor: str, reason: str | No
 
 def _one(model: str, version: int) -> tuple[sa.ColumnElement[bool], ...]:
     return versions.c.model == model, versions.c.version == version
+
+
+def _select(record: type[VersionSummary]) -> sa.Select:
+    of_artifact = sa.select(fingerprints.c.fingerprint).where(fingerprints.c.digest == versions.c.digest)
+    own = (versions.c[field.name] for field in fields(record) if field.name in versions.c)
+    return sa.select(*own, of_artifact.scalar_subquery().label("fingerprint"))
 
 
 def _build(record: type[V], subtree: dict[str, Any], **columns: Any) -> V:

@@ -8,6 +8,7 @@ from cart_service.terminal.text import Json, Lines, word
 
 _LEVELS_SHOWN = 8
 _SHORT_HASH = 12
+_EDITED = "EDITED outside the service. Run: cart audit --verify"
 
 
 def models(page: Json) -> Lines:
@@ -46,6 +47,7 @@ def version(found: Json) -> Lines:
         "settings": text.settings_text({name: v for name, v in found["settings"].items() if name != "note"}),
         "dataset": found["dataset"],
         "digest": found["digest"],
+        "fingerprint": found["fingerprint"],
     }
     yield from text.facts({name: fact for name, fact in facts.items() if fact})
     yield ""
@@ -54,10 +56,10 @@ def version(found: Json) -> Lines:
     yield from notes(found)
 
 
-def notes(answer: Json) -> Lines:
+def notes(answer: Json, label: str = "Note") -> Lines:
     yield from [""] * bool(answer["notes"])
     for note in answer["notes"]:
-        yield from text.paragraph(f"Note: {text.with_flags(note)}")
+        yield from text.paragraph(f"{label}: {text.with_flags(note)}")
 
 
 def jobs(page: Json) -> Lines:
@@ -108,9 +110,19 @@ def move(found: Json) -> Lines:
     yield from text.facts(facts | {"reason": found["reason"]})
 
 
+def rollback_target(found: Json) -> Lines:
+    does = f"point it at {_target(found)}" if found["subtree"] else "remove it"
+    yield text.heading(f"A rollback of {word(found['model'])}@{word(found['alias'])} would {does}")
+    revision = f"{found['revision']}, at {moment(found['at'])} UTC by {found['actor']}"
+    yield from text.facts({"as in revision": revision, "reason": found["reason"]})
+
+
 def events(page: Json) -> Lines:
-    rows = ((str(e["id"]), moment(e["at"]), e["actor"], e["action"], _happening(e)) for e in page["events"])
-    return _page(page, "events", (">event", "time (UTC)", "actor", "action", "subject"), rows)
+    def row(event: Json) -> tuple[str, ...]:
+        at, what = (event["at"], _EDITED) if event["edited"] else (moment(event["at"]), _happening(event))
+        return str(event["id"]), at, event["actor"], event["action"], what
+
+    return _page(page, "events", (">event", "time (UTC)", "actor", "action", "subject"), map(row, page["events"]))
 
 
 def verification(found: Json) -> Lines:
@@ -122,11 +134,18 @@ def verification(found: Json) -> Lines:
 
 
 def reproduction(found: Json) -> Lines:
-    verdict = "the same artifact" if found["same"] else "ANOTHER artifact"
-    yield text.heading(f"Refitting {word(found['model'])}@{found['version']} gave {verdict}.")
-    rows = [("stored", found["digest"], found["engine_version"])]
-    rows += [("refit", found["refit_digest"], found["refit_engine_version"])]
-    yield from text.table(("", "digest", "engine"), rows)
+    yield text.heading(f"Refitting {word(found['model'])}@{found['version']} gave {_verdict(found)}.")
+    rows = [("stored", found["fingerprint"], found["engine_version"])]
+    rows += [("refit", found["refit_fingerprint"], found["refit_engine_version"])]
+    yield from text.table(("", "fingerprint", "engine"), rows)
+    if found["digest"] == found["refit_digest"]:
+        yield "The artifact is the same too, byte for byte."
+
+
+def _verdict(reproduction: Json) -> str:
+    if "refit_fingerprint" not in reproduction:  # an event from the time when only the bytes were compared
+        return "the same artifact" if reproduction["same"] else "ANOTHER artifact"
+    return "the same model" if reproduction["same"] else "ANOTHER model"
 
 
 def _page(page: Json, name: str, titles: Sequence[str], rows: Iterable[Sequence[str]]) -> Lines:
@@ -148,7 +167,7 @@ def _values(feature: Json) -> str:
 
 def _outcome(found: Json) -> str:
     if found["status"] == "running":
-        return f"running, {found['progress']:.0%}"
+        return f"running, {text.percent(found['progress'])}"
     return f"succeeded: @{found['version']}" if found["status"] == "succeeded" else found["status"]
 
 
@@ -163,5 +182,5 @@ def _happening(event: Json) -> str:
     elif kind == "dataset":
         subject = subject[:_SHORT_HASH]
     remarks = [details.get(name) for name in ("reason", "note", "name", "role")]
-    remarks += ["the same artifact" if details["same"] else "ANOTHER artifact"] if "same" in details else []
+    remarks += [_verdict(details)] if "same" in details else []
     return ": ".join(filter(None, (subject, *remarks)))

@@ -20,7 +20,7 @@ Lines = Iterator[str]
 NOTHING = "-"
 _GUTTER = "  "
 _NARROWEST_WRAP, _BELOW_INDENT = 20, 7
-_SETTING = re.compile(f"`({'|'.join([*TRAINING, *READING, 'strict'])})`")
+_SETTING = re.compile(f"`({'|'.join([*TRAINING, *READING, 'strict', 'allow_incompatible'])})`")
 
 
 def harmless(text: str, keep: str = "") -> str:

@@ -9,6 +9,7 @@ from cart_service.registry import blobs, jobs, queue, workers
 from cart_service.registry.queue import Claim
 from cart_service.runtime import Runtime
 
+TIDY_SECONDS = 60
 SWEEP_SECONDS = 3600
 
 
@@ -18,7 +19,7 @@ class Heartbeat:
         self._name, self._timeout = runtime.config.worker_id, runtime.config.worker_timeout_seconds
         self.executor = f"{self._name}/{os.urandom(4).hex()}"
         self.interval = min(1.0, self._timeout / 5)
-        self._last_beat = self._trust_from = self._sweep_at = 0.0
+        self._last_beat = self._trust_from = self._tidy_at = self._sweep_at = 0.0
         self._idle_since: dict[Claim, float] = {}
 
     def join(self) -> None:
@@ -35,20 +36,31 @@ class Heartbeat:
         if now - self._last_beat > self._timeout / 2:  # what kept this worker silent may have kept the others too
             self._trust_from = now + self._timeout
         self._last_beat = now
+        if tidying := now >= self._tidy_at:
+            self._tidy_at = now + TIDY_SECONDS
+        elif not jobs.any_unfinished(db):
+            return
         claims = queue.claims(db)
         alive = workers.alive(db)  # after the claims: a worker joins before it claims
         self._release(self._dropped(claims, now), blame=False)
         if now >= self._trust_from and self.executor == min(alive, default=None):  # one worker tidies up for all
             self._release([claim for claim in claims if claim.executor not in alive], blame=True)
             queue.replace_broken(db)
-            if now >= self._sweep_at:
-                self._sweep_at = now + SWEEP_SECONDS
-                blobs.sweep(db)
+            if tidying:
+                self._tidy(now)
 
     def leave(self) -> None:
         """Hand back what is unfinished, at no cost to its attempts. This worker must have stopped taking jobs."""
         self._release([claim for claim in queue.claims(self._db) if claim.executor == self.executor], blame=False)
         workers.leave(self._db, self.executor)
+
+    def _tidy(self, now: float) -> None:
+        if queue.forget_finished(self._db):
+            self._tidy_at = now
+        if now >= self._sweep_at:
+            self._sweep_at = now + SWEEP_SECONDS
+            blobs.sweep(self._db)
+        self._db.checkpoint()  # this finishes an erasure that an open read held up
 
     def _dropped(self, claims: list[Claim], now: float) -> list[Claim]:
         """This worker's claims that no thread has worked on for a while: DBOS could not record a start or an end."""

@@ -10,18 +10,20 @@ from contextlib import suppress
 from typing import NoReturn
 
 from dbos import DBOS, DBOSPortableJSONSerializer
+from dbos import error as dbos_error
 
 from cart_service import tables
 from cart_service.config import Config
 from cart_service.limits import Limits
 from cart_service.logs import capture_library_logs, log
-from cart_service.registry import queue
+from cart_service.registry import jobs, queue
 from cart_service.runtime import Runtime
 from cart_service.worker import workflows
 from cart_service.worker.heartbeat import Heartbeat
-from cart_service.worker.running import OUTAGES
+from cart_service.worker.outages import OUTAGES
 
 SLOTS = {queue.QUICK: 2, queue.LONG: 1, queue.PARTS: 1}
+IDLE_POLL_SECONDS = 5.0
 DRAIN_SECONDS = 5.0
 DBOS_CONNECTIONS = 6
 
@@ -30,7 +32,9 @@ def work(config: Config, when_ready: Callable[[], None] = lambda: None) -> NoRet
     """Run a worker until SIGTERM or SIGINT. DBOS is one to a process, and so is this."""
     status = 0
     try:
-        _work(Runtime(config), when_ready)
+        runtime = Runtime(config)
+        with runtime.db.setting_up_other_pools():
+            _work(runtime, when_ready)
     except OUTAGES as error:
         logging.getLogger(__name__).error("The worker cannot start. %s", error)
         status = 1
@@ -48,6 +52,7 @@ def _work(runtime: Runtime, when_ready: Callable[[], None]) -> None:
     heartbeat = Heartbeat(runtime, active)
     heartbeat.join()
     _launch(runtime, heartbeat.executor, active)
+    threading.Thread(target=_wake_queues, args=(runtime, stopping), daemon=True).start()
     _import_readers()
     log("worker_started", worker=heartbeat.executor)
     when_ready()
@@ -79,14 +84,23 @@ def _launch(runtime: Runtime, executor: str, active: list[str]) -> None:
             "sys_db_pool_size": DBOS_CONNECTIONS,
             "serializer": DBOSPortableJSONSerializer(),
             "run_migrations": False,
+            "use_listen_notify": False,  # no job waits for a message, and PgBouncer cannot pass one on
             "log_level": "WARNING",
         }
     )
     capture_library_logs()
     workflows.define(runtime, active)
     for name, slots in SLOTS.items():
-        queue.declare(runtime.db, name, slots, workflows.POLL_SECONDS)
+        queue.declare(runtime.db, name, slots, IDLE_POLL_SECONDS)
     DBOS.launch()
+
+
+def _wake_queues(runtime: Runtime, stopping: threading.Event) -> None:
+    """Have DBOS look at its queues only while there is a job. Its look costs many times as much as this one."""
+    while not stopping.wait(workflows.POLL_SECONDS):
+        with suppress(*OUTAGES, dbos_error.DBOSException):  # the latter as the worker stops
+            for name in SLOTS if jobs.any_unfinished(runtime.db) else ():
+                DBOS.wake_queue(name)
 
 
 def _import_readers() -> None:

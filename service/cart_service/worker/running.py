@@ -6,20 +6,21 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import cart_engine
 from cart_engine import Cancelled, InputError, Monitor
 from cart_engine.parallel import blocks
-from cart_service import fitting, storing
-from cart_service.errors import Refusal, StorageFull, Unavailable, as_refusal
+from cart_service.errors import Refusal, as_refusal
 from cart_service.fitting import Prepared
 from cart_service.logs import log
-from cart_service.registry import blobs, jobs, parts, queue, versions, workers
+from cart_service.registry import jobs, parts, queue, workers
 from cart_service.registry.records import Job
 from cart_service.runtime import Runtime
+from cart_service.worker.kinds import HANDLERS
+from cart_service.worker.outages import OUTAGES, patiently
 
 T = TypeVar("T")
 Span = list[int]  # a part's first tree, and the one after its last
@@ -28,18 +29,14 @@ Part = dict[str, str]  # a stored part's `digest`, and the `engine` version that
 MOST_ATTEMPTS = 4
 QUICK_ATTEMPTS = 2  # after these a job takes the long queue's one slot, so that it cannot keep killing a long job too
 QUICK_CELLS = 30_000_000  # rows times columns times trees: a second or two of fitting
+# Some tables take far longer than their size suggests. From the first time on, a fit's pace must promise the second.
+QUICK_TRIAL_SECONDS, QUICK_SECONDS = 2.0, 15.0
 PARTS_PER_WORKER = 2  # each reads the table again; more than one evens out fast and slow machines
 WATCH_SECONDS = 0.2
-RETRY_SECONDS = 0.5
-OUTAGES = (Unavailable, StorageFull)
 
 
-def patiently(call: Callable[..., T], *arguments: Any, through: tuple[type[Exception], ...] = (Unavailable,)) -> T:
-    """Wait out the database's absence, so that it costs a job neither its work nor an attempt."""
-    while True:
-        with suppress(*through):
-            return call(*arguments)
-        time.sleep(RETRY_SECONDS)
+class _TooSlow(Exception):
+    """A job was taken for a small one, and is not."""
 
 
 def run(runtime: Runtime, job_id: str, on_queue: str) -> list[Span]:
@@ -56,7 +53,10 @@ def run(runtime: Runtime, job_id: str, on_queue: str) -> list[Span]:
         elif spans:
             return spans
         else:
-            _fit_and_store(runtime, job, prepared)
+            try:
+                _finish(runtime, job, prepared, quick=quick)
+            except _TooSlow:
+                patiently(jobs.put_back, db, job.id, queue.LONG)
     return []
 
 
@@ -66,7 +66,7 @@ def grow(runtime: Runtime, job_id: str, span: Span) -> Part | None:
         if job:
             prepared = patiently(_prepare, runtime, job)
             grow_part = partial(prepared.training.grow_part, range(*span), runtime.config.training_threads)
-            digest = patiently(parts.store, runtime.db, job.id, _watch(runtime, job, prepared, grow_part, None))
+            digest = patiently(parts.store, runtime.db, job.id, _watch(runtime, job, grow_part, None))
             return {"digest": digest, "engine": cart_engine.__version__}
     return None
 
@@ -85,7 +85,7 @@ def join(runtime: Runtime, job_id: str, grown: Sequence[Part | None], progress: 
 
     with _attempt(runtime, job_id) as job:
         if job:
-            _fit_and_store(runtime, job, patiently(_prepare, runtime, job), usable(), progress)
+            _finish(runtime, job, patiently(_prepare, runtime, job), usable(), progress)
     patiently(parts.discard, runtime.db, job_id, through=OUTAGES)
 
 
@@ -122,9 +122,7 @@ def _explain(job: Job, error: Exception) -> tuple[str, int]:
 
 
 def _prepare(runtime: Runtime, job: Job) -> Prepared:
-    if job.version:
-        return fitting.prepare_again(runtime, versions.get(runtime.db, job.model, job.version))
-    return fitting.prepare(runtime, job.model, job.dataset, job.parent, job.settings)
+    return HANDLERS[job.kind].prepare(runtime, job)
 
 
 def _is_long(prepared: Prepared) -> bool:
@@ -139,36 +137,35 @@ def _spans(runtime: Runtime, prepared: Prepared) -> list[Span]:
     return [[block.start, block.stop] for block in blocks(n_trees, -(-n_trees // (PARTS_PER_WORKER * n)))]
 
 
-def _fit_and_store(
-    runtime: Runtime, job: Job, prepared: Prepared, grown: Iterable[bytes] = (), progress: float = 0.0
+def _finish(
+    runtime: Runtime, job: Job, prepared: Prepared, grown: Iterable[bytes] = (), done: float = 0.0, quick: bool = False
 ) -> None:
-    db, threads = runtime.db, runtime.config.training_threads
-    fit = partial(prepared.training.run, threads, parts=grown)
-    model = _watch(runtime, job, prepared, fit, progress)
-    if job.version:
-        original = patiently(versions.get, db, job.model, job.version)
-        patiently(versions.add_reproduction, db, job, vars(patiently(storing.compare_refit, runtime, original, model)))
-        return
-    described = storing.describe(prepared, model)
-    with closing(described.artifact.file):
-        if patiently(versions.add, db, job, described) is None:
-            patiently(blobs.discard, db, described.artifact)
+    fit = partial(prepared.training.run, runtime.config.training_threads, parts=grown)
+    HANDLERS[job.kind].finish(runtime, job, prepared, partial(_watch, runtime, job, fit, done, quick))
 
 
-def _watch(runtime: Runtime, job: Job, prepared: Prepared, fit: Callable[[Monitor], T], done: float | None) -> T:
+def _watch(runtime: Runtime, job: Job, fit: Callable[[Monitor], T], done: float | None, quick: bool = False) -> T:
     """Fit on another thread, and stop it if the job ends. `done` is the progress so far, or None to report none."""
-    monitor = Monitor()
-    with ThreadPoolExecutor(1, initializer=_give_way if _is_long(prepared) else None) as thread:
+    monitor, start = Monitor(), time.monotonic()
+    with ThreadPoolExecutor(1, initializer=None if quick else _give_way) as thread:
         fitted = thread.submit(fit, monitor)
         while wait([fitted], WATCH_SECONDS).not_done:
+            if quick and time.monotonic() - start > max(QUICK_TRIAL_SECONDS, monitor.progress * QUICK_SECONDS):
+                monitor.cancel()
+                raise _TooSlow
             with suppress(*OUTAGES):
                 stored = jobs.get(runtime.db, job.id)
-                progress = 0.0 if done is None else min(round(done + (1 - done) * monitor.progress, 2), 0.99)
+                progress = 0.0 if done is None else _rounded(done + (1 - done) * monitor.progress)
                 if stored.finished:
                     monitor.cancel()
                 elif progress > stored.progress:
                     jobs.report_progress(runtime.db, job.id, progress)
         return fitted.result()
+
+
+def _rounded(progress: float) -> float:
+    """Two significant digits keep the writes few, and still show that a very long job has begun to move."""
+    return min(float(f"{progress:.2g}"), 0.99)
 
 
 def _give_way() -> None:

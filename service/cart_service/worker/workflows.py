@@ -11,6 +11,7 @@ from dbos import DBOS
 from cart_service.registry import jobs, queue
 from cart_service.runtime import Runtime
 from cart_service.worker import running
+from cart_service.worker.outages import OUTAGES
 from cart_service.worker.running import Part, Span
 
 POLL_SECONDS = 0.05
@@ -38,7 +39,7 @@ def define(runtime: Runtime, active: list[str]) -> None:
 
     @DBOS.step(name="report")
     def report(job: str, progress: float) -> None:
-        with suppress(*running.OUTAGES):
+        with suppress(*OUTAGES):
             jobs.report_progress(runtime.db, job, progress)
 
     @DBOS.step(name="join")
