@@ -7,6 +7,7 @@ import numpy as np
 
 Label = str | int | float | bool
 ColumnType = Literal["numeric", "categorical", "date"]
+HOURS_IN = {"days": 24, "hours": 1}
 
 
 @dataclass(frozen=True)
@@ -20,8 +21,27 @@ class Coded:
         return len(self.codes)
 
 
-# Numbers are float64 with NaN for a gap; dates are datetime64 with NaT.
-Column = np.ndarray | Coded
+@dataclass(frozen=True)
+class Measured:
+    """A numeric column of durations in days, or of times of day in hours."""
+
+    numbers: np.ndarray
+    unit: str
+
+    @classmethod
+    def of(cls, lengths: np.ndarray, unit: str) -> "Measured":
+        """Measure timedelta64 values. Going through microseconds gives the same numbers from any resolution."""
+        return cls(lengths.astype("timedelta64[us]") / np.timedelta64(HOURS_IN[unit], "h"), unit)
+
+    def in_unit(self, unit: str) -> np.ndarray:
+        return self.numbers if unit == self.unit else self.numbers * HOURS_IN[self.unit] / HOURS_IN[unit]
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+
+# Numbers have NaN for a missing value; dates are datetime64 with NaT.
+Column = np.ndarray | Coded | Measured
 
 
 @dataclass(frozen=True)
@@ -34,3 +54,4 @@ class Feature:
     minimum: float | None = None
     maximum: float | None = None
     missing_share: float = 0.0
+    unit: str | None = None  # that of a `Measured` column

@@ -1,24 +1,29 @@
 """Turn a table into the matrix that a model's trees read: numbers, seconds since 1970, level indexes, NaN for gaps."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from cart_engine.columns import Coded, Column, Feature, Label
+from cart_engine.casting import as_coded, as_numbers, gaps_in, recode, type_of
+from cart_engine.columns import Coded, Column, Feature, Label, Measured
 from cart_engine.errors import InputError, did_you_mean
-from cart_engine.frames import as_coded, as_column, as_numbers, gaps_in, is_named, named_columns, recode
+from cart_engine.frames import as_column, is_named, named_columns
 from cart_engine.kernels.layout import MAX_TARGET
+from cart_engine.missing import refuse_missing
 from cart_engine.parallel import blocks
 
 _ROWS_A_BLOCK = 1000
 
 
-def encode(table: Any, features: Sequence[Feature], strict: bool = False) -> np.ndarray:
-    """Bind columns by name, or an array's by place. `strict` refuses unseen levels and numbers out of range."""
-    is_matrix = isinstance(table, np.ndarray) and table.dtype.kind in "iuf" and table.shape[1:] == (len(features),)
+def encode(table: Any, features: Sequence[Feature], strict: bool = False, knows_empty_rows: bool = False) -> np.ndarray:
+    """Bind columns by name, or an array's by place. `strict` refuses whatever training never saw."""
+    is_matrix = type(table) is np.ndarray and table.dtype.kind in "iuf" and table.shape[1:] == (len(features),)
     if is_matrix and not strict and not any(feature.levels for feature in features):
         return table
+    if is_matrix:  # an array of numbers has no other way to hold a date than as seconds
+        features = [replace(each, type="numeric") if each.type == "date" else each for each in features]
     columns = named_columns(table)
     if not is_named(table) and len(columns) == len(features):
         columns = {feature.name: column for feature, column in zip(features, columns.values(), strict=True)}
@@ -28,7 +33,10 @@ def encode(table: Any, features: Sequence[Feature], strict: bool = False) -> np.
             raise InputError(f"The feature {feature.name!r} is missing.{hint}")
     encoded = {f.name: _encode_column(as_column(f.name, columns[f.name]), f, strict) for f in features}
     check_lengths(encoded)
-    return side_by_side(list(encoded.values()))
+    matrix = side_by_side(list(encoded.values()))
+    if strict:
+        refuse_missing(matrix.T, features, knows_empty_rows)
+    return matrix
 
 
 def _encode_column(column: Column, feature: Feature, strict: bool) -> np.ndarray:
@@ -38,11 +46,24 @@ def _encode_column(column: Column, feature: Feature, strict: bool) -> np.ndarray
         if strict:
             _refuse_unknown(coded, codes, f"Column {feature.name!r} has a level that training never saw")
         return np.where(codes < 0, np.nan, codes)
+    if feature.type == "numeric":
+        column = _in_unit_of(feature, column)
     numbers = as_numbers(feature.name, column, feature.type)
     if strict and feature.minimum is not None:
         for row in np.flatnonzero((numbers < feature.minimum) | (numbers > feature.maximum))[:1]:
             raise InputError(f"Column {feature.name!r} is outside its training range in row {row + 1}: {numbers[row]}.")
     return numbers
+
+
+def _in_unit_of(feature: Feature, column: Column) -> Column:
+    """Dates and durations are numbers only by a convention, which training must have shared."""
+    if isinstance(column, Measured) and feature.unit:
+        return column.in_unit(feature.unit)
+    if isinstance(column, Measured) or type_of(column) == "date":
+        for row in np.flatnonzero(~gaps_in(column))[:1]:
+            what = "a duration or a time" if isinstance(column, Measured) else "a date"
+            raise InputError(f"Column {feature.name!r} held numbers in training, but row {row + 1} holds {what}.")
+    return column
 
 
 def encode_targets(column: Column, classes: Sequence[Label] | None) -> np.ndarray:
@@ -90,5 +111,8 @@ def side_by_side(columns: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def _refuse_unknown(column: Coded, codes: np.ndarray, message: str) -> None:
-    for row in np.flatnonzero((codes < 0) & ~gaps_in(column))[:1]:
+    unknown = (codes < 0) & ~gaps_in(column)
+    if "" in column.levels:  # empty text is a missing value
+        unknown &= column.codes != column.levels.index("")
+    for row in np.flatnonzero(unknown)[:1]:
         raise InputError(f"{message}: {column.levels[column.codes[row]]!r}, in row {row + 1}.")

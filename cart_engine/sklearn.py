@@ -45,14 +45,15 @@ class _Estimator(BaseEstimator):
     _fixed: ClassVar[dict[str, Any]]
 
     def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
-        X = self._table(X, reset=True)
+        X = named_columns(self._checked(X, reset=True))
+        self._columns = list(X)
         settings = {name: value for name, value in self.get_params().items() if name not in _SELECTORS}
         del settings["n_jobs"]
         seed = settings.pop("random_state")
         if isinstance(seed, np.random.RandomState):
             seed = seed.randint(2**31)
         if sample_weight is not None:
-            settings["weight"] = _check_sample_weight(sample_weight, np.empty((len(X), 0)))
+            settings["weight"] = _check_sample_weight(sample_weight, np.empty((len(y), 0)))
         self.model_ = cart_engine.fit(X, y, threads=self._threads(), seed=seed, **(settings | self._fixed))
         return self
 
@@ -63,14 +64,11 @@ class _Estimator(BaseEstimator):
         assert_all_finite(y, input_name="y")
         return y
 
-    def _table(self, X: Any, reset: bool) -> Any:
+    def _checked(self, X: Any, reset: bool) -> Any:
         if not is_named(X):
-            return validate_data(self, X, reset=reset, ensure_all_finite="allow-nan")
+            return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite="allow-nan")
         validate_data(self, X, reset=reset, skip_check_array=True)
-        if reset:
-            return X
-        # scikit-learn binds columns by place, and has just compared their names where both sides have them.
-        return dict(zip((f.name for f in self.model_.features), named_columns(X).values(), strict=True))
+        return X
 
     def _threads(self) -> int | None:
         """As in scikit-learn, -1 is every core, -2 all but one, and so on."""
@@ -84,15 +82,20 @@ class _Estimator(BaseEstimator):
 
     def _values(self, X: Any) -> np.ndarray:
         subtree = self._subtree()
-        return subtree.values(self.model_.encode(self._table(X, reset=False)), self._threads())
+        X = self._checked(X, reset=False)
+        if is_named(X) or len(self._columns) > len(self.model_.features):
+            # scikit-learn binds columns by place, and has just compared their names where both sides have them.
+            X = dict(zip(self._columns, named_columns(X).values(), strict=True))
+        return subtree.values(self.model_.encode(X), self._threads())
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        return np.array(list(self._subtree().importances().values()))
+        importances = self._subtree().importances()
+        return np.array([importances.get(name, 0.0) for name in self._columns])  # a key is left out, and has none
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
 

@@ -1,23 +1,30 @@
 """The texts that stand for a level where a column arrives as text."""
 
 import re
+from decimal import Decimal
 
 from cart_engine.columns import Feature, Label
+from cart_engine.levels import places_by_amount, spell
 
-_WHOLE = re.compile(r"-?(0|[1-9][0-9]*)")
+_DIGITS = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _BOOLEANS = {"false": ("false", "False", "FALSE", "0", "0.0"), "true": ("true", "True", "TRUE", "1", "1.0")}
 
 
 def level_spellings(feature: Feature) -> dict[Label, tuple[str, ...]]:
-    """Databases and data frames write a boolean in several ways, and 7 as 7.0 in a column that has gaps."""
+    """Databases and data frames write a boolean in several ways, 03 as 3, and 7 as 7.0 beside missing values."""
     texts = {level: str(level).lower() if isinstance(level, bool) else str(level) for level in feature.levels}
-    taken = set(texts.values())
-    if taken <= _BOOLEANS.keys():
+    if set(texts.values()) <= _BOOLEANS.keys():
         return {level: _BOOLEANS[text] for level, text in texts.items()}
-    return {
-        level: (text, f"{text}.0") if _WHOLE.fullmatch(text) and f"{text}.0" not in taken else (text,)
-        for level, text in texts.items()
-    }
+    others = {level: (text,) if "." in text else (text, f"{text}.0") for level, text in plain_digits(feature).items()}
+    return {level: tuple(dict.fromkeys((text, *others.get(level, ())))) for level, text in texts.items()}
+
+
+def plain_digits(feature: Feature) -> dict[Label, str]:
+    """The shortest spelling of each level that is a number, unless another level is the same number."""
+    texts = list(map(spell, feature.levels))
+    places = (place for place in places_by_amount(texts).values() if _DIGITS.fullmatch(texts[place]))
+    digits = {feature.levels[place]: f"{Decimal(texts[place]):f}" for place in places}
+    return {level: text.rstrip("0").removesuffix(".") if "." in text else text for level, text in digits.items()}
 
 
 def is_storable(text: str) -> bool:

@@ -10,7 +10,7 @@ from math import nextafter, ulp
 from cart_engine.columns import Feature, Label
 from cart_engine.conditions import last_moment
 from cart_engine.errors import InputError
-from cart_engine.export.spellings import is_storable, level_spellings
+from cart_engine.export.spellings import is_storable, level_spellings, plain_digits
 
 _NAME_BYTES = 63  # PostgreSQL drops the rest
 _TINY, _SCALE = 1e-250, 2.0**600
@@ -48,7 +48,7 @@ def _quoted(text: str, quote: str) -> str:
 
 
 class SqlColumn:
-    """The tests on one feature. None of them is true for a gap."""
+    """The tests on one feature. None of them is true for a missing value."""
 
     def __init__(self, feature: Feature) -> None:
         if not feature.name:
@@ -77,8 +77,13 @@ class SqlColumn:
         return self.at_most(1e308 if (self._feature.maximum or 0) < 1e308 else sys.float_info.max)
 
     def among(self, levels: Iterable[Label]) -> str:
+        levels = list(levels)
         tested = self._name if self._has_fractions else f"CAST({self._name} AS TEXT)"
-        return f"{tested} IN ({', '.join(map(self._literals, levels))})"
+        test = f"{tested} IN ({', '.join(map(self._literals, levels))})"
+        if self._has_fractions or not (stems := [self._stems[level] for level in levels if level in self._stems]):
+            return test
+        # A decimal column pads 12 to 12.00. A cast to a number would fail on a column of text with a word in it.
+        return f"({test} OR RTRIM({tested}, '0') IN ({', '.join(map(literal, stems))}))"
 
     def _write_literals(self, level: Label) -> str:
         return literal(level) if self._has_fractions else ", ".join(map(literal, self._spellings[level]))
@@ -91,6 +96,12 @@ class SqlColumn:
     @cached_property
     def _spellings(self) -> dict[Label, tuple[str, ...]]:
         return level_spellings(self._feature)
+
+    @cached_property
+    def _stems(self) -> dict[Label, str]:
+        """For each level that is a number, its decimal spelling with no zeros at the end: `12.` or `2.5`."""
+        digits = plain_digits(self._feature)
+        return {level: text if "." in text else f"{text}." for level, text in digits.items()}
 
 
 def check_names_differ(features: Sequence[Feature]) -> None:

@@ -1,5 +1,6 @@
 """The training table: which columns and rows take part, checked and encoded once for every fold and tree."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import isfinite
@@ -7,16 +8,19 @@ from typing import Any, get_args
 
 import numpy as np
 
-from cart_engine.columns import Coded, Column, ColumnType, Feature, Label
+from cart_engine.casting import as_coded, as_numbers, gaps_in, in_sorted_order, take, type_of
+from cart_engine.columns import Coded, Column, ColumnType, Feature, Label, Measured
 from cart_engine.encoding import check_lengths, encode, encode_targets, encode_weights, finite_numbers, side_by_side
 from cart_engine.errors import InputError, did_you_mean
-from cart_engine.frames import as_coded, as_column, as_numbers, gaps_in, named_columns, take, type_of
+from cart_engine.frames import as_column, named_columns
 from cart_engine.kernels.hot import MAX_FEATURES
 from cart_engine.kernels.layout import MAX_CLASSES, MAX_TARGET
+from cart_engine.learn.features import read_features
 from cart_engine.settings import CLASSIFICATION, REGRESSION, ROLES, Settings
 from cart_engine.trees import read_only
 
 _MAX_AMBIGUOUS_VALUES = 20
+_MAX_LEVEL_BYTES = 96_000_000  # safetensors takes a header of 100 MB
 _LEAST_WEIGHT = 1e-100  # beside the greatest: a lighter row is absent, as its square would be 0
 
 
@@ -46,15 +50,17 @@ def read_table(
 ) -> Table:  # fmt: skip
     roles = {role: name for role in ROLES if (name := getattr(settings, role))}
     names = _feature_names(list(columns), roles, features, ignore or (), types or {})
-    used = {name: as_column(name, columns[name]) for name in (*names, *roles.values())}
+    chosen, notes = read_features({name: columns[name] for name in names}, types or {}, keep_all=features is not None)
+    used = {name: as_column(name, columns[name]) for name in roles.values()}
     target = as_column("target", y)
-    check_lengths({"the target": target, **used})
+    check_lengths({"the target": target, **chosen, **used})
     weights = encode_weights(settings.weight, used[settings.weight]) if settings.weight else np.ones(len(target))
     unlabelled = gaps_in(target)
     kept = np.flatnonzero(~unlabelled & (weights > _LEAST_WEIGHT * weights.max(initial=0)))
     if len(kept) == 0:
         raise InputError("No row has both a target and a weight above 0." if len(target) else "The table has no rows.")
-    notes = [f"Rows dropped because their target is missing: {unlabelled.sum()}."] if unlabelled.any() else []
+    if unlabelled.any():
+        notes.append(f"Rows dropped because their target is missing: {unlabelled.sum()}.")
 
     holdout = None
     for role, name in roles.items():
@@ -63,7 +69,8 @@ def read_table(
             for row in kept[gaps_in(holdout)][:1]:
                 raise InputError(f"{role} {name!r} is missing in row {row + 1}.")
     targets, classes = _read_target(target, kept, settings)
-    described = [_read_feature(name, used[name], (types or {}).get(name), kept) for name in names]
+    described = [_read_feature(name, column, (types or {}).get(name), kept) for name, column in chosen.items()]
+    _limit_level_text({feature.name: feature.levels for feature, _ in described} | {"the target": classes or ()})
     matrix = read_only(side_by_side([numbers for _, numbers in described]))
     return Table(matrix, targets, weights[kept], tuple(f for f, _ in described), classes, holdout, tuple(notes))
 
@@ -112,27 +119,42 @@ def _read_feature(name: str, column: Column, kind: ColumnType | None, kept: np.n
         coded = as_coded(column if every_row else take(column, kept))
         gaps = coded.codes < 0
         return Feature(name, kind, coded.levels, missing_share=float(gaps.mean())), np.where(gaps, np.nan, coded.codes)
+    if kind == "numeric" and type_of(column) == "date":
+        raise InputError(f"Column {name!r} holds dates, so `types` cannot make it numeric.")
     numbers = np.ascontiguousarray(as_numbers(name, column, kind))
+    unit = column.unit if isinstance(column, Measured) else None
     low, high = float(numbers.min()) + 0.0, float(numbers.max()) + 0.0
     if every_row and isfinite(low) and isfinite(high):
-        return Feature(name, kind, (), low, high, 0.0), numbers
+        return Feature(name, kind, (), low, high, 0.0, unit), numbers
     numbers = finite_numbers(name, numbers)[kept]
     missing = float(np.isnan(numbers).mean())
     if missing == 1:
-        return Feature(name, kind, missing_share=missing), numbers
-    return Feature(name, kind, (), float(np.nanmin(numbers)) + 0.0, float(np.nanmax(numbers)) + 0.0, missing), numbers
+        return Feature(name, kind, missing_share=missing, unit=unit), numbers
+    low, high = float(np.nanmin(numbers)) + 0.0, float(np.nanmax(numbers)) + 0.0
+    return Feature(name, kind, (), low, high, missing, unit), numbers
+
+
+def _limit_level_text(levels: dict[str, tuple[Label, ...]]) -> None:
+    """Measure the levels as an artifact holds them: as JSON inside JSON."""
+    sizes = {name: len(json.dumps(json.dumps(each))) for name, each in levels.items() if each}
+    if (size := sum(sizes.values())) > _MAX_LEVEL_BYTES:
+        raise InputError(
+            f"The levels take {size:,} bytes as text, and a model holds up to {_MAX_LEVEL_BYTES:,}. Most are in "
+            f"{max(sizes, key=sizes.__getitem__)!r}. Leave out columns of free text with `ignore`."
+        )
 
 
 def _read_target(target: Column, kept: np.ndarray, settings: Settings) -> tuple[np.ndarray, tuple[Label, ...] | None]:
     if type_of(target) == "date":
         raise InputError("The target holds dates. Give it as numbers, such as days, or as classes.")
+    target = target.numbers if isinstance(target, Measured) else target
     task = settings.task or (
         CLASSIFICATION if settings.algorithm in ("id3", "c45") else _infer_task(take(target, kept))
     )
     if task == REGRESSION or not isinstance(target, Coded):
         numbers = encode_targets(target, None)[kept]
     if task == CLASSIFICATION:
-        coded = as_coded(take(target, kept))
+        coded = in_sorted_order(take(target, kept))
         if len(coded.levels) > MAX_CLASSES:
             raise InputError(f"A model takes up to {MAX_CLASSES} classes, and the target has {len(coded.levels)}.")
         return coded.codes.astype(np.float64), coded.levels
@@ -144,7 +166,7 @@ def _read_target(target: Column, kept: np.ndarray, settings: Settings) -> tuple[
 def _infer_task(target: Column) -> str:
     if isinstance(target, Coded):
         return CLASSIFICATION
-    distinct = np.unique(target)
+    distinct = np.unique(as_numbers("target", target))
     if len(distinct) == 2:
         return CLASSIFICATION
     if 2 < len(distinct) <= _MAX_AMBIGUOUS_VALUES and (distinct == np.round(distinct)).all():

@@ -17,7 +17,8 @@ WEIGHTS_AS_ROWS = CartRegressor(min_samples_leaf=1, max_surrogates=0, cv_folds=0
 
 def expected_failures(estimator):
     reason = "Leaf sizes, folds and bootstraps count rows, so a weight of 2 is not the same as two rows."
-    return {} if estimator.cv_folds == 0 else {"check_sample_weight_equivalence_on_dense_data": reason}
+    checks = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    return {} if estimator.cv_folds == 0 else dict.fromkeys(checks, reason)
 
 
 @parametrize_with_checks([*ESTIMATORS, WEIGHTS_AS_ROWS], expected_failed_checks=expected_failures, xfail_strict=True)

@@ -11,6 +11,7 @@ from cart_service.limits import Limits, enforce
 from cart_service.tables.dates import seconds
 from cart_service.tables.direct import DirectReader, trained_range
 from cart_service.tables.documents import read_json
+from cart_service.tables.formats import read_file
 from cart_service.tables.leaks import refuse_totals
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Reading, Readings
@@ -39,7 +40,14 @@ class Batch:
 class RowReader:
     """Reads rows for one model. It keeps nothing between calls, so threads may share it."""
 
-    def __init__(self, features: Sequence[Feature], readings: dict[str, Any] | None, limits: Limits) -> None:
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        readings: dict[str, Any] | None,
+        limits: Limits,
+        knows_empty_rows: bool = False,
+    ) -> None:
+        self._knows_empty_rows = knows_empty_rows
         self._features, self._limits = tuple(features), limits
         stored = Readings.from_json(readings)
         columns = stored.columns | {
@@ -49,6 +57,10 @@ class RowReader:
         self._direct = DirectReader(self._features, columns, self._reader.known)
         self._direct_rows = min(_DIRECT_ROWS, limits.max_prediction_rows)
         self._ranges = list(map(trained_range, features))
+
+    def open(self, data: bytes | bytearray, options: ReadOptions = _NO_OPTIONS) -> Table:
+        """Read a file to score."""
+        return read_file(data, options, self._limits)
 
     def read(self, table: Table, options: ReadOptions = _NO_OPTIONS, strict: bool = False) -> Batch:
         self._enforce_rows(table.n_rows)

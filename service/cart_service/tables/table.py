@@ -62,6 +62,7 @@ class Table:
     form: str
     notes: tuple[str, ...] = ()
     elsewhere: str = ""  # where else a column that is not found may be
+    piece: Any = None
 
     def __post_init__(self) -> None:
         if not self.n_rows:
