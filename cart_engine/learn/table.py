@@ -60,7 +60,7 @@ def read_table(
     if len(kept) == 0:
         raise InputError("No row has both a target and a weight above 0." if len(target) else "The table has no rows.")
     if unlabelled.any():
-        notes.append(f"Rows dropped because their target is missing: {unlabelled.sum()}.")
+        notes.insert(0, f"Rows dropped because their target is missing: {unlabelled.sum()}.")
 
     holdout = None
     for role, name in roles.items():

@@ -155,11 +155,6 @@ def answer(runtime: Runtime, served: Served, question: Question) -> Answer:
     return Answer(served, batch.matrix, values, ids, batch.warnings)
 
 
-def predict(served: Served, rows: Rows) -> tuple[np.ndarray, Warnings]:
-    batch = rows.encode(served.loaded)
-    return served.subtree.values(batch.matrix, threads=None), batch.warnings
-
-
 def explain(
     runtime: Runtime, served: Served, question: Question, tree: int | None = None
 ) -> tuple[list[orjson.Fragment], Warnings]:

@@ -41,8 +41,8 @@ def show(config: Config, url: str) -> None:
         print(f"The demo's training is {job.status}. {job.error or 'Is a worker running?'}", flush=True)
         return
     served = serving.choose(runtime, MODEL, str(job.version), {})
-    values, _ = serving.predict(served, serving.Rows({"rows": [ROW]}, runtime.limits))
-    (species,) = served.subtree.answers(values)
+    batch = serving.Rows({"rows": [ROW]}, runtime.limits).encode(served.loaded)
+    (species,) = served.subtree.answers(served.subtree.values(batch.matrix))
     version = f"{url}/api/v1/models/{MODEL}/versions/{job.version}"
     is_open = config.open_to_local_callers and not keys.ever_existed(runtime.db)
     curl = "curl" if is_open else 'curl -H "Authorization: Bearer $CART_API_KEY"'
