@@ -1959,7 +1959,7 @@ paths:
         schema:
           type: string
           minLength: 1
-        example: production
+        example: staging
         required: true
       responses:
         '200':

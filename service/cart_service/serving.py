@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -57,19 +56,24 @@ class Rows:
     limits: Limits
     options: Given = field(default_factory=dict)  # reading options, such as `decimal`
     is_private: bool = False  # the caller may learn totals over these rows, and nothing about any one of them
+    _tables: dict[int, tables.Table] = field(default_factory=dict, init=False)
 
-    @cached_property
-    def table(self) -> tables.Table:
+    def table(self, loaded: Loaded) -> tables.Table:
+        """Read the table as this version reads files: it remembers its training table's encoding and header."""
         if isinstance(self.content, tables.Table):
             return self.content
-        if isinstance(self.content, dict):
-            return tables.read_json(self.content, self.limits)
-        return tables.read_file(self.content, read_options(self.options), self.limits)
+        if (version := loaded.version.version) not in self._tables:
+            self._tables.clear()  # a comparison reads it for one version and then the other, so one is kept at a time
+            if isinstance(self.content, dict):
+                self._tables[version] = tables.read_json(self.content, self.limits)
+            else:
+                self._tables[version] = loaded.reader.open(self.content, read_options(self.options))
+        return self._tables[version]
 
     def encode(self, loaded: Loaded, strict: bool = False) -> tables.Batch:
         if isinstance(self.content, dict) and not self.options:
             return loaded.reader.read_json(self.content, strict=strict)
-        return loaded.reader.read(self.table, read_options(self.options), strict=strict)
+        return loaded.reader.read(self.table(loaded), read_options(self.options), strict=strict)
 
     def check_totals(self, n_rows: int) -> None:
         """Refuse to show totals over so few private rows."""
@@ -97,6 +101,7 @@ class Answer:
     values: np.ndarray  # each row's probabilities, or its number
     ids: pa.Array | None
     warnings: Warnings
+    piece: bytes | None  # what a piece of a longer file tells the next piece, as JSON
 
     @property
     def classes(self) -> tuple[Label, ...] | None:
@@ -147,12 +152,13 @@ def stored_rows(
 def answer(runtime: Runtime, served: Served, question: Question) -> Answer:
     """Predict, and record that it was done. Every protocol's predictions pass through here."""
     rows = question.rows
-    ids = None if question.id_column is None else tables.echo(rows.table, question.id_column)
+    ids = None if question.id_column is None else tables.echo(rows.table(served.loaded), question.id_column)
     batch = rows.encode(served.loaded, question.strict)
     _enforce_cells(served, len(batch.matrix), rows.limits)
     values = served.subtree.values(batch.matrix, threads=None)
     _record(runtime, "prediction", served, question, batch)
-    return Answer(served, batch.matrix, values, ids, batch.warnings)
+    piece = rows.table(served.loaded).piece if isinstance(rows.content, bytes) else None
+    return Answer(served, batch.matrix, values, ids, batch.warnings, None if piece is None else piece.to_json())
 
 
 def explain(
@@ -179,9 +185,10 @@ def explain(
 
 def evaluate(served: Served, rows: Rows, strict: bool = False) -> tuple[Evaluation, Warnings]:
     reader, options = served.loaded.reader, read_options(rows.options)
-    batch = reader.read(rows.table, options, strict=strict)
+    table = rows.table(served.loaded)
+    batch = reader.read(table, options, strict=strict)
     _enforce_cells(served, len(batch.matrix), rows.limits)
-    y, weight = reader.labels(rows.table, options)
+    y, weight = reader.labels(table, options)
     evaluation = served.subtree.evaluate(batch.matrix, y, weight, threads=None)
     rows.check_totals(evaluation.rows)
     warnings = tuple(replace(warning, rows=[]) for warning in batch.warnings) if rows.is_private else batch.warnings

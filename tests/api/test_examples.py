@@ -11,7 +11,7 @@ from tests.harness import expect
 pytestmark = pytest.mark.database("sqlite")
 
 # Some calls need what others leave behind. The rest go in the specification's order.
-FIRST = ("train", "retrain", "promote", "store_dataset", "remove_alias")
+FIRST = ("train", "retrain", "promote", "store_dataset", "remove_alias", "get_rollback_target")
 LAST = ("archive_version", "erase_dataset", "cancel_job")
 
 

@@ -45,6 +45,7 @@ _BY_OPERATION = {
     "archive_version": Example({"reason": "It was only a trial."}, path=_PATH | {"ref": "latest"}),
     "promote": Example({"version": 1, "rule": "cv_1se", "reason": "It is smaller, and as good."}, path=_STAGING),
     "remove_alias": Example(query={"reason": "The trial is over."}, path=_STAGING),
+    "get_rollback_target": Example(path=_STAGING),
     "roll_back": Example({"reason": "The last move was a mistake."}, path=_STAGING),
     "store_dataset": Example({"rows": _LABELLED}),
     "erase_dataset": Example({"reason": "The rows may no longer be kept."}),

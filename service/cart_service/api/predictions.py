@@ -167,7 +167,8 @@ def _as_table(answer: Answer, id_column: str | None, media_type: str) -> Respons
         raise InputError(f"The id column cannot be {id_column!r}: the answer has a column of that name.")
     if id_column is not None:
         columns = {id_column: answer.ids} | columns
-    content = to_csv(columns) if media_type == bodies.CSV else to_arrow(columns, {"warnings": orjson.dumps(warnings)})
+    metadata = {"warnings": orjson.dumps(warnings)} | ({"piece": answer.piece} if answer.piece else {})
+    content = to_csv(columns) if media_type == bodies.CSV else to_arrow(columns, metadata)
     said = {"Cart-Warnings": _warnings_header(warnings), "Cart-Warning-Count": str(len(warnings))}
     return Response(content, headers=identity_headers(answer.served) | said, mimetype=media_type)
 

@@ -2,6 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from math import inf, nextafter
 from operator import neg
 
 
@@ -24,3 +26,13 @@ def thin(leaves: Sequence[int], most: int, marked: Iterable[int]) -> list[int]:
         wanted = leaves[step] * (leaves[0] / leaves[step]) ** (1 / room)
         step = max(bisect_right(leaves, -wanted, hi=step, key=neg) - 1, 0)
     return sorted(kept | {0})
+
+
+def number_within(start: float, end: float | None, *, near_end: bool = False) -> str:
+    """Round one end of a step's interval inward, so that the number as printed selects this very step."""
+    exact, rounding = (nextafter(end, -inf), ROUND_FLOOR) if near_end and end else (start, ROUND_CEILING)
+    for digits in range(3, 17):
+        rounded = float(Context(digits, rounding).create_decimal(Decimal(repr(exact))))
+        if start <= rounded and (end is None or rounded < end):
+            return f"{rounded:.0f}" if 10**digits <= rounded < 1e9 else f"{rounded:.{digits}g}"
+    return repr(exact)

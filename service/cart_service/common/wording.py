@@ -2,7 +2,12 @@
 
 from typing import Any
 
-_WARNINGS = {"unseen_level": "a level that training never saw", "out_of_range": "a value outside the training range"}
+_WARNINGS = {
+    "unseen_level": "Column {column!r} has a level that training never saw in {rows}.",
+    "out_of_range": "Column {column!r} has a value outside the training range in {rows}.",
+    "unexpected_missing": "Column {column!r} is missing in {rows}, though training always had it.",
+    "empty_row": "No feature has a value in {rows}.",
+}
 
 
 def counted(count: float, one: str, many: str = "") -> str:
@@ -16,5 +21,5 @@ def moment(time: str) -> str:
 
 
 def warning_text(warning: dict[str, Any]) -> str:
-    what = _WARNINGS.get(warning["code"], warning["code"])
-    return f"Column {warning['column']!r} has {what} in {counted(warning['count'], 'row')}."
+    sentence = _WARNINGS.get(warning["code"], "Column {column!r} has the warning {code} in {rows}.")
+    return sentence.format(code=warning["code"], column=warning["column"], rows=counted(warning["count"], "row"))
