@@ -1,6 +1,7 @@
 """The commands that run the service: serve, worker, migrate and backup."""
 
 import sys
+import tempfile
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from cart_service.config import DEFAULT_DATABASE_URL, Config
+from cart_service.errors import SetupError
 from cart_service.logs import capture_library_logs
 
 if TYPE_CHECKING:
@@ -51,6 +53,7 @@ class _PortOption(click.Option):
 def serve(host: str, port: int, database: str, web_workers: int | None, worker: bool, demo: bool) -> None:
     """Migrate the database, then run the API and a training worker."""
     config = Config.from_environment(database_url=database, web_workers=web_workers)
+    _require_temporary_folder()
     from cart_service import server
 
     capture_library_logs()
@@ -62,6 +65,7 @@ def serve(host: str, port: int, database: str, web_workers: int | None, worker: 
 def worker(database: str) -> None:
     """Run trainings from the database's queue, and serve no HTTP."""
     config = Config.from_environment(database_url=database)
+    _require_temporary_folder()
     from cart_service.server import prepare_kernels
     from cart_service.worker.process import work
 
@@ -99,3 +103,11 @@ def open_database(url: str) -> "Database":
     db = click.get_current_context().with_resource(closing(Database(url)))
     migration.migrate(db)
     return db
+
+
+def _require_temporary_folder() -> None:
+    """A read-only container may have none, and every upload and training would then fail."""
+    try:
+        tempfile.gettempdir()
+    except FileNotFoundError:
+        raise SetupError("No temporary folder can be written. Mount one at /tmp, or name one in TMPDIR.") from None
