@@ -30,13 +30,17 @@ def best_cv_score(model: Model) -> float | None:
     return None if model.steps.cv_min is None else model.steps[model.steps.cv_min].cv_score
 
 
+def reader_for(model: Model, readings: dict[str, Any], limits: Limits) -> tables.RowReader:
+    return tables.RowReader(model.features, readings, limits, model.knows_empty_rows)
+
+
 class Loaded:
     """A version's model, with the reader that encodes rows as its training table was encoded."""
 
     def __init__(self, version: Version, model: Model, limits: Limits) -> None:
         self.version = version
         self.model = model
-        self.reader = tables.RowReader(model.features, version.readings, limits)
+        self.reader = reader_for(model, version.readings, limits)
         levels = sum(len(feature.levels) for feature in model.features)
         self.nbytes = (
             model.nbytes + BYTES_PER_VERSION + BYTES_PER_FEATURE * len(model.features) + BYTES_PER_LEVEL * levels

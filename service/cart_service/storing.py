@@ -13,10 +13,9 @@ from safetensors import SafetensorError
 
 import cart_engine
 from cart_engine import ArtifactError, Feature, Model
-from cart_service import tables
 from cart_service.errors import Damaged, StorageFull
 from cart_service.fitting import Prepared
-from cart_service.loading import best_cv_score, choice_of
+from cart_service.loading import best_cv_score, choice_of, reader_for
 from cart_service.registry import blobs, versions
 from cart_service.registry.blobs import Blob
 from cart_service.registry.records import Version
@@ -102,7 +101,7 @@ def _tried(runtime: Runtime, prepared: Prepared, artifact: Path) -> Model:
         model = Model.load(artifact)
     except ArtifactError as error:
         raise Damaged(f"The fitted model does not load, {NOT_STORED} {error}") from error
-    tables.RowReader(model.features, orjson.loads(to_json(prepared.readings)), runtime.limits)
+    reader_for(model, orjson.loads(to_json(prepared.readings)), runtime.limits)
     rows = np.repeat([[np.nan], [0.0]], len(model.features), axis=1)
     for subtree in (model.subtree(), model.subtree(step=0)):
         if not np.isfinite(subtree.values(rows, runtime.config.training_threads)).all():

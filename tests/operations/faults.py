@@ -65,14 +65,16 @@ class Fleet:
             self._ready(at)
 
     def inflict(self, fault, rng):
+        """Return the time of the kill."""
         if fault == "postgres":
             self.wait_until_ready()  # a process that cannot open the database at its start ends, and says so
+            now = schema.timestamp()
             self._postgres.crash()
             time.sleep(rng.uniform(0, 1))
             self._postgres.start()
-            return
+            return now
         at = rng.randrange(2) + 2 * (fault == "worker")
-        process = self._ready(at)
+        process, now = self._ready(at), schema.timestamp()
         if fault == "web process":  # gunicorn's master replaces it
             forks = until(lambda: [fork for master in _children(process.process.pid) for fork in _children(master)])
             with suppress(ProcessLookupError):
@@ -80,6 +82,7 @@ class Fleet:
         else:
             process.kill()
             self._processes[at] = self._start(self._commands[at])
+        return now
 
     def close(self):
         for process in self._processes:
@@ -145,7 +148,7 @@ class Load:
         self._client.close()
 
 
-def check(load, url):
+def check(load, url, fault_times):
     """Hold the registry and every answer against the engine, run here without the service."""
     jobs = [until(lambda id=id: (job := load.call("GET", f"/jobs/{id}"))["finished_at"] and job) for id in load.jobs]
     models = {}
@@ -168,7 +171,9 @@ def check(load, url):
     parts = sa.select(sa.func.count()).where(schema.chunks.c.kind.startswith("part"))
     with closing(Database(url)) as db, db.read() as connection:
         until(lambda: not connection.scalar(parts), "the forests' parts to be deleted")
+        assert not db.is_sqlite or connection.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"
     return {
+        "with a job in flight": sum(any(j["created_at"] < at < j["finished_at"] for j in jobs) for at in fault_times),
         "jobs": Counter(job["status"] for job in jobs),
         "resumed": sum(job["attempts"] > 1 for job in jobs),
         "promotions": len(load.moves),
@@ -178,7 +183,7 @@ def check(load, url):
 
 
 def drill(database, n_faults, seed, folder):
-    rng, inflicted = random.Random(seed), Counter()
+    rng, inflicted, fault_times = random.Random(seed), Counter(), []
     with ExitStack() as stack:
         postgres = stack.enter_context(closing(OwnPostgres())) if database == "postgres" else None
         url = postgres.url if postgres else f"sqlite:///{folder / 'registry.db'}"
@@ -195,13 +200,13 @@ def drill(database, n_faults, seed, folder):
                 faults = [fault for _ in range(n_faults) for fault in rng.sample(fleet.faults, len(fleet.faults))]
                 for fault in faults[:n_faults]:
                     time.sleep(rng.uniform(0.2, 1.5))
-                    fleet.inflict(fault, rng)
+                    fault_times.append(fleet.inflict(fault, rng))
                     inflicted[fault] += 1
             finally:
                 load.done.set()
         for caller in callers:
             caller.result()
-        return {"faults": inflicted, **check(load, url)}
+        return {"faults": inflicted, **check(load, url, fault_times)}
 
 
 if __name__ == "__main__":
