@@ -1,11 +1,10 @@
 """The pruning table, with the choices marked."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from decimal import ROUND_CEILING, Context, Decimal
 from math import log1p
 from typing import Any
 
-from cart_service.common.sequence import names_by_step, thin
+from cart_service.common.sequence import names_by_step, number_within, thin
 from cart_service.common.wording import counted
 from cart_service.terminal import text
 from cart_service.terminal.text import Json, Lines
@@ -36,7 +35,7 @@ def pruning_table(
 
     def selecting(name: str) -> list[str]:
         ends = [steps[step + 1][name] if step + 1 < len(steps) else None for step in column("step")]
-        return list(map(_number_within, column(name), ends))
+        return list(map(number_within, column(name), ends))
 
     columns = {
         ">step": list(map(str, column("step"))),
@@ -86,12 +85,3 @@ def marks_by_step(choices: Iterable[tuple[str, int | None]]) -> dict[int, str]:
 
 def thinned(steps: Sequence[Json], marked: Iterable[int]) -> Sequence[Json]:
     return [steps[step] for step in thin([step["leaves"] for step in steps], MOST_ROWS, marked)]
-
-
-def _number_within(start: float, end: float | None) -> str:
-    """Round an interval's start up, but not out of it, so that the number as printed selects this very step."""
-    for digits in range(3, 17):
-        rounded = float(Context(digits, ROUND_CEILING).create_decimal(Decimal(repr(start))))
-        if end is None or rounded < end:
-            return f"{rounded:.0f}" if 10**digits <= rounded < 1e9 else f"{rounded:.{digits}g}"
-    return repr(start)
