@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from cart_service.registry import blobs, database, datasets, keys
+from cart_service.registry import blobs, database, datasets, jobs, keys
 from cart_service.registry.schema import chunks
 from tests.api.samples import STAIRS
 from tests.harness import expect, refusal
@@ -67,6 +67,20 @@ def test_erasure_reaches_the_messages_that_quote_the_rows(api, db):
     assert SECRET.decode() not in api.get("/jobs").text
     assert api.read("/audit/verify")["intact"]
     assert not db.is_sqlite or not on_disk(db)
+
+
+def test_a_job_that_fails_after_its_validation_rows_were_erased_does_not_quote_them(start_service):
+    api, db = (service := start_service(worker=False)).api, service.runtime.db
+    held_out = store(db)
+    queued = [
+        expect(api.post("/models/m/versions", json=STAIRS | more), 202)
+        for more in ({"validation_dataset": held_out, "cv_folds": None}, {})
+    ]
+    started = [jobs.start(db, job["id"]) for job in queued]
+    datasets.erase(db, held_out, "test")
+    for job in started:
+        jobs.fail(db, job, "Row 1 holds 'private row'.", 422)
+    assert ["private" in jobs.get(db, job.id).error for job in started] == [False, True]
 
 
 def test_an_erasure_that_was_cut_off_is_finished_by_the_sweep(db, monkeypatch):

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from cart_engine import ArtifactError, Model
 from cart_service.errors import Damaged
 from cart_service.limits import MB
+from cart_service.logs import log
 from cart_service.registry import blobs
 from cart_service.registry.database import Database
 from cart_service.registry.schema import fingerprints, versions
@@ -39,6 +40,8 @@ def fill_in_fingerprints(db: Database) -> None:
     query = sa.select(versions.c.digest, versions.c.artifact_bytes).where(lacking).distinct()
     with db.read() as connection:
         found = connection.execute(query).all()
+    if found:
+        log("fingerprinting", artifacts=len(found))
     for digest, size in found:
         with suppress(Damaged):
             with db.read() as connection:

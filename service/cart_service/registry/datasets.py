@@ -66,12 +66,11 @@ def listing(db: Database, limit: int = PAGE_SIZE, offset: int = 0) -> Page[Datas
 
 def erase(db: Database, dataset: str, actor: str, reason: str | None = None) -> Dataset:
     """Delete the rows and keep the hash. This returns only once no copy is left, and may be called again."""
-    uses_it = (jobs.c.dataset == dataset) | sa.cast(jobs.c.settings, sa.Text).contains(dataset)
     with db.change() as connection:
         if _get(connection, dataset).erased_at is None:
             write = datasets.update().where(datasets.c.id == dataset).values(erased_at=timestamp())
             audit.record(connection, actor, "dataset.erased", None, dataset, write, reason=reason)
-        connection.execute(jobs.update().where(uses_it, jobs.c.error_status < 500).values(error=ERASED_ERROR))
+        erase_messages(connection, datasets.c.id == dataset)
     blobs.delete_unused(db, chunks.c.kind == "dataset", chunks.c.digest == dataset)
     if not db.flush_journal(ERASURE_SECONDS):
         raise Unavailable(
@@ -79,6 +78,14 @@ def erase(db: Database, dataset: str, actor: str, reason: str | None = None) -> 
             "a backup, a verification or another program. Send this request again until it succeeds."
         )
     return get(db, dataset)
+
+
+def erase_messages(connection: sa.Connection, among: sa.ColumnElement[bool]) -> None:
+    """Replace the message of each refused job that read an erased dataset, as its own or to validate on."""
+    read_it = (jobs.c.dataset == datasets.c.id) | sa.cast(jobs.c.settings, sa.Text).contains(datasets.c.id)
+    erased = sa.exists().where(datasets.c.erased_at.is_not(None), read_it, among)
+    may_quote = jobs.c.error_status < 500, jobs.c.error_status != Gone.status, jobs.c.error != ERASED_ERROR
+    connection.execute(jobs.update().where(*may_quote, erased).values(error=ERASED_ERROR))
 
 
 def _get(connection: sa.Connection, dataset: str) -> Dataset:

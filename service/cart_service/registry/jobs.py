@@ -134,6 +134,7 @@ def fail(db: Database, job: Job, error: str, status: int) -> None:
     error = error.replace("\0", "\\0")  # PostgreSQL's text cannot hold one
     with db.change() as connection:
         if _end(connection, job, status="failed", error=error, error_status=status):
+            datasets.erase_messages(connection, jobs.c.id == job.id)  # its rows may have been erased while it ran
             # The message may quote a cell, and nothing can be erased from the audit log.
             audit.record(connection, job.created_by, "job.failed", job.model, job.id, status=status)
 
