@@ -2764,6 +2764,10 @@ components:
           - 'null'
         digest:
           type: string
+        fingerprint:
+          type:
+          - string
+          - 'null'
         dataset:
           type: string
         n_rows:
@@ -2785,6 +2789,7 @@ components:
       - cv_metric
       - dataset
       - digest
+      - fingerprint
       - n_rows
       - n_trees
       - notes

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cart_engine import InputError, Label, Step
+from cart_engine.settings import HOLDOUTS
 from cart_service import serving
 from cart_service.errors import Forbidden, Gone, TooLarge
 from cart_service.registry.records import Version
@@ -15,6 +16,7 @@ from cart_service.serving import Rows, Served
 ROWS_LISTED = 100
 _PROBABILITIES_AT_ONCE = 2**22
 _ROUNDING = 1e-12
+_SCORING = ("target", "cv_metric", "weight", "priors", "costs", *HOLDOUTS)
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Side:
     version: int
     alias: str | None
     digest: str
+    fingerprint: str | None
     dataset: str
     n_rows: int
     n_trees: int
@@ -113,8 +116,8 @@ def compare(
     """Compare the two on `rows`, or else on the training table of the candidate, or failing that of the baseline."""
     old, new = baseline.loaded.version, candidate.loaded.version
     notes, decisions = [], None
-    if old.dataset != new.dataset or old.settings.get("cv_metric") != new.settings.get("cv_metric"):
-        notes.append("The CV scores come from different data or metrics. Evaluate both on the same rows instead.")
+    if old.dataset != new.dataset or any(old.settings.get(name) != new.settings.get(name) for name in _SCORING):
+        notes.append("The held-out scores come from different data or metrics. Evaluate both on the same rows instead.")
     if old.task != new.task:
         notes.append("One side classifies and the other predicts a number, so their decisions cannot be compared.")
     elif rows:
@@ -137,8 +140,9 @@ def compare(
 
 def _side(served: Served) -> Side:
     version = served.loaded.version
-    origin = version.version, served.alias, version.digest, version.dataset, version.n_rows, version.n_trees
-    return Side(*origin, version.settings.get("cv_metric"), served.subtree.step, version.notes)
+    identity = version.version, served.alias, version.digest, version.fingerprint
+    training = version.dataset, version.n_rows, version.n_trees
+    return Side(*identity, *training, version.settings.get("cv_metric"), served.subtree.step, version.notes)
 
 
 def _settings(old: Version, new: Version) -> dict[str, Difference]:

@@ -1,9 +1,11 @@
 """A real browser. Any error in its console fails the test, unless it only reports an answer's status."""
 
 import shutil
+import threading
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from werkzeug.serving import make_server
 
 from tests.harness import PATIENCE
 
@@ -29,3 +31,14 @@ def page(browser):
         context.on("weberror", lambda error: errors.append(str(error.error)))
         yield context.new_page()
     assert [error for error in errors if REFUSED not in error] == []
+
+
+@pytest.fixture
+def site(service):
+    """The address of the in-process service on a loopback port, which is up much sooner than a `cart serve`."""
+    server = make_server("127.0.0.1", 0, service.app, threaded=True)
+    thread = threading.Thread(target=server.serve_forever, args=[0.01])
+    thread.start()
+    yield f"http://127.0.0.1:{server.port}"
+    server.shutdown()
+    thread.join()

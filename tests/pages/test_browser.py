@@ -2,29 +2,14 @@
 
 import csv
 import io
-import re
 
 from playwright.sync_api import expect
 
 from cart_service import demo
 from tests import harness
+from tests.pages.browsing import train, upload
 
 MARKUP = "<img src=x onerror=alert(1)></title></option>\"'&amp;{{7*7}}"
-
-
-def upload(page, url, name, content):
-    page.goto(f"{url}/train")
-    page.set_input_files("[name=data]", {"name": name, "mimeType": "text/csv", "buffer": content})
-    page.get_by_role("button", name="Upload").click()
-    page.fill("[name=model]", "m")
-
-
-def train(page):
-    """A job that is slow to end leads through its own page."""
-    with page.expect_navigation():
-        page.get_by_role("button", name="Train").first.click()
-    if re.search(r"/jobs/\w+$", page.url):
-        page.locator("a.primary").click()
 
 
 def test_upload_train_pick_promote_and_find_it_in_the_timeline(page, start_server):
@@ -103,7 +88,7 @@ def test_follow_cancel_reproduce_archive_and_download(page, start_server, start_
     expect(page.locator("main")).to_contain_text("cancelled")
     queue_a_job()
     start_worker()
-    page.click("#explore")  # it appears with no reload, once the job has ended
+    page.wait_for_selector("[data-explorer]")  # a job that ends leads on to its version
 
     page.get_by_text("Export…").click()
     with page.expect_download() as started:
@@ -116,7 +101,7 @@ def test_follow_cancel_reproduce_archive_and_download(page, start_server, start_
     second = server.api.retrain("/models/m/versions/1", max_depth=2)
     page.goto(f"{server.url}{second}/record")
     page.get_by_role("button", name="Reproduce").click()
-    expect(page.locator("main")).to_contain_text("the same artifact")
+    expect(page.locator("main")).to_contain_text("the same model")
     page.goto(f"{server.url}{second}/record")
     page.get_by_text("Archive…").click()
     page.fill("[name=reason]", "Too shallow")

@@ -35,14 +35,23 @@ class Rules:
     gap_policy: str
 
 
+def nearest_node(subtree: Subtree, tree: int, node: int) -> int:
+    """Return the node, or if this step has pruned it, the leaf that stands in its place."""
+    subtree.model.trees.check_member(tree)
+    parents = subtree.model.trees[tree].nodes["parent"]
+    if node >= len(parents):
+        raise InputError(f"This tree has no node {node}.")
+    while node >= subtree.limits[tree]:
+        node = int(parents[node])
+    return node
+
+
 def draw(
     subtree: Subtree, tree: int, *, cards: int, root: int = 0, depth: int | None = None,
     link: Callable[[int], str] | None = None,
 ) -> Drawing:  # fmt: skip
     """Draw `depth` levels below `root`, or else as many as about `cards` nodes allow."""
     subtree.model.trees.check_member(tree)
-    if root >= subtree.limits[tree]:
-        raise InputError(f"Step {subtree.step.step} has no node {root}.")
     totals = _cards_by_depth(subtree, tree, root)
     deepest = sum(total <= MOST_CARDS for total in totals) - 1
     depth = min(depth or max(sum(total <= cards for total in totals) - 1, 1), deepest)
@@ -51,10 +60,15 @@ def draw(
     return Drawing(svg if depth or is_whole else None, depth, is_whole, depth < deepest, _path(subtree, tree, root))
 
 
-def commonest_rules(subtree: Subtree, tree: int, most: int) -> Rules:
+def commonest_rules(subtree: Subtree, tree: int, most: int, root: int = 0) -> Rules:
+    """List the rules of the leaves below `root`."""
     nodes, limit = subtree.model.trees[tree].nodes, subtree.limits[tree]
     total = int(np.count_nonzero(nodes["first_child"][:limit] >= limit))
     rules = list_rules(subtree, tree) if total <= MOST_LEAVES_FOR_RULES else []
+    if root and rules:
+        below = {node.id for node in subtree.nodes(tree, root)}
+        rules = [rule for rule in rules if rule.node in below]
+        total = len(rules)
     return Rules(sorted(rules, key=lambda rule: -rule.share)[:most], total, gap_policy(subtree))
 
 
@@ -76,6 +90,6 @@ def _path(subtree: Subtree, tree: int, node: int) -> list[tuple[int, str]]:
     while node:
         parent = int(member.nodes["parent"][node])
         split, branch = describe_splits(member, parent, features)[0], node - int(member.nodes["first_child"][parent])
-        path.append((node, condition(split, branch, by_name[split.feature])))
+        path.append((node, condition(split, branch, by_name[split.feature], brief=True)))
         node = parent
     return path[::-1]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cart_service.registry import audit, datasets, models
+from cart_service.registry import audit, datasets, models, versions
 from cart_service.registry.database import Database
 from cart_service.registry.records import Dataset, Event, Version
 
@@ -14,12 +14,15 @@ class Record:
     version: Version
     dataset: Dataset
     events: list[Event]  # newest first, so the last is the training
-    audit_head: Event
+    audit_head: Event | None  # None if someone has emptied the log
+    parent: Version | None
 
 
 def record_of(db: Database, version: Version) -> Record:
     events = audit.of_version(db, version.model, version.version)
-    return Record(version, datasets.get(db, version.dataset), events, audit.events(db, limit=1).items[0])
+    head = next(iter(audit.events(db, limit=1).items), None)
+    parent = versions.get(db, version.model, version.parent) if version.parent else None
+    return Record(version, datasets.get(db, version.dataset), events, head, parent)
 
 
 def aliases_of(db: Database, version: Version) -> dict[str, int]:

@@ -1,13 +1,17 @@
 """The template environment, and how it spells figures. Everything that a template writes is escaped."""
 
+from collections.abc import Callable
 from math import floor, log10
 from typing import Any
 
 import orjson
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, UndefinedError
+from markupsafe import Markup, escape
 
+from cart_engine import Step, Steps
 from cart_engine.conditions import shown
 from cart_engine.export.wording import percent
+from cart_service.common.sequence import number_within
 from cart_service.common.wording import counted, moment
 
 NAMES = {
@@ -44,7 +48,10 @@ def environment(*packages: str) -> Environment:
         "spelled": spelled,
         "moment": lambda time: f"{moment(time)} UTC",
         "held_out": held_out,
+        "score_kind": score_kind,
+        "with_code": with_code,
     }
+    templates.globals |= {"selecting": selecting, "attempt": attempt}
     return templates
 
 
@@ -59,9 +66,38 @@ def figure(value: float | None, digits: int = 4) -> str:
     return f"{value:,.{max(0, digits - 1 - floor(log10(abs(value))))}f}"
 
 
+def selecting(steps: Steps, step: Step, column: str, near_end: bool = False) -> str:
+    """Write a step's `alpha_min` or `cp` so that, typed back, it selects that step."""
+    start, *later = steps.columns[column][step.step : step.step + 2].tolist()
+    return number_within(start, later[0] if later else None, near_end=near_end)
+
+
+def with_code(text: str) -> Markup:
+    """Set what a message puts between backticks as code."""
+    parts = text.split("`")
+    if len(parts) % 2 == 0:
+        return escape(text)
+    return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts))
+
+
+def attempt(macro: Callable[..., Markup], *arguments: Any) -> Markup | None:
+    """Render a macro over stored values that someone may have edited. None says that they made no sense."""
+    try:
+        return macro(*arguments)
+    except (UndefinedError, AttributeError, LookupError, TypeError, ValueError):
+        return None
+
+
 def spelled(value: Any) -> str:
     """Write a setting as it would be typed."""
     return value if isinstance(value, str) else orjson.dumps(value).decode()
+
+
+def score_kind(settings: dict[str, Any]) -> str:
+    """Name the way that the steps were scored, for a heading."""
+    if settings.get("validation_fraction") or settings.get("validation_dataset"):
+        return "Hold-out"
+    return "CV" if settings.get("cv_folds") or settings.get("cv_fold_column") else "Out-of-bag"
 
 
 def held_out(settings: dict[str, Any]) -> str:

@@ -29,18 +29,30 @@ def give(call: Call, response: Response, token: str) -> str:
 
 
 def form_token(call: Call, response: Response) -> str:
-    return _proof(token_of(call) or give(call, response, sessions.new_token()))
+    return proof(token_of(call) or give(call, response, sessions.new_token()))
+
+
+class StaleForm(Forbidden):
+    """The browser says that the form is ours, but it was made before the last sign-in."""
 
 
 def check_form(call: Call) -> None:
+    if not is_proven(call):
+        refusal = StaleForm if call.headers.get("Sec-Fetch-Site") == "same-origin" else Forbidden
+        raise refusal("This form has expired, or came from another site. Go back, reload the page and send it again.")
+
+
+def is_proven(call: Call) -> bool:
     if call.authorization and call.authorization.type == "bearer" and call.authorization.token:
-        return  # a browser never adds this header by itself
+        return True  # a browser never adds this header by itself
     token, sent = token_of(call), call.form.get(FIELD, "")
-    # A neighbouring host or port can plant a cookie of its own, so the browser's word on the origin counts too.
-    is_own = call.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
-    if not (is_own and token and hmac.compare_digest(sent.encode(), _proof(token).encode())):
-        raise Forbidden("This form has expired, or came from another site. Go back, reload the page and send it again.")
+    return bool(token) and not is_from_elsewhere(call) and hmac.compare_digest(sent.encode(), proof(token).encode())
 
 
-def _proof(token: str) -> str:
+def is_from_elsewhere(call: Call) -> bool:
+    """A neighbouring host or port can plant a cookie of its own, so the browser's word on the origin counts too."""
+    return call.headers.get("Sec-Fetch-Site", "same-origin") != "same-origin"
+
+
+def proof(token: str) -> str:
     return hmac.new(token.encode(), b"form", hashlib.sha256).hexdigest()

@@ -1,11 +1,12 @@
 """The pruning explorer. Its whole state is in its address, and its size does not grow with the model's."""
 
 from functools import partial
+from typing import Any
 
 from flask import Response
 from marshmallow import fields, validate
 
-from cart_engine import SELECTORS
+from cart_engine import SELECTORS, InputError
 from cart_service import inspection, serving
 from cart_service.api import exports
 from cart_service.api.resource import Query
@@ -30,28 +31,54 @@ class ExplorerQuery(Selection):
     zoom = fields.Boolean()
 
 
-@page("GET", VERSION, "read", ExplorerQuery)
-def explore(call: Call, query: Query, name: str, ref: str) -> Response:
-    runtime, selector = call.runtime, selector_in(query)
+def view_of(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
+    """Return the query by which a link to another of this version's pages keeps the chosen subtree and branch.
+
+    Links name the version by number, so that they keep their meaning when an alias moves. So an alias gives its step.
+    """
+    selector = selector_in(query)
     if "by" in query:
         selector |= checked(Selection(), {query["by"]: query.get("value", "")})
+    if not selector and (step := models.resolve(call.runtime.db, name, ref).step) is not None:
+        selector = {"step": step}
+    return selector | {option: query[option] for option in ("tree", "root", "depth", "zoom") if query.get(option)}
+
+
+@page("GET", VERSION, "read", ExplorerQuery)
+def explore(call: Call, query: Query, name: str, ref: str) -> Response:
+    return _explorer(call, view_of(call, query, name, ref), name, ref)
+
+
+@page("GET", f"{VERSION}/export", "read", exports.ExportQuery)
+def download(call: Call, query: Query, name: str, ref: str) -> Response:
+    """The API's own download, which takes no cookie."""
+    try:
+        return exports.export(call, query, name, ref)
+    except InputError as error:
+        return _explorer(call, view_of(call, query, name, ref), name, ref, f"That export cannot be made. {error}")
+
+
+def _explorer(call: Call, asked: dict[str, Any], name: str, ref: str, problem: str | None = None) -> Response:
+    runtime, selector = call.runtime, selector_in(asked)
     served = serving.choose(runtime, name, ref, selector)
     version, steps, subtree = served.loaded.version, served.loaded.model.steps, served.subtree
-    chosen, tree = subtree.step.step, query.get("tree", 0)
+    chosen, tree = subtree.step.step, asked.get("tree", 0)
     aliases = aliases_of(runtime.db, version)
     marks = curve.marks_of(steps, aliases)
-    # Links name the version by number, so that they keep their meaning when an alias moves.
-    kept = {option: query[option] for option in ("tree", "depth", "zoom") if query.get(option)}
+    # The open branch stays in the links even at a step that prunes it, so that it opens again at a larger one.
+    kept = {option: value for option, value in asked.items() if option not in selector}
     pick = partial(url, "explore", name=name, ref=version.version, **kept)
-    selector = selector or {"step": chosen}
-    view = partial(pick, **selector, root=query["root"] or None)
+    selector = selector or {"rule": served.choice.chosen_by}
+    view = partial(pick, **selector)
+    root = outline.nearest_node(subtree, tree, asked.get("root", 0))
     drawing = outline.draw(
-        subtree, tree, cards=CARDS, root=query["root"], depth=query.get("depth"), link=lambda node: view(root=node)
+        subtree, tree, cards=CARDS, root=root, depth=asked.get("depth"), link=lambda node: view(root=node)
     )
     first = max(min(chosen - STEPS // 2, len(steps) - STEPS), 0)
     return render(
         call,
         "explorer.html",
+        422 if problem else 200,
         version=version,
         is_archived=models.resolve(runtime.db, name, str(version.version)).archived,
         steps=steps,
@@ -60,19 +87,15 @@ def explore(call: Call, query: Query, name: str, ref: str) -> Response:
         selector=selector,
         aliases=aliases,
         marks=marks,
-        curve=curve.lay_out(steps, chosen, marks, query.get("zoom", False)),
+        curve=curve.lay_out(steps, chosen, marks, asked.get("zoom", False)),
         tree=tree,
+        root=root,
         drawing=drawing,
-        rules=outline.commonest_rules(subtree, tree, RULES),
+        rules=outline.commonest_rules(subtree, tree, RULES, root),
         importances=inspection.importances(runtime, served),
         kept=kept,
         pick=pick,
         link=lambda step: pick(step=step),
         view=view,
+        problem=problem,
     )
-
-
-@page("GET", f"{VERSION}/export", "read", exports.ExportQuery)
-def download(call: Call, query: Query, name: str, ref: str) -> Response:
-    """The API's own download, which takes no cookie."""
-    return exports.export(call, query, name, ref)

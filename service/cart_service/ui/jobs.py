@@ -1,13 +1,18 @@
 """Jobs, with their progress."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 from flask import Response
 
-from cart_service import training
+from cart_service import access, training
 from cart_service.api.resource import Query
 from cart_service.api.schemas import JobFilter
-from cart_service.registry import jobs
+from cart_service.errors import Conflict, Gone
+from cart_service.registry import jobs, versions
 from cart_service.ui.explorer import VERSION
-from cart_service.ui.page import PAGE_SIZE, page, render, see, url
+from cart_service.ui.models import record_page
+from cart_service.ui.page import PAGE_SIZE, order_key, page, render, see, url
 from cart_service.web.call import Call
 
 
@@ -15,19 +20,29 @@ from cart_service.web.call import Call
 def list_jobs(call: Call, query: Query) -> Response:
     filters = {"model": query.get("model"), "status": query.get("status")}
     found = jobs.listing(call.runtime.db, **filters, limit=PAGE_SIZE, offset=query["offset"])
+    found = replace(found, items=[access.as_seen_by(call.caller, job) for job in found.items])
     return render(call, "jobs.html", jobs=found, offset=query["offset"], **filters)
 
 
 @page("GET", "/jobs/<id>", "read")
 def show_job(call: Call, query: Query, id: str) -> Response:
-    return render(call, "job.html", job=jobs.get(call.runtime.db, id))
+    db = call.runtime.db
+    job = access.as_seen_by(call.caller, jobs.get(db, id))
+    notes = versions.get(db, job.model, job.version).notes if job.kind == "train" and job.version else []
+    return render(call, "job.html", job=job, notes=notes)
 
 
 @page("POST", "/jobs/<id>/cancel", "train")
 def cancel_job(call: Call, query: Query, id: str) -> Response:
-    return see(url("show_job", id=jobs.cancel(call.runtime.db, id, call.actor).id))
+    with suppress(Conflict):  # it ended first, which its page shows
+        jobs.cancel(call.runtime.db, id, call.actor)
+    return see(url("show_job", id=id))
 
 
 @page("POST", f"{VERSION}/reproduce", "train")
 def reproduce(call: Call, query: Query, name: str, ref: str) -> Response:
-    return see(url("show_job", id=training.reproduce(call.runtime, name, ref, call.actor).id))
+    try:
+        job = training.reproduce(call.runtime, name, ref, call.actor, order_key(call))
+    except Gone as error:
+        return record_page(call, name, ref, error.status, f"This version cannot be refitted. {error}")
+    return see(url("show_job", id=job.id))

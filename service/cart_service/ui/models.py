@@ -1,5 +1,7 @@
 """The registry's pages: the models, one model, one version's record and the audit log."""
 
+from dataclasses import dataclass
+
 from flask import Response
 from marshmallow import fields
 
@@ -7,6 +9,9 @@ from cart_service.api.resource import Query
 from cart_service.api.validation import count
 from cart_service.display.record import EVERY, aliases_of, record_of
 from cart_service.registry import aliases, audit, jobs, models, verification, versions
+from cart_service.registry.database import Database
+from cart_service.registry.records import Move
+from cart_service.ui.explorer import VERSION, ExplorerQuery, view_of
 from cart_service.ui.page import PAGE_SIZE, Paged, page, render
 from cart_service.web.call import Call
 
@@ -19,6 +24,20 @@ class AuditQuery(Paged):
     verify = fields.Boolean(load_default=False)
 
 
+@dataclass(frozen=True)
+class Rollback:
+    """What undoing an alias's last move would do. `change` says how that would alter what it predicts."""
+
+    to: Move
+    change: str | None
+
+    @classmethod
+    def of(cls, db: Database, model: str, alias: str) -> "Rollback | None":
+        if (to := aliases.rollback_target(db, model, alias)) is None:
+            return None
+        return cls(to, aliases.incompatibility(db, model, alias, to.version) if to.version else None)
+
+
 @page("GET", "/", "read", Paged)
 def list_models(call: Call, query: Query) -> Response:
     db = call.runtime.db
@@ -29,24 +48,42 @@ def list_models(call: Call, query: Query) -> Response:
 
 @page("GET", "/models/<name>", "read", ModelQuery)
 def show_model(call: Call, query: Query, name: str) -> Response:
+    return model_page(call, name, **query)
+
+
+def model_page(
+    call: Call, name: str, status: int = 200, problem: str | None = None, offset: int = 0, events: int = 0
+) -> Response:
     db = call.runtime.db
+    moves = aliases.listing(db, name, EVERY).items
     return render(
         call,
         "model.html",
+        status,
         model=models.get(db, name),
-        moves=aliases.listing(db, name, EVERY).items,
-        versions=versions.listing(db, name, PAGE_SIZE, query["offset"]),
-        timeline=audit.events(db, model=name, limit=PAGE_SIZE, offset=query["events"]),
+        moves=moves,
+        rollbacks={move.alias: Rollback.of(db, name, move.alias) for move in moves},
+        versions=versions.listing(db, name, PAGE_SIZE, offset),
+        timeline=audit.events(db, model=name, limit=PAGE_SIZE, offset=events),
         unfinished=sum(jobs.listing(db, model=name, status=status, limit=0).total for status in ("queued", "running")),
-        **query,
+        offset=offset,
+        events=events,
+        problem=problem,
     )
 
 
-@page("GET", "/models/<name>/versions/<ref>/record", "read")
+@page("GET", f"{VERSION}/record", "read", ExplorerQuery)
 def show_record(call: Call, query: Query, name: str, ref: str) -> Response:
+    return record_page(call, name, ref, view=view_of(call, query, name, ref))
+
+
+def record_page(
+    call: Call, name: str, ref: str, status: int = 200, problem: str | None = None, view: Query | None = None
+) -> Response:
     db = call.runtime.db
     version = versions.find(db, name, ref)
-    return render(call, "version.html", version=version, record=record_of(db, version), aliases=aliases_of(db, version))
+    found = {"version": version, "record": record_of(db, version), "aliases": aliases_of(db, version)}
+    return render(call, "version.html", status, **found, view=view or {}, problem=problem)
 
 
 @page("GET", "/audit", "read", AuditQuery)

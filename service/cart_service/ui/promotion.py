@@ -3,19 +3,21 @@
 from contextlib import suppress
 
 from flask import Response
+from marshmallow import Schema
 
 from cart_engine import InputError
 from cart_service import comparison, promotion, serving
 from cart_service.api.aliases import MoveRequest
 from cart_service.api.resource import Query
 from cart_service.api.schemas import OptionalReason, Selection, selector_in
-from cart_service.api.validation import Text
+from cart_service.api.validation import Text, count
 from cart_service.common.settings import PRODUCTION
 from cart_service.errors import Conflict, NotFound
 from cart_service.names import check_alias
-from cart_service.registry import aliases, models
+from cart_service.registry import aliases, models, versions
 from cart_service.registry.records import Move
 from cart_service.ui.explorer import VERSION
+from cart_service.ui.models import model_page, record_page
 from cart_service.ui.page import checked, page, render, see, url
 from cart_service.web.call import Call
 
@@ -24,6 +26,10 @@ ALIAS = "/models/<name>/aliases/<alias>"
 
 class PromotionQuery(Selection):
     alias = Text(load_default=PRODUCTION)
+
+
+class RollbackQuery(Schema):
+    to_revision = count("The earlier move that the form named as its target.")
 
 
 @page("GET", f"{VERSION}/promote", "read", PromotionQuery)
@@ -35,23 +41,43 @@ def review(call: Call, query: Query, name: str, ref: str) -> Response:
 def promote(call: Call, query: Query, name: str, ref: str) -> Response:
     try:
         promotion.promote(call.runtime, _order(call, name, query["alias"]), ref, selector_in(query))
-    except InputError as error:
-        return _review(call, query, name, ref, 422, str(error))
-    except Conflict as error:
-        return _review(call, query, name, ref, 409, f"Nothing was moved. {error} This page is now up to date.")
+    except (InputError, Conflict) as error:
+        return _review(call, query, name, ref, *_refusal(error))
     return see(url("show_model", name=name))
 
 
-@page("POST", f"{ALIAS}/rollback", "admin")
+@page("POST", f"{ALIAS}/rollback", "admin", RollbackQuery)
 def roll_back(call: Call, query: Query, name: str, alias: str) -> Response:
-    promotion.roll_back(call.runtime, _order(call, name, alias))
+    try:
+        order = _order(call, name, alias)
+        _check_rollback_target(call, order, query.get("to_revision"))
+        promotion.roll_back(call.runtime, order)
+    except (InputError, Conflict) as error:
+        return model_page(call, name, *_refusal(error))
     return see(url("show_model", name=name))
 
 
 @page("POST", f"{VERSION}/archive", "admin")
 def archive(call: Call, query: Query, name: str, ref: str) -> Response:
-    promotion.archive(call.runtime, name, ref, call.actor, **checked(OptionalReason(), call.form))
+    try:
+        promotion.archive(call.runtime, name, ref, call.actor, **checked(OptionalReason(), call.form))
+    except (InputError, Conflict) as error:
+        return record_page(call, name, ref, *_refusal(error))
     return see(url("show_model", name=name))
+
+
+def _refusal(error: InputError | Conflict) -> tuple[int, str]:
+    if isinstance(error, Conflict):
+        return error.status, f"Nothing was changed. {error} This page is now up to date."
+    return 422, str(error)
+
+
+def _check_rollback_target(call: Call, order: aliases.Order, named: int | None) -> None:
+    """Archiving a version changes where a rollback goes, and leaves the alias's revision as it is."""
+    target = aliases.rollback_target(call.runtime.db, order.model, order.alias)
+    last = _last_move(call, order.model, order.alias)
+    if target and last and named not in (None, target.revision) and last.revision == order.expected_revision:
+        raise Conflict("The version that this rollback named has been archived since.")
 
 
 def _review(call: Call, query: Query, name: str, ref: str, status: int = 200, problem: str | None = None) -> Response:
@@ -61,7 +87,7 @@ def _review(call: Call, query: Query, name: str, ref: str, status: int = 200, pr
     candidate = serving.choose(runtime, name, ref, selector)
     last = _last_move(call, name, alias)
     standing = last if last and last.subtree else _last_move(call, name, PRODUCTION)
-    compared = None
+    version, compared, baseline = candidate.loaded.version, None, None
     if standing and standing.subtree:
         baseline = serving.choose(runtime, name, str(standing.version), {"step": standing.subtree.step})
         compared = comparison.compare(runtime, baseline, candidate, may_read_rows=call.may_read_rows)
@@ -69,9 +95,12 @@ def _review(call: Call, query: Query, name: str, ref: str, status: int = 200, pr
         call,
         "promote.html",
         status,
-        version=candidate.loaded.version,
+        version=versions.get(runtime.db, name, version.version),  # the loaded record may predate its archiving
+        baseline=baseline and baseline.loaded.version,
+        change=aliases.incompatibility(runtime.db, name, alias, version.version),
         step=candidate.subtree.step,
-        selector=selector or {"step": candidate.choice.step},
+        selector=selector
+        or ({"step": candidate.choice.step} if candidate.alias else {"rule": candidate.choice.chosen_by}),
         alias=alias,
         known_aliases=list(models.get(runtime.db, name).aliases),
         revision=last.revision if last else 0,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -10,28 +11,39 @@ from werkzeug.datastructures import MultiDict
 
 from cart_engine import InputError
 from cart_service.api.schemas import TrainingRequest
+from cart_service.common.settings import READING, TRAINING
 from cart_service.display.templating import spelled
-from cart_service.settings import ROLE_COLUMNS
+from cart_service.settings import ABOUT_ONE_FILE, ROLE_COLUMNS
 from cart_service.ui.page import checked
 
 REQUEST = TrainingRequest()
 MAIN = ("target", "algorithm", "task", "note")
+_WEIGHTS = ("weight", "priors", "costs")
+_SCORING = ("rule", "prune_by", *(name for name in TRAINING if name.startswith(("cv_", "validation_"))))
+_BY_COLUMN = ("types", "ignore")
+# Every setting of the API is in one group, or is given column by column. One that is not listed is about growing.
 GROUPS = {
-    "Growing": "criterion min_samples_leaf min_samples_split max_depth max_leaf_nodes min_impurity_decrease "
-    "categorical_split max_surrogates confidence n_trees max_features sample_fraction features seed",
-    "Weights and costs": "weight priors costs",
-    "Pruning and scoring": "rule prune_by cv_metric cv_folds cv_fold_column cv_group_column cv_time_column "
-    "validation_fraction validation_dataset",
-    "Reading the file": "missing decimal date_order letter_case sheet delimiter encoding",
+    "Growing": tuple(name for name in TRAINING if name not in (*MAIN, *_WEIGHTS, *_SCORING, *_BY_COLUMN)),
+    "Weights and costs": _WEIGHTS,
+    "Pruning and scoring": _SCORING,
+    "Reading the file": tuple(READING),
 }
-NAMES = (*MAIN, *" ".join(GROUPS.values()).split())
+NAMES = (*MAIN, *chain.from_iterable(GROUPS.values()))
 LISTS = ("missing", "features")
 LEAVE_OUT = "ignore"
+DAMAGED = "The form is damaged. Reload the page."
 EXAMPLES = {
     "priors": '{"bad": 0.5, "good": 0.5}',
     "costs": '{"bad": {"good": 5}}',
     "missing": "unknown, -999",
     "features": "age, income",
+}
+HINTS = {
+    "target": "The column to predict.",
+    "priors": "The word balanced, or a share for each class as JSON.",
+    "costs": "The cost of each mistake as JSON: by true class, then predicted class.",
+    "features": "If given, only these columns are used, whatever Columns says. By default, all with no other role.",
+    "validation_dataset": "A stored table that scores the steps.",
 }
 _SET_APART = re.compile(r"`(\w+)`|\b[Ss]et (\w+)|^(\w+)|(\w+_\w+)")
 
@@ -48,7 +60,8 @@ class Field:
 def _field(name: str) -> Field:
     about = REQUEST.fields[name].metadata
     choices = [choice for choice in about.get("enum", ()) if choice]
-    return Field(name, about["description"].replace("`", ""), choices, EXAMPLES.get(name, ""), name in ROLE_COLUMNS)
+    hint = HINTS.get(name, about["description"].replace("`", ""))
+    return Field(name, hint, choices, EXAMPLES.get(name, ""), name in ROLE_COLUMNS)
 
 
 FIELDS = {name: _field(name) for name in NAMES}
@@ -64,7 +77,27 @@ class Entries:
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "Entries":
         texts = {name: spelled(settings[name]) for name in NAMES if name in settings}
+        # As bare text, a single mark with a comma in it would come back as two.
+        texts |= {name: spelled([settings[name]]) for name in LISTS if isinstance(settings.get(name), str)}
         return cls(texts, settings.get("types", {}) | dict.fromkeys(settings.get("ignore", ()), LEAVE_OUT))
+
+    @classmethod
+    def for_retraining(cls, settings: Mapping[str, Any]) -> "Entries":
+        """Mark the columns that have a role as left out, lest a former target become a feature unasked."""
+        entries = cls.of(settings)
+        return (
+            entries
+            if "features" in settings
+            else cls(entries.texts, dict.fromkeys(entries.roles, LEAVE_OUT) | entries.uses)
+        )
+
+    @classmethod
+    def from_json(cls, text: str) -> "Entries":
+        try:
+            texts, uses = orjson.loads(text)
+            return cls(*({name: str(value) for name, value in part.items()} for part in (texts, uses)))
+        except (ValueError, TypeError, AttributeError):
+            raise InputError(DAMAGED) from None
 
     @classmethod
     def sent(cls, form: MultiDict) -> "Entries":
@@ -76,14 +109,25 @@ class Entries:
                 texts, {str(name): str(use) for name, use in map(orjson.loads, filter(None, form.getlist("use")))}
             )
         except (ValueError, TypeError):
-            raise InputError("The form is damaged. Reload the page.") from None
+            raise InputError(DAMAGED) from None
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The role of each column that has one."""
+        return {self.texts[role]: role for role in ROLE_COLUMNS if role in self.texts}
+
+    def for_another_table(self) -> "Entries":
+        return Entries({name: text for name, text in self.texts.items() if name not in ABOUT_ONE_FILE}, self.uses)
+
+    def to_json(self) -> str:
+        return spelled([self.texts, self.uses])
 
     def settings(self) -> dict[str, Any]:
         given: dict[str, Any] = {name: text for name, text in self.texts.items() if name not in ROLE_COLUMNS}
         for name in LISTS:
             if name in given and not given[name].lstrip().startswith("["):
                 given[name] = spelled([part.strip() for part in given[name].split(",") if part.strip()])
-        if ignore := [name for name, use in self.uses.items() if use == LEAVE_OUT]:
+        if ignore := [name for name, use in self.uses.items() if use == LEAVE_OUT and name not in self.roles]:
             given["ignore"] = spelled(ignore)
         if types := {name: use for name, use in self.uses.items() if use != LEAVE_OUT}:
             given["types"] = spelled(types)

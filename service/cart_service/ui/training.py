@@ -1,7 +1,5 @@
 """Training in two steps: upload a table, then set it up. A refusal returns to the form, and the table stays stored."""
 
-import hashlib
-import secrets
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,17 +10,18 @@ from cart_engine import InputError
 from cart_service import fitting, tables, training
 from cart_service.api.resource import Query
 from cart_service.api.validation import Text, count
-from cart_service.errors import TooLarge
+from cart_service.common.settings import READING
+from cart_service.errors import Busy, Gone, NotFound, TooLarge
 from cart_service.registry import datasets, jobs, versions
-from cart_service.registry.records import Version
+from cart_service.registry.records import Dataset, Version
 from cart_service.settings import inherit, read_options
 from cart_service.ui import settings_form
-from cart_service.ui.page import explorer_url, page, render, see, url
+from cart_service.ui.page import explorer_url, order_key, page, render, see, url
 from cart_service.ui.settings_form import Entries
 from cart_service.web.call import Call
 
 WAIT_SECONDS = 2  # a job that takes longer is followed on its own page
-SAMPLE_ROWS, RECENT_DATASETS = 5, 10
+SAMPLE_ROWS, RECENT_DATASETS = 5, 20
 
 
 class Origin(Schema):
@@ -36,6 +35,7 @@ class SetupQuery(Origin):
 
 class UploadForm(Schema):
     csrf_token = Text()
+    entries = Text()  # what the settings form held, when it asked for another table
 
 
 @dataclass(frozen=True)
@@ -51,18 +51,24 @@ def choose_table(call: Call, query: Query) -> Response:
 
 @page("POST", "/train", "train", Origin, upload=UploadForm)
 def upload_table(call: Call, query: Query) -> Response:
-    if not (file := call.files.get("data")):
-        return _upload_form(call, query, "Choose a file.")
-    try:
-        upload = training.upload(call.runtime, file.stream, file.filename)
-    except InputError as error:
-        return _upload_form(call, query, str(error))
-    return see(url("set_up", **query, dataset=datasets.store(call.runtime.db, upload, call.actor).id))
+    entries = Entries.from_json(call.form["entries"]) if call.form.get("entries") else None
+    if not (dataset := call.form.get("dataset")):
+        if not (file := call.files.get("data")):
+            return _upload_form(call, query, entries, "Choose a file.")
+        try:
+            upload = training.upload(call.runtime, file.stream, file.filename)
+        except InputError as error:
+            return _upload_form(call, query, entries, str(error))
+        dataset = datasets.store(call.runtime.db, upload, call.actor).id
+    query = {**query, "dataset": dataset}
+    return _settings_form(call, query, entries) if entries else see(url("set_up", **query))
 
 
 @page("GET", "/train/settings", "train", SetupQuery)
 def set_up(call: Call, query: Query) -> Response:
-    return _settings_form(call, query, Entries.of(_inherited(_parent(call, query), query["dataset"])))
+    parent = _parent(call, query)
+    inherited = inherit(parent, {}, new_data=query["dataset"] != parent.dataset) if parent else {}
+    return _settings_form(call, query, Entries.for_retraining(inherited))
 
 
 @page("GET", "/jobs/<id>/retry", "train")
@@ -79,36 +85,49 @@ def train(call: Call, query: Query) -> Response:
     query = {**query, "model": model}
     if "reread" in call.form:
         return _settings_form(call, query, entries)
-    # The form holds a random value, so a double click trains once, and the same settings in a fresh form train again.
-    once = hashlib.sha256(repr((query, list(call.form.lists()))).encode()).hexdigest()
+    if "another_table" in call.form:
+        return _upload_form(call, query, entries.for_another_table())
     try:
-        settings = entries.settings()
-        if parent:
-            before = _inherited(parent, dataset)
-            changes = {name: settings.get(name) for name in before | settings if settings.get(name) != before.get(name)}
-            job = training.retrain(runtime, model, str(parent.version), dataset, changes, call.actor, once)
-        else:
-            job = training.train(runtime, model, dataset, settings, call.actor, once)
-    except (InputError, TooLarge) as error:
+        settings = _exact_settings(entries, parent)
+        job = training.train(runtime, model, dataset, settings, call.actor, order_key(call), parent=query.get("parent"))
+    except InputError as error:
         return _settings_form(call, query, entries, str(error), 422)
+    except (Busy, Gone, NotFound, TooLarge) as error:
+        return _settings_form(call, query, entries, str(error), error.status)
     job = training.wait(runtime, job, WAIT_SECONDS)
     if job.version:
         return see(explorer_url(job.model, job.version))
     return see(url("retry" if job.error else "show_job", id=job.id))
 
 
-def _upload_form(call: Call, query: Query, problem: str | None = None) -> Response:
-    stored = [each for each in datasets.listing(call.runtime.db, RECENT_DATASETS).items if not each.erased_at]
-    return render(call, "upload.html", 422 if problem else 200, origin=query, datasets=stored, problem=problem)
+def _exact_settings(entries: Entries, parent: Version | None) -> dict[str, Any]:
+    """A child reads its columns as its parent did, so marks cleared from the form must be cleared outright."""
+    settings = entries.settings()
+    if parent and parent.requested_settings.get("missing"):
+        settings.setdefault("missing", [])
+    return settings
+
+
+def _upload_form(call: Call, query: Query, entries: Entries | None = None, problem: str | None = None) -> Response:
+    origin = {name: query[name] for name in ("model", "parent") if query.get(name)}
+    shown = {"origin": origin, "datasets": _recent_datasets(call), "entries": entries.to_json() if entries else ""}
+    return render(call, "upload.html", 422 if problem else 200, **shown, problem=problem)
+
+
+def _recent_datasets(call: Call) -> list[Dataset]:
+    return [each for each in datasets.listing(call.runtime.db, RECENT_DATASETS).items if not each.erased_at]
 
 
 def _settings_form(
     call: Call, query: Query, entries: Entries, problem: str | None = None, status: int = 200
 ) -> Response:
-    dataset, preview = datasets.get(call.runtime.db, query["dataset"]), None
+    dataset, parent, preview = datasets.get(call.runtime.db, query["dataset"]), _parent(call, query), None
+    if dataset.erased_at:
+        erased = "The rows of this table were erased. Upload it again, or another. The settings are kept."
+        return _upload_form(call, query, entries, erased)
     try:
         preview = _preview(call, dataset.id, entries)
-    except (InputError, TooLarge) as error:
+    except (Busy, InputError, TooLarge) as error:
         problem = str(error)
     return render(
         call,
@@ -121,12 +140,13 @@ def _settings_form(
         problem=problem,
         asked=settings_form.asked_for(problem or ""),
         form=settings_form,
-        nonce=secrets.token_hex(16),
+        datasets=[each for each in _recent_datasets(call) if each.id != dataset.id],
+        inherited_types={name: how["type"] for name, how in parent.readings["columns"].items()} if parent else {},
     )
 
 
 def _preview(call: Call, dataset: str, entries: Entries) -> Preview:
-    options = {name: entries.texts.get(name) for name in ("encoding", "delimiter", "sheet")}
+    options = Entries({name: text for name, text in entries.texts.items() if name in READING}, {}).settings()
     with call.runtime.analysis():
         table = fitting.stored_table(call.runtime, dataset, read_options(options))
         return Preview(table.n_rows, {name: _sample(table, name) for name in table.names})
@@ -142,7 +162,3 @@ def _sample(table: tables.Table, name: str) -> list[str | None]:
 
 def _parent(call: Call, query: Query) -> Version | None:
     return versions.get(call.runtime.db, query.get("model", ""), query["parent"]) if "parent" in query else None
-
-
-def _inherited(parent: Version | None, dataset: str) -> dict[str, Any]:
-    return inherit(parent, {}, new_data=dataset != parent.dataset) if parent else {}

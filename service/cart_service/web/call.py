@@ -9,7 +9,7 @@ import orjson
 from flask import Request, Response, request
 from werkzeug.formparser import FormDataParser
 
-from cart_service.access import ROLES
+from cart_service.access import may_read_rows
 from cart_service.registry.records import Key
 from cart_service.runtime import Runtime
 from cart_service.serving import Served
@@ -38,7 +38,7 @@ class Call(Request):
 
     @property
     def may_read_rows(self) -> bool:
-        return self.caller is not None and ROLES.index(self.caller.role) >= ROLES.index("train")
+        return self.caller is not None and may_read_rows(self.caller)
 
     def make_form_data_parser(self) -> FormDataParser:
         parser = super().make_form_data_parser()

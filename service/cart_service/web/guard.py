@@ -69,6 +69,12 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
+def signed_in(call: Call) -> Key | None:
+    """Return the key of the browser's session, if it has one."""
+    token = call.cookies.get(SESSION_COOKIE)
+    return sessions.key_of(call.runtime.db, token) if token else None
+
+
 def _identify(call: Call, rule: Rule) -> Key:
     runtime = call.runtime
     scheme, _, secret = call.environ.get("HTTP_AUTHORIZATION", "").partition(" ")
@@ -79,8 +85,7 @@ def _identify(call: Call, rule: Rule) -> Key:
         if key := runtime.leases.read(keys.by_secret, secret.strip()):
             return key
         raise Unauthenticated("This API key is unknown or revoked.", rule.challenge)
-    token = (rule.session or rule.password) and call.cookies.get(SESSION_COOKIE)
-    if token and (key := sessions.key_of(runtime.db, token)):
+    if (rule.session or rule.password) and (key := signed_in(call)):
         return key
     if not runtime.config.open_to_local_callers or runtime.leases.read(keys.ever_existed):
         raise Unauthenticated(

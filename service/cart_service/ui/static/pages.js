@@ -4,6 +4,9 @@ const SMALLEST_SCALE = 0.72; // a drawing shrinks this far to fit, and then scro
 const POLL_MS = 700;
 const main = document.querySelector("main");
 let pending = null;
+let click = null; // a promise, from when a pointer is pressed until its click has been handled
+let keys = Promise.resolve(); // each key acts on the view that the one before it led to
+let isLeaving = false;
 
 /** Fetch a page, and put its content in place of this one's. A later call takes over from an earlier one. */
 async function redraw(address, { remember = false } = {}) {
@@ -14,7 +17,10 @@ async function redraw(address, { remember = false } = {}) {
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     if (response.status === 401) return location.assign(address);
     if (!response.ok) return complain(page.querySelector("[role=alert]")?.textContent ?? response.statusText);
+    await click; // a button that is replaced between press and release gets no click
+    if (request.signal.aborted || page.querySelector("main").isEqualNode(main)) return;
     const focused = document.activeElement.id;
+    for (const field of main.querySelectorAll("[data-keep]")) page.getElementById(field.id)?.replaceWith(field);
     main.replaceChildren(...page.querySelector("main").childNodes);
     document.getElementById(focused)?.focus({ preventScroll: true });
     if (document.title !== page.title) document.getElementById("announcer").textContent = document.title = page.title;
@@ -62,6 +68,13 @@ function closeMenus(except) {
 
 const isModified = (event) => event.ctrlKey || event.metaKey || event.altKey || event.shiftKey;
 
+document.addEventListener("pointerdown", (event) => {
+  if (event.button !== 0 || !event.target.closest("a, button")) return;
+  click = new Promise((resolve) => {
+    for (const end of ["pointerup", "pointercancel", "blur"]) addEventListener(end, () => setTimeout(resolve), { once: true });
+  });
+});
+
 document.addEventListener("click", (event) => {
   closeMenus(event.target);
   const link = event.target.closest("[data-explorer] a[href]");
@@ -70,9 +83,15 @@ document.addEventListener("click", (event) => {
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.closest("[data-explorer]")) {
-    explore(event, new URL(`${form.action}?${new URLSearchParams(new FormData(form))}`));
-  } else if (form.dataset.busy && event.submitter) {
+  const address = () => new URL(`${form.action}?${new URLSearchParams(new FormData(form))}`);
+  if (form.closest("[data-explorer]")) return explore(event, address());
+  if ("inPlace" in form.dataset) {
+    event.preventDefault();
+    return redraw(address().href, { remember: true });
+  }
+  isLeaving = true;
+  pending?.abort();
+  if (form.dataset.busy && event.submitter) {
     const button = event.submitter;
     const text = button.textContent;
     button.textContent = form.dataset.busy;
@@ -85,16 +104,20 @@ document.addEventListener("keydown", (event) => {
   const scrolls = event.key.startsWith("Arrow") && event.target.scrollWidth > event.target.clientWidth;
   if (isModified(event) || event.target.closest("input, select, textarea")) return;
   if (scrolls && event.target.matches(".scroll")) return;
-  const link = [...main.querySelectorAll("a[href][aria-keyshortcuts]")].find((a) => a.ariaKeyShortcuts === event.key);
-  // A held key repeats faster than a large tree is drawn, and would abort every drawing.
-  if (link && event.repeat && main.hasAttribute("aria-busy")) event.preventDefault();
-  else if (link) explore(event, new URL(link.href));
+  const link = () => [...main.querySelectorAll("a[aria-keyshortcuts]")].find((a) => a.ariaKeyShortcuts === event.key);
+  if (!link()) return;
+  event.preventDefault();
+  // A held key repeats faster than a large tree is drawn, and the view would run on long after its release.
+  if (event.repeat && main.hasAttribute("aria-busy")) return;
+  keys = keys.then(() => link()?.href && explore(event, new URL(link().href)));
 });
 
-addEventListener("popstate", () => main.querySelector("[data-explorer]") && redraw(location.href));
+addEventListener("popstate", () => main.querySelector("[data-explorer], [data-in-place]") && redraw(location.href));
 
 fitDrawing();
 while (main.querySelector("[data-live]")) {
   await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-  if (!document.hidden) await redraw(location.href);
+  if (!document.hidden && !isLeaving) await redraw(location.href);
+  const next = main.querySelector("[data-next]");
+  if (next) location.replace(next.href);
 }
