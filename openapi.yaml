@@ -644,6 +644,15 @@ paths:
           - 'null'
         required: false
       - in: query
+        name: header
+        description: "The line that names the columns, from 1, or `none` to call them x0, x1, \u2026"
+        schema:
+          type:
+          - string
+          - integer
+          - 'null'
+        required: false
+      - in: query
         name: decimal
         description: 'The decimal mark: a point or a comma.'
         schema:
@@ -819,6 +828,15 @@ paths:
         schema:
           type:
           - string
+          - 'null'
+        required: false
+      - in: query
+        name: header
+        description: "The line that names the columns, from 1, or `none` to call them x0, x1, \u2026"
+        schema:
+          type:
+          - string
+          - integer
           - 'null'
         required: false
       - in: query
@@ -1008,6 +1026,15 @@ paths:
           - 'null'
         required: false
       - in: query
+        name: header
+        description: "The line that names the columns, from 1, or `none` to call them x0, x1, \u2026"
+        schema:
+          type:
+          - string
+          - integer
+          - 'null'
+        required: false
+      - in: query
         name: decimal
         description: 'The decimal mark: a point or a comma.'
         schema:
@@ -1182,6 +1209,15 @@ paths:
         schema:
           type:
           - string
+          - 'null'
+        required: false
+      - in: query
+        name: header
+        description: "The line that names the columns, from 1, or `none` to call them x0, x1, \u2026"
+        schema:
+          type:
+          - string
+          - integer
           - 'null'
         required: false
       - in: query
@@ -2587,6 +2623,12 @@ components:
           - string
           - 'null'
           description: The name of the workbook's sheet; the first by default.
+        header:
+          description: "The line that names the columns, from 1, or `none` to call them x0, x1, \u2026"
+          type:
+          - string
+          - integer
+          - 'null'
         decimal:
           type:
           - string
@@ -2663,6 +2705,12 @@ components:
         sheet:
           type: string
           description: The name of the workbook's sheet; the first by default.
+          example: ''
+        header:
+          description: "The line that names the columns, from 1, or `none` to call them x0, x1, \u2026"
+          type:
+          - string
+          - integer
           example: ''
         decimal:
           type: string
@@ -3392,6 +3440,12 @@ components:
           - string
           - 'null'
           description: The name of the workbook's sheet; the first by default.
+        header:
+          description: "The line that names the columns, from 1, or `none` to call them x0, x1, \u2026"
+          type:
+          - string
+          - integer
+          - 'null'
         decimal:
           type:
           - string
@@ -3458,6 +3512,12 @@ components:
           type: string
           description: The name of the workbook's sheet; the first by default.
           example: ''
+        header:
+          description: "The line that names the columns, from 1, or `none` to call them x0, x1, \u2026"
+          type:
+          - string
+          - integer
+          example: ''
         decimal:
           type: string
           description: 'The decimal mark: a point or a comma.'
@@ -3494,7 +3554,9 @@ components:
         code:
           type: string
         column:
-          type: string
+          type:
+          - string
+          - 'null'
         count:
           type: integer
         rows:
@@ -3717,6 +3779,12 @@ components:
           - string
           - 'null'
           description: The name of the workbook's sheet; the first by default.
+        header:
+          description: "The line that names the columns, from 1, or `none` to call them x0, x1, \u2026"
+          type:
+          - string
+          - integer
+          - 'null'
         decimal:
           type:
           - string
@@ -3787,6 +3855,12 @@ components:
         sheet:
           type: string
           description: The name of the workbook's sheet; the first by default.
+          example: ''
+        header:
+          description: "The line that names the columns, from 1, or `none` to call them x0, x1, \u2026"
+          type:
+          - string
+          - integer
           example: ''
         decimal:
           type: string
@@ -3967,6 +4041,12 @@ components:
           - string
           - 'null'
           description: The name of the workbook's sheet; the first by default.
+        header:
+          description: "The line that names the columns, from 1, or `none` to call them x0, x1, \u2026"
+          type:
+          - string
+          - integer
+          - 'null'
         decimal:
           type:
           - string
@@ -4258,6 +4338,12 @@ components:
         sheet:
           type: string
           description: The name of the workbook's sheet; the first by default.
+          example: ''
+        header:
+          description: "The line that names the columns, from 1, or `none` to call them x0, x1, \u2026"
+          type:
+          - string
+          - integer
           example: ''
         decimal:
           type: string

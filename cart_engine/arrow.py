@@ -25,11 +25,15 @@ def plain(name: str, values: pa.ChunkedArray, metadata: dict[bytes, bytes] | Non
     """
     try:
         return _plain(values, metadata or {})
-    except (pa.ArrowException, LookupError, TypeError, ValueError):
-        raise InputError(
-            f"Column {name[:80]!r} holds {str(values.type)[:80]!r} values, which are not numbers, text, booleans, "
-            "dates or durations. Convert it, or name it in `ignore`."
-        ) from None
+    except (pa.ArrowException, LookupError, TypeError, ValueError, OverflowError):
+        raise unusable(name, str(values.type)) from None
+
+
+def unusable(name: str, kind: str) -> InputError:
+    return InputError(
+        f"Column {name[:80]!r} holds {kind[:80]!r} values, which are not numbers, text, booleans, dates or durations. "
+        "Convert it, or name it in `ignore`."
+    )
 
 
 def from_objects(name: str, values: list[Any]) -> pa.ChunkedArray:
@@ -69,6 +73,8 @@ def _plain(values: pa.ChunkedArray, metadata: dict[bytes, bytes]) -> pa.ChunkedA
         return values.cast(pa.timestamp("us"), safe=False)  # a time with a zone is stored in UTC
     if types.is_duration(kind) or types.is_time(kind):
         return values.cast(pa.duration("us") if types.is_duration(kind) else pa.time64("us"), safe=False)
+    if types.is_nested(kind):
+        raise TypeError(kind)
     return values.cast(pa.string())
 
 

@@ -29,10 +29,13 @@ def left_out(name: str, reason: str) -> str:
     return f"Column {name[:80]!r} was left out: {reason}. Name it in `features` or `types` to keep it."
 
 
+def is_named_as_id(name: str) -> bool:
+    return bool(_ID_NAME.search(name.casefold())) and not _WORD_IN_ID.search(name.casefold())
+
+
 def why_left_out(name: str, column: Column) -> str | None:
     """Say why a column is no use as a feature, unless it is one."""
-    name = name.casefold()
-    named_as_id = bool(_ID_NAME.search(name)) and not _WORD_IN_ID.search(name)
+    name, named_as_id = name.casefold(), is_named_as_id(name)
     if _SAVED_INDEX.fullmatch(name):
         return "it holds row numbers"
     if isinstance(column, Coded):

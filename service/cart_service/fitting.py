@@ -1,15 +1,16 @@
 """From a stored table and settings to the engine's training."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
-from cart_engine import Settings, Training
+from cart_engine import Column, InputError, Settings, Training
 from cart_service import tables
 from cart_service.limits import enforce
 from cart_service.registry import datasets, versions
 from cart_service.registry.records import Version
 from cart_service.runtime import Runtime
-from cart_service.settings import Given, part_for, read_options
+from cart_service.settings import ABOUT_ONE_FILE, Given, part_for, read_options
 
 
 @dataclass(frozen=True)
@@ -28,31 +29,67 @@ class Prepared:
         return training.n_rows * len(training.features) * (training.settings.n_trees or 1)
 
 
-def stored_table(runtime: Runtime, dataset: str, options: tables.ReadOptions) -> tables.Table:
-    return tables.read_file(datasets.read(runtime.db, dataset), options, runtime.limits)
+def stored_table(
+    runtime: Runtime, dataset: str, options: tables.ReadOptions, expected: tables.Expected = tables.NOTHING_EXPECTED
+) -> tables.Table:
+    return tables.read_file(datasets.read(runtime.db, dataset), options, runtime.limits, expected)
 
 
-def prepare(
-    runtime: Runtime, model: str, dataset: str, parent: int | None, requested: Given, filled_in: Given | None = None
+def prepare(runtime: Runtime, model: str, dataset: str, parent: int | None, requested: Given) -> Prepared:
+    options, roles = read_options(requested), tables.Roles(**part_for(tables.Roles, requested))
+    inherited, expected = None, tables.NOTHING_EXPECTED
+    if parent:
+        version = versions.get(runtime.db, model, parent)
+        inherited = version.readings
+        expected = replace(tables.expected_by(_names(version), inherited), edition=expected.edition)
+    read = tables.for_training(
+        stored_table(runtime, dataset, options, expected), roles, options, runtime.limits, inherited
+    )
+    return _prepared(runtime, read, requested, part_for(Settings, requested), to_refit=False)
+
+
+def prepare_again(runtime: Runtime, version: Version) -> Prepared:
+    """Rebuild a version's training with the features, readings and defaults that it had, whatever they are today."""
+    requested, names = version.requested_settings, _names(version)
+    options = tables.as_read_before(read_options(requested), version.readings)
+    table = stored_table(runtime, version.dataset, options, tables.expected_by(names, version.readings, to_refit=True))
+    read = tables.for_refit(table, tables.Roles(**part_for(tables.Roles, requested)), names, version.readings)
+    settings = Settings.as_stored(**part_for(Settings, version.settings)).to_dict()
+    return _prepared(runtime, read, requested, settings, to_refit=True)
+
+
+def _names(version: Version) -> list[str]:
+    return [feature["name"] for feature in version.features]
+
+
+def _prepared(
+    runtime: Runtime, read: tables.TrainingTable, requested: Given, settings: Given, to_refit: bool
 ) -> Prepared:
-    limits, options = runtime.limits, read_options(requested)
-    inherited = versions.get(runtime.db, model, parent).readings if parent else None
-    roles = tables.Roles(**part_for(tables.Roles, requested))
-    read = tables.for_training(stored_table(runtime, dataset, options), roles, options, limits, inherited)
-    settings = part_for(Settings, filled_in or requested) | read.settings
-    if validation := requested.get("validation_dataset"):
-        held_out = stored_table(runtime, validation, options)
-        settings["validation_dataset"] = tables.for_validation(held_out, read, options)
+    limits, settings, notes = runtime.limits, {**settings, **read.settings}, read.notes
+    if dataset := requested.get("validation_dataset"):
+        expected = tables.expected_by(read.settings["features"], read.readings, to_refit=to_refit)
+        X, _ = settings["validation_dataset"] = _held_out(runtime, dataset, read, read_options(requested), expected)
+        if (weight := settings.get("weight")) and weight not in X:
+            notes = (*notes, f"The validation table has no column {weight!r}, so each of its rows counts the same.")
     training = Training(read.X, read.y, **settings)
     enforce(limits, "max_classes", len(training.classes or ()), "The target has {} classes")
     enforce(limits, "max_trees", training.settings.n_trees or 1, "n_trees is {}")
     enforce(limits, "max_folds", training.n_folds, "There are {} folds")
     needed = training.estimated_bytes(runtime.config.training_threads)
     enforce(limits, "max_training_bytes", needed, "This training is estimated to need {} bytes of memory")
-    return Prepared(training, requested, read.readings, read.notes)
+    return Prepared(training, requested, read.readings, notes)
 
 
-def prepare_again(runtime: Runtime, version: Version) -> Prepared:
-    """Rebuild a version's training with the defaults that it had, whatever they are today."""
-    settings = Settings.as_stored(**part_for(Settings, version.settings)).to_dict()
-    return prepare(runtime, version.model, version.dataset, version.parent, version.requested_settings, settings)
+def _held_out(
+    runtime: Runtime, dataset: str, read: tables.TrainingTable, told: tables.ReadOptions, expected: tables.Expected
+) -> tuple[dict[str, Column], Column]:
+    """The options are about the training file. They apply to this one only if it cannot be read without them."""
+
+    def read_with(options: tables.ReadOptions) -> tuple[dict[str, Column], Column]:
+        return tables.for_validation(stored_table(runtime, dataset, options, expected), read, options)
+
+    own = replace(told, **dict.fromkeys(ABOUT_ONE_FILE))
+    if own != told and not expected.no_questions:
+        with suppress(InputError):
+            return read_with(own)
+    return read_with(told)

@@ -13,7 +13,8 @@ from cart_service.tables.table import name_key
 Given = Mapping[str, Any]
 
 ROLE_COLUMNS = ("target", "weight", "cv_fold_column", "cv_group_column", "cv_time_column")
-ABOUT_ONE_FILE = ("encoding", "delimiter")
+# The parent's readings still serve a new file that leaves one of these open.
+ABOUT_ONE_FILE = ("encoding", "delimiter", "header", "decimal", "date_order")
 
 
 def part_for(reader: type, settings: Given) -> dict[str, Any]:

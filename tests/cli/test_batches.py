@@ -225,11 +225,11 @@ def test_text_is_cut_only_between_rows(rows, stray_quote, size):
     text = io.StringIO("a,b\r\n" * 41 + 'a",b\r\n' * stray_quote, newline="")
     text.seek(0, io.SEEK_END)
     csv.writer(text).writerows(rows)
-    content = text.getvalue().encode()
+    content = text.getvalue().encode() + b"a,b\r\n" * 41
     with ExitStack() as stack:
         pieces = cut(io.BytesIO(content), None, None, stack)
-        found = parse(pieces.head)
+        found = []
         while piece := pieces.peek(size):
-            found += parse(piece.content[len(pieces.head) :])
+            found += parse(piece.content)
             pieces.take(piece)
     assert found == parse(content)

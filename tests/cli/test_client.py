@@ -170,6 +170,7 @@ def test_the_client_reaches_every_call_and_its_page_names_every_method(service, 
     time.sleep(0.002)
     client.promote("m", 2, reason="up")
     assert client.alias("m", at=before)["version"] == 1
+    assert client.rollback_target("m")
     assert client.rollback("m", reason="down")["version"] == 1
     assert client.history("m")["total"] == 3
     client.remove_alias("m", "production", reason="gone")
@@ -179,7 +180,8 @@ def test_the_client_reaches_every_call_and_its_page_names_every_method(service, 
     assert client.dataset(job["dataset"])["erased_at"]
     with pytest.raises(package.Conflict):
         client.cancel(job["id"])
-    connect(service, client.create_key("k", "admin")["key"], requests.append).revoke_key("k")
+    admin = connect(service, client.create_key("k", "admin")["key"], requests.append)
+    admin.revoke_key(admin.create_key("other", "read")["name"])
 
     paths = yaml.load((ROOT / "openapi.yaml").read_text(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))["paths"]
     called = "\n".join(f"{request.method.lower()} {request.url.path}" for request in requests)

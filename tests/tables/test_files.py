@@ -4,7 +4,6 @@ import gzip
 import io
 import subprocess
 import sys
-import zipfile
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -122,12 +121,6 @@ def test_a_row_of_r_gaps_is_a_row():
     assert table_of('"a","b"\n"u",1\nNA,NA\n,\n"v",2\n').n_rows == 3
 
 
-def zip_of_csv():
-    with zipfile.ZipFile(sink := io.BytesIO(), "w") as archive:
-        archive.writestr("table.csv", CLEAN)
-    return sink.getvalue()
-
-
 REFUSED = {
     "2 columns are named 'size'": "size,size ,y\n1,2,a\n",
     "Line 4 has 4 cells, but the header has 3": lines("Title", HEADER, ROWS[0], "1,5,Bern,a"),
@@ -142,8 +135,7 @@ REFUSED = {
     "a header, but no rows": HEADER,
     "The table has no rows": saving.as_parquet({"x": pa.array([], pa.string())}),
     "The sheet is empty": workbook(s=[]),
-    "not an xlsx workbook": zip_of_csv(),
-    "an xls workbook": b"\xd0\xcf\x11\xe0" + bytes(100),
+    "xls file is damaged": b"\xd0\xcf\x11\xe0" + bytes(100),
     "gzip file is damaged": SAME["gzip"][:-9],
     "Parquet file is damaged": SAME["Parquet"][:-20],
     "Arrow file is damaged": SAME["an Arrow stream in batches"][:-20],
@@ -233,7 +225,7 @@ def test_importing_loads_no_data_frame_library():
     code = f"import sys; sys.path[:0] = {sys.path!r}; import cart_service.tables; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "pyarrow" in loaded
-    assert not {"pandas", "polars", "fastexcel"} & set(loaded)
+    assert not {"pandas", "polars", "python_calamine", "pyreadstat", "chardet"} & set(loaded)
 
 
 def test_an_accent_in_a_short_windows_file_is_not_taken_for_chinese():

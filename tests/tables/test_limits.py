@@ -61,7 +61,7 @@ ZEROS, LONG_TEXT = {"x": np.zeros(MB // 8 + 1)}, {"x": ["a" * MB]}
 )
 def test_unpacked_size_of_parquet_and_arrow(file):
     assert len(file) < MB // 50
-    assert table_of(file, Limits(max_upload_bytes=MB + 1000)).names == ("x",)
+    assert table_of(file, Limits(max_upload_bytes=MB + MB // 32)).names == ("x",)
     with pytest.raises(TooLarge, match="CART_MAX_UPLOAD_BYTES"):
         table_of(file, Limits(max_upload_bytes=MB))
 

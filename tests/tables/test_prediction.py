@@ -43,7 +43,7 @@ def test_null_and_empty_cells_are_gaps(reader):
     rows = [dict.fromkeys(row()), dict.fromkeys(row(), ""), row(age="NA", owner=" ", code="NA", day="?")]
     batch = reader.read_json({"rows": rows})
     assert np.isnan(batch.matrix).all()
-    assert batch.warnings == ()
+    assert {each.code for each in batch.warnings} == {"empty_row", "unexpected_missing"}
 
 
 @pytest.mark.parametrize("copies", [1, 150])
@@ -158,7 +158,7 @@ def test_stored_marks_units_and_case_apply():
     reader = reader_for(train("x,g,y\n$1,AA,a\n-999,Aa,b\n", missing=[-999, "-"], letter_case="keep"))
     batch = reader.read_json({"rows": [{"x": -999, "g": "-"}, {"x": 1, "g": "aa"}]})
     np.testing.assert_array_equal(batch.matrix, [[np.nan, np.nan], [1, np.nan]])
-    assert [(each.code, each.rows) for each in batch.warnings] == [("unseen_level", [1])]
+    assert [(each.code, each.rows) for each in batch.warnings] == [("unseen_level", [1]), ("empty_row", [0])]
     with pytest.raises(InputError, match="'€1' is not a number in"):
         reader.read_json({"rows": [{"x": "€1", "g": "AA"}]})
 

@@ -120,7 +120,7 @@ model_argument = click.argument("model")
 version_argument = click.argument("which", metavar="MODEL[@REF]", type=named)
 selection = options_for(SELECTION)
 reading = options_for(READING)
-strict = click.option("--strict", is_flag=True, default=None, help="Refuse an unseen level or a number out of range.")
+strict = click.option("--strict", is_flag=True, default=None, help="Refuse rows that would get a warning.")
 member = click.option("--tree", type=int, metavar="N", help="A forest's member, from 0.")
 dataset = click.option("--dataset", metavar="ID", help="A stored dataset, in place of a file.")
 paging = all_of(

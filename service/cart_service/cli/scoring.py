@@ -10,7 +10,7 @@ from cart_service.cli.options import Named
 from cart_service.cli.session import Session, calls_server
 from cart_service.common.settings import PRODUCTION, SELECTION
 from cart_service.common.wording import counted
-from cart_service.terminal import answers, text
+from cart_service.terminal import answers, registry, text
 from cart_service.terminal.text import Json
 
 _EXPLAINED_ROWS = 10
@@ -117,7 +117,8 @@ def compare(session: Session, model: str, baseline: Json, candidate: Json, data:
     2:rule=cv_1se.
     """
     answer = session.client.compare(model, baseline, candidate, options.table_from(data), **options.given(fields))
-    session.show(answer, answers.comparison(answer))
+    new = session.client.version(model, answer["candidate"]["version"])
+    session.show(answer, [*answers.comparison(answer), *registry.notes(new, f"Note on @{new['version']}")])
 
 
 def _scored(summary: Json) -> str:

@@ -4,7 +4,8 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from copy import copy
 from typing import Any
 
 import orjson
@@ -12,9 +13,10 @@ import pyarrow as pa
 
 from cart_service.client.connection import Connection, Progress, Upload
 from cart_service.client.errors import InvalidInput, ServerError
-from cart_service.client.pieces import MB, Pieces, TablePieces, cut
+from cart_service.client.pieces import MB, Pieces, TablePieces, TextPieces, cut
 from cart_service.client.sources import Data, library_of, opened, to_table, write_arrow
 from cart_service.client.spelling import path_of
+from cart_service.common.files import PIECE
 from cart_service.common.settings import SELECTION
 
 ARROW = "application/vnd.apache.arrow.stream"
@@ -22,7 +24,10 @@ FIRST_PIECE_BYTES = MB  # a file up to this size goes as it is, in one request
 CALL_BYTES = 16 * MB  # of a piece and its answer together
 
 # Where the server's messages count rows and lines.
-_PLACE = re.compile(r"(?:^(?P<line>Line )|^Row |, row |, but row )(?P<number>\d+)\b")
+_PLACE = re.compile(r"(?P<word>^Line |^Row |, row |, but row )(?P<number>\d+)\b")
+_LAST_LINE = re.compile(r"(?P<word> only closes on line )(?P<number>\d+)")
+_ASKS_ABOUT_THE_FILE = re.compile("Set `(decimal|date_order)`")
+_EVIDENCE = ("date_orders", "proven_marks")
 
 
 class Scoring:
@@ -35,7 +40,9 @@ class Scoring:
         self._progress = progress
         self._served: dict[str, Any] = {}
         self._rows = 0
-        self._warnings: Counter[tuple[str, str]] = Counter()
+        self._warnings: Counter[tuple[str, str | None]] = Counter()
+        self._state: dict[str, Any] = {}  # what the server has learnt of the file from its pieces so far
+        self._size, self._ceiling = FIRST_PIECE_BYTES, CALL_BYTES
 
     def summary(self) -> dict[str, Any]:
         warnings = [{"code": code, "column": name, "count": count} for (code, name), count in self._warnings.items()]
@@ -65,43 +72,69 @@ class Scoring:
                 except InvalidInput as error:
                     if error.status != 413:
                         raise
-            query = self._query
-            pieces = cut(upload.file, query.get("encoding"), query.get("delimiter"), stack)
+            pieces = cut(upload.file, self._query.get("encoding"), self._query.get("delimiter"), stack)
             if pieces is None or pieces.peek(1) is None:
                 yield self._whole(upload)
             else:
-                self._query = query | {"encoding": None}
+                self._query = self._query | {"encoding": None}
                 yield from self._in_pieces(pieces)
 
     def _whole(self, upload: Upload) -> pa.Table:
-        table, self._warnings = self._ask(upload)
-        return table
+        return self._counted(self._ask(upload, self._query))
 
     def _in_pieces(self, pieces: Pieces) -> Iterator[pa.Table]:
-        head_rows, head_warnings, rows_skipped = 0, self._warnings.copy(), 0
-        if pieces.head:
-            yield (head := self._whole(Upload(io.BytesIO(pieces.head))))
-            head_rows, head_warnings = len(head), self._warnings.copy()
-        size, ceiling = FIRST_PIECE_BYTES, CALL_BYTES
-        while piece := pieces.peek(size):
+        self._state, rows_at_start = {"encoding": pieces.encoding}, self._rows
+        while True:
             try:
-                table, warnings = self._ask(Upload(io.BytesIO(piece.content)))
+                answer = self._next(pieces, self._rows - rows_at_start)
             except InvalidInput as error:
-                if error.status == 413 and size > 1:  # the server's limits are its own, so they are found by trying
-                    size = ceiling = min(size, len(piece.content)) // 2
-                    continue
-                detail = _in_whole_file(error.detail, head_rows, rows_skipped, piece.lines_skipped)
-                raise InvalidInput(detail, error.problem | {"detail": detail}) from None
-            pieces.take(piece)
-            self._warnings += warnings - head_warnings
-            rows_skipped += len(table) - head_rows
-            size = min(CALL_BYTES * len(piece.content) // (len(piece.content) + table.nbytes) + 1, ceiling)
+                if not (_ASKS_ABOUT_THE_FILE.search(error.detail) and self._look_ahead(pieces)):
+                    raise
+                continue
+            if answer is None:
+                return
             if self._progress:
                 self._progress("scoring", pieces.done)
-            yield table.slice(head_rows)
+            yield self._counted(answer)
 
-    def _ask(self, upload: Upload) -> tuple[pa.Table, Counter[tuple[str, str]]]:
-        ref, query = self._ref, self._query
+    def _next(self, pieces: Pieces, rows_before: int, look_ahead: bool = False) -> pa.Table | None:
+        """Send the next piece, after a line with what the earlier ones have shown. None at the end."""
+        while piece := pieces.peek(self._size):
+            opening = PIECE + orjson.dumps(self._state | {"more": piece.more, "look_ahead": look_ahead}) + b"\n"
+            query = self._query | ({"id": None} if look_ahead else {})
+            try:
+                answer = self._ask(Upload(io.BytesIO(opening + piece.content)), query)
+            except InvalidInput as error:
+                if error.status == 413 and self._size > 1:  # the server's limits are its own, and are found by trying
+                    self._size = self._ceiling = min(self._size, len(piece.content)) // 2
+                    continue
+                detail = _in_whole_file(error.detail, rows_before, piece.lines_before)
+                raise InvalidInput(detail, error.problem | {"detail": detail}) from None
+            pieces.take(piece)
+            self._state = orjson.loads(answer.schema.metadata[b"piece"])
+            share = len(piece.content) / (len(piece.content) + answer.nbytes)
+            self._size = min(int(CALL_BYTES * share) + 1, self._ceiling)
+            return answer
+        return None
+
+    def _look_ahead(self, pieces: Pieces) -> bool:
+        """Search the rest of a text file for a date order or a decimal mark. Say whether there was any news."""
+        if not isinstance(pieces, TextPieces) or not (piece := pieces.peek(self._size)) or not piece.more:
+            return False
+        before, scout, size = self._state, copy(pieces), self._size
+
+        def news() -> dict[str, Any]:
+            return {name: self._state[name] for name in _EVIDENCE if self._state.get(name) != before.get(name)}
+
+        with suppress(InvalidInput):  # a fault further down does not lift the doubt here
+            while not news() and self._next(scout, 0, look_ahead=True) is not None:
+                continue
+        found = news()
+        self._state, self._size = before | found, min(size, self._ceiling)
+        return bool(found)
+
+    def _ask(self, upload: Upload, query: dict[str, Any]) -> pa.Table:
+        ref = self._ref
         if self._served:
             ref, query = self._served["version"], query | dict.fromkeys(SELECTION) | {"step": self._served["step"]}
         path = path_of("models", self._model, "versions", ref, "predict")
@@ -113,14 +146,17 @@ class Scoring:
         if self._served not in ({}, served):
             raise ServerError(f"Version {ref} changed during the run, so {self._connection.url} is not one registry.")
         self._served = served
-        warnings = Counter({(w["code"], w["column"]): w["count"] for w in orjson.loads(said["Cart-Warnings"])})
-        return pa.ipc.open_stream(response.content).read_all(), warnings
+        return pa.ipc.open_stream(response.content).read_all()
+
+    def _counted(self, answer: pa.Table) -> pa.Table:
+        for warning in orjson.loads(answer.schema.metadata[b"warnings"]):
+            self._warnings[warning["code"], warning["column"]] += warning["count"]
+        return answer.replace_schema_metadata()
 
 
-def _in_whole_file(detail: str, head_rows: int, rows_skipped: int, lines_skipped: int) -> str:
+def _in_whole_file(detail: str, rows_before: int, lines_before: int) -> str:
     def moved(place: re.Match[str]) -> str:
-        number = int(place["number"])
-        number += lines_skipped if place["line"] else rows_skipped if number > head_rows else 0
-        return place[0].removesuffix(place["number"]) + str(number)
+        is_line = place["word"].strip().lower().endswith("line")
+        return f"{place['word']}{int(place['number']) + (lines_before if is_line else rows_before)}"
 
-    return _PLACE.sub(moved, detail, count=1)
+    return _LAST_LINE.sub(moved, _PLACE.sub(moved, detail, count=1), count=1)

@@ -49,7 +49,7 @@ class JobCancelled(ClientError):
 
 
 class DataWarning(UserWarning):
-    """Rows were answered, but hold levels or numbers that training never saw."""
+    """Rows were answered, but hold values, or lack some, as training never saw."""
 
 
 _BY_STATUS: dict[int, type[ClientError]] = {

@@ -1,7 +1,7 @@
-"""Cuts a table into pieces, each of which the server reads as it would read those rows in the whole.
+"""Cuts a table into pieces, between its rows.
 
-The server tells a text file's header, delimiter and quoting from its first rows. So every piece of text opens with
-the file's own first rows, its head, and their answers are dropped again.
+The server passes on from piece to piece what it has learnt of the file, such as its header. So the first piece of
+text must hold the rows that this is learnt from, and the last one any notes below the table.
 """
 
 import codecs
@@ -9,6 +9,7 @@ import gzip
 import io
 import re
 import shutil
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -26,6 +27,8 @@ MB = 2**20
 _LONGEST_ROW = 32 * MB  # above the server's own limit, so that its message names the line
 _BATCH_ROWS = 16_384
 _LINE_END = rb"(?:\r\n?+|\n)"
+_FILLED = re.compile(rb"[\w\x80-\xff]")
+_NOT_READABLE = (UnicodeError, LookupError, RuntimeError)  # the last is for a zip with a password
 _ANY_DELIMITER = ",;\t|"
 
 
@@ -33,11 +36,12 @@ _ANY_DELIMITER = ",;\t|"
 class Piece:
     content: bytes
     length: int  # in bytes of text, or in rows
-    lines_skipped: int = 0  # of the file, between the head and this piece's own
+    more: bool  # the table goes on
+    lines_before: int = 0
 
 
 class Pieces(Protocol):
-    head: bytes
+    encoding: str | None  # a guess, for text that is not UTF-8
     done: float  # the share that has been taken
 
     def peek(self, size: int) -> Piece | None:
@@ -47,68 +51,82 @@ class Pieces(Protocol):
 
 
 def cut(file: IO[bytes], encoding: str | None, delimiter: str | None, stack: ExitStack) -> Pieces | None:
-    """Return None for a file to send whole: a workbook, a JSON document, or one whose fault the server can name."""
-    with suppress(pa.ArrowException, gzip.BadGzipFile, EOFError, zlib.error, UnicodeError, LookupError):
-        if _opening(file).startswith(files.GZIP):
-            shutil.copyfileobj(gzip.GzipFile(fileobj=file, mode="rb"), file := stack.enter_context(scratch()), MB)
-        opening = _opening(file)
-        if opening.startswith((files.PARQUET, files.ARROW_FILE, files.ARROW_STREAM)):
-            return _columnar(file, opening)
-        if not opening.startswith((files.ZIP, *files.NOT_READ)) and (text := _as_utf8(file, encoding, stack)):
-            return _text(text, delimiter)
+    """Return None for a file to send whole: one that cannot be cut, or one whose fault the server can name."""
+    with suppress(pa.ArrowException, gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error, *_NOT_READABLE):
+        if packed := _packed_table(file):
+            shutil.copyfileobj(packed, file := stack.enter_context(scratch()), MB)
+        kind = files.binary_format(_opening(file))
+        if kind in ("Parquet", "Arrow"):
+            return _columnar(file, kind)
+        if kind is None:
+            return _text(*_in_single_bytes(file, encoding, stack), delimiter)
     return None
 
 
 class TablePieces:
-    head = b""
+    encoding: str | None = None
 
     def __init__(self, batches: Iterator[pa.RecordBatch], schema: pa.Schema, n_rows: int | None) -> None:
         self._batches, self._n_rows, self._taken, self.done = batches, n_rows, 0, 0.0
         self._ahead = pa.Table.from_batches([], schema)
 
     def peek(self, size: int) -> Piece | None:
-        batches, held = self._ahead.to_batches(), self._ahead.nbytes if len(self._ahead) else 0
-        try:
-            while held < size and (batch := next(self._batches, None)) is not None:
-                batch.validate(full=True)  # Arrow's writer trusts offsets
-                batches.append(batch)
-                held += batch.nbytes
-        except (pa.ArrowException, OSError) as error:
-            raise InvalidInput(f"The file is damaged or cut short: {error}.") from None
-        self._ahead = pa.Table.from_batches(batches, self._ahead.schema)
+        held = self._read_ahead(size, 1)
         if not len(self._ahead):
             return None
         rows = self._ahead.slice(0, max(len(self._ahead) * size // max(held, size), 1))
+        self._read_ahead(0, len(rows) + 1)
         write_arrow(rows, content := io.BytesIO())
-        return Piece(content.getvalue(), len(rows))
+        return Piece(content.getvalue(), len(rows), more=len(self._ahead) > len(rows))
 
     def take(self, piece: Piece) -> None:
         self._ahead = self._ahead.slice(piece.length)
         self._taken += piece.length
         self.done = self._taken / self._n_rows if self._n_rows else 0.0
 
+    def _read_ahead(self, size: int, least_rows: int) -> int:
+        """Hold this many bytes and rows, if the table has them. Return the bytes held."""
+        batches, n_rows, held = (
+            self._ahead.to_batches(),
+            len(self._ahead),
+            self._ahead.nbytes if len(self._ahead) else 0,
+        )
+        try:
+            while (held < size or n_rows < least_rows) and (batch := next(self._batches, None)) is not None:
+                batch.validate(full=True)  # Arrow's writer trusts offsets
+                batches.append(batch)
+                held, n_rows = held + batch.nbytes, n_rows + len(batch)
+        except (pa.ArrowException, OSError) as error:
+            raise InvalidInput(f"The file is damaged or cut short: {error}.") from None
+        self._ahead = pa.Table.from_batches(batches, self._ahead.schema)
+        return held
+
 
 class TextPieces:
-    """UTF-8 text, cut between rows. With no `delimiters`, each line is a row."""
+    """With no `delimiters`, each line is a row. A copy goes on from the same place, and leaves this one there."""
 
-    def __init__(self, file: IO[bytes], delimiters: bytes) -> None:
+    def __init__(self, file: IO[bytes], encoding: str | None, delimiters: bytes) -> None:
         self._delimiters, row = delimiters, _row_pattern(delimiters)
-        self._file, self._size, self._lines, self.done = file, file.seek(0, io.SEEK_END), 0, 0.0
+        self._file, self._size, self._lines, self._start = file, file.seek(0, io.SEEK_END), 0, 0
+        self.encoding, self.done = encoding, 0.0
         self._rows = re.compile(b"(?:%s)*+" % row)
-        self.head = self._read_head(re.compile(row))
-        self._start = len(self.head)
+        self._head_end, self._tail_start = self._measure_head(re.compile(row)), self._find_tail()
 
     def peek(self, size: int) -> Piece | None:
-        while True:
+        size = max(size, self._head_end + 1 - self._start)
+        while self._start < self._size:
             self._file.seek(self._start)
-            text = self._file.read(size)
-            end = len(text) if self._start + len(text) == self._size else self._last_end(text)
-            if end or not text or size > _LONGEST_ROW:
-                return Piece(self.head + text[: end or size], end or size, self._lines) if text else None
-            size *= 2
+            if (room := self._tail_start - self._start) <= 0 or self._start + size >= self._size:
+                return Piece(text := self._file.read(), len(text), False, self._lines)
+            end = self._last_end(text := self._file.read(min(size, room + 1)))
+            is_enough = self._start + end >= self._head_end and _FILLED.search(text, 0, end)
+            if is_enough or (size > _LONGEST_ROW and not end):
+                return Piece(text[: end or size], end or len(text), True, self._lines)
+            size = self._size if size > room else 2 * size
+        return None
 
     def take(self, piece: Piece) -> None:
-        self._lines += piece.content.count(b"\n", len(self.head)) or piece.content.count(b"\r", len(self.head))
+        self._lines += piece.content.count(b"\n") or piece.content.count(b"\r")
         self._start += piece.length
         self.done = self._start / self._size
 
@@ -120,42 +138,59 @@ class TextPieces:
         rows = self._rows.match(text)
         return rows.end() if rows else 0
 
-    def _read_head(self, row: re.Pattern[bytes]) -> bytes:
+    def _measure_head(self, row: re.Pattern[bytes]) -> int:
         self._file.seek(0)
         text, end, filled = self._file.read(_LONGEST_ROW), 0, 0
         while filled <= files.HEAD_ROWS and (found := row.match(text, end)):  # one more, for a sep= line
-            end, filled = found.end(), filled + bool(re.search(r"\w", found[0].decode()))
-        return text[:end]
+            end, filled = found.end(), filled + bool(_FILLED.search(found[0]))
+        return end
+
+    def _find_tail(self) -> int:
+        """Where the last lines start, blank ones aside."""
+        start = self._file.seek(max(self._size - MB, 0))
+        lines, filled = self._file.read().splitlines(keepends=True), 0
+        while lines and filled <= files.HEAD_ROWS:
+            filled += bool(_FILLED.search(lines.pop()))
+        return start + sum(map(len, lines))
 
 
-def _opening(file: IO[bytes], size: int = 8) -> bytes:
+def _opening(file: IO[bytes], size: int = files.OPENING_BYTES) -> bytes:
     file.seek(0)
     opening = file.read(size)
     file.seek(0)
     return opening
 
 
-def _columnar(file: IO[bytes], opening: bytes) -> TablePieces:
-    if opening.startswith(files.PARQUET):
+def _packed_table(file: IO[bytes]) -> IO[bytes] | gzip.GzipFile | None:
+    kind = files.binary_format(_opening(file))
+    if kind == "zip" and not files.workbook_format(archive := zipfile.ZipFile(file)):
+        return archive.open(parts[0]) if len(parts := files.tables_in(archive)) == 1 else None
+    return gzip.GzipFile(fileobj=file, mode="rb") if kind == "gzip" else None
+
+
+def _columnar(file: IO[bytes], kind: str) -> TablePieces:
+    if kind == "Parquet":
         import pyarrow.parquet
 
-        parquet = pyarrow.parquet.ParquetFile(file, buffer_size=MB, pre_buffer=False)
+        parquet = pyarrow.parquet.ParquetFile(file, buffer_size=MB, pre_buffer=False, coerce_int96_timestamp_unit="us")
         return TablePieces(parquet.iter_batches(_BATCH_ROWS), parquet.schema_arrow, parquet.metadata.num_rows)
-    if opening.startswith(files.ARROW_FILE):
+    if _opening(file).startswith(b"ARROW1"):
         reader = pa.ipc.open_file(file)
         return TablePieces(map(reader.get_batch, range(reader.num_record_batches)), reader.schema, None)
     stream = pa.ipc.open_stream(file)
     return TablePieces(iter(stream), stream.schema, None)
 
 
-def _text(file: IO[bytes], delimiter: str | None) -> TextPieces | None:
+def _text(file: IO[bytes], encoding: str | None, delimiter: str | None) -> TextPieces | None:
     opening = _opening(file, MB).removeprefix(codecs.BOM_UTF8)
+    if files.ARFF.match(opening):
+        return None
     if files.JSON.match(opening):
         first, _, rest = opening.lstrip().replace(b"\r", b"\n").partition(b"\n")
         one_row_a_line = first.startswith(b"{") and first.rstrip().endswith(b"}") and rest.strip()
-        return TextPieces(file, b"") if one_row_a_line else None
+        return TextPieces(file, encoding, b"") if one_row_a_line else None
     marks = files.DELIMITER_NAMES.get(delimiter.lower(), delimiter) if delimiter else _ANY_DELIMITER
-    return TextPieces(file, marks.encode())
+    return TextPieces(file, encoding, marks.encode())
 
 
 def _row_pattern(delimiters: bytes) -> bytes:
@@ -173,37 +208,35 @@ def _quotes_pair_up(text: bytes, delimiters: bytes) -> bool:
     return len(quotes) % 2 == 0 and bool(np.isin(letters[quotes[::2] - 1], list(delimiters + b'\r\n"')).all())
 
 
-def _as_utf8(file: IO[bytes], encoding: str | None, stack: ExitStack) -> IO[bytes] | None:
-    """Decode once, since the pieces by themselves might each be taken for another encoding."""
+def _in_single_bytes(file: IO[bytes], encoding: str | None, stack: ExitStack) -> tuple[IO[bytes], str | None]:
+    """Return text whose line ends and quotes are plain bytes, and its likeliest encoding if that is not UTF-8.
+
+    A guess is left to the server to apply, since the version may know better.
+    """
     if encoding is None:
         if _is_utf8(file):
-            return file
-        if (encoding := files.detect_encoding(_telling_lines(file))) is None:
-            return None
-    file.seek(0)
+            return file, None
+        if not (encoding := files.detect_encoding(_blocks(file))):
+            raise LookupError
+        if not encoding.lower().startswith("utf"):
+            return file, encoding
     copy = stack.enter_context(scratch())
-    for text in codecs.iterdecode(iter(lambda: file.read(MB), b""), encoding):
+    for text in codecs.iterdecode(_blocks(file), encoding):
         copy.write(text.encode())
-    return copy
+    return copy, None
 
 
 def _is_utf8(file: IO[bytes]) -> bool:
     if 0 in _opening(file, 2):  # UTF-16 with no byte-order mark can be valid UTF-8 too
         return False
     try:
-        for _ in codecs.iterdecode(iter(lambda: file.read(MB), b""), "utf-8"):
+        for _ in codecs.iterdecode(_blocks(file), "utf-8"):
             pass
     except UnicodeError:
         return False
     return True
 
 
-def _telling_lines(file: IO[bytes]) -> bytes:
-    """A sample that shows the encoding, even if the only accents come late in the file."""
-    if 0 in (opening := _opening(file, MB)):  # UTF-16
-        return opening
-    sample = bytearray()
-    while len(sample) < MB and (block := file.read(2**12) + file.readline(MB)):
-        if not block.isascii():
-            sample += block
-    return bytes(sample)
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    file.seek(0)
+    return iter(lambda: file.read(MB), b"")

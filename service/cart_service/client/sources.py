@@ -52,7 +52,12 @@ def library_of(data: Data) -> str | None:
     """Name the library of a frame, without importing any."""
     for kind in type(data).__mro__:
         library = kind.__module__.partition(".")[0]
-        if library in ("pandas", "polars", "pyarrow") and kind.__name__ in ("DataFrame", "LazyFrame", "Table"):
+        if library in ("pandas", "polars", "pyarrow") and kind.__name__ in (
+            "DataFrame",
+            "LazyFrame",
+            "Table",
+            "RecordBatch",
+        ):
             return library
     return None
 
@@ -62,6 +67,7 @@ def to_table(frame: Data) -> "pa.Table":
     import pyarrow as pa
 
     def column(values: Any) -> pa.Array:
+        values = values.sparse.to_dense() if hasattr(values, "sparse") else values
         try:
             return pa.array(values, from_pandas=True)
         except (pa.ArrowException, OverflowError):  # mixed objects: the server reads them as it would a CSV's cells
@@ -72,7 +78,7 @@ def to_table(frame: Data) -> "pa.Table":
             return pa.table([column(values) for _, values in frame.items()], names=list(map(str, frame.columns)))
         case "polars":
             return frame.lazy().collect().to_arrow()
-    return frame
+    return pa.table(frame)
 
 
 def frame_like(frame: Data, table: "pa.Table") -> Data:

@@ -1,7 +1,7 @@
 """How names and values are written in a request: in its path, its query or form, and its JSON."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import date, datetime, timedelta
 from math import isinf
 from typing import Any
 from urllib.parse import quote
@@ -49,15 +49,21 @@ def _refuse_infinity(value: Any, column: str) -> None:
 
 
 def _plain(value: Any) -> Any:
-    """What frames leave in rows and settings: their arrays, timestamps and marks for a gap. Also decimals."""
-    if type(value).__module__ == "numpy" and value.dtype.kind == "M":
-        value = value.astype("datetime64[us]")  # finer times would be listed as numbers
+    """What frames leave in rows and settings: arrays, times, bins and marks for a missing value. Also decimals."""
+    if type(value).__module__ == "numpy" and value.dtype.kind in "mM":
+        value = value.astype(f"{value.dtype.kind}8[us]")  # finer times would be listed as numbers
     if hasattr(value, "tolist"):
         return value.tolist()
     if (kind := type(value).__name__) in ("NAType", "NaTType"):
         return None
     if isinstance(value, date):
         return value.isoformat()
+    if isinstance(value, timedelta):
+        return f"{value.days} days {(datetime.min + timedelta(0, value.seconds, value.microseconds)).time()}"
+    if kind == "Period":
+        return value.start_time.isoformat()
+    if kind == "Interval":
+        return str(value)
     if kind == "Decimal":
         return float(value)
     raise TypeError

@@ -1,30 +1,85 @@
 """How a file shows its format and its text encoding."""
 
 import re
+import zipfile
+from collections.abc import Iterable
+from pathlib import PurePosixPath
 
 GZIP = b"\x1f\x8b"
-ZIP = b"PK\x03\x04"
-PARQUET = b"PAR1"
-ARROW_FILE, ARROW_STREAM = b"ARROW1\0", b"\xff\xff\xff\xff"
 JSON = re.compile(rb'((```|//|#).*+\n)?\s*+(\{\s*+["}]|\[\s*+[{\]])')  # a fence or a comment is reported as bad JSON
-NOT_READ = {
-    b"\xd0\xcf\x11\xe0": "an xls workbook, or one with a password",
-    b"%PDF-": "a PDF",
-    b"\x28\xb5\x2f\xfd": "packed with zstd",
-    b"\xfd7zXZ": "packed with xz",
-    GZIP: "gzipped twice",
-}
-DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|"}
+ARFF = re.compile(rb"(?:\s*+%[^\r\n]*+)*+\s*+@relation\s", re.IGNORECASE)
+PIECE = b"\0piece "  # opens a line that says what is known of the file that the rest was cut from
+DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
 HEAD_ROWS = 40  # the rows, blank ones aside, from which a header and a layout are told
+OPENING_BYTES = 512  # enough to tell a format by
 
-_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+READ = {
+    "gzip": re.escape(GZIP),
+    "zip": rb"PK(\x03\x04|\x05\x06)",
+    "Parquet": rb"PAR1[\x00-\x08\x15]",
+    "Arrow": rb"ARROW1\0|\xff{4}",
+    "xls": rb"\xd0\xcf\x11\xe0",
+    "SAS": rb"\0{12}\xc2\xea\x81\x60",
+    "SAS transport": rb"HEADER RECORD\*{7}LIB",
+    "SPSS": rb"\$FL[23]",
+    "Stata": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01",
+}
+NOT_READ = {
+    "a PDF": rb"%PDF-",
+    "packed with zstd": rb"\x28\xb5\x2f\xfd",
+    "packed with xz": rb"\xfd7zXZ",
+    "packed with bzip2": rb"BZh[1-9]1AY&SY",
+    "a 7z archive": rb"7z\xbc\xaf",
+    "a RAR archive": rb"Rar!\x1a",
+    "a tar archive": rb".{257}ustar[\0 ]",
+    "an R data file": rb"RD[XAB][23]\n|[XB]\n\0\0\0[\x02\x03]",
+    "a Python pickle": rb"\x80[\x02-\x05]",
+    "a NumPy array": rb"\x93NUMPY",
+    "an HDF5 file": rb"\x89HDF",
+    "a MATLAB file": rb"MATLAB \d\.\d MAT-file",
+    "an SQLite database": rb"SQLite format 3\0",
+    "a DuckDB database": rb".{8}DUCK[\0-\xff]\0",
+    "an Access database": rb"\0\x01\0\0Standard ",
+    "an ORC file": rb"ORC[\x00-\x08\x11]|ORC\n[\x00-\x1f]",
+    "an Avro file": rb"Obj\x01",
+    "a Feather file of version 1": rb"FEA1\0",
+    "a SAS CPORT file": rb"\*\*COMPRESSED\*\*",
+    "an SPSS portable file": rb".{40}ASCII SPSS PORT FILE",
+    "an image": rb"\x89PNG|\xff\xd8\xff|GIF8[79]a",
+    "an RTF document": rb"\{\\rtf",
+    "a web page or XML": rb"(\xef\xbb\xbf)?\s*+<(?i:\?xml|!doctype|html|table)[\s>]",
+}
+_OPENINGS = {name: re.compile(pattern, re.DOTALL) for name, pattern in (READ | NOT_READ).items()}
+
+_ENCODINGS = ("cp1252", "gb18030", "utf-16", "utf-16-le", "utf-16-be")
+_ACCENTED_WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][^\x00-\x2f\x3a-\x3f]*+")
 
 
-def detect_encoding(data: bytes | bytearray) -> str | None:
+def binary_format(opening: bytes | bytearray) -> str | None:
+    """The key in READ or NOT_READ of the format that opens so. None is text."""
+    return next((name for name, pattern in _OPENINGS.items() if pattern.match(opening)), None)
+
+
+def workbook_format(archive: zipfile.ZipFile) -> str | None:
+    names = {name.lower() for name in archive.namelist()}
+    if any(name.endswith(("workbook.xml", "xl/workbook.bin")) for name in names):
+        return "xlsx"
+    return "ods" if {"content.xml", "mimetype"} <= names else None
+
+
+def tables_in(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    """The files of an archive, without its folders, what macOS adds, and a read-me beside the table."""
+    paths = {part: PurePosixPath(part.filename) for part in archive.infolist() if not part.filename.endswith("/")}
+    parts = [part for part, path in paths.items() if not path.name.startswith(".") and "__MACOSX" not in path.parts]
+    return [part for part in parts if paths[part].stem.lower() not in ("readme", "license")] or parts
+
+
+def detect_encoding(blocks: Iterable[bytes | bytearray]) -> str | None:
     """Name the encoding of text that is not UTF-8."""
-    import charset_normalizer
+    import chardet
 
-    # Chinese comes in pairs of high bytes. With none, GB18030 could only win by eating the letter after an accent.
-    known = [*_ENCODINGS, "gb18030"] if re.search(rb"[\x81-\xfe]{2}", data) else _ENCODINGS
-    best = charset_normalizer.from_bytes(data, cp_isolation=known, preemptive_behaviour=False).best()
-    return None if best is None else best.encoding
+    # A table is mostly digits and repeats, which drown the evidence, so the detector gets each telling word once.
+    sample = next((bytes(block) for block in blocks if not block.isascii() or 0 in block), b"")
+    if 0 not in sample:
+        sample = b" ".join(dict.fromkeys(_ACCENTED_WORD.findall(sample)))
+    return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]

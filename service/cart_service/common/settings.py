@@ -31,6 +31,9 @@ READING = {
     "encoding": Setting("The file's text encoding."),
     "delimiter": Setting("What separates the cells of a line."),
     "sheet": Setting("The name of the workbook's sheet; the first by default."),
+    "header": Setting(
+        "The line that names the columns, from 1, or `none` to call them x0, x1, …", ("string", "integer")
+    ),
     "decimal": Setting("The decimal mark: a point or a comma."),
     "date_order": Setting("Whether the day or the month comes first.", choices=("dmy", "mdy")),
     "missing": Setting("More marks that mean a missing value.", ("array", "string", "number")),

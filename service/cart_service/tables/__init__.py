@@ -1,9 +1,12 @@
 """The one reading path: from files and JSON bodies to the engine's columns.
 
-    bytes to a Table      formats -> delimited, workbook, columnar, documents (with records and header)
-    cells to values       numbers, dates, levels
+    bytes to a Table      formats -> decoding, delimited, arff, documents; workbook and columnar, through isolation
+    rows among the lines  layout, delimiters, spacing, records, header, footer
+    cells to values       numbers, dates, times, levels
     a Table to train on   training -> drafting, target, leaks, finishing; each column leaves a Reading
-    a Table to score      prediction -> rereading, which applies those readings; direct, for a few clean JSON rows
+    a Table to score      prediction -> rereading, which applies those readings; direct, for a few clean JSON rows;
+                          evidence and pieces, for what the file itself settles
+    a version's own       refit, by its stored readings; first_edition, for versions that release 0.1 trained
 
 A fault in the data is an `InputError`; a size past a limit is `TooLarge`.
 """
@@ -13,18 +16,25 @@ from cart_service.tables.formats import read_file
 from cart_service.tables.ids import echo
 from cart_service.tables.options import ReadOptions, Roles
 from cart_service.tables.prediction import Batch, RowReader, RowWarning
+from cart_service.tables.readings import NOTHING_EXPECTED, Expected, expected_by
+from cart_service.tables.refit import as_read_before, for_refit
 from cart_service.tables.table import Table
 from cart_service.tables.training import TrainingTable, for_training, for_validation
 
 __all__ = [
+    "NOTHING_EXPECTED",
     "Batch",
+    "Expected",
     "ReadOptions",
     "Roles",
     "RowReader",
     "RowWarning",
     "Table",
     "TrainingTable",
+    "as_read_before",
     "echo",
+    "expected_by",
+    "for_refit",
     "for_training",
     "for_validation",
     "parse_json",

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from types import NoneType
 from typing import Any
@@ -14,27 +14,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cart_engine import InputError
+from cart_engine.arrow import plain
+from cart_engine.levels import spell
 
 # White space, and the invisible characters that exports and pasting leave around a value.
 PADDING = " \t\r\n\v\f\0\x1a\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 
-# What stands for a gap among numbers, dates and booleans, in any letter case. Among words these are words.
-USUAL_GAPS = ("", "na", "n/a", "nan", "null", "?", "#n/a", "<na>", "nat")
+# What stands for a missing number, date or boolean, in any letter case. Among words these are words.
+USUAL_GAPS = ("", "na", "n/a", "nan", "null", "?", ".", "#n/a", "<na>", "nat")
 
+_STRETCH = re.compile(r".{1,128}(?![^\0-\x7f])|.{1,128}", re.DOTALL)  # it ends before a plain letter, where it can
 _JSON_KINDS = {str: "string", int: "int64", float: "float64", bool: "bool"}
 
 
 def tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip(PADDING))
+    return composed(text.strip(PADDING))
 
 
-def spell(value: object) -> str:
-    """Write a typed value as a CSV holds it, so that 7, 7.0 and "7" are one level."""
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, float):
-        return "" if value != value else str(int(value)) if value.is_integer() else repr(value)
-    return str(value)
+def composed(text: str) -> str:
+    """Compose accents. Sorting a run of them takes quadratic time, so a long text goes a stretch at a time."""
+    if len(text) <= 128 or text.isascii():
+        return unicodedata.normalize("NFC", text)
+    return "".join(unicodedata.normalize("NFC", stretch) for stretch in _STRETCH.findall(text))
 
 
 def shown(value: object) -> str:
@@ -88,7 +89,7 @@ class Distinct:
 
 @dataclass(frozen=True)
 class Cells:
-    """A column of text, numbers, booleans or timestamps.
+    """A column of text, numbers, booleans, timestamps, durations or times of day.
 
     Where a sheet or JSON mixes kinds, `values` holds all as text, and `numbers` keeps those that came as numbers
     (NaN elsewhere), so that no rule about spelling touches them. `sent` is then the JSON values themselves.
@@ -98,6 +99,8 @@ class Cells:
     values: pa.ChunkedArray
     numbers: np.ndarray | None = None
     sent: Sequence[Any] | None = None
+    is_category: bool = False  # its file says that its values are levels
+    labels: dict[str, str] = field(default_factory=dict)  # that its file gives to its codes
 
     @classmethod
     def from_json(cls, name: str, values: Sequence[Any]) -> "Cells":
@@ -120,24 +123,20 @@ class Cells:
         return cls(name, pa.chunked_array([texts]), numbers, values)
 
     @classmethod
-    def from_arrow(cls, name: str, values: pa.ChunkedArray) -> "Cells":
-        kind, types = values.type, pa.types
-        try:
-            if types.is_dictionary(kind):
-                if kind.value_type in (pa.string(), pa.large_string(), pa.string_view()):
-                    return cls(name, values)  # unpacking it could take any amount of memory
-                return cls.from_arrow(name, values.cast(kind.value_type))
-            if types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind):
-                return cls(name, values.cast(pa.float64()) if types.is_float16(kind) else values)
-            if types.is_timestamp(kind) or types.is_date(kind):
-                return cls(name, values.cast(pa.timestamp("us"), safe=False))
-            texts = values.cast(pa.string())
-            return cls(name, texts, texts.cast(pa.float64()).to_numpy() if types.is_decimal(kind) else None)
-        except pa.ArrowException:
-            raise InputError(
-                f"Column {shown(name)} holds {shown(str(kind))} values, which are not numbers, text, booleans or "
-                "dates. Convert it, or name it in `ignore`."
-            ) from None
+    def from_arrow(cls, name: str, values: pa.ChunkedArray, metadata: dict[bytes, bytes] | None = None) -> "Cells":
+        """Text in a dictionary stays there, since unpacking it could take any amount of memory."""
+        values = plain(name, values, metadata)
+        if not pa.types.is_decimal(values.type):
+            return cls(name, values)
+        texts = values.cast(pa.string())
+        return cls(name, texts, texts.cast(pa.float64()).to_numpy())
+
+    def labelled(self, missing: Sequence[str]) -> "Cells":
+        """The cells with each code that has a label written as that. A code in `missing` becomes a missing value."""
+        texts = [None if text in missing else self.labels.get(text, text) for text in self.distinct.listed]
+        codes = pa.array(self.distinct.codes, mask=self.distinct.codes < 0)
+        values = pa.DictionaryArray.from_arrays(codes, pa.array(texts, pa.string()))
+        return Cells(self.name, pa.chunked_array([values]), is_category=True)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -153,6 +152,10 @@ class Cells:
     @property
     def is_timestamp(self) -> bool:
         return pa.types.is_timestamp(self.values.type)
+
+    @property
+    def is_time(self) -> bool:
+        return pa.types.is_duration(self.values.type) or pa.types.is_time(self.values.type)
 
     @cached_property
     def distinct(self) -> Distinct:
@@ -176,14 +179,24 @@ class Cells:
             return pc.utf8_trim(found, PADDING)
         if pa.types.is_timestamp(found.type):
             return pc.replace_substring_regex(found.cast(pa.string()), r"( 00:00:00)?\.0+$", "")
+        if pa.types.is_duration(found.type):
+            days, rest = np.divmod(found.cast(pa.int64()).to_numpy(), 86_400 * 10**6)
+            clocks = self._as_text(pa.array(rest, pa.time64("us")))
+            return pc.binary_join_element_wise(pa.array(days).cast(pa.string()), clocks, " days ")
+        if pa.types.is_time(found.type):
+            return pc.replace_substring_regex(found.cast(pa.string()), r"\.0+$", "")
+        if pa.types.is_float32(found.type):  # the level 0.1, and not 0.10000000149
+            found = found.cast(pa.string()).cast(pa.float64())
         if pa.types.is_floating(found.type):
             return pa.array(map(spell, found.to_pylist()), pa.string())
         return found.cast(pa.string())
 
     def at(self, row: int) -> str:
         """The place and value of a cell, to open a message with."""
-        cell = self.values[row]
-        value = self.sent[row] if self.sent else cell.cast(pa.string()).as_py() if self.is_timestamp else cell.as_py()
+        if self.is_timestamp or self.is_time:  # Python's own types hold fewer years
+            value = "".join(self._as_text(self.values[row : row + 1].combine_chunks().drop_null()).to_pylist())
+        else:
+            value = self.sent[row] if self.sent else self.values[row].as_py()
         return f"Column {shown(self.name)}, row {row + 1}: {shown(value)}"
 
     def fault(self, chosen: np.ndarray, problem: str) -> InputError:

@@ -20,6 +20,8 @@ _ORDERS = {"dmy": "day first", "mdy": "month first"}
 # How a date that opens with a word does.
 OPENING_WORDS = "|".join([_WEEKDAYS, *(name[:3] for name in _NAMES.split())])
 
+MONTH_AND_YEAR = r"^[A-Za-z]{3,9}-\d\d$"  # Jan-10, which could also be a day
+
 _TIME = (
     r"(?:(?:t|,? +|:)(?P<hour>\d\d?)(?::(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?)?"
     r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?)?)?"
@@ -38,6 +40,9 @@ _SPELLINGS = (
     rf"{_WEEKDAY}{_NAME}[-/ ]{_DAY},?[-/ ]{_YEAR}{_TIME}",
     rf"(?P<year>\d{{4}})[-/ ]{_NAME}[-/ ]{_DAY}{_TIME}",
     rf"{_NAME}[-/ ](?P<year>\d{{4}})",
+    rf"{_NAME}[-'](?P<year>\d\d)",
+    r"(?P<year>(?:19|20)\d\d)[- ]?q(?P<quarter>[1-4])",
+    r"q(?P<quarter>[1-4])[- ](?P<year>(?:19|20)\d\d)",
     r"(?P<year>(?:19|20)\d\d)[-/年](?P<month>\d\d)月?",
     r"(?P<month>\d\d?)/(?P<year>(?:19|20)\d\d)",
     r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",
@@ -146,7 +151,7 @@ def _assemble(found: pa.StructArray) -> tuple[np.ndarray, np.ndarray, np.ndarray
 
     if "first" in parts:
         return date(number("then"), number("first")), date(number("first"), number("then")), no_century
-    month = number("month")
+    month = number("month") if "quarter" not in parts else 3 * number("quarter") - 2
     if "name" in parts:
         known = pc.index_in(parts["name"], value_set=pa.array(list(_MONTHS))).fill_null(-1).to_numpy()
         month = np.array([*_MONTHS.values(), 0])[known]

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from cart_engine import Feature
-from cart_service.tables.cells import PADDING, spell
+from cart_engine.levels import spell
+from cart_engine.missing import FEWEST_ROWS
+from cart_service.tables.cells import PADDING
 from cart_service.tables.levels import KnownLevels
 from cart_service.tables.numbers import numeric_gaps
 from cart_service.tables.readings import Reading
@@ -38,10 +40,10 @@ class DirectReader:
                 low = high = nan
             self._plan.append((feature.name, low, high, known[feature.name].exact if feature.levels else {}))
 
-    def read(self, rows: list[Any]) -> tuple[np.ndarray, set[int]] | None:
-        """The matrix, and the features with a value outside their trained range. None if any row needs more care."""
+    def read(self, rows: list[Any]) -> tuple[np.ndarray, bool] | None:
+        """The matrix, and whether it may earn a warning. None if any row needs more care."""
         values: list[float] = []
-        odd: set[int] = set()
+        n_missing, is_odd = 0, False
         try:
             for row in rows:
                 for name, low, high, levels in self._plan:
@@ -53,14 +55,21 @@ class DirectReader:
                         values.append(levels[value])
                     elif value is None:
                         values.append(nan)
+                        n_missing += 1
                     else:
-                        values.append(self._encode(len(values) % len(self._plan), value, odd))
+                        number, is_outside = self._encode(len(values) % len(self._plan), value)
+                        values.append(number)
+                        n_missing += number != number
+                        is_odd |= is_outside
         except (KeyError, TypeError, ValueError, OverflowError):
             return None
-        return np.array(values, np.float64).reshape(len(rows), -1), odd
+        # It takes this many missing values to empty a row, or a column.
+        if n_missing and (n_missing >= len(self._plan) or n_missing >= len(rows) >= FEWEST_ROWS):
+            is_odd = True
+        return np.array(values, np.float64).reshape(len(rows), -1), is_odd
 
-    def _encode(self, place: int, value: Any, odd: set[int]) -> float:
-        """Another spelling of a level, an ISO date, or a number out of range."""
+    def _encode(self, place: int, value: Any) -> tuple[float, bool]:
+        """Another spelling of a level, an ISO date, or a number out of range; and whether it is out of range."""
         feature, missing, kind = self._features[place], self._missing[place], type(value)
         if feature.type == "categorical" and kind in (str, int, float, bool):
             code = self._known[feature.name].find(spell(value).strip(PADDING))
@@ -72,6 +81,4 @@ class DirectReader:
         else:
             raise ValueError(value)
         low, high = trained_range(feature)
-        if number < low or number > high:
-            odd.add(place)
-        return number
+        return number, number < low or number > high

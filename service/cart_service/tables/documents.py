@@ -35,14 +35,17 @@ def read_json(body: dict[str, Any], limits: Limits) -> Table:
     return _from_columns(columns, limits) if rows is None else _from_rows(rows, limits)
 
 
-def read_json_file(data: bytes | bytearray, limits: Limits) -> Table:
+def read_json_file(data: bytes | bytearray, limits: Limits, to_score: bool) -> Table:
     try:
         body = _loads(data, "The file", limits)
     except InputError:
+        enforce_shape(limits, data.count(b"\n") + data.count(b"\r"), 1)  # even a blank line takes a place
         lines = {number: line for number, line in enumerate(bytes(data).splitlines(), 1) if line.strip()}
         first = next(iter(lines.values())).strip()
         if not (first.startswith(b"{") and first.endswith(b"}")):
             raise
+        if to_score:
+            enforce(limits, "max_prediction_rows", len(lines), "The request has {} rows")
         return _from_rows([_loads(line, f"Line {number}", limits) for number, line in lines.items()], limits)
     if isinstance(body, list):
         return _from_rows(body, limits)

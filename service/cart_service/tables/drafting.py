@@ -1,21 +1,27 @@
 """Decide what each column of a training table is: numbers, dates or levels."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pyarrow as pa
 
-from cart_service.tables.cells import USUAL_GAPS, Cells, shown
-from cart_service.tables.dates import OPENING_WORDS, Dates
+from cart_engine.columns import HOURS_IN
+from cart_engine.keys import too_long
+from cart_service.tables.cells import USUAL_GAPS, Cells, is_gap, shown
+from cart_service.tables.dates import MONTH_AND_YEAR, OPENING_WORDS, Dates
 from cart_service.tables.levels import BOOLEANS
 from cart_service.tables.number_text import CURRENCIES
 from cart_service.tables.numbers import Numbers
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Reading
+from cart_service.tables.times import MAY_BE_TIME, Times
 
 MANY_VALUES = 20  # more different numbers than this are a measure, not a set of classes
 
-_MAY_BE_NUMBER_OR_DATE = f"(?i)^[^a-z<>]*[0-9\uff10-\uff19]|^({OPENING_WORDS}).*[0-9][0-9]"
+_MAY_BE_NUMBER_OR_DATE = f"(?i)^[^a-z<>]*[0-9\uff10-\uff19]|^({OPENING_WORDS}|q[1-4]).*[0-9][0-9]"
+_MAY_BE_TIME = re.compile(MAY_BE_TIME)
 
 
 @dataclass
@@ -31,27 +37,93 @@ class Draft:
 
 def draft(cells: Cells, kind: str | None, options: ReadOptions, parent: Reading | None) -> Draft:
     """Find the column's type, unless `kind` or the parent version gives it."""
+    if parent and parent.edition == 1 and _was_misread(cells, parent):
+        parent = replace(parent, type="date" if cells.is_timestamp else "numeric")
     base = parent or Reading("categorical")
     missing = base.missing if options.missing is None else tuple(map(str, options.missing))
     kind = kind or (parent.type if parent else None)
     found = Draft(cells, Reading("categorical", missing, letter_case=options.letter_case or base.letter_case))
+    if kind in (None, "categorical") and _is_labelled(cells, missing):
+        return _take_labels(found)
+    kind = kind or ("categorical" if cells.is_category else None)
+    if kind in (None, "numeric") and (unit := _time_unit(cells, missing, base.unit, is_numeric=kind == "numeric")):
+        return _take_as_times(found, unit)
     if kind == "date" or (kind is None and cells.is_timestamp):
         found.parsed = Dates(cells, missing)
     elif (numbers := Numbers(cells, missing)).plain is None and kind != "numeric":
         _look_at_text(found, numbers, may_change=kind is None)
     elif kind == "categorical" or (kind is None and numbers.are_codes()):
         _take_as_codes(found, with_note=kind is None)
+    elif kind is None and numbers.are_too_long():
+        _take_as_codes(found, with_note=False)
+        found.notes.append(too_long(cells.name))
     else:
         found.parsed = numbers
         found.is_empty = _all_gaps(numbers.plain) and (cells.numbers is None or _all_gaps(cells.numbers))
     if isinstance(found.parsed, Dates):
         found.reading = Reading("date", missing, date_order=base.date_order)
+        if found.parsed.plain is None and cells.distinct.any_match(MONTH_AND_YEAR):
+            found.notes.append(f"Column {shown(cells.name)} was read as months and years: Jan-10 is January 2010.")
     elif isinstance(found.parsed, Numbers):
         unit = _unit(found.parsed) or base.unit
         found.reading = Reading("numeric", missing, form=base.form, decimal=base.decimal, unit=unit)
     elif parent and parent.type == "categorical" and not parent.usual_gaps:
         found.reading = replace(found.reading, usual_gaps=False)  # NA stays the level that it was
     return found
+
+
+def _was_misread(cells: Cells, parent: Reading) -> bool:
+    """The first edition took a period for a number, and a sheet's time of day for a date."""
+    if parent.type == "numeric":
+        return cells.is_timestamp
+    return parent.type == "date" and _time_unit(cells, parent.missing, None, is_numeric=False) is not None
+
+
+def _is_labelled(cells: Cells, missing: tuple[str, ...]) -> bool:
+    """Whether each code has a label of its own. On a scale, only the ends have one."""
+    if not cells.labels:
+        return False
+    labels = [cells.labels.get(text) for text in cells.distinct.listed if text and text not in missing]
+    return bool(labels) and all(labels) and len(set(labels)) == len(labels)
+
+
+def _take_labels(found: Draft) -> Draft:
+    cells = found.cells
+    codes = {text: cells.labels[text] for text in cells.distinct.listed if text in cells.labels}
+    reading = replace(found.reading, codes=codes, letter_case=found.reading.letter_case or "keep")
+    note = f'Column {shown(cells.name)} was read by its value labels. Give it the type "numeric" to use its codes.'
+    return Draft(cells.labelled(reading.missing), reading, notes=[note])
+
+
+def _time_unit(cells: Cells, missing: tuple[str, ...], inherited: str | None, is_numeric: bool) -> str | None:
+    """The unit of a column of durations or times of day. None for any other."""
+    times = Times(cells)
+    if not cells.is_time:
+        is_text = cells.is_text or pa.types.is_dictionary(cells.values.type)
+        if not is_text or not any(map(_MAY_BE_TIME.match, _first_texts(cells))):
+            return None
+        fits, present = times.fits, ~is_gap(cells.distinct.texts, missing)
+        if not (fits.any() if is_numeric else _is_mostly(fits, present, cells.distinct.counts)):
+            return None
+        if times.may_be_ratios and not is_numeric and fits.sum() <= MANY_VALUES:
+            return None
+    return inherited if inherited in HOURS_IN else times.unit
+
+
+def _first_texts(cells: Cells) -> list[str]:
+    """A few values, which spare most columns a closer look."""
+    texts = [
+        text for value in cells.values[:16].to_pylist() if (text := (value or "").strip()).lower() not in USUAL_GAPS
+    ]
+    return texts or cells.distinct.texts[: len(USUAL_GAPS)].to_pylist()
+
+
+def _take_as_times(found: Draft, unit: str) -> Draft:
+    cells, missing = Times(found.cells).as_numbers(unit), found.reading.missing
+    note = f"Column {shown(cells.name)} holds times or durations, which the model takes as a number of {unit}."
+    numbers = Numbers(cells, missing)
+    is_empty = found.cells.is_time and _all_gaps(numbers.plain)
+    return Draft(cells, Reading("numeric", missing, unit=unit), numbers, is_empty, [note])
 
 
 def _all_gaps(values: np.ndarray | None) -> bool:

@@ -6,13 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from cart_engine import Column, InputError
+from cart_service.tables.cells import shown
 from cart_service.tables.dates import Dates
 from cart_service.tables.drafting import Draft
 from cart_service.tables.levels import learn_levels
 from cart_service.tables.numbers import POINT_FORMS, Numbers
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Reading
+from cart_service.tables.times import with_unit
 
+_POINT_CURRENCIES = tuple("$£¥₹₩")  # beside which a comma before three digits groups thousands
 _ADVICE = 'Correct it, list it in `missing`, or give the column the type "categorical" in `types`.'
 
 
@@ -24,7 +27,10 @@ class Finisher:
 
     def finish(self, draft: Draft) -> tuple[Column, Reading]:
         if isinstance(draft.parsed, Numbers):
-            return self._numbers(draft.parsed, draft.reading)
+            values, reading = self._numbers(draft.parsed, draft.reading)
+            if draft.parsed.plain is None and (draft.parsed.text.units == "%").any():
+                draft.notes.append(f"Column {shown(draft.cells.name)} holds percentages, and 15% was read as 0.15.")
+            return with_unit(reading, values), reading
         if isinstance(draft.parsed, Dates):
             order = self._options.date_order or draft.parsed.order() or draft.reading.date_order
             return draft.parsed.read(order, _ADVICE), replace(draft.reading, date_order=order)
@@ -32,7 +38,7 @@ class Finisher:
         draft.notes += notes
         return coded, draft.reading
 
-    def _numbers(self, numbers: Numbers, reading: Reading) -> tuple[Column, Reading]:
+    def _numbers(self, numbers: Numbers, reading: Reading) -> tuple[np.ndarray, Reading]:
         marks = numbers.marks()
         decimal = self._options.decimal or self._decimal(numbers, marks, reading)
         values = numbers.read(lambda mark: decimal, reading.unit, decimal, _ADVICE)
@@ -51,6 +57,8 @@ class Finisher:
             return proven[0]
         if parent.decimal and parent.form == self._form:
             return parent.decimal
+        if marks == "," and parent.unit in _POINT_CURRENCIES:
+            return "."
         return "." if marks == "." and self._form in POINT_FORMS else None
 
 

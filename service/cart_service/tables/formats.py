@@ -1,80 +1,114 @@
-"""Know a file by its content, unpack and decode it, and hand it to its reader."""
+"""Know a file by its content, take it out of its gzip or zip, and hand it to its reader."""
 
-import codecs
 import gzip
 import io
+import zipfile
 import zlib
-from contextlib import suppress
-
-import numpy as np
-import pyarrow as pa
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import IO
 
 from cart_engine import InputError
 from cart_service.common import files
 from cart_service.limits import MB, Limits, enforce
-from cart_service.tables.columnar import read_arrow, read_parquet
+from cart_service.tables.arff import read_arff
+from cart_service.tables.cells import shown
+from cart_service.tables.columnar import read_arrow, read_parquet, read_statistics
+from cart_service.tables.decoding import as_utf8
 from cart_service.tables.delimited import read_delimited
 from cart_service.tables.documents import read_json_file
-from cart_service.tables.options import ReadOptions
+from cart_service.tables.options import FORMATS, ReadOptions
+from cart_service.tables.pieces import Piece, split_off
+from cart_service.tables.readings import NOTHING_EXPECTED, Expected
 from cart_service.tables.table import Table
 from cart_service.tables.workbook import read_workbook
+from cart_service.unpacking import enforce_unpacked
 
-_FORMATS = "Send CSV, xlsx, Parquet, Arrow or JSON, plain or gzipped."
+_DAMAGE = (OSError, EOFError, ValueError, NotImplementedError, OverflowError, zlib.error, zipfile.BadZipFile)
 
 
-def read_file(data: bytes | bytearray, options: ReadOptions, limits: Limits) -> Table:
+def read_file(
+    data: bytes | bytearray, options: ReadOptions, limits: Limits, expected: Expected = NOTHING_EXPECTED
+) -> Table:
     enforce(limits, "max_upload_bytes", len(data), "The file has {} bytes")
-    if data.startswith(files.GZIP):
-        data = _gunzip(data, limits)
-    if data.startswith(files.ZIP):
-        return read_workbook(bytes(data), options.sheet, limits)
-    if data.startswith(files.PARQUET) and (data.endswith(files.PARQUET) or data.startswith(b"PAR1\x15")):
-        return read_parquet(data, limits)
-    if data.startswith((files.ARROW_FILE, files.ARROW_STREAM)):
-        return read_arrow(data, limits)
-    for opening, kind in files.NOT_READ.items():
-        if data.startswith(opening):
-            raise InputError(f"The file is {kind}. {_FORMATS}")
-    text = _as_utf8(data, options.encoding)
-    if files.JSON.match(text):
-        return read_json_file(text, limits)
-    return read_delimited(text, options.delimiter, limits)
+    piece, data = split_off(data)
+    kind, data = (None, data) if piece and piece.layout else _take_out(data, limits)
+    if kind is None:
+        table = _read_text(data, options, limits, expected, piece)
+    elif kind in ("xlsx", "xls", "ods"):
+        table = read_workbook(data, kind, options, limits, expected)
+    elif kind in ("Parquet", "Arrow"):
+        table = (read_parquet if kind == "Parquet" else read_arrow)(data, limits, expected)
+    elif kind in files.READ:
+        table = read_statistics(data, kind, options.encoding, limits)
+    else:
+        raise InputError(f"The file is {kind}. {FORMATS}")
+    # What training was told is remembered even if this file did not need it, since its validation table may.
+    encoding, delimiter = table.dialect.encoding or options.encoding, table.dialect.delimiter or options.delimiter
+    return replace(table, piece=piece, dialect=replace(table.dialect, encoding=encoding, delimiter=delimiter))
 
 
-def _gunzip(data: bytes | bytearray, limits: Limits) -> bytearray:
-    try:
-        # Measure before keeping anything, so that a refusal costs no memory.
-        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
-            size = 0
-            while piece := file.read(MB):
-                size += len(piece)
-                enforce(limits, "max_upload_bytes", size, "Unpacked, the file has at least {} bytes")
-            file.rewind()
-            unpacked = bytearray(size)
-            for start in range(0, size, MB):
-                unpacked[start : start + MB] = file.read(MB)
-            return unpacked
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"The gzip file is damaged or cut short: {error}.") from None
+def _read_text(
+    data: bytes | bytearray, options: ReadOptions, limits: Limits, expected: Expected, piece: Piece | None
+) -> Table:
+    text, encoding, notes = as_utf8(data, options.encoding, expected, piece.encoding if piece else None)
+    if files.JSON.match(text) and not (piece and piece.layout):
+        table = read_json_file(text, limits, expected.to_score)
+    elif files.ARFF.match(text, 0, MB):
+        table = read_arff(text, limits)
+    else:
+        table = read_delimited(text, options, limits, expected, piece)
+    return replace(table, notes=(*notes, *table.notes), dialect=replace(table.dialect, encoding=encoding))
 
 
-def _as_utf8(data: bytes | bytearray, encoding: str | None) -> bytes | bytearray:
-    if encoding is not None:
+def _take_out(data: bytes | bytearray, limits: Limits) -> tuple[str | None, bytes | bytearray]:
+    """Return the format and the bytes of the table itself, which may be packed once."""
+    for is_inside in (False, True):
+        kind = files.binary_format(data[: files.OPENING_BYTES])
         try:
-            data = data.decode(encoding).encode()
-        except UnicodeError as error:
-            raise InputError(f"The file is not in the `encoding` {encoding!r}: {error}.") from None
-    elif not _is_utf8(data):
-        if (detected := files.detect_encoding(data)) is None:
-            raise InputError(f"The file is not text in a usual encoding. Set `encoding`, if it is text. {_FORMATS}")
-        data = data.decode(detected).encode()
-    return data[3:] if data.startswith(codecs.BOM_UTF8) else data
+            if kind == "zip":
+                archive = zipfile.ZipFile(io.BytesIO(data))
+                if workbook := files.workbook_format(archive):
+                    enforce_unpacked(limits, sum(part.file_size for part in archive.infolist()))
+                    return workbook, data
+            if kind not in ("zip", "gzip") or is_inside:
+                break
+            opened = partial(archive.open, _only_table(archive)) if kind == "zip" else partial(_open_gzip, data)
+            data = _inflate(opened, limits)
+        except InputError:
+            raise
+        except _DAMAGE as error:
+            what = "xlsx" if kind == "zip" and b"xl/" in data[:MB] else kind
+            raise InputError(f"The {what} file is damaged or cut short: {shown(str(error))}.") from None
+    return "packed twice" if kind in ("zip", "gzip") else kind, data
 
 
-def _is_utf8(data: bytes | bytearray) -> bool:
-    """UTF-8 is parsed where it lies, with no decoding."""
-    with suppress(pa.ArrowInvalid):
-        ends = pa.py_buffer(np.array([0, len(data)], np.int64))
-        pa.Array.from_buffers(pa.large_string(), 1, [None, ends, pa.py_buffer(data)]).validate(full=True)
-        return 0 not in data[:2]  # UTF-16 with no byte-order mark can be valid UTF-8 too
-    return False
+def _open_gzip(data: bytes | bytearray) -> gzip.GzipFile:
+    return gzip.GzipFile(fileobj=io.BytesIO(data))
+
+
+def _only_table(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
+    if "[Content_Types].xml" in archive.namelist():
+        raise InputError(f"The file is an Office document, but not a workbook. {FORMATS}")
+    if len(parts := files.tables_in(archive)) != 1:
+        names = ", ".join(shown(part.filename) for part in parts[:5])
+        raise InputError(f"The zip archive must hold one table, but has {len(parts)} files. {names}".strip())
+    if parts[0].flag_bits & 1:
+        raise InputError("The zip archive has a password. Send the table itself.")
+    if parts[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # the others unpack all at once
+        raise InputError("The zip archive is not packed the usual way, with deflate. Send the table itself.")
+    return parts[0]
+
+
+def _inflate(opened: Callable[[], IO[bytes] | gzip.GzipFile], limits: Limits) -> bytearray:
+    """Measure before keeping anything, so that a refusal costs no memory."""
+    size = 0
+    with opened() as file:
+        while block := file.read(MB):
+            enforce_unpacked(limits, size := size + len(block))
+    unpacked = bytearray(size)
+    with opened() as file:
+        for start in range(0, size, MB):
+            unpacked[start : start + MB] = file.read(MB)
+    return unpacked

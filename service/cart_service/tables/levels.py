@@ -1,15 +1,16 @@
 """Read a column as levels: merge the spellings of one level, and find a later spelling among the known ones."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
 
 from cart_engine import Coded, Label
-from cart_service.tables.cells import USUAL_GAPS, Cells, shown, spell
+from cart_engine.levels import amount_of, in_order, places_by_amount, spell
+from cart_service.tables.cells import USUAL_GAPS, Cells, composed, shown
 from cart_service.tables.readings import Reading
 
 BOOLEANS = ("false", "true")
@@ -23,7 +24,7 @@ def _clean(text: str) -> str:
     """Compose accents, and write 7.0 as 7, since a gap makes pandas write whole numbers so."""
     if text.endswith("0") and (whole := _WHOLE_WITH_POINT.fullmatch(text)):
         return whole[1]
-    return unicodedata.normalize("NFC", text)
+    return composed(text)
 
 
 def _key(text: str, letter_case: str | None) -> str:
@@ -42,7 +43,8 @@ def _gap_keys(reading: Reading) -> set[str]:
 
 def learn_levels(cells: Cells, reading: Reading) -> tuple[Coded, list[str]]:
     """The column with its levels sorted, each in its commonest spelling; and a note on any that were merged."""
-    texts = list(map(_clean, cells.distinct.listed))
+    listed = cells.distinct.listed
+    texts = list(map(composed if reading.edition > 1 and _do_zeros_matter(listed) else _clean, listed))
     keys = [_key(text, reading.letter_case) for text in texts]
     chosen = dict(zip(keys, texts, strict=True))
     for key in _gap_keys(reading):
@@ -51,11 +53,17 @@ def learn_levels(cells: Cells, reading: Reading) -> tuple[Coded, list[str]]:
     if chosen.keys() <= set(BOOLEANS):
         chosen = {key: key for key in chosen}
     elif len(set(keys)) < len(keys) and (example := _choose_spellings(cells, texts, keys, chosen, reading)):
-        notes.append(f"Column {shown(cells.name)}: spellings of one level were merged, such as {example}.")
-    in_order = sorted(chosen, key=chosen.__getitem__)
-    place = dict(zip(in_order, range(len(in_order)), strict=True))
-    codes = np.array([place.get(key, -1) for key in keys], np.int32)
-    return Coded(cells.distinct.spread(codes, -1), tuple(map(chosen.__getitem__, in_order))), notes
+        notes.append(f"Column {shown(cells.name)}: spellings of one level were merged, such as those of {example}.")
+    levels = in_order(chosen.values()) if reading.edition > 1 else sorted(chosen.values())
+    place = dict(zip(levels, range(len(levels)), strict=True))
+    codes = np.array([place[chosen[key]] if key in chosen else -1 for key in keys], np.int32)
+    return Coded(cells.distinct.spread(codes, -1), tuple(levels)), notes
+
+
+def _do_zeros_matter(texts: list[str]) -> bool:
+    """No program writes one number as both 250.0 and 250.00, so in such a column they are different codes."""
+    wholes = [found[1] for text in set(texts) if text.endswith("0") and (found := _WHOLE_WITH_POINT.fullmatch(text))]
+    return len(set(wholes)) < len(wholes)
 
 
 def _choose_spellings(cells: Cells, texts: list[str], keys: list[str], chosen: dict[str, str], reading: Reading) -> str:
@@ -74,7 +82,7 @@ def _choose_spellings(cells: Cells, texts: list[str], keys: list[str], chosen: d
                     f"differs from {shown(chosen[key])} only in letter case, which may matter in so short a code. "
                     "Set `letter_case` to 'fold' for one level, or 'keep' for two.",
                 )
-            examples.append(f"{shown(other)} as {shown(chosen[key])}")
+            examples.append(shown(chosen[key]))
     return min(examples, default="")
 
 
@@ -95,6 +103,10 @@ class KnownLevels:
         counts = Counter(keys)
         return {key: code for key, code in zip(keys, self.exact.values(), strict=True) if counts[key] == 1}
 
+    @cached_property
+    def _by_amount(self) -> dict[Decimal | None, int]:
+        return places_by_amount(map(spell, self.levels)) if self._reading.edition > 1 else {}
+
     def _loose_key(self, text: str) -> str:
         if number := _FRACTION.fullmatch(text):  # the level 2,50 is sent as the number 2.5
             return f"{number[1]}.{number[2].rstrip('0')}".rstrip(".")
@@ -106,10 +118,15 @@ class KnownLevels:
             return code
         if _key(text := _clean(text), self._reading.letter_case) in self._gaps:
             return -1
-        return self.exact.get(text, self._loose.get(self._loose_key(text), len(self.levels)))
+        code = self.exact.get(text, self._loose.get(self._loose_key(text)))
+        if code is None and text in self._reading.codes:
+            code = self.exact.get(label := _clean(self._reading.codes[text]), self._loose.get(self._loose_key(label)))
+        return self._by_amount.get(amount_of(text), len(self.levels)) if code is None else code
 
     def code(self, cells: Cells, missing: Sequence[str] = ()) -> Coded:
         """Code the cells. Levels never seen follow the known ones. `missing` adds marks for a gap."""
+        if any(self.find(label) < len(self.levels) for label in cells.labels.values() if label):
+            cells = cells.labelled([*missing, *self._reading.missing])
         texts = cells.distinct.listed
         codes = np.array([-1 if text in missing else self.find(text) for text in texts], np.int32)
         unseen: dict[str, int] = {}

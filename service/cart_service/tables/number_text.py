@@ -57,7 +57,9 @@ def parse(texts: pa.Array, missing: Sequence[str]) -> NumberText:
     gaps = is_gap(texts, missing)
     if not pc.all(pc.string_is_ascii(texts)).as_py():
         # Full-width digits and no-break spaces become plain ones, but a power or a fraction is no digit.
-        texts = pc.if_else(matches(texts, r"\p{No}"), texts, pc.utf8_normalize(texts, "NFKC"))
+        # Accents are in no number, and a run of them takes quadratic time.
+        plain = pc.utf8_normalize(pc.if_else(matches(texts, r"[\p{No}\p{M}\x{FF9E}\x{FF9F}]"), None, texts), "NFKC")
+        texts = pc.coalesce(plain, texts)
     found = pc.extract_regex(texts, _PARTS)
     rows = np.flatnonzero(flags(found.is_valid()) & ~gaps)
     values = {mark: np.full(len(texts), np.nan) for mark in ".,"}

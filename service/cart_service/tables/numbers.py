@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cart_engine import InputError
+from cart_engine import InputError, keys
 from cart_service.tables import number_text
 from cart_service.tables.cells import PADDING, Cells, is_gap, matches
 from cart_service.tables.number_text import CURRENCIES, DOUBTFUL, NumberText, other_mark
@@ -89,6 +89,33 @@ class Numbers:
         if self.plain is None:
             return "".join(mark for mark in ".," if (self.text.has[mark] & self.text.fits & self._in_text).any())
         return self.mark
+
+    def has_doubts(self, mark: str) -> bool:
+        """Whether some cell is like 1.234, with this mark."""
+        if self.plain is None:
+            return bool((self.text.doubts(mark) & self._in_text).any())
+        pattern = rf"^[^\d.,]*{DOUBTFUL}([eE].*|\D*)$"
+        samples = (self._written[: 8 * _PROBE], self._written)
+        return self.mark == mark and any(matches(texts, pattern).any() for texts in samples)
+
+    def roughly(self) -> np.ndarray:
+        """The values under either decimal mark, before one is settled."""
+        values = self.plain
+        if values is None:
+            values = self.cells.distinct.spread(np.fmin(self.text.values["."], self.text.values[","]), np.nan)
+        if self.cells.numbers is not None:
+            values = np.where(np.isnan(self.cells.numbers), values, self.cells.numbers)
+        gaps = numeric_gaps(self.missing)
+        return np.where(np.isin(values, gaps), np.nan, values) if gaps else values
+
+    def are_too_long(self) -> bool:
+        """Whether these are whole numbers of which some differ only in digits that a float does not hold."""
+        if self.plain is None or self.mark or pa.types.is_floating(self.cells.values.type):
+            return False
+        if not max(np.fmax.reduce(self.plain), -np.fmin.reduce(self.plain)) >= 2**53:
+            return False
+        whole = {int(text) for text in self.cells.distinct.listed if re.fullmatch(r"-?[0-9]{1,300}", text)}
+        return keys.are_too_long(np.array(list(whole), object))
 
     def are_codes(self) -> bool:
         """Whether these are whole numbers of which some keep a leading zero, such as 007."""

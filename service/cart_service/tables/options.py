@@ -1,13 +1,22 @@
 """What a user can say about a table: how it is written, and what its columns are for."""
 
+import codecs
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
 from cart_engine import InputError, Label, did_you_mean
 from cart_engine.columns import ColumnType
+from cart_engine.levels import spell
 from cart_service.common.files import DELIMITER_NAMES
-from cart_service.tables.cells import spell, tidy
+from cart_service.tables.cells import shown, tidy
+
+FORMATS = "Send CSV or other text, xlsx, xls, ods, Parquet, Arrow, JSON, SAS, SPSS, Stata or ARFF, plain or in a zip."
+DELIMITERS = tuple(",;\t|:~^ ")
+NO_HEADER = "none"
+SIDE_ROLES = ("weight", "cv_fold_column", "cv_group_column", "cv_time_column")
+_LAST_HEADER_LINE = 10_000
+_NOT_FOR_FILES = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")  # some take quadratic time
 
 _CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy"), "letter_case": ("fold", "keep")}
 
@@ -26,6 +35,7 @@ class ReadOptions:
     encoding: str | None = None
     delimiter: str | None = None
     sheet: str | int | None = None
+    header: int | str | None = None
     decimal: str | None = None
     date_order: str | None = None
     missing: Sequence[Label] | None = None
@@ -38,10 +48,12 @@ class ReadOptions:
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) not in (None, *choices):
                 raise InputError(f"`{name}` must be {choices[0]!r} or {choices[1]!r}, not {value!r}.")
-        if self.delimiter not in (None, *",;\t|:~^ "):
+        if self.delimiter not in (None, *DELIMITERS):
             raise InputError(f"`delimiter` must be 'tab', a space or one of , ; | : ~ ^, not {self.delimiter!r}.")
         if self.encoding is not None:
-            _check_encoding(self.encoding)
+            check_encoding(self.encoding)
+        if self.header is not None:
+            object.__setattr__(self, "header", _header_line(self.header))
         if self.missing is not None:
             marks = [self.missing] if isinstance(self.missing, Label) else self.missing
             if not all(isinstance(mark, Label) for mark in marks):
@@ -49,9 +61,20 @@ class ReadOptions:
             object.__setattr__(self, "missing", tuple(tidy(spell(mark)) for mark in marks))
 
 
-def _check_encoding(encoding: str) -> None:
+def _header_line(given: object) -> int | str:
+    text = str(given).strip().lower().removesuffix(".0")
+    if text != NO_HEADER and not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= _LAST_HEADER_LINE):
+        raise InputError(
+            f"`header` must be a line's number, from 1 to {_LAST_HEADER_LINE:,}, or 'none', not {shown(given)}."
+        )
+    return text if text == NO_HEADER else int(text)
+
+
+def check_encoding(encoding: str) -> None:
     try:
         "a".encode(encoding)
+        if codecs.lookup(encoding).name in _NOT_FOR_FILES:
+            raise LookupError(encoding)
     except (LookupError, ValueError, TypeError):
         raise InputError(f"`encoding` {encoding!r} is not known. Try 'utf-8', 'cp1252' or 'gb18030'.") from None
 

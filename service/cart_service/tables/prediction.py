@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cart_engine import Coded, Column, Feature, InputError
+from cart_engine import Coded, Column, Feature, InputError, missing
 from cart_service.limits import Limits, enforce
 from cart_service.tables.dates import seconds
 from cart_service.tables.direct import DirectReader, trained_range
@@ -14,7 +14,8 @@ from cart_service.tables.documents import read_json
 from cart_service.tables.formats import read_file
 from cart_service.tables.leaks import refuse_totals
 from cart_service.tables.options import ReadOptions
-from cart_service.tables.readings import Reading, Readings
+from cart_service.tables.pieces import Piece
+from cart_service.tables.readings import Reading, Readings, expected_by
 from cart_service.tables.rereading import Rereader
 from cart_service.tables.table import Table
 
@@ -25,8 +26,8 @@ _LISTED_ROWS = 100
 
 @dataclass(frozen=True, slots=True)
 class RowWarning:
-    code: str  # "unseen_level" or "out_of_range"
-    column: str
+    code: str  # "unseen_level", "out_of_range", "unexpected_missing" or "empty_row"
+    column: str | None  # None for an empty row
     count: int
     rows: list[int]  # the first of them, from 0
 
@@ -51,30 +52,35 @@ class RowReader:
         self._features, self._limits = tuple(features), limits
         stored = Readings.from_json(readings)
         columns = stored.columns | {
-            each.name: replace(stored.columns.get(each.name, Reading(each.type)), type=each.type) for each in features
+            each.name: replace(
+                stored.columns.get(each.name, Reading(each.type, edition=stored.edition)), type=each.type
+            )
+            for each in features
         }
         self._reader = Rereader(replace(stored, columns=columns), {each.name: each.levels for each in features})
         self._direct = DirectReader(self._features, columns, self._reader.known)
         self._direct_rows = min(_DIRECT_ROWS, limits.max_prediction_rows)
-        self._ranges = list(map(trained_range, features))
+        self._lows, self._highs = np.array(list(map(trained_range, features)), np.float64).T[:, :, None]
+        self._expected = expected_by((each.name for each in features), readings, to_score=True)
 
     def open(self, data: bytes | bytearray, options: ReadOptions = _NO_OPTIONS) -> Table:
-        """Read a file to score."""
-        return read_file(data, options, self._limits)
+        """Read a file to score, with what training knew of its own."""
+        return read_file(data, options, self._limits, self._expected)
 
     def read(self, table: Table, options: ReadOptions = _NO_OPTIONS, strict: bool = False) -> Batch:
         self._enforce_rows(table.n_rows)
         refuse_totals(table, unless_in=(each.name for each in self._features if each.levels))
         names = [feature.name for feature in self._features]
         columns = self._reader.read(table, names, "a feature of the model", options)
-        by_feature, warnings = np.empty((len(names), table.n_rows)), []
-        for place, (feature, values) in enumerate(zip(self._features, by_feature, strict=True)):
-            _encode(columns.pop(feature.name), values)
-            warnings += self._warn(place, values)
-            if strict and warnings:
-                cell = self._reader.cells(table, feature.name, "").at(warnings[0].rows[0])
-                raise InputError(f"{cell} {_problem(feature)} ({warnings[0].code}). Without `strict` it is answered.")
-        return Batch(np.ascontiguousarray(by_feature.T), tuple(warnings))
+        if table.piece and table.piece.look_ahead:
+            return Batch(np.empty((0, len(names))))
+        by_feature = np.empty((len(names), table.n_rows))
+        for name, values in zip(names, by_feature, strict=True):
+            _encode(columns.pop(name), values)
+        warnings = self._warn(by_feature, table.piece)
+        if strict and warnings:
+            raise self._refusal(table, warnings[0])
+        return Batch(np.ascontiguousarray(by_feature.T), warnings)
 
     def read_json(self, body: dict[str, Any], strict: bool = False) -> Batch:
         rows = body.get("rows")
@@ -82,31 +88,59 @@ class RowReader:
             if not 0 < len(rows) <= self._direct_rows:
                 self._enforce_rows(len(rows))
             elif "columns" not in body and (found := self._direct.read(rows)):
-                matrix, odd = found
-                if not odd:
+                matrix, is_odd = found
+                if not is_odd:
                     return Batch(matrix)
-                if not strict:
-                    return Batch(matrix, tuple(each for at in sorted(odd) for each in self._warn(at, matrix[:, at])))
+                if not ((warnings := self._warn(matrix.T)) and strict):
+                    return Batch(matrix, warnings)
         return self.read(read_json(body, self._limits), strict=strict)
 
     def labels(self, table: Table, options: ReadOptions = _NO_OPTIONS) -> tuple[Column, np.ndarray | None]:
         """The target and the weights of labelled rows."""
         self._enforce_rows(table.n_rows)
-        return self._reader.labels(table, options)
+        return self._reader.labels(table, options, need_weights=True)
 
     def _enforce_rows(self, n_rows: int) -> None:
         enforce(self._limits, "max_prediction_rows", n_rows, "The request has {} rows")
 
-    def _warn(self, place: int, values: np.ndarray) -> list[RowWarning]:
-        """The warning that one feature's values earn, if any. Unseen levels become gaps in place."""
-        feature, (low, high) = self._features[place], self._ranges[place]
-        rows = np.flatnonzero((values < low) | (values > high))
-        if not len(rows):
+    def _warn(self, by_feature: np.ndarray, piece: Piece | None = None) -> tuple[RowWarning, ...]:
+        """The warnings that these values earn. Unseen levels then become missing values, in place."""
+        warnings = []
+        empty = () if self._knows_empty_rows else missing.empty_rows(by_feature)
+        absent = self._absent(by_feature, piece)
+        outside = (by_feature < self._lows) | (by_feature > self._highs)
+        for place in np.flatnonzero(outside.any(axis=1)).tolist():
+            feature, rows = self._features[place], np.flatnonzero(outside[place])
+            if feature.type == "categorical":
+                by_feature[place, rows] = np.nan
+            code = "unseen_level" if feature.type == "categorical" else "out_of_range"
+            warnings.append(RowWarning(code, feature.name, len(rows), rows[:_LISTED_ROWS].tolist()))
+        if len(empty):
+            warnings.append(RowWarning("empty_row", None, len(empty), np.asarray(empty)[:_LISTED_ROWS].tolist()))
+        return (*warnings, *absent)
+
+    def _absent(self, by_feature: np.ndarray, piece: Piece | None) -> list[RowWarning]:
+        """Only its last piece can show that a column is missing from all of a file."""
+        n_rows = by_feature.shape[1]
+        if n_rows < missing.FEWEST_ROWS and not piece:
             return []
-        if feature.type == "categorical":
-            values[rows] = np.nan
-        code = "unseen_level" if feature.type == "categorical" else "out_of_range"
-        return [RowWarning(code, feature.name, len(rows), rows[:_LISTED_ROWS].tolist())]
+        places = missing.absent_features(by_feature, self._features)
+        if piece:
+            places = piece.absent = places if piece.absent is None else sorted(set(places) & set(piece.absent))
+            n_rows = piece.rows = piece.rows + n_rows
+            if piece.more or n_rows < missing.FEWEST_ROWS:
+                return []
+        rows = list(range(min(n_rows, _LISTED_ROWS)))
+        return [RowWarning("unexpected_missing", self._features[place].name, n_rows, rows) for place in places]
+
+    def _refusal(self, table: Table, warning: RowWarning) -> InputError:
+        if warning.column is None:
+            return missing.empty_row_error(warning.rows[0])
+        if warning.code == "unexpected_missing":
+            return missing.absent_feature_error(warning.column)
+        feature = next(each for each in self._features if each.name == warning.column)
+        cell = self._reader.cells(table, feature.name, "").at(warning.rows[0])
+        return InputError(f"{cell} {_problem(feature)} ({warning.code}). Without `strict` it is answered.")
 
 
 def _encode(column: Column, into: np.ndarray) -> None:
@@ -114,7 +148,7 @@ def _encode(column: Column, into: np.ndarray) -> None:
         into[:] = column.codes
         into[column.codes < 0] = np.nan
     else:
-        into[:] = seconds(column) if column.dtype.kind == "M" else column
+        into[:] = seconds(values) if (values := np.asarray(column)).dtype.kind == "M" else values
 
 
 def _problem(feature: Feature) -> str:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -64,8 +64,18 @@ def quoted_cells(delimiter: str) -> str:
     return f'(?<!{edge}){spaces}("(?:[^"]++|"")*+"){spaces}(?!{edge})'
 
 
-def regular(data: bytes | bytearray, start: int, delimiter: str, first_line: int, width: int) -> bytearray:
-    """Rewrite the rows from `start` on with `width` cells each and no blank ones, or name the line at fault."""
+def regular(
+    data: bytes | bytearray,
+    start: int,
+    delimiter: str,
+    first_line: int,
+    width: int,
+    check: Callable[[Record], None] | None,
+) -> bytearray:
+    """Rewrite the rows from `start` on with `width` cells each and no blank ones, or name the line at fault.
+
+    `check` is shown each record of several lines.
+    """
     if data.find(b'" ', start) >= 0 or data.find(b' "', start) >= 0:
         data, start = re.sub(quoted_cells(delimiter).encode(), rb"\1", data[start:]), 0
     rows = bytearray()
@@ -73,6 +83,8 @@ def regular(data: bytes | bytearray, start: int, delimiter: str, first_line: int
         line, cells = record.text.rstrip("\r\n"), record.cells
         if record.is_blank and not (width == 1 and line == '""'):  # that is how a lone empty cell is written
             continue
+        if check and record.next_line > record.line + 1:
+            check(record)
         if len(cells) != width:
             if len(cells) < width or "".join(cells[width:]).strip(PADDING):
                 advice = "Write its empty cells too" if len(cells) < width else "Quote a value that holds the delimiter"

@@ -1,19 +1,19 @@
 """Read the columns of a later table by their stored readings, for prediction, evaluation and validation."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from cart_engine import Column, InputError, Label, did_you_mean
 from cart_service.tables.cells import Cells, shown
 from cart_service.tables.dates import Dates
+from cart_service.tables.evidence import Evidence
 from cart_service.tables.levels import KnownLevels
-from cart_service.tables.number_text import other_mark
 from cart_service.tables.numbers import POINT_FORMS, Numbers
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Reading, Readings
-from cart_service.tables.table import TYPED, Scattered, Table
+from cart_service.tables.table import Scattered, Table
+from cart_service.tables.times import in_unit_of
 
 _ADVICE = "Correct it, or leave it empty."
 
@@ -40,21 +40,29 @@ class Rereader:
             cells = self.cells(table, name, role)
             if name != self.readings.target:
                 self._refuse_absent(table.columns[cells.name], name, role)
-            return Numbers(cells, columns[name].missing + given) if columns[name].type == "numeric" else cells
+            reading = columns[name]
+            return Numbers(in_unit_of(reading, cells), reading.missing + given) if reading.type == "numeric" else cells
 
         opened = dict(zip(names, table.each(open_column, names), strict=True))
-        numbers = [column for column in opened.values() if isinstance(column, Numbers)]
-        file_proves = cache(lambda decimal: any(column.proves(decimal) for column in numbers))
+        evidence = Evidence(table, {name: each for name, each in opened.items() if isinstance(each, Numbers)})
+        dates = {
+            name: Dates(cells, columns[name].missing + given)
+            for name, cells in opened.items()
+            if isinstance(cells, Cells) and columns[name].type == "date"
+        }
+        orders = {
+            name: options.date_order or columns[name].date_order or evidence.date_order(name, each)
+            for name, each in dates.items()
+        }
+        if table.piece and table.piece.look_ahead:
+            return {}
+        evidence.refuse_second_thoughts()
 
         def read_column(name: str) -> Column:
             column, reading = opened[name], columns[name]
             if isinstance(column, Numbers):
-                return _read_numbers(column, reading, table.form, options.decimal, file_proves)
-            if reading.type == "date":
-                dates = Dates(column, reading.missing + given)
-                order = options.date_order or reading.date_order or (None if table.form == TYPED else dates.order())
-                return dates.read(order, _ADVICE)
-            return self.known[name].code(column, given)
+                return _read_numbers(name, column, reading, table.form, options.decimal, evidence)
+            return dates[name].read(orders[name], _ADVICE) if name in dates else self.known[name].code(column, given)
 
         return dict(zip(names, table.each(read_column, names), strict=True))
 
@@ -64,32 +72,34 @@ class Rereader:
             hint = did_you_mean(name, (key[:200] for key in column.rows[row] if key not in self.readings.columns))
             raise InputError(f"Row {row + 1} has no {shown(name)} ({role}). Send null for a gap.{hint}")
 
-    def labels(self, table: Table, options: ReadOptions) -> tuple[Column, np.ndarray | None]:
-        """The target, and the weights if training had them and this table does too."""
+    def labels(self, table: Table, options: ReadOptions, need_weights: bool) -> tuple[Column, np.ndarray | None]:
+        """The target, and the weights if training had them."""
         target, weight = self.readings.target, self.readings.weight
         if target is None:
             raise InputError("This version does not record which column its target is.")
+        if table.piece:
+            raise InputError("Scores need the whole table, and this is a piece of one.")
         y = self.read(table, [target], "the target", options)[target]
-        if weight is None or table.find(weight) is None:
+        if weight is None or (table.find(weight) is None and not need_weights):
             return y, None
+        if table.find(weight) is None:
+            raise InputError(
+                f"The table has no column {shown(weight)}, by which this version weighs its rows. Add it, or fill it "
+                "with 1 for scores in which each row counts the same."
+            )
         return y, np.asarray(self.read(table, [weight], "the weights", options)[weight])
 
 
 def _read_numbers(
-    numbers: Numbers, reading: Reading, form: str, given: str | None, file_proves: Callable[[str], bool]
+    name: str, numbers: Numbers, reading: Reading, form: str, given: str | None, evidence: Evidence
 ) -> np.ndarray:
     """Read a column as training did. The table's other cells can get a value refused, but never change it."""
-
-    def is_contradicted(decimal: str) -> bool:
-        """One file is written one way, but the rows of a JSON body may come from anywhere."""
-        other = other_mark(decimal)
-        return form != TYPED and file_proves(other) and (numbers.proves(other) or not numbers.proves(decimal))
 
     def decimal_for(mark: str) -> str | None:
         if given:
             return given
         stored = _stored_decimal(mark, reading, form)
-        return None if stored and is_contradicted(stored) else stored
+        return stored if stored and evidence.allows(name, mark, stored) else None
 
     return numbers.read(decimal_for, reading.unit, given, _ADVICE)
 

@@ -1,9 +1,10 @@
 """A table from any format, and how a name finds its column."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, count, repeat
 from typing import Any, TypeVar
@@ -11,14 +12,18 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from cart_engine import InputError, did_you_mean
+from cart_engine.arrow import unusable
+from cart_service.tables import first_edition
 from cart_service.tables.cells import Cells, shown, tidy
+from cart_service.tables.pieces import Piece
+from cart_service.tables.readings import EDITION, Dialect
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # A table's form is its delimiter, or one of these.
 SHEET = "xlsx"
-TYPED = "typed"  # JSON, Parquet and Arrow
+TYPED = "typed"  # JSON, and the binary formats but workbooks
 ONE_COLUMN = "one column"  # text with no delimiter to go by
 
 _ROWS_WORTH_THREADS = 20_000
@@ -54,15 +59,38 @@ class Scattered:
 
 
 @dataclass(frozen=True)
+class Typed:
+    """A column of a file that has types, with what the file says about it."""
+
+    values: pa.ChunkedArray
+    metadata: dict[bytes, bytes] | None
+    is_category: bool
+    labels: dict[str, str]  # for its codes
+    unread: str | None  # the type of a column of lists, whose values were passed over
+
+    def cells(self, name: str, edition: int) -> Cells:
+        if self.unread:
+            raise unusable(name, self.unread)
+        if edition == 1:
+            return Cells.from_arrow(name, first_edition.from_arrow(self.values))
+        cells = Cells.from_arrow(name, self.values, self.metadata)
+        return replace(
+            cells, is_category=self.is_category and not (cells.is_timestamp or cells.is_time), labels=self.labels
+        )
+
+
+@dataclass(frozen=True)
 class Table:
     """Named columns of equal length. A column is converted only when it is asked for."""
 
-    columns: dict[str, Cells | pa.ChunkedArray | Scattered | Sequence[Any]]
+    columns: dict[str, Cells | Typed | pa.ChunkedArray | Scattered | Sequence[Any]]
     n_rows: int
     form: str
     notes: tuple[str, ...] = ()
     elsewhere: str = ""  # where else a column that is not found may be
-    piece: Any = None
+    dialect: Dialect = field(default_factory=Dialect)
+    edition: int = EDITION  # of the version that it is read for
+    piece: Piece | None = None
 
     def __post_init__(self) -> None:
         if not self.n_rows:
@@ -76,6 +104,8 @@ class Table:
         column = self.columns[name]
         if isinstance(column, Cells):
             return column
+        if isinstance(column, Typed):
+            return column.cells(name, self.edition)
         if isinstance(column, pa.ChunkedArray):
             return Cells.from_arrow(name, column)
         return Cells.from_json(name, column.values() if isinstance(column, Scattered) else column)
@@ -102,6 +132,8 @@ class Table:
         listed = ", ".join(map(shown, self.names[:12])) + (", ..." if len(self.columns) > 12 else "")
         hint = did_you_mean(name[:200], (other[:200] for other in self.columns if other not in taken))
         hint = hint or f" Its columns are: {listed}."
+        if re.fullmatch(r"x\d+", name) and isinstance(self.dialect.header, int):
+            hint += " If the file has no header, set `header` to 'none'."
         raise InputError(f"The table has no column {shown(name)} ({role}).{hint}{self.elsewhere}")
 
     def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -30,7 +30,9 @@ def draft_target(
     _refuse_mixed_kinds(cells, found.reading)
     if found.reading.type == "date" and task is None:
         raise InputError(f"The target {shown(cells.name)} holds dates. Set `task` to use them as classes.")
-    if found.reading.type == "date" or (kind is None and parent is None and _are_names(found, form, task)):
+    if found.reading.type == "date" or (
+        kind is None and parent is None and not cells.is_time and _are_names(found, form, task)
+    ):
         found = draft(cells, "categorical", options, parent)
     # The user's answer, even an empty list, settles it; so does a parent version that took the word as a class.
     if found.parsed is None and not found.reading.usual_gaps and options.missing is None:

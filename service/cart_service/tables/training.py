@@ -3,20 +3,18 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from cart_engine import Coded, Column, InputError
+from cart_engine import Coded, Column, InputError, keys
 from cart_service.limits import Limits, enforce
 from cart_service.tables.cells import shown
 from cart_service.tables.drafting import Draft, draft
 from cart_service.tables.finishing import Finisher
 from cart_service.tables.leaks import refuse_totals, why_left_out
 from cart_service.tables.numbers import Numbers
-from cart_service.tables.options import ReadOptions, Roles
-from cart_service.tables.readings import Readings
+from cart_service.tables.options import SIDE_ROLES, ReadOptions, Roles
+from cart_service.tables.readings import EDITION, Readings
 from cart_service.tables.rereading import Rereader
 from cart_service.tables.table import Table, name_key
 from cart_service.tables.target import draft_target, with_typed_labels
-
-_SIDE_ROLES = ("weight", "cv_fold_column", "cv_group_column", "cv_time_column")
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ def for_training(
         if isinstance(column := finished[name][0], Coded):
             _enforce_levels(name, len(column.levels), name == cast.target, limits)
     readings = Readings(
-        {name: reading for name, (_, reading) in finished.items()}, cast.target, cast.sides.get("weight")
+        {name: reading for name, (_, reading) in finished.items()}, cast.target, cast.sides.get("weight"), table.dialect
     )
     return TrainingTable(
         X={name: finished[name][0] for name in (*features, *cast.sides.values())},
@@ -79,7 +77,7 @@ def for_validation(table: Table, read: TrainingTable, options: ReadOptions) -> t
     reader = Rereader(readings, levels)
     try:
         X = reader.read(table, read.settings["features"], "a feature", options)
-        y, weight = reader.labels(table, options)
+        y, weight = reader.labels(table, options, need_weights=False)
     except InputError as error:
         raise InputError(f"In `validation_dataset`: {error}") from None
     if readings.weight is not None and weight is not None:
@@ -89,7 +87,7 @@ def for_validation(table: Table, read: TrainingTable, options: ReadOptions) -> t
 
 def _bind(table: Table, roles: Roles) -> _Cast:
     target = table.require(roles.target, "`target`")
-    sides = {role: table.require(name, f"`{role}`") for role in _SIDE_ROLES if (name := getattr(roles, role))}
+    sides = {role: table.require(name, f"`{role}`") for role in SIDE_ROLES if (name := getattr(roles, role))}
     types = {table.require(name, "in `types`"): kind for name, kind in (roles.types or {}).items()}
     ignored = {table.require(name, "in `ignore`") for name in roles.ignore or ()}
     listed = [table.require(name, "in `features`") for name in roles.features or ()]
@@ -124,17 +122,16 @@ def _draft_columns(
                 found = draft(cells, "categorical", replace(options, letter_case=options.letter_case or "fold"), None)
             return found, None
         found = draft(cells, kind, options, parent)
-        is_wanted = name in cast.asked_for or name not in candidates or parent is not None
+        # A parent's choice of features stands, unless it was made before keys were known under any name.
+        was_kept = parent is not None and (parent.edition == EDITION or found.is_empty or found.parsed is None)
+        is_wanted = name in cast.asked_for or name not in candidates or was_kept
         return found, None if is_wanted else why_left_out(found)
 
     names = list(dict.fromkeys([cast.target, *cast.candidates, *cast.sides.values()]))
-    drafts, notes = {}, []
-    for name, (found, reason) in zip(names, table.each(draft_one, names), strict=True):
-        if reason is None:
-            drafts[name] = found
-        else:
-            notes.append(f"Column {shown(name)} was left out: {reason}. Name it in `features` or `types` to keep it.")
-    return drafts, notes
+    drafted = dict(zip(names, table.each(draft_one, names), strict=True))
+    reasons = keys.spare_the_last({name: drafted[name][1] for name in cast.candidates})
+    notes = [keys.left_out(name, reason) for name, reason in reasons.items() if reason]
+    return {name: found for name, (found, _) in drafted.items() if not reasons.get(name)}, notes
 
 
 def _enforce_levels(name: str, count: int, is_target: bool, limits: Limits) -> None:

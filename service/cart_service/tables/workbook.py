@@ -1,121 +1,99 @@
-"""Read one sheet of an xlsx workbook."""
+"""Read one sheet of an xlsx, xls or ods workbook."""
 
-import io
-import re
-import zipfile
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from cart_engine import InputError, did_you_mean
 from cart_service.common.files import HEAD_ROWS
-from cart_service.errors import Refusal
-from cart_service.limits import MB, Limits, enforce, enforce_shape
-from cart_service.tables.cells import matches, shown
-from cart_service.tables.header import blank_rows, find_header, name_columns
-from cart_service.tables.table import SHEET, Table, name_key
+from cart_service.limits import Limits
+from cart_service.tables.cells import shown
+from cart_service.tables.footer import count_notes, notes_note
+from cart_service.tables.header import blank_rows, choose_header, name_columns
+from cart_service.tables.isolation import most_bytes_of, unpack
+from cart_service.tables.options import ReadOptions
+from cart_service.tables.readings import Expected
+from cart_service.tables.table import SHEET, Table
+from cart_service.unpacking import enforce_unpacked
 
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]{0,200}?\br=["']([A-Za-z]+)(\d+)["'][^<>]{0,200}+(?<!/)>""")
-_CELL_BYTES = 32  # the reader holds the whole rectangle of cells, empty ones too
-_ERROR_CELLS = {"NA": "#N/A", "Div0": "#DIV/0!", "Name": "#NAME?", "Num": "#NUM!", "Ref": "#REF!"}
+Range = tuple[int, int, int, int]  # the top, left, bottom and right of merged cells
 
 
-def read_workbook(data: bytes, sheet: str | int | None, limits: Limits) -> Table:
-    try:
-        _measure(data, limits)
-        sheets, texts, numbers = _load(data, sheet)
-    except (InputError, Refusal, MemoryError, KeyboardInterrupt, SystemExit):
-        raise
-    except BaseException as error:  # a damaged file fails in many ways, and a panic in Rust is no Exception
-        raise InputError(f"The xlsx file is damaged or cut short: {shown(str(error))}.") from None
-    rows = np.delete(np.arange(len(texts[0])), blank_rows(texts)) if texts else np.array([], int)
+def read_workbook(
+    data: bytes | bytearray, kind: str, options: ReadOptions, limits: Limits, expected: Expected
+) -> Table:
+    sheet = None if options.sheet is None else str(options.sheet)
+    how = {"sheet": sheet, "is_ods": kind == "ods", "times_as_dates": expected.edition == 1}
+    cells, found = unpack("sheets.read_sheet", kind, data, limits, most_bytes_of(data), **how)
+    sheets = found["sheets"][:20]
+    if "top" not in found and sheet is not None:
+        hint = did_you_mean(sheet[:200], (name[:200] for name in sheets))
+        raise InputError(f"The workbook has no `sheet` {shown(sheet)}; it has {', '.join(map(shown, sheets))}.{hint}")
+    texts, numbers = cells.columns[: cells.num_columns // 2], cells.columns[cells.num_columns // 2 :]
+    rows = np.delete(np.arange(len(cells)), blank_rows(texts)) if texts else np.array([], int)
     if len(rows) < 2 and (len(sheets) > 1 or not len(rows)):
         raise InputError(f"The sheet is empty, or has only a title. Set `sheet` to one of {shown(sheets)}.")
-    head = list(zip(*(values.take(rows[:HEAD_ROWS]).fill_null("").to_pylist() for values in texts), strict=True))
-    header = find_header(head)
-    rows = rows[header + 1 :]
-    table = name_columns(head[header], [values.take(rows) for values in texts], SHEET, [each[rows] for each in numbers])
+
+    # Cells that are merged downwards may hold a name. Those merged across a title or a note must stay one cell.
+    merged = [] if expected.every_line else _within(found["merged"], len(cells), len(texts))
+    texts, numbers = _filled(texts, numbers, [(top, left, bottom, left) for top, left, bottom, _ in merged], limits)
+    first_line = found["top"] + 1
+    if isinstance(options.header, int):
+        rows = rows[rows + first_line >= options.header]
+    head = rows[:HEAD_ROWS]
+    header = choose_header(_listed(texts, head), (head + first_line).tolist(), options, expected)
+    rows, notes = rows[header.index + 1 :], []
+    if len(rows) and not expected.every_line:
+        tail = np.arange(max(rows[0], rows[-1] - HEAD_ROWS), rows[-1] + 1)
+        first_values = [row[0] for row in _listed(texts[:1], rows[:HEAD_ROWS])]
+        if count := count_notes(_listed(texts, tail), len(texts), first_values):
+            notes.append(notes_note(int(np.count_nonzero(rows >= tail[-count]))))
+            rows = rows[rows < tail[-count]]
+    if len(rows):
+        texts, numbers = _filled(texts, numbers, [each for each in merged if each[0] >= rows[0]], limits)
+    columns, typed = [values.take(rows) for values in texts], [values.to_numpy()[rows] for values in numbers]
+    table = name_columns(header.names, columns, SHEET, typed, header.index >= 0 and not expected.every_line)
     others = f" Set `sheet` to read another of {shown(sheets)}." if len(sheets) > 1 else ""
-    return replace(table, elsewhere=others)
+    return replace(table, notes=(*table.notes, *notes), elsewhere=others, dialect=header.dialect)
 
 
-def _measure(data: bytes, limits: Limits) -> None:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if not any(name.lower().endswith("workbook.xml") for name in archive.namelist()):
-            raise InputError("The file is a zip archive, but not an xlsx workbook. Send the table itself, or gzip it.")
-        parts = archive.infolist()
-        enforce(limits, "max_upload_bytes", sum(part.file_size for part in parts), "Unpacked, the file has {} bytes")
-        for part in parts:
-            n_rows = n_columns = 0
-            with archive.open(part) as file:  # fails if the part is larger than it says
-                tail = b""
-                while piece := file.read(4 * MB):
-                    if cells := _FILLED_CELL.findall(tail + piece):
-                        letters, digits = map(set, zip(*cells, strict=True))
-                        n_rows, n_columns = max(n_rows, *map(int, digits)), max(n_columns, *map(_place, letters))
-                    tail = piece[-1024:]
-            enforce_shape(limits, n_rows, n_columns, _CELL_BYTES)
+def _listed(texts: list[pa.ChunkedArray], rows: np.ndarray) -> list[tuple[str, ...]]:
+    return list(zip(*(values.take(rows).fill_null("").to_pylist() for values in texts), strict=True))
 
 
-def _place(letters: bytes) -> int:
-    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters[:8].upper())))
+def _within(merged: list[Range], height: int, width: int) -> list[Range]:
+    inside = [
+        (top, left, min(bottom, height - 1), min(right, width - 1))
+        for top, left, bottom, right in merged
+        if 0 <= top <= bottom and top < height and 0 <= left <= right and left < width
+    ]
+    if sum((bottom - top + 1) * (right - left + 1) for top, left, bottom, right in inside) > height * width:
+        raise InputError("The workbook is damaged: its merged cells overlap.")
+    return inside
 
 
-def _load(data: bytes, sheet: str | int | None) -> tuple[list[str], list[pa.ChunkedArray], list[np.ndarray]]:
-    """The sheets' names; and every cell of one as text, and again as a number, since the text is rounded."""
-    import fastexcel
-
-    book = fastexcel.read_excel(data)
-
-    def load(index: int, kind: Any) -> Any:
-        return book.load_sheet(index, header_row=None, dtypes=kind)
-
-    index = _choose_sheet(book.sheet_names, sheet)
-    while (loaded := load(index, "string")).visible != "visible" and sheet is None:
-        index += 1
-    batch, errors = loaded.to_arrow_with_errors()
-    texts = _with_error_cells(batch.columns, errors.errors if errors else [])
-    numbers = [values.to_numpy(zero_copy_only=False) for values in load(index, "float").to_arrow().columns]
-    # Booleans and text also convert to numbers. Text that could be read two ways is told apart by not converting
-    # to a boolean.
-    is_text = [matches(values, r"^(true|false|\s*[-+]?(0\d.*|[a-zA-Z]+))\s*$") for values in texts]
-    if any(matches(values, r"^\s*[-+]?[1-9]\d{0,2}\.\d{3}\s*$").any() for values in texts):
-        for mask, values in zip(is_text, load(index, "boolean").to_arrow().columns, strict=True):
-            mask |= values.is_null().to_numpy(zero_copy_only=False)
-    dates_as_typed = [pc.replace_substring_regex(values, r"^(\d{4}-\d\d-\d\d) 00:00:00$", r"\1") for values in texts]
-    return (
-        book.sheet_names,
-        [pa.chunked_array([values]) for values in dates_as_typed],
-        [np.where(mask, np.nan, values) for mask, values in zip(is_text, numbers, strict=True)],
+def _filled(
+    texts: list[pa.ChunkedArray], numbers: list[pa.ChunkedArray], merged: list[Range], limits: Limits
+) -> tuple[list[pa.ChunkedArray], list[pa.ChunkedArray]]:
+    """Give each of the merged cells the value of the first, which is the only one that a file holds."""
+    if not (merged := [each for each in merged if each[:2] != each[2:]]):
+        return texts, numbers
+    height = len(texts[0])
+    sources: dict[int, np.ndarray] = {}  # for a column, the place of each cell's value, counting down the columns
+    for top, left, bottom, right in merged:
+        for column in range(left, right + 1):
+            if column not in sources:
+                sources[column] = column * height + np.arange(height)
+            sources[column][top : bottom + 1] = left * height + top
+    all_texts, all_numbers = (
+        pa.chunked_array([chunk for each in side for chunk in each.chunks]).cast(kind).combine_chunks()
+        for side, kind in ((texts, pa.large_string()), (numbers, pa.float64()))
     )
-
-
-def _choose_sheet(names: list[str], sheet: str | int | None) -> int:
-    if sheet is None:
-        return 0
-    keys = list(map(name_key, names))
-    if (key := name_key(str(sheet))) in keys:
-        return keys.index(key)
-    if key in map(str, range(1, len(names) + 1)):
-        return int(key) - 1
-    raise InputError(
-        f"The workbook has no `sheet` {shown(sheet)}; it has {', '.join(map(shown, names[:20]))}."
-        + did_you_mean(sheet, names)
-    )
-
-
-def _with_error_cells(columns: list[pa.Array], errors: list[Any]) -> list[pa.Array]:
-    """Show a failed formula as a CSV of the sheet would, lest it pass for an empty cell."""
-    by_column: dict[int, dict[int, str]] = {}
-    for error in errors:
-        row, column = error.offset_position
-        kind = error.detail.rpartition("(")[2].partition(")")[0]
-        by_column.setdefault(column, {})[row] = _ERROR_CELLS.get(kind, "#VALUE!")
-    for column, cells in by_column.items():
-        mask = np.zeros(len(columns[column]), bool)
-        mask[list(cells)] = True
-        columns[column] = pc.replace_with_mask(columns[column], mask, pa.array([cells[row] for row in sorted(cells)]))
-    return columns
+    lengths = np.diff(np.frombuffer(all_texts.buffers()[1], np.int64, len(all_texts) + 1))
+    enforce_unpacked(limits, sum(int(lengths[places].sum()) for places in sources.values()))
+    texts, numbers = list(texts), list(numbers)
+    for column, places in sources.items():
+        texts[column] = pa.chunked_array([all_texts.take(places).cast(pa.string())])
+        numbers[column] = pa.chunked_array([all_numbers.take(places)])
+    return texts, numbers
