@@ -30,6 +30,7 @@ from cart_service.worker import running
 
 ROOT = Path(__file__).parents[1]
 PATIENCE = 180  # seconds; a first start compiles the kernels
+running.LONG_NICENESS = 0  # in this process every job runs as a long one, and other tests would starve it
 
 
 def until(condition, what="the condition"):

@@ -62,6 +62,7 @@ def test_a_long_jobs_low_priority_stays_with_its_own_work(start_service, monkeyp
         return run(*arguments, **options)
 
     monkeypatch.setattr(Training, "run", on_two_threads)
+    monkeypatch.setattr(running, "LONG_NICENESS", 19)
     for name in (queue.LONG, queue.QUICK, queue.LONG):
         running.run(service.runtime, submit(service), name)
     assert priorities == [19, 19, os.nice(0), os.nice(0), 19, 19]

@@ -37,14 +37,14 @@ def changed_models(connection: sa.Connection) -> Iterator[str]:
 
 def changed_moves(connection: sa.Connection) -> Iterator[str]:
     """Each event of an alias has one row in the history, which says the same."""
-    event, n_columns = audit_events.c, len(audit_events.c)
+    event, n_columns, names = audit_events.c, len(audit_events.c), alias_moves.c.keys()
     of_alias = event.action.startswith("alias.")
     pairs = audit.as_stored(audit_events).add_columns(*audit.as_stored(alias_moves).selected_columns)
     pairs = pairs.outerjoin_from(audit_events, alias_moves, alias_moves.c.event == event.id).where(of_alias)
-    for pair in connection.execute(pairs.execution_options(yield_per=ROWS_AT_A_TIME)):
+    for pair in map(tuple, connection.execute(pairs.execution_options(yield_per=ROWS_AT_A_TIME))):
         number, at, actor, action, model, alias, details, *hashes = pair[:n_columns]
         said = Event(number, at, actor, action, model, alias, audit.details_of(details), *hashes)
-        if _expected_move(connection, said) != dict(zip(alias_moves.c.keys(), pair[n_columns:], strict=True)):
+        if _expected_move(connection, said) != dict(zip(names, pair[n_columns:], strict=True)):
             yield f"The history of alias {alias} of {model!r} does not agree with event {number}."
     unrecorded = ~sa.exists().where(event.id == alias_moves.c.event, of_alias)
     moved = sa.select(alias_moves.c.model, alias_moves.c.alias).where(unrecorded).distinct()

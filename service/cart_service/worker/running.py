@@ -32,6 +32,7 @@ QUICK_CELLS = 30_000_000  # rows times columns times trees: a second or two of f
 # Some tables take far longer than their size suggests. From the first time on, a fit's pace must promise the second.
 QUICK_TRIAL_SECONDS, QUICK_SECONDS = 2.0, 15.0
 PARTS_PER_WORKER = 2  # each reads the table again; more than one evens out fast and slow machines
+LONG_NICENESS = 19
 WATCH_SECONDS = 0.2
 
 
@@ -171,4 +172,5 @@ def _rounded(progress: float) -> float:
 def _give_way() -> None:
     """Let predictions, small jobs and heartbeats have a core before this thread and those that it starts."""
     if sys.platform == "linux":  # elsewhere a priority is the whole process's
-        os.nice(19)  # not SCHED_IDLE: a thread that is starved while it holds the GIL silences the heartbeat
+        # Not SCHED_IDLE: a thread that is starved while it holds the GIL silences the heartbeat.
+        os.nice(LONG_NICENESS)
