@@ -108,6 +108,7 @@ def test_a_stored_version_that_never_loaded_is_a_500_and_is_found(api, db, monke
     assert hashlib.sha256(nonsense).hexdigest() in refusal(api.post(f"{broken}/predict", json=ROW), 500)
     assert verify(db).problems == ["The artifact of version 2 of 'm' does not load."]
     refusal(api.put("/models/m/aliases/production", json={"version": 2, "reason": "unaware"}), 500)
+    assert expect(api.post(f"{broken}/archive"))["archived_at"] and verify(db).intact
 
 
 def test_a_rollback_does_not_put_a_damaged_version_live(start_service):

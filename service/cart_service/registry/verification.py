@@ -13,6 +13,7 @@ from cart_service.registry.records import Verification
 from cart_service.registry.schema import audit_events, audit_head, datasets, fingerprints, versions
 
 MOST_PROBLEMS = 100
+DOES_NOT_LOAD = "does not load"
 Subject = tuple[str, str | None, str]  # kind, model, name
 
 
@@ -79,15 +80,16 @@ def _changed_contents(connection: sa.Connection) -> Iterator[str]:
         try:
             fingerprint = artifacts.load(connection, digest, size).fingerprint
         except Damaged:
-            return "does not load" if _is_sound(connection, "artifact", digest) else "does not match its digest"
+            return DOES_NOT_LOAD if _is_sound(connection, "artifact", digest) else "does not match its digest"
         if fingerprint != stored_fingerprints.get(digest):
             return "does not have the fingerprint that is stored for it"
         return None
 
     sizes = sa.cast(versions.c.artifact_bytes, sa.BigInteger)  # SQLite lets text be written into a column of numbers
-    query = sa.select(versions.c.model, versions.c.version, versions.c.digest, sizes, versions.c.steps_digest)
-    for model, version, digest, size, steps_digest in connection.execute(query).all():
-        if fault := fault_of(digest, size):
+    query = sa.select(*versions.c["model", "version", "digest", "steps_digest", "archived_at"], sizes)
+    for model, version, digest, steps_digest, archived_at, size in connection.execute(query).all():
+        # Nothing can mend an artifact that was stored as it is, so archiving its version settles the matter.
+        if (fault := fault_of(digest, size)) and not (fault == DOES_NOT_LOAD and archived_at):
             yield f"The artifact of version {version} of {model!r} {fault}."
         if steps.stored_digest(connection, model, version) != steps_digest:
             yield f"The step rows of version {version} of {model!r} were changed."
