@@ -19,13 +19,13 @@ def least_role(method, path):
         return "public"
     if re.search(r"/(predict|explain)$|^/v2|^/docs|^/openapi", path):
         return "predict"
-    if re.search(r"/keys|/(archive|erase)$", path) or method in ("PUT", "DELETE"):
+    if re.search(r"/keys|/(archive|erase|remove)$", path) or method in ("PUT", "DELETE"):
         return "admin"
     if path.endswith(("/promote", "/rollback")):
         return "admin" if method == "POST" else "read"
     if re.search(r"^/train|/retry$", path):
         return "train"
-    if "/datasets" in path or (method == "POST" and not path.endswith(("/evaluate", "/compare"))):
+    if "/datasets" in path or (method == "POST" and not path.endswith(("/evaluate", "/compare", "/try"))):
         return "train"
     return "read"
 

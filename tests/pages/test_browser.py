@@ -66,7 +66,7 @@ def test_markup_stays_text_on_every_page_and_in_the_report_and_drawing(page, sta
     page.wait_for_selector("[data-explorer]")
     harness.expect(server.api.put("/models/m/aliases/production", json={"version": 1, "step": 1, "reason": MARKUP}))
     version, job = "/models/m/versions/1", server.api.read("/jobs")["jobs"][0]["id"]
-    of_version = (version, f"{version}?root=1", f"{version}/record", f"{version}/promote")
+    of_version = (version, f"{version}?root=1", f"{version}/record", f"{version}/promote", f"{version}/try")
     for path in ("/models/m", *of_version, "/audit", "/train", f"/jobs/{job}", f"/jobs/{job}/retry"):
         page.goto(server.url + path)
         stays_text()

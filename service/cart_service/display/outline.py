@@ -1,29 +1,37 @@
 """As much of one tree as a reader can take in: a drawing to a depth, the path to it, and the commonest rules."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from markupsafe import Markup
 
-from cart_engine import InputError, Subtree
+from cart_engine import InputError, Node, Subtree
 from cart_engine.conditions import condition
 from cart_engine.export import Rule, gap_policy, list_rules, to_svg
 from cart_engine.nodes import describe_splits
 
 MOST_CARDS = 1100  # ten full levels
 MOST_LEAVES_FOR_RULES = 2000
+MOST_BRANCHES_LISTED = 200
+PAPER_WIDTH = 740  # in pixels: a wider drawing, shrunk to fit A4 or Letter, would have text below 7 pt
 
 
 @dataclass(frozen=True)
 class Drawing:
-    """`svg` is None where the root alone has too many branches to draw."""
+    """Where the root alone has too many branches to draw, `svg` is None, and `branches` lists the largest."""
 
     svg: Markup | None
     depth: int
     is_whole: bool
     can_deepen: bool
     path: list[tuple[int, str]]  # each node from below the tree's root down to the drawn one, with its test
+    branches: list[Node]
+
+    @property
+    def width(self) -> int:
+        return _width(self.svg) if self.svg else 0
 
 
 @dataclass(frozen=True)
@@ -56,8 +64,30 @@ def draw(
     deepest = sum(total <= MOST_CARDS for total in totals) - 1
     depth = min(depth or max(sum(total <= cards for total in totals) - 1, 1), deepest)
     is_whole = depth == len(totals) - 1
-    svg = Markup(to_svg(subtree, tree, root=root, max_depth=depth, embedded=True, link=link))
-    return Drawing(svg if depth or is_whole else None, depth, is_whole, depth < deepest, _path(subtree, tree, root))
+    svg, branches = None, []
+    if depth or is_whole:
+        svg = Markup(to_svg(subtree, tree, root=root, max_depth=depth, embedded=True, link=link))
+    else:
+        branches = sorted(subtree.nodes(tree, root, 1)[1:], key=lambda node: -node.rows)[:MOST_BRANCHES_LISTED]
+    return Drawing(svg, depth, is_whole, depth < deepest, _path(subtree, tree, root), branches)
+
+
+def parts_for_paper(subtree: Subtree, tree: int, depth: int) -> dict[int, Markup]:
+    """Cut the top `depth` levels into drawings that each fit a page's width, by the node that each starts from."""
+    nodes, parts, starts = subtree.nodes(tree, 0, depth), {}, {0}
+    for place, node in enumerate(nodes):  # depth first, so a node's descendants follow it
+        if node.id not in starts:
+            continue
+        for levels in range(min(2, depth - node.depth), 0, -1):
+            parts[node.id] = Markup(to_svg(subtree, tree, root=node.id, max_depth=levels, embedded=True))
+            if _width(parts[node.id]) <= PAPER_WIDTH:
+                break
+        for below in nodes[place + 1 :]:
+            if below.depth <= node.depth:
+                break
+            if below.depth == node.depth + levels < depth and below.children:
+                starts.add(below.id)
+    return parts
 
 
 def commonest_rules(subtree: Subtree, tree: int, most: int, root: int = 0) -> Rules:
@@ -70,6 +100,10 @@ def commonest_rules(subtree: Subtree, tree: int, most: int, root: int = 0) -> Ru
         rules = [rule for rule in rules if rule.node in below]
         total = len(rules)
     return Rules(sorted(rules, key=lambda rule: -rule.share)[:most], total, gap_policy(subtree))
+
+
+def _width(svg: str) -> int:
+    return int(re.findall(r' width="(\d+)"', svg[:200])[0])
 
 
 def _cards_by_depth(subtree: Subtree, tree: int, root: int) -> list[int]:

@@ -21,6 +21,8 @@ def write(runtime: Runtime, served: Served, tree: int | None = None) -> str:
     version = versions.get(runtime.db, served.loaded.version.model, served.loaded.version.version)
     marks = curve.marks_of(steps, aliases_of(runtime.db, version))
     listed = thin(steps.columns["leaves"].tolist(), STEPS, [*marks, subtree.step.step])
+    drawing = outline.draw(subtree, tree, cards=CARDS)
+    is_wide = drawing.width > outline.PAPER_WIDTH and drawing.depth > 1
     return _templates.get_template("report.html").render(
         version=version,
         served=served,
@@ -30,7 +32,8 @@ def write(runtime: Runtime, served: Served, tree: int | None = None) -> str:
         marks=marks,
         curve=curve.lay_out(steps, subtree.step.step, marks),
         tree=tree,
-        drawing=outline.draw(subtree, tree, cards=CARDS),
+        drawing=drawing,
+        parts=outline.parts_for_paper(subtree, tree, drawing.depth) if is_wide else {},
         rules=outline.commonest_rules(subtree, tree, RULES),
         importances=inspection.importances(runtime, served),
         record=record_of(runtime.db, version),

@@ -2,10 +2,11 @@
 
 from flask import Flask
 
-from cart_service.ui import explorer, jobs, models, promotion, signing_in, training
+from cart_service.ui import audit, explorer, jobs, keys, models, promotion, signing_in, training, trying
 from cart_service.ui.page import pages
 
-__all__ = ["explorer", "install", "jobs", "models", "promotion", "signing_in", "training"]  # each adds its routes
+# Each module adds its routes as it is imported.
+__all__ = ["audit", "explorer", "install", "jobs", "keys", "models", "promotion", "signing_in", "training", "trying"]
 
 
 def install(app: Flask) -> None:

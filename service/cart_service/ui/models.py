@@ -1,14 +1,13 @@
-"""The registry's pages: the models, one model, one version's record and the audit log."""
+"""The registry's pages: the models, one model and one version's record."""
 
 from dataclasses import dataclass
 
 from flask import Response
-from marshmallow import fields
 
 from cart_service.api.resource import Query
 from cart_service.api.validation import count
 from cart_service.display.record import EVERY, aliases_of, record_of
-from cart_service.registry import aliases, audit, jobs, models, verification, versions
+from cart_service.registry import aliases, audit, jobs, models, versions
 from cart_service.registry.database import Database
 from cart_service.registry.records import Move
 from cart_service.ui.explorer import VERSION, ExplorerQuery, view_of
@@ -18,10 +17,6 @@ from cart_service.web.call import Call
 
 class ModelQuery(Paged):
     events = count("How many events to skip.", load_default=0)
-
-
-class AuditQuery(Paged):
-    verify = fields.Boolean(load_default=False)
 
 
 @dataclass(frozen=True)
@@ -84,13 +79,3 @@ def record_page(
     version = versions.find(db, name, ref)
     found = {"version": version, "record": record_of(db, version), "aliases": aliases_of(db, version)}
     return render(call, "version.html", status, **found, view=view or {}, problem=problem)
-
-
-@page("GET", "/audit", "read", AuditQuery)
-def show_audit(call: Call, query: Query) -> Response:
-    db, verdict = call.runtime.db, None
-    if query["verify"]:
-        with call.runtime.analysis():
-            verdict = verification.verify(db)
-    events = audit.events(db, limit=PAGE_SIZE, offset=query["offset"])
-    return render(call, "audit.html", events=events, verdict=verdict, offset=query["offset"])

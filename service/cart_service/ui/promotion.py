@@ -1,4 +1,4 @@
-"""Deciding what serves: a promotion and its review, a rollback, and archiving."""
+"""Deciding what serves: a promotion and its review, a rollback, removing an alias, and archiving."""
 
 from contextlib import suppress
 
@@ -52,6 +52,15 @@ def roll_back(call: Call, query: Query, name: str, alias: str) -> Response:
         order = _order(call, name, alias)
         _check_rollback_target(call, order, query.get("to_revision"))
         promotion.roll_back(call.runtime, order)
+    except (InputError, Conflict) as error:
+        return model_page(call, name, *_refusal(error))
+    return see(url("show_model", name=name))
+
+
+@page("POST", f"{ALIAS}/remove", "admin")
+def remove_alias(call: Call, query: Query, name: str, alias: str) -> Response:
+    try:
+        promotion.remove_alias(call.runtime, _order(call, name, alias))
     except (InputError, Conflict) as error:
         return model_page(call, name, *_refusal(error))
     return see(url("show_model", name=name))

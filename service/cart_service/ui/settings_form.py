@@ -42,7 +42,7 @@ HINTS = {
     "target": "The column to predict.",
     "priors": "The word balanced, or a share for each class as JSON.",
     "costs": "The cost of each mistake as JSON: by true class, then predicted class.",
-    "features": "If given, only these columns are used, whatever Columns says. By default, all with no other role.",
+    "features": "If given, no other column is used, whatever its type. By default, all that have no other role.",
     "validation_dataset": "A stored table that scores the steps.",
 }
 _SET_APART = re.compile(r"`(\w+)`|\b[Ss]et (\w+)|^(\w+)|(\w+_\w+)")
@@ -127,7 +127,8 @@ class Entries:
         for name in LISTS:
             if name in given and not given[name].lstrip().startswith("["):
                 given[name] = spelled([part.strip() for part in given[name].split(",") if part.strip()])
-        if ignore := [name for name, use in self.uses.items() if use == LEAVE_OUT and name not in self.roles]:
+        no_features = () if "features" in given else self.roles  # these need not be named to be left out
+        if ignore := [name for name, use in self.uses.items() if use == LEAVE_OUT and name not in no_features]:
             given["ignore"] = spelled(ignore)
         if types := {name: use for name, use in self.uses.items() if use != LEAVE_OUT}:
             given["types"] = spelled(types)

@@ -89,6 +89,7 @@ document.addEventListener("submit", (event) => {
     event.preventDefault();
     return redraw(address().href, { remember: true });
   }
+  if (isLeaving && "once" in form.dataset) return event.preventDefault(); // only the first answer holds a new key
   isLeaving = true;
   pending?.abort();
   if (form.dataset.busy && event.submitter) {
@@ -112,6 +113,7 @@ document.addEventListener("keydown", (event) => {
   keys = keys.then(() => link()?.href && explore(event, new URL(link().href)));
 });
 
+addEventListener("pageshow", () => (isLeaving = false));
 addEventListener("popstate", () => main.querySelector("[data-explorer], [data-in-place]") && redraw(location.href));
 
 fitDrawing();

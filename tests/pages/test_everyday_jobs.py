@@ -1,0 +1,99 @@
+"""Trying a row, looking into the log, managing aliases and keys, and printing the report."""
+
+from datetime import UTC, datetime, timedelta
+
+from playwright.sync_api import expect
+
+from cart_service import demo
+from tests import harness
+from tests.api.samples import EXACT, STAIRS, noisy_table
+from tests.pages.browsing import press, show_file, sign_in
+
+A4_PIXELS = 718  # between the report's margins
+SMALLEST_POINTS = """() => Math.min(...[...document.querySelectorAll(".drawing text")]
+    .filter((text) => text.getBoundingClientRect().width)
+    .map((text) => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a * 0.75))"""
+
+
+def test_a_tried_row_gets_the_answer_and_the_reasons_of_the_api(page, api, site):
+    version = api.train_penguins()
+    row = demo.ROW | {"flipper_length_mm": None, "body_mass_g": 9000.5}
+    page.goto(f"{site}{version}?step=1")
+    page.get_by_role("link", name="Try a row").click()
+    for name, value in row.items():
+        if isinstance(value, str):
+            page.get_by_label(name).select_option(label=value)
+        elif value is not None:
+            page.get_by_label(name).fill(str(value))
+    press(page, "Explain")
+    (right,) = harness.expect(api.post(f"{version}/explain?step=1", json={"rows": [row]}))["explanations"]
+    expect(page.locator("#prediction")).to_have_text(right["prediction"])
+    expect(page.locator("#contributions tbody th")).to_have_text(list(right["contributions"]))
+    expect(page.locator("#path code")).to_have_text([turn["condition"] for turn in right["path"] if turn["condition"]])
+    expect(page.locator("#answer")).to_contain_text("'body_mass_g' has a value outside the training range")
+    expect(page.get_by_label("island")).to_have_value('"Biscoe"')
+
+
+def test_the_log_says_what_served_at_a_time_and_checks_a_kept_head(page, api, site):
+    api.train("other", **STAIRS)
+    api.train(**STAIRS)
+    head = api.read("/audit/verify")["head"]
+    page.goto(f"{site}/audit")
+    page.fill("[name=model]", "m")
+    page.fill("[name=until]", (datetime.now(UTC) + timedelta(days=1)).strftime("%Y-%m-%dT%H:%M"))
+    press(page, "Filter")
+    expect(page.locator("#in-force")).to_contain_text("production version 1, step 0")
+    expect(page.locator(".timeline li")).to_have_count(api.read("/audit", model="m")["total"])
+
+    page.goto(f"{site}/models/m")
+    page.get_by_text("Remove…").click()
+    page.locator("form[action$=remove] [name=reason]").fill("No longer called.")
+    press(page, "Remove production")
+    assert api.get("/models/m/aliases/production").status_code == 404
+    page.goto(f"{site}/audit?model=m&until=2999-01-01T00:00")
+    expect(page.locator("#in-force")).to_contain_text("no alias then")
+
+    for kept, verdict in ((head, "passes through the head that you kept"), ("0" * 63 + "1", "Not intact")):
+        page.fill("[name=head]", kept)
+        press(page, "Verify the registry")
+        expect(page.get_by_role("status")).to_contain_text(verdict)
+
+
+def test_keys_are_made_and_revoked(page, service, site):
+    def make(name, role):
+        page.goto(f"{site}/keys")
+        page.fill("[name=name]", name)
+        page.select_option("[name=role]", role)
+        press(page, "Make the key")
+
+    make("checkout", "predict")
+    expect(page.get_by_role("alert")).to_contain_text("make an admin key first")
+    make("ana", "admin")
+    sign_in(page, site, page.locator("#secret").inner_text())
+    make("ben", "read")
+    ben = service.client(page.locator("#secret").inner_text())
+    assert ben.get("/models").status_code == 200
+    page.get_by_role("row", name="ben").get_by_text("Revoke…").click()
+    press(page, "Revoke ben")
+    assert ben.get("/models").status_code == 401
+
+
+def test_the_printed_report_has_every_node_in_legible_type_and_cuts_nothing_off(page, api):
+    table = noisy_table(300)
+    version = api.train(target="x", columns=table | {"x": [x * 1e5 for x in table["x"]]}, max_depth=4)
+    page.set_viewport_size({"width": A4_PIXELS, "height": 1000})
+    page.emulate_media(media="print")
+    show_file(page, api.get(f"{version}/export?format=report&step=0").text)
+    printed = page.locator(".drawing .node:visible").evaluate_all("nodes => nodes.map(node => +node.dataset.node)")
+    assert set(printed) == {node["id"] for node in api.read(f"{version}/tree", step=0)["nodes"]} and len(printed) > 20
+    assert page.evaluate(SMALLEST_POINTS) >= 7
+    assert page.evaluate("document.documentElement.scrollWidth") <= A4_PIXELS
+
+
+def test_a_node_with_too_many_branches_to_draw_lists_them(api):
+    towns = [f"town {number}" for number in range(1500)]
+    columns = {"town": towns * 2 + towns[-1:], "y": ["a", "b"] * 1500 + ["b"]}
+    version = api.train(**EXACT, algorithm="id3", columns=columns, types={"town": "categorical"})
+    for path in (version, f"/api/v1{version}/export?format=report"):
+        listed = api.get(api.url + path).text.partition('class="rules branches"')[2].partition("</table>")[0]
+        assert listed.count("<code>") == 200 and listed.partition("<code>")[2].startswith("town = town 1499<")
