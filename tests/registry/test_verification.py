@@ -2,15 +2,17 @@
 
 import hashlib
 import json
-import re
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
+from copy import copy
 from functools import partial
+from itertools import product
 
+import orjson
 import pytest
 import sqlalchemy as sa
 
 from cart_service.registry import audit, keys
-from cart_service.registry.schema import metadata
+from cart_service.registry.schema import audit_events, chunks, metadata, sessions, workers
 from cart_service.registry.verification import verify
 from cart_service.terminal import registry as terminal
 from tests.api.samples import STAIRS
@@ -82,23 +84,42 @@ def history(api, db):
     assert verify(db).intact
 
 
-def test_each_edit_is_found(history, db, monkeypatch):
+@contextmanager
+def edited(db, statements):
+    """Give the registry as seen from a transaction that makes the edit, and is rolled back afterwards."""
+    no_foreign_keys = "PRAGMA foreign_keys = OFF" if db.is_sqlite else "SET session_replication_role = replica"
+    with db.read() as connection:
+        for statement in (no_foreign_keys, *statements.split(";")):
+            connection.exec_driver_sql(statement)
+        view = copy(db)
+        view.read = view.snapshot = partial(nullcontext, connection)
+        yield view
+
+
+def test_each_edit_is_found(history, db):
     missed = {}
     for edit, finding in EDITS.items():
-        with db.read() as connection:  # the edit is rolled back afterwards
-            no_foreign_keys = "PRAGMA foreign_keys = OFF" if db.is_sqlite else "SET session_replication_role = replica"
-            for statement in (no_foreign_keys, *edit.split(";")):
-                connection.execute(sa.text(statement))
-            monkeypatch.setattr(db, "snapshot", partial(nullcontext, connection))
-            found = verify(db)
-        if found.intact or finding not in " ".join(found.problems):
-            missed[edit] = found.problems
+        with edited(db, edit) as view:
+            if finding not in " ".join(problems := verify(view).problems):
+                missed[edit] = problems
     assert missed == {}
 
 
-def test_every_table_is_verified_or_known_not_to_be():
-    edited = {table for table in metadata.tables if any(re.search(rf"\b{table}\b", edit) for edit in EDITS)}
-    assert metadata.tables.keys() - edited == {"sessions", "workers"}
+@pytest.mark.database("sqlite")
+def test_nonsense_in_any_column_is_found_or_known_not_to_be_and_never_stops_the_check(history, db):
+    unnoticed = set()
+    for table in metadata.tables.values():
+        for column, nonsense in product(table.c, ("'nothing'", "-7", "x'00ff'", "CAST(x'ff' AS TEXT)")):
+            if column is not audit_events.c.id or nonsense == "-7":  # SQLite takes nothing else for a row's id
+                with edited(db, f"UPDATE OR IGNORE {table.name} SET {column.name} = {nonsense}") as view:
+                    orjson.dumps([audit.events(view), audit.of_version(view, "m", 1), found := verify(view)])
+                    unnoticed |= {str(column)} if found.intact else set()
+    of_a_run = "progress error attempts created_at started_at finished_at seconds idempotency_key request_digest"
+    outside = [
+        *map(str, (*sessions.c, *workers.c, chunks.c.written_at)),
+        *(f"jobs.{name}" for name in of_a_run.split()),
+    ]
+    assert unnoticed == set(outside)
 
 
 @pytest.mark.parametrize(

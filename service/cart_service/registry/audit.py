@@ -10,7 +10,7 @@ import orjson
 import sqlalchemy as sa
 
 from cart_service.errors import Damaged
-from cart_service.registry.database import Database
+from cart_service.registry.database import Database, bearing_any_text
 from cart_service.registry.queries import PAGE_SIZE, count_of, equal_to
 from cart_service.registry.records import Event, Page
 from cart_service.registry.schema import (
@@ -149,8 +149,10 @@ def _read(connection: sa.Connection, ids: sa.SelectBase) -> list[Event]:
     event, earlier = audit_events.alias("event"), audit_events.alias("earlier")
     previous_hash = sa.select(earlier.c.hash).where(earlier.c.id == event.c.id - 1).scalar_subquery()
     query = as_stored(event).add_columns(previous_hash).where(event.c.id.in_(ids)).order_by(event.c.id.desc())
+    with bearing_any_text(connection):
+        rows = connection.execute(query).all()
     found = []
-    for *columns, stored_hash, previous in connection.execute(query):
+    for *columns, stored_hash, previous in rows:
         # SQLite lets bytes be written into a column of text.
         texts: list[Any] = [None if value is None else str(value) for value in (*columns[1:], stored_hash)]
         number, (at, actor, action, model, subject, text, *hashes) = columns[0], texts

@@ -1,10 +1,12 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 import shutil
+import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -167,6 +169,19 @@ class Database:
         with suppress(FileNotFoundError), self._journal.open("rb") as file:
             return file.read(JOURNAL_HEADER_BYTES)
         return b""
+
+
+@contextmanager
+def bearing_any_text(connection: sa.Connection) -> Iterator[None]:
+    """SQLite stores text that is not UTF-8, which its driver would refuse to read."""
+    if not isinstance(driver := connection.connection.driver_connection, sqlite3.Connection):
+        yield
+        return
+    driver.text_factory = methodcaller("decode", "utf-8", "replace")
+    try:
+        yield
+    finally:
+        driver.text_factory = str
 
 
 def insert_many(connection: sa.Connection, table: sa.Table, rows: Iterable[tuple]) -> None:
