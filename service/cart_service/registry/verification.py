@@ -85,8 +85,9 @@ def _changed_contents(connection: sa.Connection) -> Iterator[str]:
             return "does not have the fingerprint that is stored for it"
         return None
 
-    sizes = sa.cast(versions.c.artifact_bytes, sa.BigInteger)  # SQLite lets text be written into a column of numbers
-    query = sa.select(*versions.c["model", "version", "digest", "steps_digest", "archived_at"], sizes)
+    row = versions.c
+    sizes = sa.cast(row.artifact_bytes, sa.BigInteger)  # SQLite lets text be written into a column of numbers
+    query = sa.select(row.model, row.version, row.digest, row.steps_digest, row.archived_at, sizes)
     for model, version, digest, steps_digest, archived_at, size in connection.execute(query).all():
         # Nothing can mend an artifact that was stored as it is, so archiving its version settles the matter.
         if (fault := fault_of(digest, size)) and not (fault == DOES_NOT_LOAD and archived_at):
