@@ -29,8 +29,9 @@ Part = dict[str, str]  # a stored part's `digest`, and the `engine` version that
 MOST_ATTEMPTS = 4
 QUICK_ATTEMPTS = 2  # after these a job takes the long queue's one slot, so that it cannot keep killing a long job too
 QUICK_CELLS = 30_000_000  # rows times columns times trees: a second or two of fitting
-# Some tables take far longer than their size suggests. From the first time on, a fit's pace must promise the second.
-QUICK_TRIAL_SECONDS, QUICK_SECONDS = 2.0, 15.0
+# Some tables take far longer than their size suggests. After a trial, a small job must be on pace to end in time.
+QUICK_TRIAL_SECONDS = 2.0
+QUICK_SECONDS = 15.0
 PARTS_PER_WORKER = 2  # each reads the table again; more than one evens out fast and slow machines
 LONG_NICENESS = 19
 WATCH_SECONDS = 0.2
