@@ -84,6 +84,15 @@ def one_fifth(table: Table) -> np.ndarray:
     return np.random.default_rng(0).permutation(len(table.y))[None] % 5 == 0
 
 
+def outer_folds(table: Table, repeats: int, folds: int = 3) -> np.ndarray:
+    """Return which rows each split holds out, stratified by the target."""
+    rng, splits = np.random.default_rng(1), []
+    for _ in range(repeats):
+        place = np.argsort(np.lexsort((rng.random(len(table.y)), table.y)))
+        splits += [place % folds == fold for fold in range(folds)]
+    return np.array(splits)
+
+
 def print_head(*names: str) -> None:
     print()
     print_row(*names)

@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.collection import Source
+
 TARGETS = {
     "adult_train": "income",
     "credit_data": "Status",
@@ -55,8 +57,18 @@ def load(name: str, folder: Path, n_rows: int = 100_000) -> Table:
     else:
         matrix, y = {"waveform": _waveform, "friedman": _friedman}[name](np.random.default_rng(0), n_rows)
         X = pd.DataFrame(matrix)
+    return _table(name, X, y, name in REGRESSIONS)
+
+
+def load_source(source: Source, folder: Path) -> Table:
+    X = pd.read_csv(folder / f"{source.name}.csv", low_memory=False)
+    y = X.pop(source.target).to_numpy()
+    return _table(source.name, X, y, source.task == "regression")
+
+
+def _table(name: str, X: pd.DataFrame, y: np.ndarray, is_regression: bool) -> Table:
     X.columns = [f"x{i}" for i in range(X.shape[1])]
-    if name in REGRESSIONS:
+    if is_regression:
         return Table(name, X, y.astype(float), "regression")
     return Table(name, X, pd.factorize(y, sort=True)[0], "classification")
 
