@@ -2,7 +2,7 @@
 
 from cart_engine.columns import Coded, Column, Feature, Label
 from cart_engine.conditions import Split
-from cart_engine.errors import ArtifactError, Cancelled, InputError, did_you_mean
+from cart_engine.errors import ArtifactError, Cancelled, InputError, TrainingNote, did_you_mean
 from cart_engine.evaluation import Evaluation
 from cart_engine.explanation import Explanation
 from cart_engine.learn.training import Training, fit
@@ -36,6 +36,7 @@ __all__ = [
     "Steps",
     "Subtree",
     "Training",
+    "TrainingNote",
     "did_you_mean",
     "fit",
     "kernels_are_cached",

@@ -12,25 +12,26 @@ import numpy as np
 import safetensors.numpy
 
 from cart_engine.classes import cost_matrix, prior_shares
-from cart_engine.columns import ColumnType, Feature, Label
+from cart_engine.columns import HOURS_IN, ColumnType, Feature, Label
 from cart_engine.errors import ArtifactError
 from cart_engine.kernels.hot import MAX_FEATURES
+from cart_engine.kernels.layout import UNPLACED
 from cart_engine.packing import Take, pack, require, take_checked, unpack
 from cart_engine.settings import CLASSIFICATION, Settings
 from cart_engine.steps import Steps
 from cart_engine.trees import Trees
 
-FORMAT = 1
+FORMAT = 2
 _KEY = "cart_engine"
 _STEP_COLUMNS = {"alpha_min": "f8", "cp": "f8", "leaves": "i8", "depth": "i8", "risk": "f8"}
 _SCORE_COLUMNS = {"cv_score": "f8", "cv_se": "f8"}
 
-Parts = tuple[Settings, tuple[Feature, ...], tuple[Label, ...] | None, Trees, Steps, tuple[str, ...]]
+Parts = tuple[Settings, tuple[Feature, ...], tuple[Label, ...] | None, Trees, Steps, tuple[str, ...], bool]
 
 
 def contents(
     settings: Settings, features: Sequence[Feature], classes: Sequence[Label] | None, trees: Trees, steps: Steps,
-    notes: Sequence[str],
+    notes: Sequence[str], knows_empty_rows: bool,
 ) -> dict[str, Any]:  # fmt: skip
     """Return what safetensors is to write."""
     description = {
@@ -39,6 +40,7 @@ def contents(
         "features": [asdict(feature) for feature in features],
         "classes": classes,
         "notes": notes,
+        "knows_empty_rows": knows_empty_rows,
     }
     columns = {f"steps.{name}": steps.columns[name] for name in _STEP_COLUMNS | _SCORE_COLUMNS}
     columns |= {f"metrics.{name}": column for name, column in steps.metrics.items()}
@@ -70,8 +72,10 @@ def _faults_named() -> Iterator[None]:
 
 def _rebuild(metadata: dict[str, str], names: list[str], take: Take) -> Parts:
     description = json.loads(metadata[_KEY])
-    if description["format"] != FORMAT:
-        raise ArtifactError(f"The artifact has format {description['format']!r}; this release reads format {FORMAT}.")
+    if description["format"] == 1:
+        description, take = {**description, "knows_empty_rows": False}, _as_format_2(take)
+    elif description["format"] != FORMAT:
+        raise ArtifactError(f"The artifact has format {description['format']!r}; this release reads 1 to {FORMAT}.")
     settings = Settings.as_stored(**description["settings"])
     features = tuple(Feature(**{**feature, "levels": tuple(feature["levels"])}) for feature in description["features"])
     require(0 < len({feature.name for feature in features}) == len(features) <= MAX_FEATURES, "list of features")
@@ -82,11 +86,25 @@ def _rebuild(metadata: dict[str, str], names: list[str], take: Take) -> Parts:
     prior_shares(settings, classes), cost_matrix(settings, classes)  # each refuses a class that is not there
     notes = tuple(description["notes"])
     require(all(isinstance(note, str) for note in notes), "notes")
-    trees = Trees(unpack(take, features, len(classes or [0]), settings.algorithm == "c45"), features)
+    knows_empty_rows = description["knows_empty_rows"]
+    require(isinstance(knows_empty_rows, bool), "knows_empty_rows")
+    forest = unpack(take, features, len(classes or [0]), settings.algorithm == "c45")
+    trees = Trees(forest, features, settings.missing_rule == "learned" and not knows_empty_rows)
     require(len(trees) == (settings.n_trees or 1), "number of trees")
     steps = _read_steps(take, [name.removeprefix("metrics.") for name in names if name.startswith("metrics.")])
     require(steps.metrics or settings.rule == "unpruned", "rule")
-    return settings, features, classes, trees, steps, notes
+    return settings, features, classes, trees, steps, notes, knows_empty_rows
+
+
+def _as_format_2(take: Take) -> Take:
+    """Format 1 has no branches for missing values, and does not say how much each surrogate routed."""
+    features = take("splits.feature")
+    added = {
+        "splits.feature": features,
+        "splits.missing_branch": np.full(features.shape, UNPLACED, np.int8),
+        "splits.routed": np.full(features.shape, np.nan, np.float32),
+    }
+    return lambda name: added.pop(name) if name in added else take(name)
 
 
 def _are_labels(labels: tuple[Any, ...]) -> bool:
@@ -100,6 +118,7 @@ def _is_sound(feature: Feature) -> bool:
         and feature.type in get_args(ColumnType)
         and (feature.type == "categorical" or not feature.levels)
         and _are_labels(feature.levels)
+        and feature.unit in ((None, *HOURS_IN) if feature.type == "numeric" else (None,))
         and (feature.minimum is None) == (feature.maximum is None)
         and all(isinstance(number, float) and isfinite(number) for number in numbers)
     )

@@ -13,7 +13,7 @@ import numpy as np
 from cart_engine.columns import Feature, Label
 
 _MAX_SECONDS = 9e12  # microseconds since 1970 must fit in 64 bits
-_AMBIGUOUS = re.compile(r'[,{}"]|^ | $|^$')
+_AMBIGUOUS = re.compile(r'[,{}"]|^ | $|^$| is (missing|present)')
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,9 @@ class Split:
     """A test that sends a row to one of a node's children, its branches.
 
     For a number or a date (in seconds since 1970), `x <= threshold` takes `low_branch` and the rest take the other.
-    For a category, `branches[i]` lists the levels of branch i. A gap or an unlisted level is not placed.
+    For a category, `branches[i]` lists the levels of branch i, and an unlisted level is not placed. A missing value
+    takes `missing_branch`, or without one is not placed. A split with neither a threshold nor branches asks only
+    whether the value is missing: those that are present take the first branch.
     """
 
     feature: str
@@ -29,6 +31,11 @@ class Split:
     low_branch: int | None
     branches: tuple[tuple[Label, ...], ...] | None
     agreement: float | None  # of a surrogate: the share of weight that it sends the way of the node's own split
+    missing_branch: int | None = None
+
+    @property
+    def asks_if_missing(self) -> bool:
+        return self.threshold is None and self.branches is None
 
 
 def decoded(value: float, feature: Feature) -> Label | None:
@@ -90,6 +97,20 @@ def within(feature: Feature, above: float | None, up_to: float | None) -> str:
 
 def condition(split: Split, branch: int, feature: Feature, brief: bool = False) -> str:
     """Say what holds for the rows that a split sends to `branch`."""
-    if split.threshold is None:
-        return among(split.feature, split.branches[branch] if split.branches else ())
-    return " ".join((shown(split.feature), *comparison(split.threshold, branch == split.low_branch, feature, brief)))
+    if split.branches is not None:
+        test = among(split.feature, split.branches[branch])
+    elif split.threshold is not None:
+        test = " ".join(
+            (shown(split.feature), *comparison(split.threshold, branch == split.low_branch, feature, brief))
+        )
+    else:
+        return presence(split.feature, is_missing=branch == split.missing_branch)
+    return or_missing(test, split.feature) if branch == split.missing_branch else test
+
+
+def presence(name: str, is_missing: bool) -> str:
+    return f"{shown(name)} is {'missing' if is_missing else 'present'}"
+
+
+def or_missing(test: str, name: str) -> str:
+    return f"{test} or {presence(name, is_missing=True)}"

@@ -12,6 +12,10 @@ class ArtifactError(InputError):
     """The bytes are not a whole, sound model of a format that this release reads."""
 
 
+class TrainingNote(UserWarning):
+    """One of a new model's `notes`: something that its user should know."""
+
+
 class Cancelled(Exception):
     """The training was stopped through its monitor."""
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cart_engine.classes import prior_shares, reweighted
+from cart_engine.classes import prior_shares, reweighted, scaled
 from cart_engine.encoding import check_lengths, encode_targets, encode_weights
 from cart_engine.errors import InputError
 from cart_engine.frames import as_column
@@ -38,7 +38,10 @@ class CalibrationBin:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Scores are weighted as held-out losses are: by the rows' weights and the model's priors."""
+    """Scores are weighted as held-out losses are, by the rows' weights and the model's priors.
+
+    The AUC and the calibration say what was observed, so they know the rows' weights alone.
+    """
 
     rows: int  # those with a target and a weight above 0
     metric: str
@@ -54,6 +57,8 @@ class Evaluation:
 def evaluate(subtree: "Subtree", matrix: np.ndarray, y: Any, weight: Any, threads: int) -> Evaluation:
     model = subtree.model
     model.trees.check_matrix(matrix)
+    if weight is None and model.settings.weight:
+        raise InputError("This model was trained with weights. Give `weight`: the rows' own, or ones to score without.")
     targets = encode_targets(as_column("target", y), model.classes)
     weights = np.ones(len(targets)) if weight is None else encode_weights("weight", as_column("weight", weight))
     check_lengths({"features": matrix, "target": targets, "weight": weights})
@@ -61,7 +66,8 @@ def evaluate(subtree: "Subtree", matrix: np.ndarray, y: Any, weight: Any, thread
     if not kept.any():
         raise InputError("No row has a target to evaluate against.")
     matrix, targets = matrix[kept], targets[kept]
-    weights = reweighted(weights[kept], targets, prior_shares(model.settings, model.classes))
+    own_weights = scaled(weights[kept])
+    weights = reweighted(own_weights, targets, prior_shares(model.settings, model.classes))
 
     metric = model.settings.cv_metric or ("cost" if len(model.costs) else "brier" if model.classes else "mse")
     scorer = Scorer(len(model.steps), metric, model.costs, targets, weights)
@@ -71,7 +77,7 @@ def evaluate(subtree: "Subtree", matrix: np.ndarray, y: Any, weight: Any, thread
     scores = scorer.scores()
     columns = model.steps.columns["leaves"].tolist(), scores.score.tolist(), scores.standard_error.tolist()
     steps = [StepScore(i, *row, values_at(scores.metrics, i)) for i, row in enumerate(zip(*columns, strict=True))]
-    details = _class_details(subtree, subtree.values(matrix, threads), targets, weights) if model.classes else {}
+    details = _class_details(subtree, subtree.values(matrix, threads), targets, own_weights) if model.classes else {}
     return Evaluation(
         len(matrix), metric, last_of_least(scores.score), steps, steps[subtree.step.step].metrics, **details
     )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from cart_engine.columns import Label
-from cart_engine.conditions import condition, decoded
+from cart_engine.conditions import condition, decoded, presence
 from cart_engine.kernels.layout import BLEND
 from cart_engine.kernels.tracing import contribute, trace
 from cart_engine.nodes import describe_splits
@@ -25,11 +25,12 @@ class Turn:
     """What happened to a row at one fork."""
 
     node: int
-    feature: str  # the fork's own, whichever decided
-    value: Label | None  # of that feature in the row; None for a gap or a level that training never saw
-    by: Literal["split", "surrogate", "fallback", "blend"]
+    feature: str  # the column that routed the row: the surrogate's if one did, and else the node's own
+    value: Label | None  # of that column in the row; None for a missing value or a level that training never saw
+    by: Literal["split", "missing", "surrogate", "fallback", "blend"]
     condition: str | None  # the test that placed the row
     branch: int | None
+    in_place_of: str | None  # the node's own column, where a surrogate routed the row
 
 
 @dataclass(frozen=True)
@@ -81,21 +82,27 @@ def _paths(subtree: "Subtree", matrix: np.ndarray, index: int) -> list[tuple[tup
     tree, limit = model.trees[index], int(subtree.limits[index])
     places = {feature.name: place for place, feature in enumerate(model.features)}
 
+    splits_of = cache(lambda node: describe_splits(tree, node, model.features))
+
     @cache
     def describe(node: int, branch: int, decider: int) -> tuple[int, tuple]:
-        splits = describe_splits(tree, node, model.features)
-        own = places[splits[0].feature]
+        splits = splits_of(node)
+        own = splits[0].feature
         if decider == len(splits):
-            return own, ("blend", None, None) if branch == BLEND else ("fallback", None, branch)
-        test = condition(splits[decider], branch, model.features[places[splits[decider].feature]])
-        return own, ("surrogate" if decider else "split", test, branch)
+            return places[own], ("blend", None, None, None) if branch == BLEND else ("fallback", None, branch, None)
+        place = places[splits[decider].feature]
+        test = condition(splits[decider], branch, model.features[place])
+        return place, ("surrogate", test, branch, own) if decider else ("split", test, branch, None)
 
     paths, room = [], np.empty((limit, 3), np.int64)
     for row in matrix:
         turns, end = [], 0
         for node, branch, decider in room[: trace(model.trees.forest, index, row, limit, room)].tolist():
-            own, how = describe(node, branch, decider)
-            turns.append(Turn(node, model.features[own].name, decoded(row.item(own), model.features[own]), *how))
+            place, how = describe(node, branch, decider)
+            name, value = model.features[place].name, decoded(row.item(place), model.features[place])
+            if value is None and how[0] == "split":
+                how = "missing", presence(name, is_missing=True), branch, None
+            turns.append(Turn(node, name, value, *how))
         if turns:
             last = turns[-1]
             end = last.node if last.branch is None else int(tree.nodes[last.node]["first_child"]) + last.branch

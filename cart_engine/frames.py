@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from cart_engine.casting import as_coded, as_numbers, take  # noqa: F401
 from cart_engine.columns import Coded, Column, Measured
 from cart_engine.errors import InputError
 from cart_engine.levels import in_order

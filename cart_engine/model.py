@@ -1,6 +1,6 @@
 """A trained model: its trees, its pruning sequence, and what it knows of its inputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from os import PathLike
 from typing import Any
@@ -48,7 +48,7 @@ class Model:
 
     def encode(self, X: Any, strict: bool = False) -> np.ndarray:
         """Return a table as the matrix that a subtree's methods take."""
-        return encode(X, self.features, strict)
+        return encode(X, self.features, strict, self.knows_empty_rows)
 
     def member_steps(self, tree: int) -> Steps:
         """Return one tree's own full sequence, with no scores."""
@@ -73,7 +73,7 @@ class Model:
         return cls(*artifact.read_file(path))
 
     def _contents(self) -> dict[str, Any]:
-        return artifact.contents(self.settings, self.features, self.classes, self.trees, self.steps, self.notes)
+        return artifact.contents(*(getattr(self, field.name) for field in fields(self)))
 
     @property
     def n_trees(self) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from cart_engine.columns import Feature, Label
 from cart_engine.conditions import Split, condition
 from cart_engine.errors import InputError
-from cart_engine.kernels.layout import BLEND, Tree
+from cart_engine.kernels.layout import BLEND, UNPLACED, Tree
 from cart_engine.steps import node_risks
 
 if TYPE_CHECKING:
@@ -92,13 +93,14 @@ def describe_splits(tree: Tree, node: int, features: Sequence[Feature]) -> list[
     """Return a fork's own split, then its surrogates."""
     _, _, n_children, first_split, n_splits, *_ = tree.nodes[node].tolist()
     splits: list[Split] = []
-    for index, low_branch, first_level, n_levels, threshold, merit in tree.splits[first_split:][:n_splits].tolist():
+    for record in tree.splits[first_split:][:n_splits].tolist():
+        index, low_branch, missing_branch, _, first_level, n_levels, threshold, merit = record
         feature, agreement = features[index], merit if splits else None
-        if n_levels:
-            branches = _levels_by_branch(tree.levels[first_level:][:n_levels], n_children, feature)
-            splits.append(Split(feature.name, None, None, branches, agreement))
-        else:
-            splits.append(Split(feature.name, threshold, low_branch, None, agreement))
+        branches = _levels_by_branch(tree.levels[first_level:][:n_levels], n_children, feature) if n_levels else None
+        if n_levels or threshold == inf:
+            threshold = low_branch = None
+        learned = None if missing_branch == UNPLACED else missing_branch
+        splits.append(Split(feature.name, threshold, low_branch, branches, agreement, learned))
     return splits
 
 

@@ -13,13 +13,13 @@ from numpy.typing import DTypeLike
 from cart_engine.columns import Feature
 from cart_engine.errors import ArtifactError
 from cart_engine.joining import member
-from cart_engine.kernels.layout import BLEND, LEVEL, MAX_TARGET, NO_CHILD, NODE, SPLIT, Forest, Tree
+from cart_engine.kernels.layout import BLEND, LEVEL, MAX_TARGET, NO_CHILD, NODE, SPLIT, UNPLACED, Forest, Tree
 
 Take = Callable[[str], np.ndarray]  # gives each stored array by name, once
 
 _KEPT = {
     "nodes": (NODE, ("parent", "fallback", "n_splits", "rows", "share", "impurity", "alpha")),
-    "splits": (SPLIT, ("feature", "low_branch", "n_levels", "threshold", "merit")),
+    "splits": (SPLIT, ("feature", "low_branch", "missing_branch", "n_levels", "threshold", "merit", "routed")),
     "levels": (LEVEL, ("level", "branch")),
 }
 
@@ -33,11 +33,11 @@ def pack(forest: Forest) -> dict[str, np.ndarray]:
 
 def _narrowed(column: np.ndarray) -> np.ndarray:
     """Store whole numbers in the narrowest signed type that holds them."""
-    largest = max(-column.min(initial=0), column.max(initial=0))
-    if largest >= 2**31:
+    largest = max(-float(column.min(initial=0)), float(column.max(initial=0)))
+    if not largest < 2**31:
         return column
     narrow = column.astype(np.min_scalar_type(-int(largest) - 1))
-    return narrow if column.dtype.kind == "i" or (narrow == column).all() else column
+    return narrow if column.dtype.kind in "iu" or (narrow == column).all() else column
 
 
 def unpack(take: Take, features: Sequence[Feature], n_values: int, blends: bool) -> Forest:
@@ -67,7 +67,9 @@ def require(holds: Any, what: str) -> None:
 
 def take_checked(take: Take, name: str, dtype: DTypeLike, shape: tuple[int, ...]) -> np.ndarray:
     array = take(name)
-    require(np.can_cast(array.dtype, dtype) and array.shape == shape, name)
+    require(array.shape == shape, name)
+    if not np.can_cast(array.dtype, dtype):
+        require(array.dtype.kind == "i" and (array.astype(dtype) == array).all(), name)
     return array
 
 
@@ -94,20 +96,28 @@ def _link_nodes(tree: Tree, blends: bool) -> np.ndarray:
     require((n_splits > 0).all() and n_splits.sum(dtype=np.int64) == len(tree.splits), "number of splits")
     nodes["first_child"] = NO_CHILD
     nodes["first_child"][forks], nodes["n_children"][forks] = first_children, n_children
-    nodes["first_split"][forks] = np.cumsum(n_splits) - n_splits
+    nodes["first_split"][forks] = np.cumsum(n_splits, dtype=np.int64) - n_splits
     return forks
 
 
 def _link_splits(tree: Tree, forks: np.ndarray, n_levels: np.ndarray) -> None:
     splits, levels = tree.splits, tree.levels
     features, sizes = splits["feature"], splits["n_levels"]
-    require(((features >= 0) & (features < len(n_levels))).all(), "features")
-    require((np.sign(sizes) == np.sign(n_levels[features])).all(), "kinds of split")
+    require((features < len(n_levels)).all(), "features")
+    missing_branches, missing_alone = splits["missing_branch"], splits["threshold"] == np.inf
+    require((np.sign(sizes) == np.sign(n_levels[features]) * ~missing_alone).all(), "kinds of split")
     require(sizes.sum(dtype=np.int64) == len(levels), "number of levels")
-    require(np.isfinite(splits["threshold"]).all() and np.isfinite(splits["merit"]).all(), "thresholds")
+    require((splits["threshold"] > -np.inf).all(), "thresholds")
+    require(np.isfinite(np.delete(splits["merit"], tree.nodes["first_split"][forks])).all(), "agreements")
+    require(not ((splits["routed"] < 0) | (splits["routed"] > 1.01)).any(), "use of surrogates")
     n_branches = np.repeat(tree.nodes["n_children"][forks], tree.nodes["n_splits"][forks])
     require(((splits["low_branch"] >> 1 == 0) & ((sizes > 0) | (n_branches == 2))).all(), "branches")
     require(not splits["low_branch"][tree.nodes["first_split"][forks]].any(), "branches")
+    # Only a two-way split with no surrogates has a branch for missing values.
+    stands_alone = np.repeat(tree.nodes["n_splits"][forks] == 1, tree.nodes["n_splits"][forks]) & (n_branches == 2)
+    learned = (missing_branches >> 1 == 0) & stands_alone & (tree.nodes[0]["fallback"] != BLEND)
+    require(((missing_branches == UNPLACED) | learned).all(), "branches of missing values")
+    require((missing_branches[missing_alone] == 1).all(), "branches of missing values")
     splits["first_level"] = np.cumsum(sizes) - sizes
     owners = np.repeat(np.arange(len(splits)), sizes)
     require(((levels["branch"] >= 0) & (levels["branch"] < n_branches[owners])).all(), "branches of levels")

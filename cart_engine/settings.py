@@ -237,12 +237,12 @@ def _defaults(settings: Settings, features: Sequence[Feature], n_rows: int) -> d
         defaults |= {"criterion": "entropy", "min_samples_leaf": 1 if algorithm == "id3" else 2}
     else:
         defaults |= {"criterion": "gini" if classify else "squared_error", "categorical_split": "subset"}
-        defaults |= {"min_samples_leaf": 3, "max_surrogates": 5, "missing_rule": "surrogates", "level_penalty": 0.0}
+        defaults |= {"min_samples_leaf": 3, "max_surrogates": 5, "missing_rule": "learned", "level_penalty": 2.0}
     if algorithm == "forest":
         many_gaps = fmean(feature.missing_share for feature in features) >= _GAPS_WORTH_SURROGATES
         defaults |= {"n_trees": 100, "sample_fraction": 1.0, "max_surrogates": 3 if many_gaps else 0}
         defaults["min_samples_leaf"] = ceil(n_rows / _ROWS_FOR_EACH_ROW_IN_A_LEAF)
-        defaults["max_features"] = "sqrt" if classify else ceil(len(features) * 2 / 3)
+        defaults["max_features"] = "sqrt" if classify else ceil(len(features) / 2)
 
     holdout = next((name for name in HOLDOUTS if getattr(settings, name)), None)
     if holdout in _CUT_INTO_FOLDS or (holdout is None and algorithm != "forest"):

@@ -1,12 +1,14 @@
 """One step of a model's sequence, ready to answer. It shares the model's tables, so making one costs nothing."""
 
 from dataclasses import dataclass, field
+from math import isnan
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cart_engine.evaluation import Evaluation, evaluate
 from cart_engine.explanation import Explanation, explain
+from cart_engine.importance import importance_shares
 from cart_engine.kernels.decision import decide_all
 from cart_engine.nodes import Node, list_nodes
 from cart_engine.parallel import thread_count
@@ -48,14 +50,18 @@ class Subtree:
 
     def importances(self) -> dict[str, float]:
         """Return each feature's share of the impurity that the subtree's splits remove."""
-        removed = np.zeros(len(self.model.features))
-        for (nodes, _, splits, _), limit in zip(self.model.trees, self.limits, strict=True):
-            forks = np.flatnonzero(nodes["first_child"][:limit] < limit)
-            below = np.bincount(nodes["parent"][1:limit], nodes["impurity"][1:limit], limit)
-            features = splits["feature"][nodes["first_split"][forks]]
-            removed += np.bincount(features, np.maximum(nodes["impurity"][forks] - below[forks], 0), len(removed))
-        shares = removed / (removed.sum() or 1.0)
-        return {feature.name: share for feature, share in zip(self.model.features, shares.tolist(), strict=True)}
+        return self._by_feature(importance_shares(self.model.trees, self.limits)[0])
+
+    def surrogate_use(self) -> dict[str, float | None]:
+        """Return the share of that impurity for which each feature routed the training rows in another's place.
+
+        It is None for a feature that is a surrogate in a model of artifact format 1, which did not record its use.
+        """
+        return self._by_feature(importance_shares(self.model.trees, self.limits)[1])
+
+    def _by_feature(self, numbers: np.ndarray) -> dict[str, Any]:
+        pairs = zip(self.model.features, numbers.tolist(), strict=True)
+        return {feature.name: None if isnan(number) else number for feature, number in pairs}
 
     def explain(self, matrix: np.ndarray, tree: int | None = None) -> list[Explanation]:
         """Say why each row gets its answer. A forest gives a path only for the member `tree`."""

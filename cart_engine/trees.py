@@ -28,8 +28,11 @@ def read_only(matrix: np.ndarray, dtype: type = np.float64) -> np.ndarray:
 class Trees(Sequence[Tree]):
     """One tree or many. `limits`, one a tree, say how much of each is left at a step."""
 
-    def __init__(self, forest: Forest, features: Sequence[Feature]) -> None:
-        self.forest = forest
+    def __init__(self, forest: Forest, features: Sequence[Feature], keeps_empty_rows: bool = False) -> None:
+        """With `keeps_empty_rows`, a row that has no value at all gets the roots' answer."""
+        self.forest, self.keeps_empty_rows = forest, keeps_empty_rows
+        if keeps_empty_rows:
+            forest.tables.nodes["keeps_empty_rows"][forest.starts[:-1, 0]] = True
         self.n_features = len(features)
         self.n_values = forest.tables.values.shape[1]
         self.blends = bool(forest.tables.nodes[0]["fallback"] == BLEND)

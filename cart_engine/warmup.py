@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from cart_engine.kernels.compiler import CACHE_FOLDER
+from cart_engine.kernels.compiler import CAN_CACHE, COMPLETE_MARK
 from cart_engine.learn.training import fit
-
-_MARK = CACHE_FOLDER / "complete"
 
 
 def kernels_are_cached() -> bool:
-    return _MARK.exists()
+    return COMPLETE_MARK.exists()
 
 
 def warm_up() -> None:
@@ -21,5 +19,5 @@ def warm_up() -> None:
     forest.subtree().explain(forest.encode(X), tree=0)
     forest.subtree().values(forest.encode(X).astype(np.float32))
     assert forest.fingerprint
-    if CACHE_FOLDER.exists() and not kernels_are_cached():
-        _MARK.touch()
+    if CAN_CACHE and not kernels_are_cached():
+        COMPLETE_MARK.touch()

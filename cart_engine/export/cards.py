@@ -13,7 +13,7 @@ from cart_engine.nodes import Node
 from cart_engine.subtree import Subtree
 
 MAX_NODES = 20_000
-DEFAULT_BRANCH = "default branch, for gaps that no surrogate places"
+DEFAULT_BRANCH = "default branch, for rows that no test places"
 _WHAT = "A drawing"
 _LONGEST_NAME, _LONGEST_LINE, _LEVEL_LINES = 28, 22, 2  # in letters, letters and lines
 _BARS = 30  # classes in one node's bar
@@ -115,23 +115,27 @@ class Deck:
             return (), "", False
         branch, feature = self._branches[node.id], self._features[parent.split.feature]
         in_full = condition(parent.split, branch, feature)
-        return _short_test(parent.split, branch, feature), in_full, branch == parent.fallback
+        places_all = parent.split.missing_branch is not None and parent.split.branches is None
+        return _short_test(parent.split, branch, feature), in_full, branch == parent.fallback and not places_all
 
 
 def _short_test(split: Split, branch: int, feature: Feature) -> tuple[str, ...]:
+    if split.asks_if_missing:
+        return ("missing" if branch == split.missing_branch else "present",)
+    or_missing = ("or missing",) * (branch == split.missing_branch)
     if split.threshold is None:
-        return _level_lines((split.branches or ())[branch])
+        return (*_level_lines((split.branches or ())[branch], _LEVEL_LINES - len(or_missing)), *or_missing)
     operator, bound = comparison(split.threshold, branch == split.low_branch, feature, brief=True)
-    return (f"{_OPERATORS.get(operator, operator)} {bound.replace('T', ' ')}",)
+    return (f"{_OPERATORS.get(operator, operator)} {bound.replace('T', ' ')}", *or_missing)
 
 
-def _level_lines(levels: tuple[Label, ...]) -> tuple[str, ...]:
+def _level_lines(levels: tuple[Label, ...], most: int) -> tuple[str, ...]:
     lines: list[str] = []
     for place, level in enumerate(levels):
         text = _clipped(shown(level), _LONGEST_LINE)
         if lines and len(lines[-1]) + len(text) + 2 <= _LONGEST_LINE:
             lines[-1] += f", {text}"
-        elif len(lines) < _LEVEL_LINES:
+        elif len(lines) < most:
             lines = [*(f"{line}," for line in lines), text]
         else:
             lines[-1] += f" +{len(levels) - place:,} more"

@@ -44,7 +44,7 @@ def to_onnx(subtree: Subtree, tree: int | None = None) -> bytes:
 
     names = {feature.name for feature in model.features}
     graph = Graph.avoiding(names)
-    values = _mean(graph, automaton, _descend(graph, automaton, [_encoded(graph, each) for each in model.features]))
+    values = _mean(graph, automaton, _descend(graph, automaton, model.features, model.trees.keeps_empty_rows))
     inputs: list[Port] = [
         (each.name, object if each.type == "categorical" else float, ["rows"]) for each in model.features
     ]
@@ -81,11 +81,14 @@ def _encoded(graph: "Graph", feature: Feature) -> str:
     return graph.cast(graph.look_up(feature.name, codes or {"": 0}, 0), float)
 
 
-def _descend(graph: "Graph", automaton: Automaton, columns: list[str]) -> str:
+def _descend(graph: "Graph", automaton: Automaton, features: Sequence[Feature], keeps_empty_rows: bool) -> str:
     """Return the state where each row stops in each tree: (trees, rows)."""
+    columns = [_encoded(graph, feature) for feature in features]
     matrix = graph.op("Concat", *(graph.op("Unsqueeze", column, [0]) for column in columns), axis=0)
     shape = graph.op("Concat", [len(automaton.roots)], graph.op("Shape", columns[0]), axis=0)
     start = graph.op("Expand", np.array(automaton.roots)[:, None], shape)
+    if keeps_empty_rows:
+        start = graph.op("Where", _is_empty(graph, matrix, features), np.array(automaton.root_leaves)[:, None], start)
 
     body = graph.inner()
     state = body.fresh()
@@ -110,6 +113,13 @@ def _descend(graph: "Graph", automaton: Automaton, columns: list[str]) -> str:
         [(body.op("Greater", n_moved, 0), bool, []), (moved, np.int64, None)],
     )
     return graph.op("Loop", "", True, start, body=loop)
+
+
+def _is_empty(graph: "Graph", matrix: str, features: Sequence[Feature]) -> str:
+    """Return whether each row has no value at all: (1, rows)."""
+    missing_codes = np.array([[0.0 if feature.type == "categorical" else np.nan] for feature in features])
+    is_missing = graph.op("Or", graph.op("IsNaN", matrix), graph.op("Equal", matrix, missing_codes))
+    return graph.op("Equal", graph.op("ReduceSum", graph.cast(is_missing, np.int64), [0]), len(features))
 
 
 def _mean(graph: "Graph", automaton: Automaton, states: str) -> str:

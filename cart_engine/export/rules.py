@@ -1,11 +1,11 @@
 """If-then rules: one for each leaf, with the conditions on its path merged by feature."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from textwrap import fill
 
 from cart_engine.columns import Feature, Label
-from cart_engine.conditions import Split, among, condition, shown, within
+from cart_engine.conditions import Split, among, condition, or_missing, presence, shown, within
 from cart_engine.export.scope import check_size, count_leaves, one_tree
 from cart_engine.export.wording import caption, counted, percent
 from cart_engine.nodes import Node
@@ -18,13 +18,18 @@ _WHAT = "A list of rules"
 
 @dataclass(frozen=True)
 class Condition:
-    """All that a path asks of one feature: `above < x <= up_to` (a date in seconds since 1970), or one of `levels`."""
+    """All that a path asks of one feature: `above < x <= up_to` (a date in seconds since 1970), or one of `levels`.
+
+    With `missing`, a missing value meets it too; with `present` false, nothing else does.
+    """
 
     feature: str
     text: str
     above: float | None = None
     up_to: float | None = None
     levels: tuple[Label, ...] | None = None
+    missing: bool = False
+    present: bool = True
 
 
 @dataclass(frozen=True)
@@ -46,10 +51,13 @@ def list_rules(subtree: Subtree, tree: int | None = None) -> list[Rule]:
 
 def gap_policy(subtree: Subtree) -> str:
     """Say what becomes of a row that meets no rule."""
-    start = "A row with a gap, or with a level that a fork does not list, may meet no rule. At such a fork it "
+    start = "A row with a missing value, or with a level that a node does not list, may meet no rule. At that node it "
     if subtree.model.trees.blends:
         return start + "goes down every branch, and their answers are averaged by their shares of the training weight."
-    return start + "follows the first surrogate split that can place it, and failing that the fork's default branch."
+    return (
+        f"{start}follows the first surrogate split that can place it, and failing that the node's default branch. "
+        "A level that training never saw counts as missing."
+    )
 
 
 def to_rules(subtree: Subtree, tree: int | None = None) -> str:
@@ -83,17 +91,32 @@ def _rules(nodes: Sequence[Node], features: Mapping[str, Feature]) -> Iterator[R
 
 
 def _narrowed(before: Condition | None, split: Split, branch: int, feature: Feature) -> Condition:
-    """A fork splits only the values that reach it, so its levels or its bound replace the earlier ones."""
+    """A node splits only the values that reach it, so its levels or its bound replace the earlier ones."""
+    name = feature.name
+    before = before or Condition(name, "", missing=True)
+    now = replace(before, missing=before.missing and branch == split.missing_branch)
     if split.branches is not None:
-        return Condition(feature.name, among(feature.name, split.branches[branch]), levels=split.branches[branch])
-    above, up_to = (before.above, before.up_to) if before else (None, None)
-    above, up_to = (above, split.threshold) if branch == split.low_branch else (split.threshold, up_to)
-    return Condition(feature.name, within(feature, above, up_to), above, up_to)
+        now = replace(now, levels=split.branches[branch])
+    elif split.threshold is not None:
+        now = replace(now, up_to=split.threshold) if branch == split.low_branch else replace(now, above=split.threshold)
+    elif branch == split.missing_branch:
+        # Unless the tests above have a branch for it, a missing value comes here by their surrogates or default alone.
+        text = presence(name, is_missing=True) + ("" if now.missing else f", but was routed as {before.text}")
+        return Condition(name, text, missing=now.missing, present=False)
+    if now.levels is not None:
+        text = among(name, now.levels)
+    elif now.above is not None or now.up_to is not None:
+        text = within(feature, now.above, now.up_to)
+    else:
+        text = presence(name, is_missing=False)
+    return replace(now, text=or_missing(text, name) if now.missing else text)
 
 
 def _lines(subtree: Subtree, tree: int) -> Iterator[str]:
     nodes, features = _nodes(subtree, tree), _features(subtree)
     yield caption(subtree, tree, nodes[0].leaves)
+    if subtree.model.trees.keeps_empty_rows and len(nodes) > 1:
+        yield f"\nBefore any rule: a row with no value at all gets the root's answer, {shown(nodes[0].prediction)}"
     for rule in _rules(nodes, features):
         yield f"\nNode {rule.node}: {counted(rule.rows, 'training row', 'training rows')} ({percent(rule.share)})"
         for place, text in enumerate([each.text for each in rule.conditions] or ["any row"]):
@@ -103,7 +126,7 @@ def _lines(subtree: Subtree, tree: int) -> Iterator[str]:
             shares = zip(subtree.model.classes, rule.probabilities, strict=True)
             yield "       " + ", ".join(f"{shown(label)} {percent(share)}" for label, share in shares if share)
     if len(nodes) > 1:
-        yield "\nGaps and unseen levels\n"
+        yield "\nMissing values and unseen levels\n"
         yield fill(f"{gap_policy(subtree)} Start at node 0, and at each fork take the first line that holds.", 100)
         yield from _routing(nodes, features)
 
@@ -119,6 +142,8 @@ def _routing(nodes: Sequence[Node], features: Mapping[str, Feature]) -> Iterator
             for branch, child in enumerate(node.children):
                 if split.branches is None or split.branches[branch]:
                     yield f"  to node {child} if {condition(split, branch, features[split.feature])}{note}"
+        if node.split.missing_branch is not None and node.split.branches is None:
+            continue
         if node.fallback is None:
             parts = (f"node {child} ({percent(shares[child] / node.share)})" for child in node.children)
             yield f"  to all of {', '.join(parts)} otherwise"

@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from cart_engine.columns import Label
+from cart_engine.columns import Feature, Label
 from cart_engine.conditions import Split
 from cart_engine.errors import InputError
 from cart_engine.export.scope import answering_trees, check_size
@@ -33,7 +33,25 @@ _WHAT = "An SQL expression"
 def to_sql(subtree: Subtree, tree: int | None = None) -> str:
     """Write the prediction as an expression over the feature columns, for SQLite and PostgreSQL."""
     expression = _expression(subtree, tree)
+    if subtree.model.trees.keeps_empty_rows and subtree.step.depth:
+        expression = f"COALESCE({_answer_if_empty(subtree, tree)},\n{expression})"
     return (_JIT_ADVICE if len(expression) > _SLOW_TO_COMPILE else "") + expression + "\n"
+
+
+def _answer_if_empty(subtree: Subtree, tree: int | None) -> str:
+    """Write the root's answer for a row with no value at all, and NULL for any other."""
+    features = subtree.model.features
+    if tree is None:
+        answer = subtree.answers(subtree.values(np.full((1, len(features)), np.nan)))[0]
+    else:
+        answer = subtree.nodes(tree, max_depth=0)[0].prediction
+    usable = [feature for feature in features if feature.levels or feature.type != "categorical"]
+    cases = "".join(f"\n  WHEN {_is_present(SqlColumn(feature), feature)} THEN NULL" for feature in usable)
+    return f"CASE{cases}\n  ELSE {literal(answer) if subtree.model.classes else double(answer)}\nEND"
+
+
+def _is_present(column: SqlColumn, feature: Feature) -> str:
+    return column.among(feature.levels) if feature.levels else column.is_present
 
 
 def _expression(subtree: Subtree, tree: int | None) -> str:
@@ -82,6 +100,7 @@ class _Writer:
     def __init__(self, subtree: Subtree) -> None:
         features = {feature.name: feature for feature in subtree.model.features}
         self._column = cache(lambda name: SqlColumn(features[name]))
+        self._is_present = cache(lambda name: _is_present(self._column(name), features[name]))
         self._size = 0
 
     def mean(self, trees: Sequence[list[Node]], answer: Callable[[Node], Label], max_nesting: int) -> str:
@@ -124,11 +143,15 @@ class _Writer:
     def _takes(self, fork: Node, branch: int) -> str:
         """Write the test that a row takes `branch`: by the split, else a surrogate, else the fallback."""
         assert fork.split is not None
-        if fork.split.branches is not None and not fork.surrogates and branch != fork.fallback:
-            return self._column(fork.split.feature).among(fork.split.branches[branch])
-        tests = (test for split in (fork.split, *fork.surrogates) for test in self._tests(split))
+        split = fork.split
+        if split.branches is not None and not fork.surrogates and branch not in (fork.fallback, split.missing_branch):
+            return self._column(split.feature).among(split.branches[branch])
+        tests, otherwise = [test for each in (split, *fork.surrogates) for test in self._tests(each)], fork.fallback
+        if split.missing_branch not in (None, otherwise):
+            tests.append((self._is_present(split.feature), fork.fallback or 0))
+            otherwise = split.missing_branch
         cases = " ".join(f"WHEN {test} THEN {to}" for test, to in tests)
-        return f"CASE {cases} ELSE {fork.fallback} END = {branch}"
+        return f"CASE {cases} ELSE {otherwise} END = {branch}"
 
     def _tests(self, split: Split) -> list[tuple[str, int]]:
         """Return tests to try in order, each with its branch."""

@@ -4,11 +4,13 @@ import hashlib
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite.binding import get_host_cpu_name
+from numba.core.caching import UserProvidedCacheLocator
 
 from cart_engine.kernels.compact import Compact
 
@@ -22,11 +24,29 @@ def _cache_folder() -> Path:
     # The rest is what else Numba compiles anew for, so that a folder is either complete or empty.
     setting = here, sys.version, numba.__version__, get_host_cpu_name(), os.environ.get("NUMBA_BOUNDSCHECK")
     build = hashlib.sha256(sources + repr(setting).encode()).hexdigest()[:16]
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111, which raises
     return Path(os.environ.get("CART_KERNEL_CACHE") or user_cache / "cart-service") / build
 
 
+def _is_writable(folder: Path) -> bool:
+    with suppress(OSError):
+        if folder.parts[0] != "~":  # as it stays for a user who has no home
+            folder.mkdir(parents=True, exist_ok=True)
+    return os.access(folder, os.W_OK)
+
+
+class Locator(UserProvidedCacheLocator):
+    """Numba's own locator refuses a folder that it cannot write to, even if all the code is there to be read."""
+
+    def ensure_cache_path(self) -> None:
+        if CAN_CACHE:
+            super().ensure_cache_path()
+
+
 CACHE_FOLDER = _cache_folder()
+COMPLETE_MARK = CACHE_FOLDER / "complete"
+CAN_CACHE = _is_writable(CACHE_FOLDER)
+_USES_CACHE = CAN_CACHE or os.access(COMPLETE_MARK, os.R_OK)  # with neither, each process compiles for itself
 KERNELS: list[Any] = []
 
 # With Numba's runtime off, an array view costs no atomic reference count.
@@ -37,11 +57,13 @@ _INNER_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 def kernel(function: Function) -> Function:
     """Compile an entry point that Python calls."""
     # The folder is read as a function is decorated, so the host program's own Numba code keeps its cache.
-    host_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)  # type: ignore[attr-defined]
+    config, ours = vars(numba.config), {"CACHE_DIR": str(CACHE_FOLDER), "CACHE_LOCATOR_CLASSES": f"{__name__}.Locator"}
+    hosts = {name: config[name] for name in ours}
+    config.update(ours)
     try:
-        KERNELS.append(numba.njit(function, cache=True, pipeline_class=Compact, **_OPTIONS))
+        KERNELS.append(numba.njit(function, cache=_USES_CACHE, pipeline_class=Compact, **_OPTIONS))
     finally:
-        numba.config.CACHE_DIR = host_folder  # type: ignore[attr-defined]
+        config.update(hosts)
     return KERNELS[-1]
 
 

@@ -68,7 +68,7 @@ def _walk(slope: Slope, tree: Tree, matrix: np.ndarray, at: np.ndarray, wave: np
     n = 0
     for i in range(len(wave)):
         node, row, branch = np.uint64(wave[i].node), wave[i].row, 0
-        while branch != BLEND:
+        while branch >= 0:
             child = _child(slope, node, row)
             if all_the_way and child < slope.limit:
                 node = child
@@ -76,10 +76,10 @@ def _walk(slope: Slope, tree: Tree, matrix: np.ndarray, at: np.ndarray, wave: np
             if not _is_stuck(slope, node, row):
                 break
             branch, _ = route(tree.nodes[node], tree.splits, tree.levels, matrix[row])
-            node = node if branch == BLEND else np.uint64(slope.nodes[node].first_child + branch)
+            node = node if branch < 0 else np.uint64(slope.nodes[node].first_child + branch)
         at[row] = node
         wave[n].node, wave[n].row = node, row
-        n += (branch != BLEND) & (slope.nodes[node].first_child < slope.limit)
+        n += (branch >= 0) & (slope.nodes[node].first_child < slope.limit)
     return n
 
 
@@ -119,7 +119,7 @@ def _descend(
     forest: Forest, hot: Hot, index: int, matrix: np.ndarray, cells: np.ndarray, limit: int, at: np.ndarray,
     wave: np.ndarray,
 ) -> None:  # fmt: skip
-    """Move each row from the root to its leaf, or to the first fork that blends it, and note that node in `at`."""
+    """Move each row from the root to its leaf, or to the first fork that blends or keeps it. Note where in `at`."""
     tree, nodes, width = member(forest, index), hot.nodes[forest.starts[index, 0] :], np.uint64(matrix.shape[1])
     cold = index == 0 and matrix.strides[0] <= _WIDEST_ROW_FETCHED
     slope = Slope(nodes, hot.branches, len(tree.levels) > 0, np.uint64(limit), cells, width)

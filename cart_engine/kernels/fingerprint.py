@@ -3,7 +3,7 @@
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, kernel
-from cart_engine.kernels.layout import Forest
+from cart_engine.kernels.layout import UNPLACED, Forest
 from cart_engine.kernels.random import word
 from cart_engine.kernels.tables import member
 
@@ -24,8 +24,11 @@ def condense(forest: Forest, column_scales: np.ndarray, value_scale: float, keys
                 key = word(word(key, np.int64(split.feature)), np.int64(split.low_branch))
                 for entry in tree.levels[split.first_level : split.first_level + split.n_levels]:
                     key = word(word(key, np.int64(entry.level)), np.int64(entry.branch))
-                sums[0] += _weight(key, np.int64(0)) * (split.threshold / column_scales[split.feature])
-            key = word(key, np.int64(node.fallback))
+                if split.missing_branch != UNPLACED:
+                    key = word(key, np.int64(split.missing_branch))
+                if split.threshold < np.inf:
+                    sums[0] += _weight(key, np.int64(0)) * (split.threshold / column_scales[split.feature])
+            key = word(key, np.int64(node.fallback) + (np.int64(node.keeps_empty_rows) << 32))
             for channel in range(tree.values.shape[1]):
                 sums[1] += _weight(key, channel) * (tree.values[i, channel] / value_scale)
             sums[2] += _weight(key, np.int64(0)) * node.share

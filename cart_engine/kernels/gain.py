@@ -16,6 +16,8 @@ class Contest(NamedTuple):
     min_leaf: float
     tolerance: float
     most: float  # that any split could gain
+    per_row: float  # the unit of luck
+    missing_luck: float  # what the rows that lack a column must gain to move as a block
 
 
 class Score(NamedTuple):

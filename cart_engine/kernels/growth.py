@@ -12,8 +12,10 @@ import numpy as np
 from cart_engine.kernels.compiler import inline, kernel
 from cart_engine.kernels.extracts import data_for, extract_if_it_pays
 from cart_engine.kernels.gain import Contest, outweighs
-from cart_engine.kernels.layout import BLEND, EQUAL_GAIN, MULTIWAY, Data, Rules, Scratch, Tree
+from cart_engine.kernels.layout import BLEND, EQUAL_GAIN, MULTIWAY, UNPLACED, Data, Rules, Scratch, Tree
+from cart_engine.kernels.luck import impurity_per_row
 from cart_engine.kernels.machine import pick
+from cart_engine.kernels.missing import best_missing_branch, for_column, move_block, set_missing_penalties
 from cart_engine.kernels.ordering import threshold_between
 from cart_engine.kernels.partition import deal, halve, heaviest, place_by_split, place_gaps
 from cart_engine.kernels.search import Choice, choose_split
@@ -99,15 +101,19 @@ def _settle(
         return _keep_as_leaf(node, progress)
 
     data = extract_if_it_pays(task, rows, data, rules, scratch.extracts)
-    contest = Contest(rules.criterion, rules.min_leaf, EQUAL_GAIN * impurity, impurity)
+    per_row = impurity_per_row(rows, totals, impurity) if rules.learns_missing or rules.level_penalty else 0.0
+    contest = Contest(rules.criterion, rules.min_leaf, EQUAL_GAIN * impurity, impurity, per_row, np.inf)
+    if rules.learns_missing and depth == 0:
+        set_missing_penalties(data, rows, totals, contest, rules, scratch)
     choice = choose_split(data, rules, scratch, progress, start, sample[depth & 1, start:], len(rows), totals, contest)
-    to_share = unit / progress.total_weight
-    if choice.feature < 0 or (choice.score.gain + contest.tolerance) * to_share < rules.min_gain:
+    gain, to_share = choice.score.gain + choice.luck, unit / progress.total_weight
+    if choice.feature < 0 or (gain + contest.tolerance) * to_share < rules.min_gain:
         return _keep_as_leaf(node, progress)
     n_branches = choice.n_levels if rules.categorical_split == MULTIWAY and choice.n_levels else 2
     column, ranks, out = data.columns[choice.feature], data.ranks[choice.feature], sample[~depth & 1, start:]
-    with_surrogates, n_gaps = _needs_surrogates(column, choice, rules), 0
-    halved = n_branches == 2 and not (column.has_gaps or with_surrogates)
+    missing_alone, n_gaps = choice.low_rank == column.n_ranks, 0
+    with_surrogates = not missing_alone and _needs_surrogates(column, choice, rules)
+    halved = n_branches == 2 and (missing_alone or not (column.has_gaps or with_surrogates))
     if halved:
         halve(rows, ranks, choice, out, scratch)
     else:
@@ -115,13 +121,26 @@ def _settle(
         if rules.c45 and task.end + n_gaps * (n_branches - 1) > len(scratch.branches):
             return False
 
-    _write_fork(data, tree, node, choice, n_branches, choice.score.gain * to_share, progress, scratch)
+    # With huge targets and tiny weights, `to_share` can overflow though the gain's share does not.
+    merit = gain * to_share if np.isfinite(gain * to_share) else min(gain / impurity, 1.0) * node.impurity
+    _write_fork(data, tree, node, choice, n_branches, merit, progress, scratch)
+    split, own_levels_end = tree.splits[node.first_split], progress.levels
     node.fallback = BLEND if rules.c45 else _BY_SHARE if halved else heaviest(scratch.branch_weights[:n_branches])
+    if missing_alone:
+        split.missing_branch, node.fallback = 1, 0
     if with_surrogates:
         progress.levels = add_surrogates(data, rules, tree, node, rows, start, out, progress.levels, scratch)
-    progress.splits += node.n_splits
     if n_gaps:
-        place_gaps(rows, data, tree, node, scratch)
+        place_gaps(rows, data, tree, node, rules, node.share * progress.total_weight, scratch)
+    if n_gaps and rules.learns_missing:
+        # A block that won the search has shown its evidence already.
+        margin = 0.0 if choice.moves_block else for_column(contest, choice.feature, scratch).missing_luck
+        branch = best_missing_branch(rows, ranks, len(totals.sums), contest, margin, scratch)
+        if branch != UNPLACED:
+            move_block(rows, ranks, split, branch, scratch)
+            node.n_splits, progress.levels = 1, own_levels_end
+            node.fallback = node.fallback if choice.n_levels else branch
+    progress.splits += node.n_splits
     if not halved:
         deal(rows, n_branches, out, scratch)
 

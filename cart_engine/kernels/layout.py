@@ -21,6 +21,7 @@ GAP = 2**32 - 1  # the rank of a missing value
 NO_CHILD = 2**31 - 1  # a leaf's first child: past every limit
 UNPLACED = -1  # the branch of a row that a split cannot place
 BLEND = -1  # the fallback of a fork that sends such a row down every branch
+STAY = -2  # the branch of a row with no values, which gets the root's answer
 
 GINI, ENTROPY, ERROR = range(3)  # squared error is Gini on one channel
 SUBSET, ONE_VS_REST, MULTIWAY = range(3)
@@ -40,7 +41,8 @@ NODE = _record(
     first_child="i4",
     n_children="i4",
     first_split="i4",
-    n_splits="i4",
+    n_splits="u2",
+    keeps_empty_rows="?",  # true only for a root
     fallback="i4",  # the branch of a row that no split places
     rows="f8",
     share="f8",  # of the tree's total weight
@@ -48,11 +50,13 @@ NODE = _record(
     alpha="f8",  # the node is cut off from this alpha on
 )
 SPLIT = _record(
-    feature="i4",
-    low_branch="i4",  # taken where x <= threshold
+    feature="u2",
+    low_branch="i1",  # taken where x <= threshold
+    missing_branch="i1",  # learned for the rows that lack the column, or UNPLACED
+    routed="f4",  # of a surrogate: the share of the node's training weight that it placed
     first_level="i4",
     n_levels="i4",  # 0 for a numeric split
-    threshold="f8",
+    threshold="f8",  # infinite where the split asks only whether the value is missing
     merit="f8",  # the gain of a fork's own split; a surrogate's agreement with it
 )
 LEVEL = _record(level="i4", branch="i4")  # ascending within a split
@@ -121,6 +125,8 @@ class Rules(NamedTuple):
     min_gain: float
     max_features: int  # 0 looks at every column, in order
     max_surrogates: int
+    level_penalty: float
+    learns_missing: bool  # missing values may carry risk of their own
     only_scored: bool  # the tree will meet no rows but the table's own
     target_scale: float
     stakes: np.ndarray  # by class: what its weight is multiplied by when splits are compared; a regression has one
@@ -150,6 +156,7 @@ class Scratch(NamedTuple):
     channels: np.ndarray  # by class
     labels: np.ndarray  # by channel
     sums: np.ndarray  # (5, classes): the node's, those of the rows that have the column, one side's, two directions
+    group_totals: np.ndarray  # (2, 4): rows and weight
     bounds: np.ndarray  # by bucket of ranks
     opened: np.ndarray
     level_starts: np.ndarray
@@ -158,6 +165,8 @@ class Scratch(NamedTuple):
     level_branches: np.ndarray  # by level: the branch in the best categorical split so far
     branch_weights: np.ndarray
     branch_ends: np.ndarray
+    missing_penalties: np.ndarray  # by column
+    routed: np.ndarray  # by split of the node, and one more for its fallback
     column_order: np.ndarray
     column_gains: np.ndarray  # (2, columns): C4.5's gains and gain ratios
     constant_from: np.ndarray  # by column: it is constant in every node that starts here or later

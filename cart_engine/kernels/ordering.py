@@ -26,15 +26,17 @@ def order_column(
 ) -> int:  # fmt: skip
     """List keys in rank order for those of the first `n_rows` items that have the column, and return how many.
 
-    There are none if the column is constant. `node` holds the totals of all those items, and the items after them are
-    free for sums. In a Gini contest, stretches of numbers where no cut can gain `to_beat` may come added up.
+    There are none if the column is constant, unless its missing values may be split off. `node` holds the totals of all
+    those items, and the items after them are free for sums. In a Gini contest, stretches of numbers where no cut can
+    gain `to_beat` may come added up.
     """
     column, ranks, n_channels, keys = data.columns[feature], data.ranks[feature], len(node.sums), scratch.keys
     lumped, counted = column.usual_rank != GAP and n_channels == 1, contest.min_leaf > 0
+    keep_constant = column.has_gaps and contest.missing_luck < np.inf
     # Most of a lumped column falls in one cell, which is quick only in banks.
     if (column.n_ranks * ROWS_FOR_BANKS if lumped else column.n_ranks * n_channels) <= min(n_rows, MAX_CELLS):
         n = tally_column(ranks, column.n_ranks, items, n_rows, n_channels, counted, keys)
-        return n if n and (keys[0] ^ keys[n - 1]) >> 32 else 0
+        return n if n and (keep_constant or (keys[0] ^ keys[n - 1]) >> 32 != 0) else 0
 
     if lumped or column.has_gaps:
         n = _list_rows_but(column.usual_rank if lumped else GAP, ranks, items, n_rows, keys)
@@ -53,7 +55,7 @@ def order_column(
             keys[i] = key = np.int64(ranks[items[i].slot]) << 32 | i
             first, last = min(first, key), max(last, key)
     low, high = first >> 32, last >> 32
-    if low == high:
+    if low == high and not (keep_constant and n < n_rows):
         return 0
     if (high - low + 1) * n_channels <= min(_CELLS_A_ROW * n, MAX_CELLS):
         return tally_keys(keys, n, low, high, items, n_rows + 1, n_channels, counted)
@@ -87,6 +89,8 @@ def _lump_the_rest(keys: np.ndarray, items: np.ndarray, node: Totals, lump: Any)
 
 @inline
 def threshold_between(data: Data, feature: int, low_rank: int, high_rank: int) -> float:
+    if low_rank == data.columns[feature].n_ranks:  # every value is on the low side
+        return np.inf
     first = data.columns[feature].first_value
     low, high = data.values[first + low_rank], data.values[first + high_rank]
     middle = low / 2 + high / 2

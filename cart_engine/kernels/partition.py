@@ -67,14 +67,23 @@ def heaviest(weights: np.ndarray) -> int:
 
 
 @inline
-def place_gaps(rows: np.ndarray, data: Data, tree: Tree, fork: Any, scratch: Scratch) -> None:
+def place_gaps(
+    rows: np.ndarray, data: Data, tree: Tree, fork: Any, rules: Rules, weight: float, scratch: Scratch
+) -> None:
+    """Route the rows that the split left unplaced, and note each surrogate's share of the node's `weight`."""
+    routed = scratch.routed
+    for i in range(fork.n_splits):
+        routed[i] = 0.0
     for i in range(len(rows)):
         if scratch.branches[i] == UNPLACED:
-            branch, _ = route(fork, tree.splits, tree.levels, data.matrix[row_of(rows[i], data)])
+            branch, decider = route(fork, tree.splits, tree.levels, data.matrix[row_of(rows[i], data)])
+            routed[decider] += plain_weight(rows[i], rules)
             scratch.branches[i] = branch
             first, last = (0, fork.n_children - 1) if branch == BLEND else (branch, branch)
             for taker in range(first, last + 1):
                 scratch.branch_ends[taker] += 1
+    for i in range(1, fork.n_splits):
+        tree.splits[fork.first_split + i].routed = routed[i] / weight
 
 
 @inline

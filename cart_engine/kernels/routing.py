@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
-from cart_engine.kernels.layout import BLEND, UNPLACED, Tree
+from cart_engine.kernels.layout import BLEND, STAY, UNPLACED, Tree
 
 
 @inline
 def _branch_of(split: Any, levels: np.ndarray, value: float) -> int:
     if np.isnan(value):
-        return UNPLACED
+        return split.missing_branch
     if split.n_levels == 0:
         return split.low_branch ^ (value > split.threshold)
     low, high = split.first_level, split.first_level + split.n_levels - 1
@@ -24,15 +24,26 @@ def _branch_of(split: Any, levels: np.ndarray, value: float) -> int:
     return levels[low].branch if levels[low].level == value else UNPLACED
 
 
+@inline
+def _is_empty(row: np.ndarray) -> bool:
+    for value in row:  # noqa: SIM110, as Numba has no generator expressions
+        if not np.isnan(value):
+            return False
+    return True
+
+
 @routine
 def route(fork: Any, splits: np.ndarray, levels: np.ndarray, row: np.ndarray) -> tuple[int, int]:
-    """Return the row's branch (or BLEND), and which of the fork's splits decided: `n_splits` for the fallback."""
-    for i in range(fork.n_splits):
+    """Return the row's branch (or BLEND or STAY), and which of the fork's splits decided: `n_splits` for none."""
+    n_splits: int = np.int64(fork.n_splits)
+    if fork.keeps_empty_rows and _is_empty(row):
+        return STAY, n_splits
+    for i in range(n_splits):
         split = splits[fork.first_split + i]
         branch = _branch_of(split, levels, row[split.feature])
         if branch != UNPLACED:
             return branch, i
-    return fork.fallback, fork.n_splits
+    return fork.fallback, n_splits
 
 
 @routine
@@ -42,10 +53,10 @@ def reach(tree: Tree, row: np.ndarray, start: int, limit: int, nodes: np.ndarray
     done, n = 0, 1
     while done < n:
         fork = tree.nodes[nodes[done]]
-        if fork.first_child >= limit:
+        branch = route(fork, tree.splits, tree.levels, row)[0] if fork.first_child < limit else STAY
+        if branch == STAY:
             done += 1
             continue
-        branch, _ = route(fork, tree.splits, tree.levels, row)
         if branch == BLEND:
             for child in range(fork.first_child + 1, fork.first_child + fork.n_children):
                 nodes[n], shares[n] = child, shares[done] * (tree.nodes[child].share / fork.share)

@@ -10,6 +10,7 @@ from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.gain import Contest, fits
 from cart_engine.kernels.histogram import add_to_cell, tally_buckets
 from cart_engine.kernels.layout import Totals
+from cart_engine.kernels.missing import LEAST_SHARE
 
 LEAST_ROWS_A_CHANNEL = 64
 MAX_BUCKETS = 1024
@@ -85,6 +86,10 @@ def _bound_buckets(cells: np.ndarray, node: Totals, contest: Contest, bounds: np
         means[channel] /= all_weight
     whole = Totals(all_rows, all_weight, node.sums)
     node_mean = node.sums[0] / node.weight  # not the same where the column has gaps
+    if _missing_rows_may_matter(means, all_weight, node, contest):
+        for bucket in range(len(bounds)):
+            bounds[bucket] = np.inf
+        return 0.0
 
     best = n_rows = weight = balance = 0.0
     for bucket in range(len(bounds)):
@@ -110,3 +115,12 @@ def _bound_buckets(cells: np.ndarray, node: Totals, contest: Contest, bounds: np
         if is_cut & (reached * all_weight > best * balance):
             best = reached * all_weight / balance
     return best
+
+
+@inline
+def _missing_rows_may_matter(means: np.ndarray, weight: float, node: Totals, contest: Contest) -> bool:
+    """Whether the rows that lack the column may move as a block, which the bounds do not allow for."""
+    distance, missing = 0.0, node.weight - weight
+    for channel in range(len(node.sums)):
+        distance += (means[channel] - node.sums[channel] / node.weight) ** 2
+    return missing > LEAST_SHARE / 2 * node.weight and distance * weight * node.weight >= contest.missing_luck * missing

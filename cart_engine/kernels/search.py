@@ -9,7 +9,9 @@ from cart_engine.kernels.cuts import best_cut
 from cart_engine.kernels.gain import Contest, Score, information
 from cart_engine.kernels.items import add_up, find_levels, item_of
 from cart_engine.kernels.layout import EQUAL_GAIN, ERROR, Data, Rules, Scratch, Totals
+from cart_engine.kernels.luck import FREE_LEVELS, luck_of_levels
 from cart_engine.kernels.machine import prefetch
+from cart_engine.kernels.missing import append_block, for_column, put_block_first
 from cart_engine.kernels.ordering import order_column
 from cart_engine.kernels.random import below, word
 from cart_engine.kernels.subsets import split_levels
@@ -19,10 +21,12 @@ _NO_GAIN = -1e300
 
 class Choice(NamedTuple):
     feature: int  # -1 if nothing splits the node
-    score: Score
-    low_rank: int  # a numeric cut lies between these two
+    score: Score  # less the luck
+    luck: float
+    low_rank: int  # a numeric cut lies between these two; both are past the last rank to split off the missing alone
     high_rank: int
     n_levels: int  # of a categorical split: they are in `split_levels`, their branches in `level_branches`
+    moves_block: bool  # the score counts the rows that lack the column
 
 
 @inline
@@ -32,7 +36,7 @@ def choose_split(
 ) -> Choice:  # fmt: skip
     """Search the first `n_rows` items, which are the rows of the node at `start` of the sample."""
     n_columns, order = len(data.columns), scratch.column_order
-    nothing = Choice(-1, Score(_NO_GAIN, 0.0), 0, 0, 0)
+    nothing = Choice(-1, Score(_NO_GAIN, 0.0), 0.0, 0, 0, 0, False)
     best, any_varies, gain_decides = nothing, False, not rules.c45 and contest.criterion != ERROR
     # C4.5 can compare columns only once it has seen them all, and then searches its pick again.
     for turn in range(n_columns + rules.c45):
@@ -53,31 +57,78 @@ def choose_split(
         elif start >= scratch.constant_from[feature]:
             continue
 
-        keys = scratch.keys[: order_column(data, feature, items, n_rows, node, contest, best.score.gain, scratch)]
-        if len(keys) == 0:
+        terms = for_column(contest, feature, scratch)
+        n_keys = order_column(data, feature, items, n_rows, node, terms, best.score.gain, scratch)
+        if n_keys == 0:
             # Nodes are taken from the end of the sample, so any later one from `start` on lies below this one.
             scratch.constant_from[feature] = start
             continue
-        any_varies = True
-        has_gaps = data.columns[feature].has_gaps
-        whole = add_up(keys, items, scratch.sums[1, : len(node.sums)]) if has_gaps else node
-        if data.columns[feature].categorical:
-            starts = scratch.level_starts[: find_levels(keys, scratch.level_starts)]
-            won, score = split_levels(keys, starts, items, whole, contest, best.score, rules, scratch)
-            if won:
-                best = Choice(feature, score, 0, 0, len(starts) - 1)
-                for level in range(best.n_levels):
-                    scratch.split_levels[level] = keys[starts[level]] >> 32
-        else:
-            cut, score = best_cut(keys, items, whole, contest, best.score, scratch.sums[2])
-            if cut >= 0:
-                best = Choice(feature, score, keys[cut] >> 32, keys[cut + 1] >> 32, 0)
-                for rank in (best.low_rank, best.high_rank):  # for the threshold, should this cut stay the best
-                    prefetch(data.values, data.columns[feature].first_value + rank)
+        best, counts = _search_column(data, feature, n_keys, items, node, terms, best, rules, scratch)
+        any_varies |= counts
         if rules.c45 and best.feature >= 0:
             scratch.column_gains[0, feature] = best.score.gain
-            scratch.column_gains[1, feature] = best.score.gain / _split_information(keys, items, best, node)
+            scratch.column_gains[1, feature] = best.score.gain / _split_information(
+                scratch.keys[:n_keys], items, best, node
+            )
     return best
+
+
+@inline
+def _search_column(
+    data: Data, feature: int, n_keys: int, items: np.ndarray, node: Totals, contest: Contest, best: Choice,
+    rules: Rules, scratch: Scratch,
+) -> tuple[Choice, bool]:  # fmt: skip
+    """Return the better of `best` and the column's best split, and whether the column counts as one that varies."""
+    column, keys = data.columns[feature], scratch.keys[:n_keys]
+    whole, n_block, counts = node, 0, False
+    if column.has_gaps:
+        whole = add_up(keys, items, scratch.sums[1, : len(node.sums)])
+        n_block = append_block(scratch.keys, n_keys, column.n_ranks, items, whole, node, contest)
+
+    # First the rows that have the column alone. Then with the block: after them, and for a number before them too.
+    for way in range(1 if n_block == 0 else 2 if column.categorical else 3):
+        if way == 1:
+            keys, whole = scratch.keys[: n_keys + n_block], node
+        elif way == 2:
+            put_block_first(keys, n_block, len(items))
+        elif (keys[0] ^ keys[-1]) >> 32 == 0:
+            continue
+        starts = scratch.level_starts[: find_levels(keys, scratch.level_starts) if column.categorical else 1]
+        level_luck = 0.0
+        if rules.level_penalty and len(starts) - 1 > FREE_LEVELS:
+            sums = scratch.sums[2, : len(node.sums)]
+            level_luck = luck_of_levels(keys, starts, items, whole, node.n_rows, contest, rules, sums)
+        luck = level_luck + (contest.missing_luck if way else 0.0)
+        # A split of many levels that gains no more than luck would is no split at all.
+        floor = max(best.score.gain, 0.0) if level_luck else best.score.gain
+        bar, counts = Score(floor + luck, best.score.tiebreak), counts or level_luck == 0
+        if column.categorical:
+            won, score = split_levels(keys, starts, items, whole, contest, bar, rules, scratch)
+            low_rank, high_rank, n_levels = 0, 0, len(starts) - 1 - way
+            for level in range(n_levels if won else 0):
+                scratch.split_levels[level] = keys[starts[level]] >> 32
+            alone = won and way > 0 and _on_one_side(scratch.split_levels[:n_levels], scratch.level_branches)
+        else:
+            cut, score = best_cut(keys, items, whole, contest, bar, scratch.sums[2])
+            won, low_rank, high_rank, n_levels = cut >= 0, keys[cut] >> 32, keys[cut + 1] >> 32, 0
+            alone = max(low_rank, high_rank) == column.n_ranks
+        if won:
+            if alone:
+                low_rank, high_rank, n_levels = column.n_ranks, column.n_ranks, 0
+            best = Choice(
+                feature, Score(score.gain - luck, score.tiebreak), luck, low_rank, high_rank, n_levels, way > 0
+            )
+            for rank in (low_rank, high_rank):  # for the threshold, should this cut stay the best
+                prefetch(data.values, column.first_value + rank)
+    return best, counts or best.feature >= 0
+
+
+@inline
+def _on_one_side(levels: np.ndarray, branches: np.ndarray) -> bool:
+    n_first = 0
+    for level in levels:
+        n_first += branches[level] == 0
+    return n_first == 0 or n_first == len(levels)
 
 
 @routine

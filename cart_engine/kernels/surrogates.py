@@ -11,6 +11,7 @@ from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.gain import Contest
 from cart_engine.kernels.items import add_up, ends_rank, find_levels, item_of, plain_weight
 from cart_engine.kernels.layout import EQUAL_GAIN, ERROR, UNPLACED, Data, Rules, Scratch, Totals, Tree
+from cart_engine.kernels.luck import luck_of_surrogate
 from cart_engine.kernels.ordering import order_column, threshold_between
 from cart_engine.kernels.tables import copy_split, write_split
 
@@ -33,7 +34,8 @@ def add_surrogates(
     placed = scratch.branch_weights[0] + scratch.branch_weights[1]
     scratch.sums[0, 0] = scratch.branch_weights[0] - scratch.branch_weights[1]
     node, tolerance = Totals(float(n_rows), placed, scratch.sums[0, :1]), EQUAL_GAIN * placed
-    contest = Contest(int(ERROR), float(_MIN_ROWS_EACH_WAY), tolerance, placed)  # agreeing most is erring least
+    # Agreeing most is erring least.
+    contest = Contest(int(ERROR), float(_MIN_ROWS_EACH_WAY), tolerance, placed, 0.0, np.inf)
     own, kept, n_kept = tree.splits[fork.first_split], tree.splits[fork.first_split + 1 :], 0
 
     for feature in range(len(data.columns)):
@@ -53,7 +55,8 @@ def add_surrogates(
         place = n_kept
         while place > 0 and agreement > kept[place - 1].merit * placed + tolerance:
             place -= 1
-        if place < most and agreement > scratch.branch_weights[fork.fallback] + tolerance:
+        bar = scratch.branch_weights[fork.fallback] + luck_of_surrogate(n_levels, node, rules)
+        if place < most and agreement > bar + tolerance:
             n_kept = min(n_kept + 1, most)
             for later in range(n_kept - 1, place, -1):
                 copy_split(kept[later], kept[later - 1], kept[later - 1].first_level)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from cart_engine.kernels.compiler import inline
-from cart_engine.kernels.layout import NO_CHILD, Forest, Tree
+from cart_engine.kernels.layout import NO_CHILD, UNPLACED, Forest, Tree
 
 
 @inline
@@ -21,6 +21,7 @@ def member(forest: Forest, index: int) -> Tree:
 def write_leaf(node: Any, parent: int) -> None:
     node.parent, node.first_child = parent, NO_CHILD
     node.n_children = node.first_split = node.n_splits = node.fallback = 0
+    node.keeps_empty_rows = False
 
 
 @inline
@@ -29,8 +30,10 @@ def write_split(
 ) -> None:
     split.feature, split.threshold, split.low_branch = feature, threshold, low_branch
     split.first_level, split.n_levels, split.merit = first_level, n_levels, merit
+    split.missing_branch, split.routed = UNPLACED, 0.0
 
 
 @inline
 def copy_split(split: Any, source: Any, first_level: int) -> None:
     write_split(split, source.feature, source.threshold, source.low_branch, first_level, source.n_levels, source.merit)
+    split.missing_branch, split.routed = source.missing_branch, source.routed

@@ -10,6 +10,7 @@ from cart_engine.kernels.extracts import SHRINKAGE
 from cart_engine.kernels.growth import CROWDED, DONE, FULL, grow, plant
 from cart_engine.kernels.histogram import MAX_CELLS
 from cart_engine.kernels.layout import Data, Rules, Scratch, Tree
+from cart_engine.kernels.luck import FREE_LEVELS
 from cart_engine.kernels.screening import MAX_BUCKETS
 from cart_engine.kernels.sorting import new_sorter
 from cart_engine.learn.table import Table
@@ -25,6 +26,8 @@ _ROUNDING = 1 - 1e-9  # C4.5's fractions of rows may add up to a hair under a wh
 def make_rules(settings: Settings, table: Table, costs: np.ndarray) -> Rules:
     n_classes, min_leaf = len(table.classes or ()), settings.min_samples_leaf or 1
     c45, stakes = settings.algorithm == "c45", costs.sum(axis=0) if len(costs) > 1 else np.ones(n_classes or 1)
+    most_levels = max(len(feature.levels) + (feature.missing_share > 0) for feature in table.features)
+    has_missing = any(feature.missing_share for feature in table.features)
     return Rules(
         n_classes=n_classes,
         criterion=_CRITERIA.get(str(settings.criterion), layout.GINI),
@@ -36,6 +39,8 @@ def make_rules(settings: Settings, table: Table, costs: np.ndarray) -> Rules:
         min_gain=settings.min_impurity_decrease or 0.0,
         max_features=int(settings.max_features or 0),
         max_surrogates=min(settings.max_surrogates or 0, len(table.features) - 1),
+        level_penalty=(settings.level_penalty or 0.0) if most_levels > FREE_LEVELS else 0.0,
+        learns_missing=settings.missing_rule == "learned" and has_missing,
         only_scored=False,
         target_scale=1.0 if n_classes else target_scale(table.targets),
         stakes=stakes,
@@ -58,7 +63,7 @@ class Grower:
             levels=np.empty(n_nodes, layout.LEVEL),
         )
         self._pending = np.empty(n_nodes, layout.PENDING)
-        self._sample = np.empty((2, n_rows + 1 + MAX_CELLS + n_values), layout.ITEM)
+        self._sample = np.empty((2, n_rows + 1 + MAX_CELLS + 2 * n_values), layout.ITEM)
         self._extracts = np.empty((len(data.ranks), n_rows // (SHRINKAGE - 1) + 1), np.uint32)
         self._scratch = self._new_scratch(n_rows)
         self._state = np.zeros(1, layout.PROGRESS)
@@ -66,15 +71,17 @@ class Grower:
     def grow(
         self, rows: np.ndarray, weights: np.ndarray, rules: Rules, seed: np.uint64, advance: Callable[[float], None]
     ) -> Tree:
-        """Grow on those `rows` that have weight. `advance` hears of each further share of them that reaches a leaf."""
+        """Grow on those `rows` that have weight. `advance` hears of each further share of the work."""
         progress, reported = self._state[0], 0.0
         progress["random"] = seed
         self._reset_columns(self._scratch)
         plant(rows, weights, self._labels, rules.stakes, self._tree, self._sample, self._pending, self._state)
         while True:
             outcome = grow(self._data, rules, self._tree, self._sample, self._pending, self._state, self._scratch)
-            advance(float(progress["settled"]) - reported)
-            reported = float(progress["settled"])
+            # Along a chain no row settles until the end, but the nodes still fill their room.
+            done = max(float(progress["settled"]), min(int(progress["nodes"]) / (2 * len(rows)), 1.0), reported)
+            advance(done - reported)
+            reported = done
             if outcome == DONE:
                 return Tree(*(table[:n] for table, n in zip(self._tree, self._used(), strict=True)))
             if outcome == FULL:
@@ -89,15 +96,17 @@ class Grower:
         return tuple(int(self._state[0][name]) for name in ("nodes", "nodes", "splits", "levels"))
 
     def _new_scratch(self, n_rows: int) -> Scratch:
-        n_columns, n_levels, n_values = len(self._data.columns), self._most_levels, self._tree.values.shape[1]
+        # The rows that lack a column may count as one more level.
+        n_columns, n_levels, n_values = len(self._data.columns), self._most_levels + 1, self._tree.values.shape[1]
         scratch = Scratch(
-            sorter=new_sorter(n_rows + 1),
-            keys=np.empty(n_rows + 1, np.int64),
+            sorter=new_sorter(n_rows + 1 + n_values),
+            keys=np.empty(n_rows + 1 + n_values, np.int64),
             extracts=self._extracts,
             branches=np.empty(n_rows, np.int32),
             channels=np.empty(n_values, np.uint32),
             labels=np.empty(n_values, np.uint32),
             sums=np.empty((5, n_values + 1)),
+            group_totals=np.empty((2, 4)),
             bounds=np.empty(MAX_BUCKETS),
             opened=np.empty(MAX_BUCKETS, np.uint64),
             level_starts=np.empty(n_levels + 1, np.int64),
@@ -106,6 +115,8 @@ class Grower:
             level_branches=np.empty(n_levels, np.int32),
             branch_weights=np.empty(n_levels),
             branch_ends=np.empty(n_levels, np.int64),
+            missing_penalties=np.full(n_columns, np.inf),
+            routed=np.zeros(n_columns + 1),
             column_order=np.empty(n_columns, np.int64),
             column_gains=np.empty((2, n_columns)),
             constant_from=np.empty(n_columns, np.int64),

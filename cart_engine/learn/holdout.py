@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cart_engine.casting import as_coded, as_numbers
 from cart_engine.columns import Coded
 from cart_engine.errors import InputError
-from cart_engine.frames import as_coded, as_numbers
 from cart_engine.learn.seeds import FOLDS, random_words
 from cart_engine.learn.table import Table
 from cart_engine.settings import Settings

@@ -20,6 +20,9 @@ def estimated_bytes(table: Table, settings: Settings, n_folds: int, threads: int
     a_split = SPLIT.itemsize + levels_a_split * LEVEL.itemsize
     a_node = NODE.itemsize + HOT_NODE.itemsize + 8 * len(table.classes or [0])
     a_leaf = 2 * a_node + (1 + min(settings.max_surrogates or 0, n_features - 1)) * a_split
+    if settings.categorical_split == "one_vs_rest":  # a chain of such splits lists, at each, all the levels left
+        most = max(len(feature.levels) for feature in table.features)
+        a_leaf += LEVEL.itemsize * most * min(1.0, most / leaves)
     finished = min(leaves, settings.max_leaf_nodes or leaves) * a_leaf * (settings.n_trees or 1)
     # C4.5 copies a row with a gap into every branch, in room that grows by doubling.
     copies = 2 * max(f.missing_share * len(f.levels) for f in table.features) if settings.algorithm == "c45" else 0

@@ -4,7 +4,7 @@ import numpy as np
 
 from cart_engine.kernels.random import count_draws, fill_words
 
-FOLDS, BAGS, COLUMNS, PERMUTATIONS = range(4)
+FOLDS, BAGS, COLUMNS, PERMUTATIONS, PILOT = range(5)
 
 
 def random_words(seed: int, use: int, n: int) -> np.ndarray:

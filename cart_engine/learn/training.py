@@ -1,6 +1,7 @@
 """One training, from table to model: grow the trees, find their steps, score the steps."""
 
 import threading
+import warnings
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -13,7 +14,7 @@ import safetensors.numpy
 
 from cart_engine.classes import cost_matrix, prior_shares, reweighted, scaled
 from cart_engine.columns import ColumnType
-from cart_engine.errors import InputError
+from cart_engine.errors import InputError, TrainingNote
 from cart_engine.frames import named_columns
 from cart_engine.joining import join
 from cart_engine.kernels.layout import Tree
@@ -21,12 +22,14 @@ from cart_engine.learn import memory
 from cart_engine.learn.bags import Bags, Membership
 from cart_engine.learn.grower import Grower, make_rules
 from cart_engine.learn.holdout import NEVER, make_folds, validation_rows
-from cart_engine.learn.notes import root_only_note
+from cart_engine.learn.notes import notes_on
+from cart_engine.learn.pilot import columns_to_draw
 from cart_engine.learn.pruning import with_sequence
 from cart_engine.learn.ranks import rank_columns
 from cart_engine.learn.seeds import COLUMNS, PERMUTATIONS, random_words
 from cart_engine.learn.shared_steps import shared_alphas
 from cart_engine.learn.table import Labelled, read_table, read_validation
+from cart_engine.missing import empty_rows
 from cart_engine.model import Model
 from cart_engine.packing import pack, unpack
 from cart_engine.parallel import Monitor, in_order, thread_count
@@ -41,8 +44,11 @@ _GROWING = 0.8  # of a training's progress
 
 
 def fit(X: Any, y: Any, *, threads: int | None = None, monitor: Monitor | None = None, **settings: Any) -> Model:
-    """Train on an array, a dict of columns, or a pandas or polars frame."""
-    return Training(X, y, **settings).run(threads, monitor)
+    """Train on an array, a dict of columns, or a data frame. Each of the model's notes is also a warning."""
+    model = Training(X, y, **settings).run(threads, monitor)
+    for note in model.notes:
+        warnings.warn(note, TrainingNote, stacklevel=2)
+    return model
 
 
 class Training:
@@ -66,6 +72,7 @@ class Training:
         self._refuse_numbers_for_id3()
         self._priors, self._costs = prior_shares(settings, self.classes), cost_matrix(settings, self.classes)
         self._bags = Bags(self.settings)
+        self._knows_empty_rows = len(empty_rows(table.matrix.T)) > 0
 
         self._folds = make_folds(table, self.settings)
         self.n_folds = self._folds.count if self._folds else 0
@@ -78,6 +85,9 @@ class Training:
             if not isinstance(pair := given["validation_dataset"], tuple | list) or len(pair) != 2:
                 raise InputError("validation_dataset must be a pair: (X, y).")
             self._validation = read_validation(pair[0], pair[1], table, settings)
+        if self.classes and self.settings.n_trees and settings.max_features is None:
+            n_drawn = columns_to_draw(table, np.flatnonzero(self._own_rows), self.settings, self._priors, self._costs)
+            self.settings = replace(self.settings, max_features=n_drawn)
 
     def estimated_bytes(self, threads: int | None = None) -> int:
         return memory.estimated_bytes(self._table, self.settings, self.n_folds, thread_count(threads))
@@ -89,7 +99,8 @@ class Training:
         tasks = [(fold, tree) for fold in range(_OWN, self.n_folds) for tree in range(n_trees)][sum(map(len, given)) :]
         with closing(self._grow(tasks, threads, monitor)) as grown:
             earlier = (tree for _ in range(len(given)) for tree in given.pop(0))  # each part is freed once copied
-            trees = Trees(join(chain(earlier, grown), n_trees), self.features)
+            keeps_empty_rows = self.settings.missing_rule == "learned" and not self._knows_empty_rows
+            trees = Trees(join(chain(earlier, grown), n_trees), self.features, keeps_empty_rows)
             alphas = shared_alphas(trees) if self.settings.n_trees else own_alphas(trees[0])
             limits, notes = trees.limits_at(alphas), list(self._table.notes)
             scores: Scores | None = None
@@ -109,9 +120,10 @@ class Training:
             notes.append("There are too few rows to hold any out, so no step has a score and step 0 is the default.")
         threads = trees.threads_for_members(threads)
         steps = Steps.measured(trees, alphas, limits, str(settings.prune_by), self._costs, scores, threads)
-        notes += root_only_note(steps, settings, self.n_rows, bool(np.ptp(self._table.targets)))
+        model = Model(settings, self.features, self.classes, trees, steps, (), self._knows_empty_rows)
+        notes += notes_on(model.subtree(), self._table)
         monitor.advance(1.0)
-        return Model(settings, self.features, self.classes, trees, steps, tuple(notes))
+        return replace(model, notes=tuple(notes))
 
     def grow_part(self, trees: range, threads: int | None = None, monitor: Monitor | None = None) -> bytes:
         """Grow some of a forest's trees, for a `run` that may be on another machine."""

@@ -118,7 +118,7 @@ def test_reproduction_keeps_the_old_defaults_but_reports_a_different_engine(api,
     version = api.train_penguins()
     monkeypatch.setattr("cart_engine.settings._defaults", lambda *_: {"min_samples_leaf": 20})
     assert expect(api.post(f"{version}/reproduce"))["same"]
-    monkeypatch.setattr("cart_engine.learn.training.root_only_note", lambda *_: ["A new remark."])
+    monkeypatch.setattr("cart_engine.learn.training.notes_on", lambda *_: ["A new remark."])
     assert expect(api.post(f"{version}/reproduce"))["same"]
     monkeypatch.setattr("cart_engine.learn.holdout.FOLDS", 3)
     assert not expect(api.post(f"{version}/reproduce"))["same"]

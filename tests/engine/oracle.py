@@ -66,7 +66,9 @@ def branch_of(split, row):
     """Where an engine `Split` sends a row, or None."""
     value = row[split.feature]
     if value is None:
-        return None
+        return split.missing_branch
+    if split.threshold is None and split.branches is None:
+        return 0
     if split.branches is None:
         return split.low_branch if value <= split.threshold else 1 - split.low_branch
     return next((branch for branch, levels in enumerate(split.branches) if value in levels), None)

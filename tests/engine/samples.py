@@ -4,6 +4,8 @@ import numpy as np
 
 import cart_engine
 
+TEXTBOOK = {"missing_rule": "surrogates", "level_penalty": 0}
+
 
 def random_rows(seed, n=40, classes=2, levels=(4, 6), gaps=0.0, weighted=False, numbers=(4, 12, 1000)):
     """Rows whose target depends on their columns. `numbers` and `levels` give each column's distinct values."""

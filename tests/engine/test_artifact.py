@@ -30,7 +30,11 @@ def loads_and_works(data):
     for subtree in (model.subtree(), model.subtree(step=0), model.subtree(alpha=np.inf)):
         assert subtree.values(matrix).shape == (30, len(model.classes))
         assert len(subtree.nodes()) == subtree.limits[0]
-        subtree.evaluate(matrix, [model.classes[0]] * 30), subtree.importances(), subtree.explain(matrix, 0)
+        (
+            subtree.evaluate(matrix, [model.classes[0]] * 30, np.ones(30)),
+            subtree.surrogate_use(),
+            subtree.explain(matrix, 0),
+        )
     return True
 
 
@@ -54,8 +58,8 @@ def test_resolved_settings_train_the_same_model(settings):
 
 def test_another_format_is_refused_by_number():
     arrays, description = opened(fit_rows(ROWS).to_bytes())
-    with pytest.raises(ArtifactError, match="format 2; this release reads format 1"):
-        Model.from_bytes(saved(arrays, description | {"format": 2}))
+    with pytest.raises(ArtifactError, match="format 3; this release reads 1 to 2"):
+        Model.from_bytes(saved(arrays, description | {"format": 3}))
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

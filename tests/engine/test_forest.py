@@ -98,3 +98,44 @@ def test_the_steps_of_a_large_forest_thin_its_leaves_evenly():
     leaves = column(fit_rows(random_rows(0, 6000, 0), algorithm="forest", n_trees=8), "leaves")
     even = np.geomspace(leaves[0], 8, 64)
     assert leaves[:45] == approx(even[:45], rel=0.05)
+
+
+def test_a_forest_draws_more_columns_only_where_few_of_them_matter():
+    X = np.random.default_rng(0).normal(size=(3000, 60))
+    few, all_of_them = (X[:, 0] > 0) & (X[:, 1] > -0.5), X.sum(axis=1) > 0
+    assert cart_engine.Training(X, all_of_them, algorithm="forest").settings.max_features == 8
+    chosen, given = (cart_engine.fit(X, few, algorithm="forest", n_trees=30, max_features=n) for n in (None, "sqrt"))
+    assert (chosen.settings.max_features, given.settings.max_features) == (30, 8)
+    assert chosen.subtree().step.cv_score < given.subtree().step.cv_score / 2
+
+
+def test_the_memory_estimate_covers_a_chain_of_one_level_against_the_rest():
+    levels = np.arange(4500) % 1500
+    planned = cart_engine.Training(
+        {"x": levels}, np.sin(levels), types={"x": "categorical"}, categorical_split="one_vs_rest", cv_folds=0
+    )
+    size = planned.run(1).nbytes
+    assert size > 5_000_000
+    assert size < planned.estimated_bytes(1) < 20 * size
+
+
+def test_progress_moves_along_a_chain():
+    x, seen = np.arange(12_000), []
+
+    class Watcher(cart_engine.Monitor):
+        def advance(self, part=0.0):
+            super().advance(part)
+            seen.append(self.progress)
+
+    cart_engine.fit(x[:, None], x % 2, min_samples_leaf=1, cv_folds=0, monitor=Watcher())
+    assert len({round(progress, 1) for progress in seen}) > 5
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_forest_loads_whatever_its_weights_and_targets(seed):
+    rng = np.random.default_rng(seed)
+    X, y, weights = rng.normal(size=(70, 2)), 1e139 * rng.normal(size=70), 10.0 ** rng.uniform(190, 287, 70)
+    settings = {"algorithm": "forest", "n_trees": 4, "sample_fraction": 0.3, "max_leaf_nodes": 7, "seed": seed}
+    model = cart_engine.fit(X, y, weight=weights, task="regression", **settings)
+    assert np.isfinite(model.trees.forest.tables.splits["merit"]).all()
+    assert cart_engine.Model.from_bytes(model.to_bytes()).fingerprint == model.fingerprint

@@ -21,7 +21,8 @@ MODELS = [
 
 
 def plain_values(subtree, rows):
-    total = 0
+    total, features = 0, subtree.model.features
+    rows = [row | {f.name: None for f in features if f.levels and row[f.name] not in f.levels} for row in rows]
     for tree in range(subtree.model.n_trees):
         nodes = subtree.nodes(tree)
         reached = oracle.rows_by_node(nodes, [{**row, "i": i} for i, row in enumerate(rows)])
@@ -29,6 +30,9 @@ def plain_values(subtree, rows):
         for leaf in (node for node in nodes if not node.children):
             for row in reached[leaf.id]:
                 answers[row["i"]] += row["n"] * np.array(leaf.probabilities or leaf.prediction)
+        if subtree.model.settings.missing_rule == "learned":
+            empty = [all(row[feature.name] is None for feature in features) for row in rows]
+            answers[empty] = nodes[0].probabilities or nodes[0].prediction
         total += answers
     return total / subtree.model.n_trees
 
@@ -37,7 +41,7 @@ def plain_values(subtree, rows):
 @pytest.mark.parametrize("levels", [(3, 7), (40, 4000)])
 def test_predictions_equal_a_plain_walk(classes, settings, levels):
     model = fit_rows(random_rows(0, 2500 if levels[1] > 1000 else 300, classes, levels, gaps=0.05), **settings)
-    rows = random_rows(1, 300, classes, (levels[0] + 2, levels[1]), gaps=0.2)
+    rows = random_rows(1, 300, classes, (levels[0] + 2, levels[1]), gaps=0.2) + random_rows(2, 30, classes, gaps=0.9)
     for step in (0, len(model.steps) // 2, len(model.steps) - 1):
         assert values(model, rows, step=step) == approx(plain_values(model.subtree(step=step), rows))
 
@@ -66,10 +70,15 @@ def test_contributions_add_up_to_the_prediction(classes, settings):
     for row, why in zip(rows, subtree.explain(model.encode(columns_of(rows)), tree=0), strict=True):
         wanted = why.probabilities[model.classes.index(why.prediction)] if classes else why.prediction
         assert why.base + sum(why.contributions.values()) == approx(wanted)
+        if model.n_trees == 1 and not model.trees.blends:
+            assert why.contributions.keys() <= {turn.feature for turn in why.path}
         node = nodes[0]
         for turn in why.path:
-            assert (turn.node, turn.feature, turn.branch) == (node.id, node.split.feature, oracle.route(node, row))
-            assert (turn.by == "split") == (oracle.branch_of(node.split, row) is not None)
+            placing = [split for split in (node.split, *node.surrogates) if oracle.branch_of(split, row) is not None]
+            decider = [*placing, node.split][0]
+            assert (turn.node, turn.feature, turn.branch) == (node.id, decider.feature, oracle.route(node, row))
+            assert (turn.by in ("split", "missing")) == (node.split in placing)
+            assert turn.in_place_of == (node.split.feature if turn.by == "surrogate" else None)
             node = node if turn.by == "blend" else nodes[node.children[turn.branch]]
         assert (why.leaf.node, why.leaf.rows) == (node.id, node.rows)
 
@@ -77,12 +86,12 @@ def test_contributions_add_up_to_the_prediction(classes, settings):
 def test_a_path_speaks_in_the_users_terms():
     opened = np.array(["2024-01-01", "2024-01-02", "2024-03-01", "2024-03-03", "2024-03-04"], "datetime64[D]")
     X = {"opened": opened, "town": ["Bern", "Chur", "Sion", "Sion", "Sion"]}
-    model = cart_engine.fit(X, [0.5, 0.5, 9.5, 9.5, 9.5], min_samples_leaf=1, cv_folds=0)
+    model = cart_engine.fit(X, [0.5, 0.5, 9.5, 9.5, 9.5], min_samples_leaf=1, cv_folds=0, missing_rule="surrogates")
     rows = {"opened": np.array(["2024-01-05", "NaT", "NaT"], "datetime64[D]"), "town": ["Sion", "Chur", None]}
     turns = [why.path[0] for why in model.subtree().explain(model.encode(rows))]
     assert [(turn.value, turn.by) for turn in turns] == [
         ("2024-01-05", "split"),
-        (None, "surrogate"),
+        ("Chur", "surrogate"),
         (None, "fallback"),
     ]
     assert turns[0].condition.startswith("opened <= 2024-01-31")

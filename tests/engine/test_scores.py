@@ -159,7 +159,7 @@ def test_time_folds_score_only_later_rows():
 def test_evaluate_agrees_with_scikit_learn(classes, algorithm):
     model = fit_rows(random_rows(0, 300, classes, gaps=0.1), algorithm=algorithm)
     X = columns_of(random_rows(0, 300, classes, gaps=0.2)[:200])
-    found = model.subtree().evaluate(model.encode(X), X["y"])
+    found = model.subtree().evaluate(model.encode(X), X["y"], X["w"])
     shares, labels = model.predict_proba(X), model.predict(X)
     assert found.confusion_matrix == metrics.confusion_matrix(X["y"], labels).tolist()
     assert found.auc == approx(
@@ -178,4 +178,21 @@ def test_evaluate_agrees_with_scikit_learn(classes, algorithm):
 def test_evaluate_names_an_unknown_class():
     model = fit_rows(rows := random_rows(0))
     with pytest.raises(cart_engine.InputError, match="'other', in row 2"):
-        model.subtree().evaluate(model.encode(columns_of(rows[:2])), ["k0", "other"])
+        model.subtree().evaluate(model.encode(columns_of(rows[:2])), ["k0", "other"], [1, 1])
+
+
+def test_a_weighted_model_is_never_scored_unweighted_unasked():
+    model = fit_rows(rows := random_rows(0, weighted=True))
+    with pytest.raises(cart_engine.InputError, match="trained with weights"):
+        model.subtree().evaluate(model.encode(columns_of(rows)), columns_of(rows)["y"])
+
+
+def test_priors_leave_the_observed_rates_as_they_were_observed():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=3000)
+    y = rng.random(3000) < 0.05 + 0.1 * (x > 0)
+    model = cart_engine.fit({"x": x}, y, priors="balanced")
+    found, shares = model.subtree().evaluate(model.encode({"x": x}), y), model.predict_proba({"x": x})[:, 1]
+    assert len(found.calibration) > 1
+    for part in found.calibration:
+        assert part.observed == approx(y[(part.low <= shares) & (shares < part.high)].mean())

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cart_engine
-from tests.engine.samples import fit_rows, random_rows
+from tests.engine.samples import TEXTBOOK, fit_rows, random_rows
 
 
 @pytest.mark.parametrize(
@@ -78,20 +78,13 @@ def test_one_row_trains_with_no_scores():
         assert cart_engine.Model.from_bytes(model.to_bytes()).predict({"x": [5]}).tolist() == ["a"]
 
 
-@pytest.mark.parametrize(
-    ("y", "settings", "advice"),
-    [
-        (["a"] * 40, {}, "the same target"),
-        (["a"] * 20 + ["b"] * 20, {"min_samples_leaf": 30}, "min_samples_leaf=30"),
-        (["a"] * 20 + ["b"] + ["a"] * 19, {"prune_by": "error"}, "Try prune_by=impurity"),
-        (["a", "b"] * 20, {}, "no split scored better on held-out rows"),
-    ],
-)
-def test_a_bare_root_is_explained(y, settings, advice):
-    (note,) = cart_engine.fit({"x": np.arange(40)}, y, **settings).notes
-    assert "only the root" in note
-    assert advice in note
+@pytest.mark.parametrize(("algorithm", "added"), [("cart", TEXTBOOK), ("forest", TEXTBOOK), ("c45", {})])
+def test_a_setting_that_a_stored_model_lacks_means_what_it_did(algorithm, added):
+    stored = {"algorithm": algorithm, "min_samples_leaf": 7, "seed": 0}
+    assert cart_engine.Settings.as_stored(**stored).to_dict() == stored | added
 
 
-def test_a_useful_tree_has_no_notes():
-    assert cart_engine.fit({"x": np.arange(40)}, ["a"] * 20 + ["b"] * 20).notes == ()
+def test_a_stored_model_loads_whatever_the_defaults_have_become(monkeypatch):
+    data = cart_engine.fit({"x": [1, 2]}, ["a", "b"]).to_bytes()
+    monkeypatch.setattr("cart_engine.settings._defaults", lambda *_: {"max_depth": 30})
+    assert cart_engine.Model.from_bytes(data).settings.max_depth is None

@@ -6,7 +6,7 @@ from pytest import approx
 
 import cart_engine
 from tests.engine import oracle
-from tests.engine.samples import column, feature_names, fit_rows, random_rows, values
+from tests.engine.samples import TEXTBOOK, column, feature_names, fit_rows, random_rows, values
 
 KINDS = [(0, "squared_error"), (2, "gini"), (2, "entropy"), (2, "error"), (3, "gini"), (5, "entropy"), (5, "error")]
 
@@ -32,7 +32,9 @@ def test_no_split_gains_more_than_the_chosen_one(seed, classes, criterion):
     # With two classes or numbers, only prefixes are tried, and those are the best of all subsets at a leaf size of 1.
     min_leaf = 3 if classes > 2 or one_vs_rest else 1
     how = "one_vs_rest" if one_vs_rest else "subset"
-    model = fit_rows(rows, criterion=criterion, min_samples_leaf=min_leaf, categorical_split=how, cv_folds=0)
+    model = fit_rows(
+        rows, criterion=criterion, min_samples_leaf=min_leaf, categorical_split=how, cv_folds=0, **TEXTBOOK
+    )
     forks = forks_with_rows(model, rows)
     assert forks
     for node, inside in forks:
@@ -76,6 +78,7 @@ def test_large_nodes_are_searched_as_exactly_as_small_ones(classes, signal):
         "max_depth": 12,
         "max_surrogates": 0,
         "cv_folds": 0,
+        **TEXTBOOK,
     }
     model = cart_engine.fit(X, y, weight=weights, task="classification" if classes else "regression", **settings)
     inside = {0: np.arange(n)}
@@ -92,7 +95,7 @@ def test_large_nodes_are_searched_as_exactly_as_small_ones(classes, signal):
 @pytest.mark.parametrize("seed", range(8))
 def test_surrogates_are_the_best_mimics_in_order(seed):
     rows = random_rows(seed, 80, [0, 2, 3][seed % 3], gaps=0.1 * (seed % 4), weighted=seed % 2 == 0)
-    for node, inside in forks_with_rows(fit_rows(rows, max_surrogates=3, cv_folds=0), rows):
+    for node, inside in forks_with_rows(fit_rows(rows, max_surrogates=3, cv_folds=0, **TEXTBOOK), rows):
         left, right = sides_of(node.split, inside)
         placed, heavier = left + right, max(oracle.weight(left), oracle.weight(right))
         assert node.fallback == (oracle.weight(right) > oracle.weight(left))
@@ -182,7 +185,7 @@ def test_whole_weights_equal_repeated_rows(seed, classes, algorithm):
     rows = random_rows(seed, 90, classes, gaps=0.1, numbers=() if algorithm == "id3" else (4, 1000))
     counts = np.random.default_rng(seed).integers(0, 4, len(rows)).tolist()
     settings = {"algorithm": algorithm, "min_samples_leaf": 1, "cv_folds": 0}
-    settings |= {"max_surrogates": 0} if algorithm == "cart" else {}
+    settings |= {"max_surrogates": 0, **TEXTBOOK} if algorithm == "cart" else {}
     weighted = fit_rows([{**row, "w": count} for row, count in zip(rows, counts, strict=True)], **settings)
     repeated = fit_rows([row for row, count in zip(rows, counts, strict=True) for _ in range(count)], **settings)
     assert column(weighted, "leaves") == column(repeated, "leaves")
@@ -215,7 +218,7 @@ def test_every_distinct_number_can_be_cut_off_however_close_the_next(seed):
     x = (centres.view(np.int64) + rng.integers(2 ** rng.integers(1, 36), size=400)).view(np.float64)
     x[:2], x[2:6] = (0.0, -0.0), np.nan
     distinct, ranks = np.unique(x, return_inverse=True)
-    model = cart_engine.fit({"x": x}, ranks, task="regression", min_samples_leaf=1, cv_folds=0)
+    model = cart_engine.fit({"x": x}, ranks, task="regression", min_samples_leaf=1, cv_folds=0, **TEXTBOOK)
     assert model.steps[0].leaves == len(distinct) - 1  # but for NaN
     cuts = sorted(node.split.threshold for node in model.subtree().nodes() if node.split)
     assert ((distinct[:-2] <= cuts) & (cuts < distinct[1:-1])).all()

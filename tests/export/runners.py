@@ -78,6 +78,13 @@ def spelled(label):
 
 def parse_condition(text):
     """Return a test of a row, from nothing but a condition's words."""
+    if ", but was routed as " in text:
+        return lambda row: False
+    if match := re.fullmatch(rf"(.+) or (({_WORD}) is missing)", text):
+        one, other = parse_condition(match[1]), parse_condition(match[2])
+        return lambda row: one(row) or other(row)
+    if match := re.fullmatch(rf"({_WORD}) is (missing|present)", text):
+        return lambda row: (row[unquoted(match[1])] is None) == (match[2] == "missing")
     if match := re.fullmatch(rf"({_WORD}) (?:= (.+)|in \{{(.+)\}})", text):
         name = unquoted(match[1])
         levels = {unquoted(word) for word in re.findall(rf"({_WORD})(?:, |$)", match[2] or match[3])}
@@ -93,9 +100,9 @@ def parse_condition(text):
     return holds
 
 
-def follow_rules(text, X):
+def follow_rules(text, X, features):
     """Return each row's answer as words, and how many rows met a rule rather than needing the forks."""
-    rules, forks = {}, {}
+    rules, forks, if_empty = {}, {}, re.search(r"no value at all gets the root's answer, (.+)", text)
     for block in text.split("\n\n"):
         head, *lines = block.splitlines()
         if match := re.match(r"Node (\d+):", head):
@@ -108,6 +115,10 @@ def follow_rules(text, X):
     answers, n_met = [], 0
     for values in zip(*map(cells, X.values()), strict=True):
         row, node = dict(zip(X, values, strict=True)), "0"
+        row |= {each.name: None for each in features if each.levels and row[each.name] not in each.levels}
+        if if_empty and all(value is None for value in row.values()):
+            answers.append(unquoted(if_empty[1]))
+            continue
         while node in forks:
             node = next(to for to, test in forks[node] if test is None or test(row))
         met = [leaf for leaf, (tests, _) in rules.items() if all(test(row) for test in tests)]

@@ -24,10 +24,13 @@ def coded(codes, levels):
     return Coded(np.asarray(codes, np.int32), tuple(levels))
 
 
-def table(seed, n, gaps=0.1, unseen=False):
-    """Return correlated columns of every type, and the signal behind them."""
+def table(seed, n, gaps=0.1, unseen=False, telling=False):
+    """Return correlated columns of every type, and the signal behind them. If `telling`, so is what is missing."""
     rng = np.random.default_rng(seed)
     signal = rng.normal(size=n)
+
+    if telling:
+        gaps = gaps * (0.2 + 4 * (np.sin(4 * signal) > 0.3))
 
     def noisy(spread=0.7):
         return signal + spread * rng.normal(size=n)
@@ -65,6 +68,9 @@ KINDS = {
     "booleans with costs": ([False, True], {"costs": {"true": {"false": 3}}}),
     "numbered classes": ([-1, 0, 5], {"task": "classification", "max_surrogates": 0}),
     "regression": (None, {}),
+    "telling missing values": (None, {"min_samples_leaf": 2}),
+    "surrogates only": (["no", "yes"], {"missing_rule": "surrogates"}),
+    "telling forest": (["low", "mid", "high"], {"algorithm": "forest", "n_trees": 5, "max_surrogates": 0}),
     "id3": (["no", "yes"], {"algorithm": "id3", "features": ["home", "zip", "rate", "insured"]}),
     "forest": (["low", "mid", "high"], {"algorithm": "forest", "n_trees": 6, "max_surrogates": 2}),
     "forest with costs": (["a", "b", "c"], {"algorithm": "forest", "n_trees": 4, "costs": {"a": {"b": 3, "c": 0.5}}}),
@@ -76,7 +82,9 @@ TREES = [kind for kind in KINDS if "forest" not in kind]
 @cache
 def trained(kind, seed=0, n=300):
     labels, settings = KINDS[kind]
-    X, signal = table(seed, n)
+    X, signal = table(seed, n, telling="telling" in kind)
+    if "telling" in kind:
+        signal = signal + 3 * np.isnan(X["income"]) - 2 * (X["home"].codes < 0) + np.isnan(X["opened"])
     return fit(X, signal if labels is None else thirds(signal, labels), cv_folds=0, **settings)
 
 
@@ -87,7 +95,7 @@ def c45():
 
 
 def new_rows(seed=100, n=500):
-    return table(seed, n, gaps=0.3, unseen=True)[0]
+    return table(seed, n, gaps=np.where(np.arange(n) % 10, 0.3, 0.95), unseen=True)[0]  # some have no value at all
 
 
 def three_steps(model):

@@ -7,8 +7,8 @@ import onnx
 import pytest
 
 from cart_engine import InputError, fit
+from cart_engine.casting import take
 from cart_engine.export import to_onnx
-from cart_engine.frames import take
 from tests.export.runners import run_onnx
 from tests.export.samples import KINDS, chain, hostile, new_rows, three_steps, trained
 

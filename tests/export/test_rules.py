@@ -19,8 +19,8 @@ seeded = settings(derandomize=True, deadline=None, max_examples=200, database=No
 def test_the_text_alone_decides_every_row(kind):
     model, X = trained(kind), new_rows(n=300)
     for step in three_steps(model):
-        answers, n_met = follow_rules(to_rules(model.subtree(step=step)), X)
-        assert 0 < n_met < 300
+        answers, n_met = follow_rules(to_rules(model.subtree(step=step)), X, model.features)
+        assert 0 < n_met < 300 + (step > 0)  # a small subtree may have a branch for every missing value
         read = str if model.classes else float
         assert list(map(read, answers)) == list(map(read, model.predict(X, step=step).tolist()))
 
@@ -29,7 +29,7 @@ def test_hostile_text_cannot_forge_a_line_or_drive_a_terminal():
     model, X = hostile()
     text = to_rules(model.subtree(step=0))
     assert text.replace("\n", "").isprintable()
-    assert follow_rules(text, X)[0] == model.predict(X, step=0).tolist()
+    assert follow_rules(text, X, model.features)[0] == model.predict(X, step=0).tolist()
 
 
 def test_conditions_on_one_feature_are_merged():
@@ -93,3 +93,22 @@ def test_a_date_as_shown_changes_no_answer(start, length):
 def test_any_text_is_shown_on_one_line_and_can_be_read_back(text):
     assert shown(text).isprintable()
     assert unquoted(shown(text)) == text
+
+
+def test_the_samples_hold_every_kind_of_branch_for_missing_values():
+    kinds = set()
+    for kind in ("telling missing values", "telling forest"):
+        model = trained(kind)
+        types = {feature.name: feature.type for feature in model.features}
+        splits = [node.split for tree in range(model.n_trees) for node in model.subtree().nodes(tree) if node.split]
+        kinds |= {(types[each.feature], each.asks_if_missing) for each in splits if each.missing_branch is not None}
+    assert kinds >= {("numeric", True), ("numeric", False), ("categorical", True), ("categorical", False)}
+
+
+def test_rules_say_where_missing_values_go():
+    X = {"score": [*range(40), *[None] * 20], "one": [1] * 60}
+    y = [0.0] * 20 + [9.0] * 20 + [10.0] * 20
+    rules = list_rules(fit(X, y, task="regression", cv_folds=0).subtree())
+    assert [rule.conditions[0].text for rule in rules] == ["score <= 19.5", "score > 19.5", "score is missing"]
+    rules = list_rules(fit(X, y, task="regression", cv_folds=0).subtree(step=1))
+    assert rules[1].conditions == (Condition("score", "score > 19.5 or score is missing", 19.5, missing=True),)

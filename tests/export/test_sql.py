@@ -109,7 +109,7 @@ def test_columns_as_each_database_really_holds_them(database):
 
 def test_forks_that_change_no_answer_are_left_out():
     x = np.arange(40.0)
-    model = fit({"x": x}, coded(x % 20 == 3, ["good", "bad"]), cv_folds=0)
+    model = fit({"x": x}, coded(x % 20 == 3, ["good", "bad"]), cv_folds=0, missing_rule="surrogates")
     assert model.steps[0].leaves > 1
     assert to_sql(model.subtree(step=0)) == "'good'\n"
 

@@ -93,6 +93,14 @@ def test_a_stored_artifact_answers_as_it_did(folder):
     assert probabilities.tolist() == answers_in(folder)["/models/penguins/versions/1/predict"]["probabilities"]
 
 
+def test_a_stored_artifact_keeps_its_fingerprint():
+    """Registries store it, and verification computes it again."""
+    model = Model.load(STORED / "0.1.0" / "tree.safetensors")
+    assert model.fingerprint == "49ef18bac6cbc4678da3d299e9c3dd91eabe574977a573049e874d75552fdad2"
+    assert Model.from_bytes(model.to_bytes()).fingerprint == model.fingerprint
+    assert None in model.subtree().surrogate_use().values()
+
+
 def write(folder):
     folder.mkdir(exist_ok=True)
     with TemporaryDirectory() as scratch, open_service(Path(scratch, "registry.db")) as service:

@@ -1,0 +1,33 @@
+"""The engine starts where it can write nothing, as in a read-only container."""
+
+import subprocess
+import sys
+
+import cart_engine
+from tests.harness import cart_environment
+
+# Permissions mean nothing to root, so the system's calls are made to refuse as a read-only mount would.
+READ_ONLY = """
+import os, tempfile
+def refuse(*arguments, **options):
+    raise OSError(30, "Read-only file system")
+os.mkdir = os.makedirs = tempfile.TemporaryFile = refuse
+os.access = lambda path, mode: mode != os.W_OK and os.path.exists(path)
+import cart_engine
+from cart_engine.kernels.compiler import KERNELS
+"""
+
+
+def printed(code, **variables):
+    command = [sys.executable, "-c", READ_ONLY + code]
+    return subprocess.run(command, env=cart_environment(**variables), capture_output=True, text=True, check=True).stdout
+
+
+def test_a_read_only_cache_is_used():
+    cart_engine.warm_up()
+    assert printed("cart_engine.warm_up(); print(sum(len(each.stats.cache_misses) for each in KERNELS))") == "0\n"
+
+
+def test_with_no_cache_the_kernels_compile_in_memory(tmp_path):
+    code = "from cart_engine.learn.seeds import random_words; print(len(random_words(0, 0, 3)))"
+    assert printed(code, CART_KERNEL_CACHE=str(tmp_path / "absent")) == "3\n"
