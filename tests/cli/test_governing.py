@@ -44,3 +44,15 @@ def test_another_target_needs_its_flag_and_a_dry_run_moves_nothing(cart, api):
 def test_a_trainer_is_told_that_its_first_version_is_not_in_production(cart, db, monkeypatch):
     monkeypatch.setenv("CART_API_KEY", keys.create(db, "pipeline", "train", "test")[1])
     assert "An admin can run: cart promote m@1" in cart("train m loans.csv --target status").stdout
+
+
+def test_an_explanation_names_the_column_that_routed_the_row(cart):
+    rows = [f"{'' if row == 0 else row % 50},{row % 50 // 9},{'ab'[row % 50 < 20]}" for row in range(300)]
+    Path("by_chance.csv").write_text("\n".join(["income,band,y", *rows]))
+    cart("train m by_chance.csv --target y --missing-rule surrogates --max-depth 1")
+    assert "(a surrogate for income)" in cart("explain m by_chance.csv --row 1").stdout
+    rows = [f"{'' if row % 3 == 0 else row % 50},{'ab'[row % 3 == 0]}" for row in range(300)]
+    Path("by_risk.csv").write_text("\n".join(["income,y", *rows]))
+    cart("train risk by_risk.csv --target y")
+    assert "income is missing" in cart("explain risk by_risk.csv --row 1").stdout
+    assert "income is missing" in cart("tree risk").stdout

@@ -11,7 +11,8 @@ MOST_PREDICTIONS = 40
 _MOST_CLASSES = 12  # past this, a column for each fits no screen
 _PLACED_BY = {
     "split": "{condition}",
-    "surrogate": "{condition} (surrogate)",
+    "missing": "{condition}",
+    "surrogate": "{condition} (a surrogate for {in_place_of})",
     "fallback": "takes the default branch",
     "blend": "takes every branch, by its share",
 }
@@ -110,6 +111,11 @@ def comparison(answer: Json) -> Lines:
             yield from text.table(("from", "to", ">rows"), flips)
         elif changed and (shift := decisions["shift"]):
             yield from text.facts({name.replace("_", " "): figure(value) for name, value in shift.items()})
+        if (shift := decisions["probability_shift"]) and shift["rows"]:
+            sizes = f"{figure(shift['max_absolute'], 2)} at most; over all rows, by {figure(shift['mean_absolute'], 2)}"
+            yield from text.paragraph(
+                f"The probabilities move in {counted(shift['rows'], 'row')}, by {sizes} on average."
+            )
     yield from registry.notes(answer)
 
 
@@ -132,7 +138,7 @@ def _bin(found: Json) -> tuple[str, ...]:
 
 
 def _value(value: object) -> str:
-    return "(gap or unseen)" if value is None else word(value)
+    return "(missing or unseen)" if value is None else word(value)
 
 
 def _jsonable(value: object) -> object:

@@ -23,23 +23,28 @@ def outline(tree: Json, version: Json, *, whole: bool = False) -> Lines:
     member = f"; tree {tree['tree']} of {version['n_trees']}" if version["n_trees"] > 1 else ""
     yield text.heading(text.served_text(tree) + member)
     yield ""
-    forks = {row: {"dim": True} for row, opened in enumerate(is_open) if opened}
-    yield from text.table(list(columns), zip(*columns.values(), strict=True), forks, wrap=False)
-    if closed := sum(bool(node["children"]) for node in shown) - len(forks):
+    opened_rows = {row: {"dim": True} for row, opened in enumerate(is_open) if opened}
+    yield from text.table(list(columns), zip(*columns.values(), strict=True), opened_rows, wrap=False)
+    if closed := sum(bool(node["children"]) for node in shown) - len(opened_rows):
         yield ""
-        yield text.faint(f"{counted(closed, 'fork')} not opened. Use --root NODE, --max-depth N or --all.")
+        yield text.faint(f"{counted(closed, 'internal node')} not opened. Use --root NODE, --max-depth N or --all.")
 
 
 def importances(answer: Json) -> Lines:
     found = answer["importances"]
     most = max(found.values(), default=0) or 1
     spelled = map(text.percent, found.values()) if answer["method"] == "impurity" else text.figures([*found.values()])
+    columns = {"feature": list(found), f">{answer['method']}": list(spelled)}
+    uses = [(answer.get("surrogate_use") or {}).get(name, 0) for name in found]
+    if any(uses):
+        columns[">as surrogate"] = [text.NOTHING if use is None else text.percent(use) for use in uses]
+    columns[""] = [text.bar(value / most, 30) for value in found.values()]
     yield text.heading(text.served_text(answer))
     yield ""
-    yield from text.table(
-        ("feature", f">{answer['method']}", ""),
-        ((name, value, text.bar(found[name] / most, 30)) for name, value in zip(found, spelled, strict=True)),
-    )
+    yield from text.table(list(columns), zip(*columns.values(), strict=True))
+    if any(uses):
+        yield ""
+        yield text.faint("As surrogate: the share for which a feature routed rows in place of a missing value.")
 
 
 def _walk(listed: list[Json], whole: bool) -> Iterator[tuple[Json, str, bool]]:
