@@ -6,7 +6,7 @@ from cart_engine import InputError, Step
 from cart_service import fitting
 from cart_service.loading import Loaded
 from cart_service.runtime import Runtime
-from cart_service.serving import Served
+from cart_service.serving import Served, reading_stored_rows
 
 STEPS_PAGE = 1000
 
@@ -41,7 +41,9 @@ def sequence(loaded: Loaded, tree: int | None = None, limit: int = STEPS_PAGE, o
     )
 
 
-def importances(runtime: Runtime, served: Served, method: str = "impurity") -> dict[str, float]:
+def importances(
+    runtime: Runtime, served: Served, method: str = "impurity", may_read_rows: bool = False
+) -> dict[str, float]:
     """Return each feature's importance to the subtree, the greatest first."""
     version = served.loaded.version
     if method == "impurity":
@@ -49,6 +51,6 @@ def importances(runtime: Runtime, served: Served, method: str = "impurity") -> d
     elif version.algorithm != "forest":
         raise InputError("method=permutation needs a forest, whose out-of-bag rows it shuffles.")
     else:
-        with runtime.analysis():
+        with reading_stored_rows(runtime, may_read_rows):
             found = fitting.prepare_again(runtime, version).training.permutation_importances(served.subtree)
     return dict(sorted(found.items(), key=lambda item: -item[1]))

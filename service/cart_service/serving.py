@@ -129,17 +129,23 @@ def stored_rows(
 ) -> Iterator[Rows]:
     """Open a stored table for `version` to answer for. Do all the work with its rows inside this block.
 
-    A caller who may not read it cannot steer how it is read, since each refusal would tell something about a cell,
-    and is not shown the refusals, which quote cells.
+    A caller who may not read it cannot steer how it is read, since each refusal would tell something about a cell.
     """
     options = {name: value for name, value in options.items() if value is not None}
     if not may_read and (steering := [*options, *["strict"] * strict]):
         raise Forbidden(f"With a stored dataset, `{steering[0]}` needs the role 'train', as it can reveal the rows.")
     if dataset in (version.dataset, version.requested_settings.get("validation_dataset")):
         options = part_for(tables.ReadOptions, version.requested_settings) | options
+    with reading_stored_rows(runtime, may_read):
+        yield Rows(datasets.read(runtime.db, dataset), runtime.limits, options, is_private=not may_read)
+
+
+@contextmanager
+def reading_stored_rows(runtime: Runtime, may_read: bool) -> Iterator[None]:
+    """Take a turn among the analyses, and keep refusals, which quote cells, from a caller who may not read them."""
     with runtime.analysis():
         try:
-            yield Rows(datasets.read(runtime.db, dataset), runtime.limits, options, is_private=not may_read)
+            yield
         except InputError:
             if may_read:
                 raise

@@ -118,3 +118,14 @@ def test_retraining_on_erased_rows_asks_for_a_table(page, api, site):
     press(page, "Upload")
     train(page)
     assert child(api)[0] == SMALL | {"task": "classification"}
+
+
+def test_a_file_with_no_header_is_asked_about_and_then_shown_as_it_will_be_read(page, api, site):
+    upload(page, site, "bare.csv", "".join(f"{row / 7:.2f},{row % 5},{row // 20}.5\n" for row in range(40)).encode())
+    page.get_by_role("alert").locator("[name=header]").fill("none")
+    press(page, "Read the file again")
+    page.select_option("[name=target]", label="x2")
+    page.select_option("[name=task]", "regression")
+    train(page)
+    version = api.read("/models/m/versions/1")
+    assert (version["n_rows"], version["requested_settings"]["header"]) == (40, "none")

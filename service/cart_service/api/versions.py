@@ -95,7 +95,7 @@ def get_tree(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
 def get_importances(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
     """Show how much each feature matters to a subtree."""
     served = serving.choose(call.runtime, name, ref, selector_in(query))
-    importances = inspection.importances(call.runtime, served, query["method"])
+    importances = inspection.importances(call.runtime, served, query["method"], call.may_read_rows)
     return {**served.identity(), "method": query["method"], "importances": importances}
 
 
