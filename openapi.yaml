@@ -485,6 +485,10 @@ paths:
       - versions
       operationId: get_importances
       summary: Show how much each feature matters to a subtree.
+      description: '`surrogate_use` is the share of the impurity removed for which a feature routed rows in another''s place.
+        It is null
+
+        for a surrogate in a version that did not record it.'
       parameters:
       - in: path
         name: name
@@ -3279,11 +3283,16 @@ components:
           type:
           - number
           - 'null'
+        missing_branch:
+          type:
+          - integer
+          - 'null'
       required:
       - agreement
       - branches
       - feature
       - low_branch
+      - missing_branch
       - threshold
       additionalProperties: true
     Node:
@@ -3404,6 +3413,12 @@ components:
           type: object
           additionalProperties:
             type: number
+        surrogate_use:
+          type: object
+          additionalProperties:
+            type:
+            - number
+            - 'null'
       required:
       - alias
       - digest
@@ -3411,6 +3426,7 @@ components:
       - method
       - model
       - subtree
+      - surrogate_use
       - version
       additionalProperties: true
     OptionalReason:
@@ -3643,6 +3659,7 @@ components:
           type: string
           enum:
           - split
+          - missing
           - surrogate
           - fallback
           - blend
@@ -3654,11 +3671,16 @@ components:
           type:
           - integer
           - 'null'
+        in_place_of:
+          type:
+          - string
+          - 'null'
       required:
       - branch
       - by
       - condition
       - feature
+      - in_place_of
       - node
       - value
       additionalProperties: true

@@ -20,6 +20,10 @@ routes = Resource("versions", "A version is one immutable fit. `ref` is its numb
 VERSION = "/models/<name>/versions/<ref>"
 IDENTITY: dict[str, Any] = {"model": str, "version": int, "alias": str | None, "digest": str, "subtree": Choice}
 
+IMPORTANCES = shape(
+    "Importances", **IDENTITY, method=str, importances=dict[str, float], surrogate_use=dict[str, float | None]
+)
+
 
 def identity_headers(served: serving.Served) -> dict[str, str]:
     """Name the subtree behind an answer that is not JSON."""
@@ -90,13 +94,18 @@ def get_tree(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
     f"{VERSION}/importances",
     role="read",
     query=ImportancesQuery,
-    answers={200: shape("Importances", **IDENTITY, method=str, importances=dict[str, float])},
+    answers={200: IMPORTANCES},
 )
 def get_importances(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
-    """Show how much each feature matters to a subtree."""
+    """Show how much each feature matters to a subtree.
+
+    `surrogate_use` is the share of the impurity removed for which a feature routed rows in another's place. It is null
+    for a surrogate in a version that did not record it.
+    """
     served = serving.choose(call.runtime, name, ref, selector_in(query))
     importances = inspection.importances(call.runtime, served, query["method"], call.may_read_rows)
-    return {**served.identity(), "method": query["method"], "importances": importances}
+    found = {"method": query["method"], "importances": importances, "surrogate_use": served.subtree.surrogate_use()}
+    return {**served.identity(), **found}
 
 
 @routes.operation("POST", f"{VERSION}/archive", role="admin", body=json_body(OptionalReason), answers={200: Version})

@@ -36,6 +36,7 @@ def write(runtime: Runtime, served: Served, tree: int | None = None) -> str:
         parts=outline.parts_for_paper(subtree, tree, drawing.depth) if is_wide else {},
         rules=outline.commonest_rules(subtree, tree, RULES),
         importances=inspection.importances(runtime, served),
+        surrogate_use=subtree.surrogate_use(),
         record=record_of(runtime.db, version),
         written_at=timestamp(),
     )

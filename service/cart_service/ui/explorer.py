@@ -93,6 +93,7 @@ def _explorer(call: Call, asked: dict[str, Any], name: str, ref: str, problem: s
         drawing=drawing,
         rules=outline.commonest_rules(subtree, tree, RULES, root),
         importances=inspection.importances(runtime, served),
+        surrogate_use=subtree.surrogate_use(),
         kept=kept,
         pick=pick,
         link=lambda step: pick(step=step),
