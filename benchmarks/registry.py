@@ -20,6 +20,13 @@ from tests.harness import Api, Server, run_cart
 
 MODEL = "/models/penguins"
 PRODUCTION = f"{MODEL}/aliases/production"
+MOVES_FROM_EVENTS = """
+    INSERT INTO alias_moves
+    SELECT model, subject, details ->> 'revision', id, at, actor, action, details ->> 'version',
+        details ->> '$.subtree.step', details ->> '$.previous.version', details ->> '$.previous.step', NULL,
+        details -> 'subtree', details -> 'selector', :score, details ->> 'reason'
+    FROM audit_events WHERE action = 'alias.moved'
+"""
 Row = dict[str, Any]
 
 
@@ -32,6 +39,10 @@ def fill(file: Path, n_versions: int, n_events: int) -> None:
     def insert(table: str, rows: Iterable[Row]) -> None:
         places = ", ".join(f":{column}" for column in last(table))
         db.executemany(f"INSERT INTO {table} VALUES ({places})", rows)
+
+    def training(copy: Row) -> Row:
+        details = to_json(json.loads(trained["details"]) | {"job": copy["job"]})
+        return trained | {"subject": str(copy["version"]), "seal_after": audit.seal(copy), "details": details}
 
     def promotions() -> Iterator[Row]:
         for revision in range(2, n_events - n_versions):
@@ -61,8 +72,9 @@ def fill(file: Path, n_versions: int, n_events: int) -> None:
         insert("workflow_status", (workflow | {"workflow_uuid": f"{each['job']}-quick"} for each in copies))
         insert("versions", copies)
         insert("steps", (step | {"version": each["version"]} for each in copies for step in steps))
-        trainings = (trained | {"subject": str(each["version"]), "seal_after": audit.seal(each)} for each in copies)
-        insert("audit_events", chained(chain(trainings, promotions())))
+        insert("audit_events", chained(chain(map(training, copies), promotions())))
+        db.execute("DELETE FROM alias_moves")
+        db.execute(MOVES_FROM_EVENTS, {"score": first_move["best_cv_score"]})
         db.execute("UPDATE audit_head SET event = :event, at = :at, hash = :hash", head)
         db.execute("UPDATE aliases SET version = :version", alias)
         db.execute("UPDATE models SET last_version = ?", [n_versions])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cart_engine.kernels.compiler import CAN_CACHE, COMPLETE_MARK
-from cart_engine.learn.training import fit
+from cart_engine.learn.training import Training
 
 
 def kernels_are_cached() -> bool:
@@ -12,10 +12,10 @@ def kernels_are_cached() -> bool:
 
 def warm_up() -> None:
     """Each kernel has one signature, and `predict` two, so a few tiny models reach all the machine code there is."""
-    X = {"number": np.arange(8.0), "level": list("abababcc")}
+    X = {"amount": np.arange(8.0), "level": list("abababcc")}
     y = list("aaaabbbb")
-    fit(X, y, threads=1, algorithm="c45", confidence=0.25, prune_by="error")
-    forest = fit(X, y, threads=1, algorithm="forest", n_trees=2)
+    Training(X, y, algorithm="c45", confidence=0.25, prune_by="error").run(threads=1)
+    forest = Training(X, y, algorithm="forest", n_trees=2).run(threads=1)
     forest.subtree().explain(forest.encode(X), tree=0)
     forest.subtree().values(forest.encode(X).astype(np.float32))
     assert forest.fingerprint
