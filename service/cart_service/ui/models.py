@@ -1,6 +1,7 @@
 """The registry's pages: the models, one model and one version's record."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from flask import Response
 
@@ -11,7 +12,7 @@ from cart_service.registry import aliases, audit, jobs, models, versions
 from cart_service.registry.database import Database
 from cart_service.registry.records import Move
 from cart_service.ui.explorer import VERSION, ExplorerQuery, view_of
-from cart_service.ui.page import PAGE_SIZE, Paged, page, render
+from cart_service.ui.page import PAGE_SIZE, Paged, page, render, url
 from cart_service.web.call import Call
 
 
@@ -63,6 +64,7 @@ def model_page(
         unfinished=sum(jobs.listing(db, model=name, status=status, limit=0).total for status in ("queued", "running")),
         offset=offset,
         events=events,
+        link=partial(url, "show_model", name=name, offset=offset or None, events=events or None),
         problem=problem,
     )
 
