@@ -35,13 +35,17 @@ def stored_table(
     return tables.read_file(datasets.read(runtime.db, dataset), options, runtime.limits, expected)
 
 
+def expected_of_child(parent: Version | None) -> tables.Expected:
+    """A retraining's file is read with what the parent knew, but by today's rules."""
+    if parent is None:
+        return tables.NOTHING_EXPECTED
+    return replace(tables.expected_by(_names(parent), parent.readings), edition=tables.NOTHING_EXPECTED.edition)
+
+
 def prepare(runtime: Runtime, model: str, dataset: str, parent: int | None, requested: Given) -> Prepared:
     options, roles = read_options(requested), tables.Roles(**part_for(tables.Roles, requested))
-    inherited, expected = None, tables.NOTHING_EXPECTED
-    if parent:
-        version = versions.get(runtime.db, model, parent)
-        inherited = version.readings
-        expected = replace(tables.expected_by(_names(version), inherited), edition=expected.edition)
+    version = versions.get(runtime.db, model, parent) if parent else None
+    inherited, expected = version.readings if version else None, expected_of_child(version)
     read = tables.for_training(
         stored_table(runtime, dataset, options, expected), roles, options, runtime.limits, inherited
     )

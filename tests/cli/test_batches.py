@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import random
+import re
 import weakref
 from contextlib import ExitStack
 
@@ -19,6 +20,7 @@ from hypothesis import strategies as st
 from cart_service.client import InvalidInput, Unavailable, batches
 from cart_service.client.pieces import cut
 from tests.cli.samples import as_csv, loans
+from tests.tables import saving
 
 ROWS = loans(400, seed=1)
 for row in ROWS[5::60]:
@@ -71,6 +73,9 @@ FORMS = {
     "R": as_r_writes_it(),
     "UTF-16": as_csv(ODD, delimiter="\t").encode("utf-16"),
     "Windows-1252": LATE_ACCENTS.encode("cp1252"),
+    "aligned, with notes": saving.as_aligned(TABLE.to_pydict()) + b"\n\nPrinted by the loans office\n",
+    "joined exports": (PLAIN.replace("L200,", "id,income,town,status\r\nL200,") + "Source: the bank\r\n").encode(),
+    "zip": saving.zipped({"rows.csv": PLAIN}),
     "gzip": gzip.compress(PLAIN.encode()),
     "JSON Lines": "\n".join(map(json.dumps, ODD)).encode(),
     "Parquet": written(lambda table, sink: pyarrow.parquet.write_table(table, sink, row_group_size=150), TABLE),
@@ -124,6 +129,69 @@ def test_a_late_fault_is_placed_in_the_whole_file_and_leaves_the_old_output(trai
         trained.predict_file("m", content.encode(), output)
     assert raised.value.detail == in_one_request(api, content.encode()).json()["detail"]
     assert [path.read_text() for path in folder.iterdir()] == ["yesterday's"]
+
+
+def dated(*stretches):
+    """A file of 300 rows for each stretch of (day, amount, other amount)."""
+    return ("day;amount;other\n" + "".join(f"{';'.join(cells)}\n" * 300 for cells in stretches)).encode()
+
+
+@pytest.mark.parametrize(
+    ("content", "asked"),
+    [
+        (dated(("25/03/2024", "1", "1"), ("03/25/2024", "1", "1")), "`date_order`"),
+        (dated(("01/02/2024", "1", "1"), ("2024-01-01", "1", "1")), "`date_order`"),
+        (dated(("01/11/2024", "1", "1"), ("2024-01-01", "1", "1"), ("25/03/2024", "1", "1")), None),
+        (dated(("03/25/2024", "1", "1"), ("2024-01-01", "1", "1"), ("11/01/2024", "1", "1")), None),
+        (dated(("2024-01-01", "1.234", "1"), ("2024-01-01", "1", "1"), ("2024-01-01", "1", "2,5")), "`decimal`"),
+        (dated(("2024-01-01", "1", "2,5"), ("2024-01-01", "1", "1"), ("2024-01-01", "1.234", "1")), "`decimal`"),
+        (dated(("2024-01-01", "1.234", "2,5"), ("2024-01-01", "1", "1"), ("2024-01-01", "3.5", "1")), None),
+        (dated(("2024-01-01", "1.234", "1"), ("2024-01-01", "1", "2,5"), ("2024-01-01", "3.5", "1")), None),
+    ],
+    ids=range(8),
+)
+def test_the_date_order_and_decimal_mark_are_those_of_the_whole_file(client, api, content, asked):
+    rows = [
+        f"2024-{month:02}-01;{amount};1.5;{month > 6}{amount > 2}" for month in range(1, 13) for amount in (0.5, 9.5)
+    ]
+    client.train("m", "\n".join(["day;amount;other;y", *rows]).encode(), target="y", min_samples_leaf=1, cv_folds=0)
+    whole = in_one_request(api, content)
+    if asked:
+        assert asked in whole.json()["detail"]
+        with pytest.raises(InvalidInput, match=asked):
+            client.predict_file("m", content, io.BytesIO())
+    else:
+        assert client.predict_file("m", content, output := io.BytesIO())["rows"] == 900
+        assert output.getvalue() == whole.content
+
+
+def test_each_row_is_sent_once_and_no_warning_is_dropped(client, service, connect):
+    names, sent = [f"c{place}" for place in range(30)], []
+    client.train("m", {name: [1, 2] for name in names} | {"y": ["a", "b"]}, target="y")
+    rows = [{"id": f"L{row}x"} | dict.fromkeys(names, 9) for row in range(300)]
+    scorer = connect(service, before=lambda request: sent.append(request.read().partition(b"\n")[2]))
+    summary = scorer.predict_file("m", as_csv(rows).encode(), io.BytesIO())
+    assert len(sent) > 3
+    assert re.findall(rb"L\d+x", b"".join(sent)) == [row["id"].encode() for row in rows]
+    assert summary["warnings"] == [{"code": "out_of_range", "column": name, "count": 300} for name in names]
+
+
+@pytest.mark.parametrize("save", [lambda rows: as_csv(rows).encode(), pa.Table.from_pylist])
+def test_a_column_has_gone_only_if_the_whole_file_lacks_it(trained, save):
+    rows = [row | {"income": 5.0, "town": None} for row in ROWS]
+    gone = {"code": "unexpected_missing", "column": "town", "count": len(rows)}
+    assert trained.predict_file("m", save(rows), io.BytesIO())["warnings"] == [gone]
+    with pytest.raises(InvalidInput, match="unexpected_missing"):
+        trained.predict_file("m", save(rows), io.BytesIO(), strict=True)
+    rows[200]["town"] = "Köln"
+    assert trained.predict_file("m", save(rows), io.BytesIO(), strict=True)["warnings"] == []
+
+
+def test_a_file_in_pieces_is_read_with_trainings_encoding_and_lack_of_a_header(client, api):
+    content = ("İzmir,1,a\nMuğla,1,b\n" * 400).encode("cp1254")
+    client.train("m", content, target="x2", header="none", encoding="cp1254")
+    assert client.predict_file("m", content, output := io.BytesIO())["warnings"] == []
+    assert [line[1] for line in output.getvalue().decode().splitlines()[1:]] == ["a", "b"] * 400
 
 
 def test_a_promotion_during_the_run_changes_nothing_for_a_key_that_can_only_predict(trained, service, connect):

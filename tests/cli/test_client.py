@@ -226,3 +226,8 @@ def test_arrays_of_dates_are_sent_as_dates(client):
     client.train("m", {"day": days[::2], "again": list(days[::2]), "y": ["a", "b", "a"]}, target="y", cv_folds=0)
     read = [(each["minimum"], each["maximum"], each["missing_share"]) for each in client.version("m")["features"]]
     assert read == [("2024-01-31", "2024-03-01", pytest.approx(1 / 3))] * 2
+
+
+def test_a_new_versions_notes_are_warnings(client):
+    with pytest.warns(package.TrainingNote, match="'id' was left out"):
+        client.train("m", ROWS, target="status")

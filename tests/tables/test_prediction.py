@@ -2,6 +2,8 @@
 
 import csv
 import io
+from contextlib import nullcontext
+from dataclasses import astuple
 from datetime import date
 
 import numpy as np
@@ -11,7 +13,7 @@ import pytest
 from cart_engine import InputError
 from cart_service import tables
 from cart_service.common.answers import to_arrow, to_csv
-from tests.tables.saving import as_csv, as_parquet, column_file, plain, reader_for, table_of, train
+from tests.tables.saving import as_csv, as_parquet, column_file, plain, reader_for, rows_of, table_of, train
 
 DAY = 86_400
 
@@ -201,3 +203,29 @@ def test_each_json_row_may_spell_a_name_its_own_way(reader):
     shouted = {name.upper(): value for name, value in row(age=35).items()}
     assert reader.read(table_of([row(), shouted, row(age=None, note="x")])).matrix[:2, 0].tolist() == [30, 35]
     assert table_of([{"x": 1}, {"x": 2, "X": 3}]).names == ("x", "X")
+
+
+@pytest.mark.parametrize("path", ["rows", "columns"])
+@pytest.mark.parametrize(
+    ("rows", "warned"),
+    [
+        ([(None, 1)], []),
+        ([(None, 1), (1, 1)], []),
+        ([(1, None), (2, None)], []),
+        ([(None, 1), (None, 1)], [("unexpected_missing", "always", 2, [0, 1])]),
+        ([(None, None)], [("empty_row", None, 1, [0])]),
+        ([(1, 1), (None, None), ("NA", "")], [("empty_row", None, 2, [1, 2])]),
+    ],
+)
+def test_missing_values_that_training_never_saw_get_a_warning(rows, warned, path):
+    reader = reader_for(train("always,sometimes,y\n1,1,a\n2,,b\n"))
+    columns = dict(zip(("always", "sometimes"), map(list, zip(*rows, strict=True)), strict=True))
+    body = {path: rows_of(columns) if path == "rows" else columns}
+    assert list(map(astuple, reader.read_json(body).warnings)) == warned
+    with pytest.raises(InputError, match=warned[0][0]) if warned else nullcontext():
+        reader.read_json(body, strict=True)
+
+
+def test_a_weighted_version_is_not_scored_without_its_weights():
+    with pytest.raises(InputError, match="no column 'w', by which this version weighs"):
+        reader_for(train("x,w,y\n1,1,a\n2,3,b\n", weight="w")).labels(table_of("x,y\n1,a\n"))

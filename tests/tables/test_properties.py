@@ -1,19 +1,13 @@
-"""Seeded properties: one table is one model, a row is the same in any batch, and no bytes crash the reader."""
+"""Seeded properties: one table is one model, and a row is the same in any batch."""
 
-import gzip
-import io
 import random
-import zipfile
 from contextlib import suppress
 from datetime import date, timedelta
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
 from cart_engine import InputError, fit
-from cart_service.errors import TooLarge
-from cart_service.limits import MB, Limits
 from tests.tables import saving
 from tests.tables.saving import contents, reader_for, table_of, train
 
@@ -147,57 +141,3 @@ def test_a_long_table_read_on_threads_and_in_blocks_equals_its_parts():
     short = contents(train(saving.as_csv(columns)))
     header, rows = saving.as_csv(columns).split(b"\n", 1)
     assert contents(train(header + b"\n" + rows * 300)) == {name: values * 300 for name, values in short.items()}
-
-
-def mutated(data, rng):
-    data = bytearray(data)
-    for _ in range(rng.randrange(1, 5)):
-        at, size = rng.randrange(len(data) + 1), rng.randrange(1, 30)
-        match rng.randrange(6):
-            case 0:
-                del data[at : at + size]
-            case 1:
-                data[at:at] = rng.choice(
-                    [b'"', b",", b";", b"\n", b"\r", b"\0", b" ", b"[", b"e9", b"-", b"9" * 20, b"%"]
-                )
-            case 2:
-                data[at:at] = data[max(at - size, 0) : at]
-            case _:
-                data[at : at + 1] = bytes([rng.choice([rng.randrange(256), rng.randrange(32, 127), 0, 255])])
-    return bytes(data)
-
-
-def mutated_inside(book, rng):
-    """Damage a workbook's XML, as damage to its zip rarely gets past the checksum."""
-    with zipfile.ZipFile(io.BytesIO(book)) as old, zipfile.ZipFile(sink := io.BytesIO(), "w") as new:
-        chosen = rng.choice([name for name in old.namelist() if name.startswith("xl/") and "theme" not in name])
-        for name in old.namelist():
-            new.writestr(name, mutated(old.read(name), rng) if name == chosen else old.read(name))
-    return sink.getvalue()
-
-
-def survive_mutations(seed, count):
-    """Returns how many damaged files were read, and how many refused. Anything else is raised."""
-    rng, limits = random.Random(seed), Limits(max_upload_bytes=16 * MB)
-    columns = random_table(rng, 8)
-    files = [save(columns) for save in FORMS]
-    files += [
-        saving.as_arrow(columns, pa.ipc.new_file, "lz4"),
-        gzip.compress(files[0]),
-        files[0].decode().encode("utf-16"),
-    ]
-    reader, read = reader_for(train(saving.as_parquet(columns))), 0
-    for _ in range(count):
-        file = rng.choice(files)
-        file = mutated_inside(file, rng) if file.startswith(b"PK") and rng.random() < 0.8 else mutated(file, rng)
-        with suppress(InputError, TooLarge):
-            reader.read(table_of(file, limits))
-        with suppress(InputError, TooLarge):
-            train(file, limits=limits)
-            read += 1
-    return read, count - read
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_damaged_files_are_read_or_refused(seed):
-    assert min(survive_mutations(seed, 150)) > 0

@@ -15,6 +15,7 @@ from cart_service.client.errors import (
     NotAllowed,
     NotFound,
     ServerError,
+    TrainingNote,
     Unavailable,
 )
 
@@ -28,5 +29,6 @@ __all__ = [
     "NotAllowed",
     "NotFound",
     "ServerError",
+    "TrainingNote",
     "Unavailable",
 ]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from cart_service.client.connection import Connection, Progress
-from cart_service.client.errors import DataWarning, InvalidInput
+from cart_service.client.errors import DataWarning, InvalidInput, TrainingNote
 from cart_service.client.outputs import Destination, write_answers
 from cart_service.client.registry import Json, Ref, RegistryCalls
 from cart_service.client.sources import Data, frame_like, library_of, opened
@@ -131,7 +131,11 @@ class Client(RegistryCalls):
             settings["validation_dataset"] = self.store_dataset(validation)["id"]
         headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
         job = self._post_form(path, data, settings, self.datasets, headers=headers)
-        return self.wait(job["id"]) if wait else job
+        if wait:
+            job = self.wait(job["id"])
+            for note in self.version(job["model"], job["version"])["notes"]:
+                warnings.warn(note, TrainingNote, stacklevel=3)
+        return job
 
     def _post_form(self, path: str, data: Data, fields: Json, listing: Callable[..., Json], **request: Any) -> Json:
         """`listing` is a cheap call that needs the same role. It tries the key before a long upload is spent on it."""

@@ -28,7 +28,7 @@ _LONGEST_ROW = 32 * MB  # above the server's own limit, so that its message name
 _BATCH_ROWS = 16_384
 _LINE_END = rb"(?:\r\n?+|\n)"
 _FILLED = re.compile(rb"[\w\x80-\xff]")
-_NOT_READABLE = (UnicodeError, LookupError, RuntimeError)  # the last is for a zip with a password
+_NOT_READABLE = (UnicodeError, LookupError, TypeError, RuntimeError)  # the last is for a zip with a password
 _ANY_DELIMITER = ",;\t|"
 
 

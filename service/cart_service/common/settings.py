@@ -54,7 +54,9 @@ TRAINING = {
     "max_leaf_nodes": Setting("The most leaves, grown best first; none by default.", WHOLE),
     "min_impurity_decrease": Setting("The least weighted gain of a split.", NUMBER),
     "categorical_split": Setting("How levels are divided.", choices=("subset", "one_vs_rest")),
-    "level_penalty": Setting("How much of a many-level column's gain by luck is taken off; 0 is off.", NUMBER),
+    "level_penalty": Setting(
+        "How much of a many-level column's gain by luck is taken off; 2 by default, 0 is off.", NUMBER
+    ),
     "missing_rule": Setting(
         "Whether missing values may carry a risk of their own (`learned`, the default), or only follow surrogates.",
         choices=("learned", "surrogates"),

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 from types import NoneType
 from typing import Any
 
@@ -23,7 +24,7 @@ PADDING = " \t\r\n\v\f\0\x1a\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff
 # What stands for a missing number, date or boolean, in any letter case. Among words these are words.
 USUAL_GAPS = ("", "na", "n/a", "nan", "null", "?", ".", "#n/a", "<na>", "nat")
 
-_STRETCH = re.compile(r".{1,128}(?![^\0-\x7f])|.{1,128}", re.DOTALL)  # it ends before a plain letter, where it can
+_SHORT_TEXT = 128
 _JSON_KINDS = {str: "string", int: "int64", float: "float64", bool: "bool"}
 
 
@@ -32,10 +33,14 @@ def tidy(text: str) -> str:
 
 
 def composed(text: str) -> str:
-    """Compose accents. Sorting a run of them takes quadratic time, so a long text goes a stretch at a time."""
-    if len(text) <= 128 or text.isascii():
-        return unicodedata.normalize("NFC", text)
-    return "".join(unicodedata.normalize("NFC", stretch) for stretch in _STRETCH.findall(text))
+    """Compose accents. Python puts a run of them in order in quadratic time, so a long text's are sorted first."""
+    if len(text) > _SHORT_TEXT and not unicodedata.is_normalized("NFC", text):
+        apart = "".join(
+            unicodedata.normalize("NFD", text[at : at + _SHORT_TEXT]) for at in range(0, len(text), _SHORT_TEXT)
+        )
+        runs = groupby(apart, lambda letter: unicodedata.combining(letter) > 0)
+        text = "".join(letter for _, run in runs for letter in sorted(run, key=unicodedata.combining))
+    return unicodedata.normalize("NFC", text)
 
 
 def shown(value: object) -> str:

@@ -2,14 +2,14 @@
 
 import re
 import struct
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
 
-from cart_engine import InputError
 from cart_engine.levels import spell
 from cart_service.limits import Limits
-from cart_service.tables.cells import shown, tidy
+from cart_service.tables.cells import tidy
 from cart_service.tables.isolation import most_bytes_of, unpack
 from cart_service.tables.readings import EDITION, Expected
 from cart_service.tables.table import TYPED, Table, Typed, tidy_names
@@ -25,14 +25,12 @@ def read_parquet(data: bytes | bytearray, limits: Limits, expected: Expected) ->
 
 
 def read_arrow(data: bytes | bytearray, limits: Limits, expected: Expected) -> Table:
-    try:
-        if _is_plain_stream(data):  # it is used where it lies, so it needs no helper
-            return _table(*columnar.read_arrow(data, limits, expected.to_score), expected.edition)
-    except InputError:
-        raise
-    except (pa.ArrowException, OSError, ValueError, struct.error) as error:
-        raise InputError(f"The Arrow file is damaged or cut short: {shown(str(error))}.") from None
-    return _table(*unpack("columnar.read_arrow", "Arrow", data, limits, to_score=expected.to_score), expected.edition)
+    """A plain stream is used where it lies. Any other, or one at fault, is for the helper."""
+    unpacked = None
+    with suppress(pa.ArrowException, OSError, ValueError, TypeError, LookupError, AssertionError, struct.error):
+        unpacked = columnar.read_arrow(data, limits, expected.to_score) if _is_plain_stream(data) else None
+    unpacked = unpacked or unpack("columnar.read_arrow", "Arrow", data, limits, to_score=expected.to_score)
+    return _table(*unpacked, expected.edition)
 
 
 def read_statistics(data: bytes | bytearray, kind: str, encoding: str | None, limits: Limits) -> Table:
@@ -42,11 +40,13 @@ def read_statistics(data: bytes | bytearray, kind: str, encoding: str | None, li
 
 def _table(table: pa.Table, found: dict[str, Any], edition: int) -> Table:
     categories, unread, labels = set(found.get("categories", ())), found.get("unread", {}), found.get("labels", {})
+    extensions = found.get("extensions", {})
     columns: dict[str, Any] = {}
     for name, field, values in zip(tidy_names(table.column_names), table.schema, table.columns, strict=True):
         if name and not _PANDAS_INDEX.fullmatch(name):
             named = {tidy(spell(code)): tidy(str(label)) for code, label in labels.get(field.name, ())}
-            columns[name] = Typed(values, field.metadata, field.name in categories, named, unread.get(field.name))
+            extension = {key.encode(): text.encode() for key, text in extensions.get(field.name, {}).items()}
+            columns[name] = Typed(values, extension, field.name in categories, named, unread.get(field.name))
     return Table(columns, table.num_rows, TYPED, edition=edition)
 
 

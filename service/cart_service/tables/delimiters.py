@@ -9,6 +9,7 @@ from cart_service.tables import spacing
 from cart_service.tables.spacing import Span
 
 _USUAL = "\t;|,"  # a tie goes to the one that is least likely inside a value
+_NAMES, _DIGIT = re.compile(r"\s*+[^\W\d]\S*+(\s++[^\W\d]\S*+)+\s*"), re.compile(r"\d")
 _QUOTED = re.compile(r'(?<![^,;\t|\r\n ])"(?:[^"]++|"")*+"')
 
 
@@ -60,14 +61,19 @@ def choose_delimiter(lines: Sequence[str], may_be_spaces: bool) -> str:
 
 
 def _are_spaces_likelier(lines: Sequence[str], masked: list[str], rival: str, rival_rows: int) -> bool:
-    rows = _most_alike(len(line.split()) - 1 for line in masked)
+    rows = max(_most_alike(len(line.split()) - 1 for line in masked), _most_alike(line.count(" ") for line in masked))
     if rival == "\t" and 2 * sum(bool(re.search(r"\d {2,}[-\d]", line)) for line in masked) > len(masked):
         return True  # padded numbers, with a tab here and there
-    if rival_rows and rival in masked[0]:
+    if rival_rows and rival in masked[0] and rival != "\t":
         return False
-    if not rival_rows and spacing.find_spans(lines):
+    if len(masked[0].split()) < 2 and not (
+        len(masked) > 2 and _NAMES.fullmatch(masked[1]) and _DIGIT.search(masked[2])
+    ):
+        return False  # the header of one column, and not a title above a header
+    is_rival_weak = 2 * rival_rows < len(masked) or (rival == "," and "  " in masked[0].strip())
+    if is_rival_weak and spacing.find_spans(lines):
         return True
-    if 2 * rows <= len(masked) or (len(masked[0].split()) < 2 and len(masked[-1].split()) < 3):
+    if 2 * rows <= len(masked):
         return False
     are_decimal_commas = rival == "," and not any(re.search(r"(?<!\d),|,(?!\d)", line) for line in masked)
     return rows > 2 * rival_rows or (are_decimal_commas and rows >= rival_rows)

@@ -8,13 +8,14 @@ import numpy as np
 from cart_engine import Column, InputError
 from cart_service.tables.cells import shown
 from cart_service.tables.dates import Dates
-from cart_service.tables.drafting import Draft
+from cart_service.tables.drafting import MANY_VALUES, Draft
 from cart_service.tables.levels import learn_levels
 from cart_service.tables.numbers import POINT_FORMS, Numbers
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Reading
 from cart_service.tables.times import with_unit
 
+_FIRST_DAY, _LAST_DAY = 36_526, 49_309  # the years 2000 to 2034
 _POINT_CURRENCIES = tuple("$£¥₹₩")  # beside which a comma before three digits groups thousands
 _ADVICE = 'Correct it, list it in `missing`, or give the column the type "categorical" in `types`.'
 
@@ -30,6 +31,11 @@ class Finisher:
             values, reading = self._numbers(draft.parsed, draft.reading)
             if draft.parsed.plain is None and (draft.parsed.text.units == "%").any():
                 draft.notes.append(f"Column {shown(draft.cells.name)} holds percentages, and 15% was read as 0.15.")
+            if not reading.unit and _look_like_day_counts(values):
+                draft.notes.append(
+                    f"Column {shown(draft.cells.name)} was read as numbers, but they may be dates as a spreadsheet "
+                    "counts them. If so, save them as dates: rows to score must have the same form."
+                )
             return with_unit(reading, values), reading
         if isinstance(draft.parsed, Dates):
             order = self._options.date_order or draft.parsed.order() or draft.reading.date_order
@@ -60,6 +66,13 @@ class Finisher:
         if marks == "," and parent.unit in _POINT_CURRENCIES:
             return "."
         return "." if marks == "." and self._form in POINT_FORMS else None
+
+
+def _look_like_day_counts(values: np.ndarray) -> bool:
+    if not _FIRST_DAY <= values[0] <= _LAST_DAY:
+        return False
+    seen = np.unique(values[~np.isnan(values)])
+    return len(seen) > MANY_VALUES and seen[0] >= _FIRST_DAY and seen[-1] <= _LAST_DAY and not (seen % 1).any()
 
 
 def _refuse_two_scales(numbers: Numbers, values: np.ndarray) -> None:

@@ -37,8 +37,11 @@ def find_spans(lines: Sequence[str]) -> list[Span]:
             row[word.start() + 1 : word.end() + 1] = True
     # A title or a note runs across the gutters, so a few lines at each end may have to be passed over.
     ends = range(min(_MOST_TITLES, len(lines) // 4) + 1)
-    spans = max((_spans(inked[top : len(lines) - foot]) for top in ends for foot in ends), key=len)
-    return spans if len(spans) > 1 else []
+    for top in ends:
+        spans = max((_spans(inked[top : len(lines) - foot]) for foot in ends), key=len)
+        if len(spans) > 1 and all(inked[top, start + 1 : end + 1].any() for start, end in spans[1:]):
+            return spans
+    return []
 
 
 def _spans(inked: np.ndarray) -> list[Span]:
@@ -54,7 +57,13 @@ def _spans(inked: np.ndarray) -> list[Span]:
         else:
             spans.append((start, end))
             was_thin = is_thin
-    return spans
+    return [] if any(_has_wide_hole(inked[:, start + 1 : end + 1]) for start, end in spans) else spans
+
+
+def _has_wide_hole(cells: np.ndarray) -> bool:
+    """Two spaces in a row set values apart. Inside what looks like a column, they show that it is none."""
+    inside = np.logical_or.accumulate(cells, 1) & np.logical_or.accumulate(cells[:, ::-1], 1)[:, ::-1] & ~cells
+    return bool((inside[:, 1:] & inside[:, :-1]).any())
 
 
 def with_tabs(lines: Iterable[str], spans: Sequence[Span], in_order: bool) -> Iterator[str]:

@@ -126,7 +126,7 @@ def _settings_form(
         erased = "The rows of this table were erased. Upload it again, or another. The settings are kept."
         return _upload_form(call, query, entries, erased)
     try:
-        preview = _preview(call, dataset.id, entries)
+        preview = _preview(call, dataset.id, entries, parent)
     except (Busy, InputError, TooLarge) as error:
         problem = str(error)
     return render(
@@ -145,10 +145,10 @@ def _settings_form(
     )
 
 
-def _preview(call: Call, dataset: str, entries: Entries) -> Preview:
+def _preview(call: Call, dataset: str, entries: Entries, parent: Version | None) -> Preview:
     options = Entries({name: text for name, text in entries.texts.items() if name in READING}, {}).settings()
     with call.runtime.analysis():
-        table = fitting.stored_table(call.runtime, dataset, read_options(options))
+        table = fitting.stored_table(call.runtime, dataset, read_options(options), fitting.expected_of_child(parent))
         return Preview(table.n_rows, {name: _sample(table, name) for name in table.names})
 
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from cart_service.limits import Limits, enforce, enforce_shape
 from cart_service.unpacking import enforce_unpacked
 
+_EXTENSION = (b"ARROW:extension:name", b"ARROW:extension:metadata")
 _SHARED_DICTIONARIES = 4  # how many times the limit they may come to
 
 Unpacked = tuple[pa.Table, dict[str, Any]]
@@ -43,13 +44,24 @@ def read_parquet(data: bytes, limits: Limits, to_score: bool, nanoseconds: bool)
         fields = [pa.field(name, pa.null()) if name in lists else table.field(name) for name in schema.names]
         columns = [pa.nulls(n_rows) if name in lists else table[name] for name in schema.names]
         table = pa.Table.from_arrays(columns, schema=pa.schema(fields))
-    return _checked(table, limits), {"categories": _categories(schema), "unread": lists}
+    return _described(_checked(table, limits), _categories(schema), lists)
 
 
 def read_arrow(data: bytes | bytearray, limits: Limits, to_score: bool) -> Unpacked:
     table = (pa.ipc.open_file if data.startswith(b"ARROW1") else pa.ipc.open_stream)(pa.py_buffer(data)).read_all()
     _enforce_rows(limits, table.num_rows, to_score)
-    return _checked(table, limits), {"categories": _categories(table.schema), "unread": {}}
+    return _described(_checked(table, limits), _categories(table.schema), {})
+
+
+def _described(table: pa.Table, categories: list[str], unread: dict[str, str]) -> Unpacked:
+    """The names of pandas' types travel beside the table, lest pandas try to rebuild them, and fail."""
+    extensions = {
+        field.name: {key.decode(): value.decode() for key, value in field.metadata.items() if key in _EXTENSION}
+        for field in table.schema
+        if field.metadata and field.metadata.get(_EXTENSION[0], b"").startswith(b"pandas.")
+    }
+    bare = pa.Table.from_arrays(table.columns, table.column_names)
+    return bare, {"categories": categories, "unread": unread, "extensions": extensions}
 
 
 def _enforce_rows(limits: Limits, n_rows: int, to_score: bool) -> None:
