@@ -135,7 +135,7 @@ def compare(
             instead = ", so the baseline's was used" if decisions else "; send rows"
             notes.append(f"The candidate's training data cannot serve to compare decisions{instead}. {causes[0]}")
     sides = _side(baseline), _side(candidate)
-    return Comparison(new.model, *sides, _settings(old, new), _features(old, new), decisions, notes)
+    return Comparison(new.model, *sides, _settings(baseline, candidate), _features(old, new), decisions, notes)
 
 
 def _side(served: Served) -> Side:
@@ -145,8 +145,10 @@ def _side(served: Served) -> Side:
     return Side(*identity, *training, version.settings.get("cv_metric"), served.subtree.step, version.notes)
 
 
-def _settings(old: Version, new: Version) -> dict[str, Difference]:
-    pairs = {name: (old.settings.get(name), new.settings.get(name)) for name in old.settings | new.settings}
+def _settings(baseline: Served, candidate: Served) -> dict[str, Difference]:
+    """A version's record lacks the settings that came after it. Its model knows what they were in effect."""
+    old, new = (side.loaded.model.settings.to_dict() | side.loaded.version.settings for side in (baseline, candidate))
+    pairs = {name: (old.get(name), new.get(name)) for name in old | new}
     return {name: Difference(a, b) for name, (a, b) in pairs.items() if a != b and name != "note"}
 
 
