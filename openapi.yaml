@@ -4215,7 +4215,7 @@ components:
           type:
           - number
           - 'null'
-          description: How much of a many-level column's gain by luck is taken off; 0 is off.
+          description: How much of a many-level column's gain by luck is taken off; 2 by default, 0 is off.
         missing_rule:
           type:
           - string
@@ -4476,7 +4476,7 @@ components:
           example: ''
         level_penalty:
           type: number
-          description: How much of a many-level column's gain by luck is taken off; 0 is off.
+          description: How much of a many-level column's gain by luck is taken off; 2 by default, 0 is off.
           example: ''
         missing_rule:
           type: string
