@@ -51,6 +51,7 @@ def test_an_explanation_names_the_column_that_routed_the_row(cart):
     Path("by_chance.csv").write_text("\n".join(["income,band,y", *rows]))
     cart("train m by_chance.csv --target y --missing-rule surrogates --max-depth 1")
     assert "(a surrogate for income)" in cart("explain m by_chance.csv --row 1").stdout
+    assert "as surrogate" in cart("importances m").stdout
     rows = [f"{'' if row % 3 == 0 else row % 50},{'ab'[row % 3 == 0]}" for row in range(300)]
     Path("by_risk.csv").write_text("\n".join(["income,y", *rows]))
     cart("train risk by_risk.csv --target y")
