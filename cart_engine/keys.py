@@ -3,6 +3,7 @@ and new rows not at all.
 """
 
 import re
+from operator import ge, le
 
 import numpy as np
 
@@ -42,10 +43,10 @@ def why_left_out(name: str, column: Column) -> str | None:
         return _why_levels_are_left_out(column, named_as_id)
     if not isinstance(column, np.ndarray):
         return None
-    if np.isnan(column[:1]).all() and np.isnan(column).all():
+    if not len(column) or (column[0] != column[0] and np.isnan(column).all()):
         return "it has no values"
-    if column.dtype.kind == "M" or not _are_distinct_and_whole(column[:64], ordered=not named_as_id):
-        return None  # the first rows rule out nearly every column
+    if column.dtype.kind == "M" or not (named_as_id or _may_be_in_order(column[:32].tolist())):
+        return None
     numbers = column[~np.isnan(column)]
     if len(numbers) <= 2 or not _are_distinct_and_whole(numbers, ordered=not named_as_id):
         return None
@@ -75,8 +76,12 @@ def _why_levels_are_left_out(column: Coded, named_as_id: bool) -> str | None:
     return None
 
 
+def _may_be_in_order(first: list[float]) -> bool:
+    """The first rows rule out nearly every column."""
+    return not any(map(ge, first, first[1:])) or not any(map(le, first, first[1:]))
+
+
 def _are_distinct_and_whole(numbers: np.ndarray, ordered: bool) -> bool:
-    numbers = numbers[~np.isnan(numbers)]
     if (np.floor(numbers) < numbers).any():
         return False
     numbers = numbers if ordered else np.sort(numbers)

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby
 from types import NoneType
 from typing import Any
@@ -25,11 +25,13 @@ PADDING = " \t\r\n\v\f\0\x1a\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff
 USUAL_GAPS = ("", "na", "n/a", "nan", "null", "?", ".", "#n/a", "<na>", "nat")
 
 _SHORT_TEXT = 128
+_TRIMMING = pc.TrimOptions(PADDING)  # made once, as that takes longer than trimming a few texts
+_compiled = cache(re.compile)
 _JSON_KINDS = {str: "string", int: "int64", float: "float64", bool: "bool"}
 
 
 def tidy(text: str) -> str:
-    return composed(text.strip(PADDING))
+    return text.strip(PADDING) if text.isascii() else composed(text.strip(PADDING))
 
 
 def composed(text: str) -> str:
@@ -74,6 +76,11 @@ class Distinct:
     def listed(self) -> list[str]:
         return self.texts.to_pylist()
 
+    @property
+    def first(self) -> list[str]:
+        """A few, which spare most columns a closer look."""
+        return self.listed[:8] if len(self.texts) <= 200 else self.texts[:8].to_pylist()
+
     @cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
@@ -82,11 +89,11 @@ class Distinct:
         """Arrow compiles a pattern at each call, which takes longer than Python needs for a few values."""
         if len(self.texts) > 200:
             return bool(matches(self.texts, pattern).any())
-        return any(map(re.compile(pattern).search, self.listed))
+        return any(map(_compiled(pattern).search, self.listed))
 
     def spread(self, each: np.ndarray, gap: Any) -> np.ndarray:
         """Turn one result a distinct value into one a row."""
-        return np.append(each, np.array([gap], each.dtype)).take(self.codes)
+        return np.concatenate((each, np.array([gap], each.dtype))).take(self.codes)
 
     def first_row(self, chosen: np.ndarray) -> int:
         return int(self.spread(chosen, False).argmax())
@@ -172,7 +179,8 @@ class Cells:
             chunks = values.chunks
             found = pa.concat_arrays([chunk.dictionary.cast(pa.string()) for chunk in chunks])
             starts = np.cumsum([0, *(len(chunk.dictionary) for chunk in chunks[:-1])]).tolist()
-        codes = np.concatenate([_codes(chunk.indices, start) for chunk, start in zip(chunks, starts, strict=True)])
+        parts = [_codes(chunk.indices, start) for chunk, start in zip(chunks, starts, strict=True)]
+        codes = parts[0] if len(parts) == 1 else np.concatenate(parts)
         if pa.types.is_dictionary(values.type):  # a sender's dictionaries may repeat values, or hold unused ones
             used = np.bincount(codes + 1, minlength=len(found) + 1)[1:] > 0
             again = pc.if_else(used, found, None).dictionary_encode()
@@ -181,7 +189,7 @@ class Cells:
 
     def _as_text(self, found: pa.Array) -> pa.Array:
         if pa.types.is_string(found.type):
-            return pc.utf8_trim(found, PADDING)
+            return pc.call_function("utf8_trim", [found], _TRIMMING)
         if pa.types.is_timestamp(found.type):
             return pc.replace_substring_regex(found.cast(pa.string()), r"( 00:00:00)?\.0+$", "")
         if pa.types.is_duration(found.type):

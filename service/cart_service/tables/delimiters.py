@@ -48,6 +48,8 @@ def choose_delimiter(lines: Sequence[str], may_be_spaces: bool) -> str:
     may_be_spaces = may_be_spaces and " " in text
     if present in ([], [","]) and not may_be_spaces:
         return ","
+    if present == [","] and "," in _masked(lines[:1])[0]:
+        return ","
     masked = _masked(lines)
 
     def agreement(delimiter: str) -> int:
@@ -61,7 +63,6 @@ def choose_delimiter(lines: Sequence[str], may_be_spaces: bool) -> str:
 
 
 def _are_spaces_likelier(lines: Sequence[str], masked: list[str], rival: str, rival_rows: int) -> bool:
-    rows = max(_most_alike(len(line.split()) - 1 for line in masked), _most_alike(line.count(" ") for line in masked))
     if rival == "\t" and 2 * sum(bool(re.search(r"\d {2,}[-\d]", line)) for line in masked) > len(masked):
         return True  # padded numbers, with a tab here and there
     if rival_rows and rival in masked[0] and rival != "\t":
@@ -73,6 +74,7 @@ def _are_spaces_likelier(lines: Sequence[str], masked: list[str], rival: str, ri
     is_rival_weak = 2 * rival_rows < len(masked) or (rival == "," and "  " in masked[0].strip())
     if is_rival_weak and spacing.find_spans(lines):
         return True
+    rows = max(_most_alike(len(line.split()) - 1 for line in masked), _most_alike(line.count(" ") for line in masked))
     if 2 * rows <= len(masked):
         return False
     are_decimal_commas = rival == "," and not any(re.search(r"(?<!\d),|,(?!\d)", line) for line in masked)

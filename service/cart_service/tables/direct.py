@@ -40,8 +40,8 @@ class DirectReader:
                 low = high = nan
             self._plan.append((feature.name, low, high, known[feature.name].exact if feature.levels else {}))
 
-    def read(self, rows: list[Any]) -> tuple[np.ndarray, bool] | None:
-        """The matrix, and whether it may earn a warning. None if any row needs more care."""
+    def read(self, rows: list[Any]) -> tuple[np.ndarray, bool, bool] | None:
+        """The matrix, whether a value is new, and whether a row or a column may be empty. None if a row needs care."""
         values: list[float] = []
         n_missing, is_odd = 0, False
         try:
@@ -63,10 +63,8 @@ class DirectReader:
                         is_odd |= is_outside
         except (KeyError, TypeError, ValueError, OverflowError):
             return None
-        # It takes this many missing values to empty a row, or a column.
-        if n_missing and (n_missing >= len(self._plan) or n_missing >= len(rows) >= FEWEST_ROWS):
-            is_odd = True
-        return np.array(values, np.float64).reshape(len(rows), -1), is_odd
+        may_be_empty = n_missing >= len(self._plan) or n_missing >= len(rows) >= FEWEST_ROWS
+        return np.array(values, np.float64).reshape(len(rows), -1), is_odd, may_be_empty
 
     def _encode(self, place: int, value: Any) -> tuple[float, bool]:
         """Another spelling of a level, an ISO date, or a number out of range; and whether it is out of range."""

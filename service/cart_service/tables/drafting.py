@@ -46,11 +46,13 @@ def draft(cells: Cells, kind: str | None, options: ReadOptions, parent: Reading 
     if kind in (None, "categorical") and _is_labelled(cells, missing):
         return _take_labels(found)
     kind = kind or ("categorical" if cells.is_category else None)
-    if kind in (None, "numeric") and (unit := _time_unit(cells, missing, base.unit, is_numeric=kind == "numeric")):
+    numbers = Numbers(cells, missing)
+    may_be_times = numbers.plain is None and kind in (None, "numeric")
+    if may_be_times and (unit := _time_unit(cells, missing, base.unit, is_numeric=kind == "numeric")):
         return _take_as_times(found, unit)
     if kind == "date" or (kind is None and cells.is_timestamp):
         found.parsed = Dates(cells, missing)
-    elif (numbers := Numbers(cells, missing)).plain is None and kind != "numeric":
+    elif numbers.plain is None and kind != "numeric":
         _look_at_text(found, numbers, may_change=kind is None)
     elif kind == "categorical" or (kind is None and numbers.are_codes()):
         _take_as_codes(found, with_note=kind is None)
@@ -100,7 +102,7 @@ def _time_unit(cells: Cells, missing: tuple[str, ...], inherited: str | None, is
     times = Times(cells)
     if not cells.is_time:
         is_text = cells.is_text or pa.types.is_dictionary(cells.values.type)
-        if not is_text or not any(map(_MAY_BE_TIME.match, _first_texts(cells))):
+        if not is_text or not any(map(_MAY_BE_TIME.match, cells.distinct.first)):
             return None
         fits, present = times.fits, ~is_gap(cells.distinct.texts, missing)
         if not (fits.any() if is_numeric else _is_mostly(fits, present, cells.distinct.counts)):
@@ -108,14 +110,6 @@ def _time_unit(cells: Cells, missing: tuple[str, ...], inherited: str | None, is
         if times.may_be_ratios and not is_numeric and fits.sum() <= MANY_VALUES:
             return None
     return inherited if inherited in HOURS_IN else times.unit
-
-
-def _first_texts(cells: Cells) -> list[str]:
-    """A few values, which spare most columns a closer look."""
-    texts = [
-        text for value in cells.values[:16].to_pylist() if (text := (value or "").strip()).lower() not in USUAL_GAPS
-    ]
-    return texts or cells.distinct.texts[: len(USUAL_GAPS)].to_pylist()
 
 
 def _take_as_times(found: Draft, unit: str) -> Draft:

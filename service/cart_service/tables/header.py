@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cart_engine import InputError
-from cart_service.tables.cells import PADDING, USUAL_GAPS, Cells, flags, shown, tidy
+from cart_service.tables.cells import PADDING, USUAL_GAPS, Cells, flags, shown
 from cart_service.tables.options import NO_HEADER, ReadOptions
 from cart_service.tables.readings import Dialect, Expected
 from cart_service.tables.table import Table, name_key, tidy_names
@@ -189,7 +189,7 @@ def blank_rows(columns: Sequence[pa.ChunkedArray]) -> np.ndarray:
 
 def _repeats_of(header: Sequence[str], columns: Sequence[pa.ChunkedArray]) -> np.ndarray:
     """The rows that say the header again, as where exports were joined."""
-    named = [(values, name) for values, name in zip(columns, header, strict=False) if tidy(name)]
+    named = [(values, name) for values, name in zip(columns, header, strict=False) if name.strip(PADDING)]
     if len(named) < 2:
         return np.array([], int)
     rows = np.flatnonzero(flags(pc.ends_with(*named[-1])))
@@ -216,7 +216,7 @@ def name_columns(
         kept = np.delete(np.arange(len(columns[0])), repeats)
         columns, numbers = [values.take(kept) for values in columns], [values[kept] for values in numbers]
     for place, values in enumerate(columns):
-        if place < len(header) and tidy(header[place]):
+        if place < len(header) and header[place].strip(PADDING):
             named.append(place)
         elif not (blank := is_blank(values)).all():
             if named or notes:

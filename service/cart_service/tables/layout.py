@@ -24,7 +24,7 @@ _SHEET_WIDTH = 16_384
 _HEAD_LINES = 10_000  # within which the header must stand
 _BARE_WORD = re.compile(r"\s*(?!(NA|NaN|-?Inf|TRUE|FALSE)\s*$)[^\W\d]")
 _RULE = re.compile(r"(?=.*(---|===))[-=+:|,;\s]+")  # under a header, in Markdown and in a database's output
-_FIRST_VALUES = 10
+_FIRST_VALUES = 20
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def survey(
     body_line = top.next_line if has_header else top.line
     if has_header and rows and not expected.every_line and _RULE.fullmatch(rows[0].text[:_SHEET_WIDTH]):
         body_line = rows.pop(0).next_line
-    header = list(found.names[: max(place for place, name in enumerate(found.names) if tidy(name)) + 1])
+    header = list(found.names[: next(at for at in reversed(range(len(found.names))) if tidy(found.names[at])) + 1])
     if has_header and _has_row_names(top, rows):
         header = ["", *header]
     enforce_shape(limits, 0, len(header))
@@ -73,8 +73,6 @@ def survey(
     width = max(len(header), min(len(row.cells) for row in rows)) if spare else len(header)
     has_quotes = any('"' in record.text for record in (top, *rows))
     may_be_from_r = has_quotes and (more or b"NA" in data)
-    whole = [row.cells for row in rows[:_FIRST_VALUES] if len(row.cells) >= width and row.next_line == row.line + 1]
-    kinds = [set(map(kind_of, column)) for column in zip(*whole, strict=False)] if more or b'"' in data else []
     layout = Layout(
         form=separator.form if width > 1 or options.delimiter else ONE_COLUMN,
         delimiter=separator.delimiter,
@@ -83,8 +81,8 @@ def survey(
         gap_columns=_where_na_is_missing(top, rows, separator.delimiter, width) if may_be_from_r else [],
         spaced=any(f"{separator.delimiter} " in record.text for record in (top, *rows)),
         has_header=has_header,
-        first_values=[row.cells[0][:200] for row in rows[: 2 * _FIRST_VALUES]],
-        numeric_columns=[place for place, seen in enumerate(kinds[:width]) if seen - {"blank"} == {"number"}],
+        first_values=[row.cells[0][:200] for row in rows[:_FIRST_VALUES]],
+        numeric_columns=_numeric_columns(rows, len(header)) if more or b'"' in data else [],
         spans=separator.spans,
         in_order=separator.in_order,
     )
@@ -131,6 +129,13 @@ def _head(records: Iterator[Record], separator: Separator, limits: Limits) -> li
             if len(record.cells) > usual and all(record.cells):
                 record.cells = [" ".join(record.cells)]
     return head
+
+
+def _numeric_columns(rows: list[Record], width: int) -> list[int]:
+    """Those among the few at each end of a row."""
+    whole = [row.cells for row in rows[:5] if len(row.cells) >= width and row.next_line == row.line + 1]
+    places = sorted({*range(width)[:3], *range(width)[-3:]})
+    return [place for place in places if {kind_of(cells[place]) for cells in whole} - {"blank"} == {"number"}]
 
 
 def _has_row_names(top: Record, rows: list[Record]) -> bool:

@@ -24,7 +24,7 @@ def _clean(text: str) -> str:
     """Compose accents, and write 7.0 as 7, since a gap makes pandas write whole numbers so."""
     if text.endswith("0") and (whole := _WHOLE_WITH_POINT.fullmatch(text)):
         return whole[1]
-    return composed(text)
+    return text if text.isascii() else composed(text)
 
 
 def _key(text: str, letter_case: str | None) -> str:

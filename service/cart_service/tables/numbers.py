@@ -19,8 +19,11 @@ from cart_service.tables.table import ONE_COLUMN, TYPED
 POINT_FORMS = (",", TYPED, ONE_COLUMN)
 
 _WORD = re.compile(r"(?!na[nt]?$|null$|n/a$|inf)[a-z]", re.IGNORECASE)
+_DOUBTFUL = re.compile(rf"^[^\d.,]*{DOUBTFUL}([eE].*|\D*)$")
 _ASK = "Set `decimal` to '.' or ','."
 _PROBE = 32  # a failed cast is slow, so a few cells are tried first
+_WORTH_A_PROBE = 500  # rows
+_AS_FLOATS = pc.CastOptions.safe(pa.float64())
 
 
 class Numbers:
@@ -44,8 +47,9 @@ class Numbers:
 
     def _cast(self) -> None:
         with suppress(pa.ArrowInvalid):
-            self._written[:_PROBE].cast(pa.float64())
-            self.plain = self._written.cast(pa.float64()).to_numpy()
+            if len(self._written) > _WORTH_A_PROBE:
+                pc.cast(self._written[:_PROBE], options=_AS_FLOATS)
+            self.plain = pc.call_function("cast", [self._written], _AS_FLOATS).to_numpy()
             self.mark = "." if _holds(self._written, ".") else ""
             return
         with suppress(pa.ArrowInvalid):
@@ -79,8 +83,10 @@ class Numbers:
             return bool((self.text.proves(decimal) & self._in_text).any())
         if self.mark != decimal:
             return False
+        if any(decimal in text and not _DOUBTFUL.match(text) for text in self._written[:4].to_pylist() if text):
+            return True  # most columns show it at once, and Arrow takes longer to compile a pattern
         return any(
-            (matches(texts, rf"[{decimal}]") & ~matches(texts, rf"^[^\d.,]*{DOUBTFUL}([eE].*|\D*)$")).any()
+            (matches(texts, rf"[{decimal}]") & ~matches(texts, _DOUBTFUL.pattern)).any()
             for texts in (self._written[: 8 * _PROBE], self._written)
         )
 
@@ -94,9 +100,8 @@ class Numbers:
         """Whether some cell is like 1.234, with this mark."""
         if self.plain is None:
             return bool((self.text.doubts(mark) & self._in_text).any())
-        pattern = rf"^[^\d.,]*{DOUBTFUL}([eE].*|\D*)$"
         samples = (self._written[: 8 * _PROBE], self._written)
-        return self.mark == mark and any(matches(texts, pattern).any() for texts in samples)
+        return self.mark == mark and any(matches(texts, _DOUBTFUL.pattern).any() for texts in samples)
 
     def roughly(self) -> np.ndarray:
         """The values under either decimal mark, before one is settled."""

@@ -77,7 +77,8 @@ class RowReader:
         by_feature = np.empty((len(names), table.n_rows))
         for name, values in zip(names, by_feature, strict=True):
             _encode(columns.pop(name), values)
-        warnings = self._warn(by_feature, table.piece)
+        lacks = self._warn_of_missing(by_feature, table.piece)
+        warnings = (*self._warn_of_new(by_feature), *lacks)
         if strict and warnings:
             raise self._refusal(table, warnings[0])
         return Batch(np.ascontiguousarray(by_feature.T), warnings)
@@ -88,10 +89,11 @@ class RowReader:
             if not 0 < len(rows) <= self._direct_rows:
                 self._enforce_rows(len(rows))
             elif "columns" not in body and (found := self._direct.read(rows)):
-                matrix, is_odd = found
-                if not is_odd:
+                matrix, is_odd, may_be_empty = found
+                if not (is_odd or may_be_empty):
                     return Batch(matrix)
-                if not ((warnings := self._warn(matrix.T)) and strict):
+                lacks = self._warn_of_missing(matrix.T, None) if may_be_empty else []
+                if not ((warnings := (*self._warn_of_new(matrix.T), *lacks)) and strict):
                     return Batch(matrix, warnings)
         return self.read(read_json(body, self._limits), strict=strict)
 
@@ -103,21 +105,23 @@ class RowReader:
     def _enforce_rows(self, n_rows: int) -> None:
         enforce(self._limits, "max_prediction_rows", n_rows, "The request has {} rows")
 
-    def _warn(self, by_feature: np.ndarray, piece: Piece | None = None) -> tuple[RowWarning, ...]:
-        """The warnings that these values earn. Unseen levels then become missing values, in place."""
+    def _warn_of_new(self, by_feature: np.ndarray) -> list[RowWarning]:
+        """Unseen levels become missing values in place, so this comes after the look for those."""
         warnings = []
-        empty = () if self._knows_empty_rows else missing.empty_rows(by_feature)
-        absent = self._absent(by_feature, piece)
         outside = (by_feature < self._lows) | (by_feature > self._highs)
-        for place in np.flatnonzero(outside.any(axis=1)).tolist():
-            feature, rows = self._features[place], np.flatnonzero(outside[place])
+        for place in outside.any(axis=1).nonzero()[0].tolist():
+            feature, rows = self._features[place], outside[place].nonzero()[0]
             if feature.type == "categorical":
                 by_feature[place, rows] = np.nan
             code = "unseen_level" if feature.type == "categorical" else "out_of_range"
             warnings.append(RowWarning(code, feature.name, len(rows), rows[:_LISTED_ROWS].tolist()))
-        if len(empty):
-            warnings.append(RowWarning("empty_row", None, len(empty), np.asarray(empty)[:_LISTED_ROWS].tolist()))
-        return (*warnings, *absent)
+        return warnings
+
+    def _warn_of_missing(self, by_feature: np.ndarray, piece: Piece | None) -> list[RowWarning]:
+        absent = self._absent(by_feature, piece)
+        if self._knows_empty_rows or not len(rows := missing.empty_rows(by_feature)):
+            return absent
+        return [RowWarning("empty_row", None, len(rows), rows[:_LISTED_ROWS].tolist()), *absent]
 
     def _absent(self, by_feature: np.ndarray, piece: Piece | None) -> list[RowWarning]:
         """Only its last piece can show that a column is missing from all of a file."""
