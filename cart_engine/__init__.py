@@ -1,44 +1,20 @@
-"""Exact decision trees and forests that keep their whole pruning sequence."""
+"""Exact decision trees and forests that keep their whole pruning sequence.
 
-from cart_engine.columns import Coded, Column, Feature, Label
-from cart_engine.conditions import Split
-from cart_engine.errors import ArtifactError, Cancelled, InputError, TrainingNote, did_you_mean
-from cart_engine.evaluation import Evaluation
-from cart_engine.explanation import Explanation
-from cart_engine.learn.training import Training, fit
-from cart_engine.model import Model
-from cart_engine.nodes import Node
-from cart_engine.parallel import Monitor
-from cart_engine.settings import Settings
-from cart_engine.steps import SELECTORS, Step, Steps
-from cart_engine.subtree import Subtree
-from cart_engine.warmup import kernels_are_cached, warm_up
+The public names are in `public.py`, and load when one is first used. A client can thus import `settings`, `errors` and
+`wording` without waiting for numpy and Numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.2.0"
 
-__all__ = [
-    "SELECTORS",
-    "ArtifactError",
-    "Cancelled",
-    "Coded",
-    "Column",
-    "Evaluation",
-    "Explanation",
-    "Feature",
-    "InputError",
-    "Label",
-    "Model",
-    "Monitor",
-    "Node",
-    "Settings",
-    "Split",
-    "Step",
-    "Steps",
-    "Subtree",
-    "Training",
-    "TrainingNote",
-    "did_you_mean",
-    "fit",
-    "kernels_are_cached",
-    "warm_up",
-]
+if TYPE_CHECKING:
+    from cart_engine.public import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> Any:
+        return getattr(import_module("cart_engine.public"), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *__getattr__("__all__")]

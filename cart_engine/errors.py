@@ -2,10 +2,29 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Self
 
 
 class InputError(ValueError):
-    """The data, a setting or a selector is at fault. The message names the cause."""
+    """The data, a setting or a selector is at fault. The message names the cause.
+
+    For programs, `code` names the kind of fault, and `setting` the one that is wrong or would settle the matter.
+    `column` and `row` say where in the table it lies. Rows count from 1, as they do in messages.
+    """
+
+    def __init__(
+        self, message: str, *, code: str | None = None, setting: str | None = None, column: str | None = None,
+        row: int | None = None,
+    ) -> None:  # fmt: skip
+        super().__init__(message)
+        self.code = code or (
+            "bad_value" if row else "bad_setting" if setting else "bad_column" if column else "bad_input"
+        )
+        self.setting, self.column, self.row = setting, column, None if row is None else int(row)
+
+    def within(self, setting: str) -> Self:
+        """Return the same fault, as one in the table that a setting gives."""
+        return type(self)(f"In `{setting}`: {self}", code=self.code, setting=setting, column=self.column, row=self.row)
 
 
 class ArtifactError(InputError):

@@ -1,6 +1,6 @@
-"""A trained model: its trees, its pruning sequence, and what it knows of its inputs."""
+"""A trained model, and one step of its pruning sequence: what users hold and call."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from typing import Any
@@ -8,38 +8,30 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from cart_engine import artifact
-from cart_engine.classes import cost_matrix
-from cart_engine.columns import Feature, Label
-from cart_engine.encoding import encode
+from cart_engine.analysis.evaluation import Evaluation, evaluate
+from cart_engine.analysis.explanation import Explanation, explain
+from cart_engine.analysis.importance import importance_shares
+from cart_engine.artifact import file as artifact
+from cart_engine.artifact.fingerprint import fingerprint
+from cart_engine.data.encoding import encode
 from cart_engine.errors import InputError
-from cart_engine.fingerprint import fingerprint
-from cart_engine.joining import join
-from cart_engine.settings import Settings
-from cart_engine.steps import Steps, own_alphas
-from cart_engine.subtree import Subtree
-from cart_engine.trees import Trees
+from cart_engine.parallel import thread_count
+from cart_engine.trees.ensemble import Trees
+from cart_engine.trees.fitted import Fitted
+from cart_engine.trees.joining import join
+from cart_engine.trees.nodes import Node, list_nodes
+from cart_engine.trees.steps import Step, Steps, own_alphas
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Model:
-    settings: Settings
-    features: tuple[Feature, ...]
-    classes: tuple[Label, ...] | None
-    trees: Trees
-    steps: Steps
-    notes: tuple[str, ...] = ()
-    knows_empty_rows: bool = False  # training had rows with no value for any feature
-
-    def subtree(self, **selector: Any) -> Subtree:
+class Model(Fitted):
+    def subtree(self, **selector: Any) -> "Subtree":
         """Pick a subtree by `step`, `alpha`, `cp`, `max_leaves` or `rule`; with none, the model's default."""
         step, chosen_by = self.steps.select(self.settings.rule or "unpruned", selector)
         return Subtree(self, self.steps[step], chosen_by, self._limits[step])
 
     def predict(self, X: Any, *, threads: int | None = None, strict: bool = False, **selector: Any) -> np.ndarray:
-        subtree = self.subtree(**selector)
-        answers = subtree.decide(subtree.values(self.encode(X, strict), threads))
-        return answers if self.classes is None else self._labels[answers]
+        values = self.subtree(**selector).values(self.encode(X, strict), threads)
+        return self.loss.decode(self.loss.decide(values))
 
     def predict_proba(self, X: Any, *, threads: int | None = None, strict: bool = False, **selector: Any) -> np.ndarray:
         if self.classes is None:
@@ -55,25 +47,22 @@ class Model:
         self.trees.check_member(tree)
         alone = Trees(join([self.trees[tree]]), self.features)
         alphas = own_alphas(alone[0])
-        return Steps.measured(alone, alphas, alone.limits_at(alphas), str(self.settings.prune_by), self.costs)
+        return Steps.measured(alone, alphas, alone.limits_at(alphas), self.loss)
 
     def to_bytes(self) -> bytes:
-        return safetensors.numpy.save(**self._contents())
+        return safetensors.numpy.save(**artifact.contents(self))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Model":
-        return cls(*artifact.read_bytes(data))
+        return artifact.read_bytes(data, cls)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the bytes of `to_bytes` to a file, without holding them in memory."""
-        safetensors.numpy.save_file(filename=path, **self._contents())
+        safetensors.numpy.save_file(filename=path, **artifact.contents(self))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Model":
-        return cls(*artifact.read_file(path))
-
-    def _contents(self) -> dict[str, Any]:
-        return artifact.contents(*(getattr(self, field.name) for field in fields(self)))
+        return artifact.read_file(path, cls)
 
     @property
     def n_trees(self) -> int:
@@ -87,20 +76,11 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """The same for models that have learnt the same, whatever their format, notes or last digits."""
-        return fingerprint(self.features, self.classes, self.costs, self.trees.forest, self.steps)
-
-    @cached_property
-    def costs(self) -> np.ndarray:
-        """`costs[predicted, true]`; empty where every mistake costs 1."""
-        return cost_matrix(self.settings, self.classes)
+        return fingerprint(self)
 
     @cached_property
     def _limits(self) -> np.ndarray:
         return self.trees.limits_at(self.steps.columns["alpha_min"])
-
-    @cached_property
-    def _labels(self) -> np.ndarray:
-        return np.array(self.classes)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Let `copy` and process pools carry a model as its artifact."""
@@ -108,3 +88,48 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model: {self.settings.algorithm} {self.settings.task}, {len(self.features)} features, {self.steps}>"
+
+
+@dataclass(frozen=True, eq=False)
+class Subtree:
+    """It shares the model's tables, so making one costs nothing. Its methods take the matrix of `Model.encode`."""
+
+    model: Model
+    step: Step
+    chosen_by: str
+    limits: np.ndarray = field(repr=False)
+
+    def values(self, matrix: np.ndarray, threads: int | None = 1) -> np.ndarray:
+        """Return (rows, classes) probabilities, or (rows, 1) numbers. `threads=None` uses every core."""
+        return self.model.trees.predict(matrix, self.limits, threads)
+
+    def decide(self, values: np.ndarray) -> np.ndarray:
+        """Return the index of each row's class of least expected cost, or for a regression its number."""
+        return self.model.loss.decide(values)
+
+    def answers(self, values: np.ndarray) -> list[Any]:
+        """As `decide`, in plain labels or numbers."""
+        return self.model.loss.answers(values)
+
+    def nodes(self, tree: int = 0, root: int = 0, max_depth: int | None = None) -> list[Node]:
+        """List one tree's nodes from `root` down, depth first, to `max_depth` levels below it."""
+        return list_nodes(self.model, self.limits, tree, root, max_depth)
+
+    def importances(self) -> dict[str, float]:
+        """Return each feature's share of the impurity that the subtree's splits remove."""
+        return importance_shares(self.model, self.limits)[0]
+
+    def surrogate_use(self) -> dict[str, float | None]:
+        """Return the share of that impurity for which each feature routed the training rows in another's place.
+
+        It is None for a feature that is a surrogate in a model of artifact format 1, which did not record its use.
+        """
+        return importance_shares(self.model, self.limits)[1]
+
+    def explain(self, matrix: np.ndarray, tree: int | None = None) -> list[Explanation]:
+        """Say why each row gets its answer. A forest gives a path only for the member `tree`."""
+        return explain(self.model, self.limits, matrix, tree)
+
+    def evaluate(self, matrix: np.ndarray, y: Any, weight: Any = None, threads: int | None = 1) -> Evaluation:
+        """Score every step on labelled rows, and this one in detail."""
+        return evaluate(self.model, self.step.step, matrix, y, weight, thread_count(threads))

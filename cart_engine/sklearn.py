@@ -10,24 +10,23 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, assert_all_finite, check_is_fitted, validate_data
 
 import cart_engine
-from cart_engine.frames import is_named, named_columns
+from cart_engine.data.frames import is_named, named_columns
 from cart_engine.parallel import thread_count
+from cart_engine.settings import ROLES, SETTINGS
 
 __all__ = ["CartClassifier", "CartRegressor", "ForestClassifier", "ForestRegressor"]
 
-_SETTINGS = (
-    *("criterion", "min_samples_leaf", "min_samples_split", "max_depth", "max_leaf_nodes", "min_impurity_decrease"),
-    *("categorical_split", "level_penalty", "missing_rule", "max_surrogates", "types"),
-    *("cv_folds", "validation_fraction", "cv_metric", "rule"),
-)
-_CLASS_SETTINGS = ("priors", "costs", "prune_by")
-_FOREST_SETTINGS = ("n_trees", "max_features", "sample_fraction")
 _SELECTORS = ("alpha", "cp", "max_leaves")  # read at prediction, so changing one needs no new fit
+# The class fixes the first two, and scikit-learn has its own ways to give the others.
+_NOT_PARAMETERS = ("algorithm", "task", "seed", "validation_dataset", *ROLES)
 
 
-def _taking(*settings: str) -> Any:
+def _init_for(algorithm: str, task: str) -> Any:
     """Return an `__init__` that stores its keywords, with the signature that scikit-learn reads them from."""
-    names = (*_SETTINGS, *settings, *_SELECTORS, "random_state", "n_jobs")
+    settings = [
+        name for name, each in SETTINGS.items() if name not in _NOT_PARAMETERS and each.applies_to(algorithm, task)
+    ]
+    names = (*settings, "types", *_SELECTORS, "random_state", "n_jobs")
     keywords = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in names]
     signature = inspect.Signature([inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY), *keywords])
 
@@ -40,7 +39,7 @@ def _taking(*settings: str) -> Any:
 
 
 class _Estimator(BaseEstimator):
-    """After `fit`, `model_` is the engine's model, with its `steps`. Data frames keep their categories and gaps."""
+    """After `fit`, `model_` is the engine's model. Data frames keep their categories and missing values."""
 
     _fixed: ClassVar[dict[str, Any]]
 
@@ -131,26 +130,26 @@ class _Regressor(RegressorMixin, _Estimator):
 class CartClassifier(_Classifier):
     """A classification tree, pruned where cross-validation says."""
 
-    __init__ = _taking(*_CLASS_SETTINGS)
     _fixed: ClassVar = {"algorithm": "cart", "task": "classification"}
+    __init__ = _init_for(**_fixed)
 
 
 class CartRegressor(_Regressor):
     """A regression tree, pruned where cross-validation says."""
 
-    __init__ = _taking()
     _fixed: ClassVar = {"algorithm": "cart", "task": "regression"}
+    __init__ = _init_for(**_fixed)
 
 
 class ForestClassifier(_Classifier):
     """A random forest of classification trees, pruned where the out-of-bag rows say."""
 
-    __init__ = _taking(*_CLASS_SETTINGS, *_FOREST_SETTINGS)
     _fixed: ClassVar = {"algorithm": "forest", "task": "classification"}
+    __init__ = _init_for(**_fixed)
 
 
 class ForestRegressor(_Regressor):
     """A random forest of regression trees, pruned where the out-of-bag rows say."""
 
-    __init__ = _taking(*_FOREST_SETTINGS)
     _fixed: ClassVar = {"algorithm": "forest", "task": "regression"}
+    __init__ = _init_for(**_fixed)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cart_engine.kernels.compiler import CAN_CACHE, COMPLETE_MARK
-from cart_engine.learn.training import Training
+from cart_engine.learn.fit import Training
 
 
 def kernels_are_cached() -> bool:

@@ -1,12 +1,12 @@
 """Trees as flat tables of states, for a runtime that has only array operations.
 
-A state is one test. A fork is a chain of them: its split, then each surrogate. A leaf is a state that leads to itself.
+A state is one test. An internal node is a chain of them: its split, then each surrogate. A leaf leads to itself.
 """
 
 from collections.abc import Sequence
 
-from cart_engine.columns import Feature
-from cart_engine.nodes import Node
+from cart_engine.data.columns import Feature
+from cart_engine.trees.nodes import Node
 
 
 class Automaton:

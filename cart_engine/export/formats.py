@@ -9,7 +9,7 @@ from cart_engine.export.onnx import to_onnx
 from cart_engine.export.rules import to_rules
 from cart_engine.export.sql import to_sql
 from cart_engine.export.svg import to_svg
-from cart_engine.subtree import Subtree
+from cart_engine.model import Subtree
 
 _WRITERS: dict[str, tuple[Callable[[Subtree, int | None], str | bytes], str, str]] = {
     "rules": (to_rules, "text/plain; charset=utf-8", ".txt"),
@@ -31,7 +31,10 @@ class Export:
 def export(subtree: Subtree, format: str, tree: int | None = None) -> Export:
     """Write a subtree, or the member `tree` of a forest. Raise InputError where the format cannot hold it."""
     if format not in _WRITERS:
-        raise InputError(f"format must be one of {', '.join(FORMATS)}, not {format!r}.{did_you_mean(format, FORMATS)}")
+        raise InputError(
+            f"format must be one of {', '.join(FORMATS)}, not {format!r}.{did_you_mean(format, FORMATS)}",
+            setting="format",
+        )
     write, media_type, suffix = _WRITERS[format]
     content = write(subtree, tree)
     return Export(content.encode() if isinstance(content, str) else content, media_type, suffix)

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cart_engine.columns import Feature
+from cart_engine.data.columns import Feature
 from cart_engine.errors import InputError
 from cart_engine.export.automaton import Automaton
 from cart_engine.export.scope import answering_trees, check_size
 from cart_engine.export.spellings import is_storable, level_spellings
-from cart_engine.kernels.decision import EQUAL_COST
-from cart_engine.subtree import Subtree
+from cart_engine.kernels.predict.decision import EQUAL_COST
+from cart_engine.model import Subtree
 
 if TYPE_CHECKING:
     from cart_engine.export.onnx_graph import Graph, Port
@@ -53,7 +53,7 @@ def to_onnx(subtree: Subtree, tree: int | None = None) -> bytes:
         graph.op("Squeeze", values, [1], name=prediction)
         return graph.to_bytes(inputs, [(prediction, float, ["rows"])], metadata)
     labels = np.array(model.classes, object if isinstance(model.classes[0], str) else None)
-    graph.op("Gather", labels, _decide(graph, values, model.costs), name=prediction)
+    graph.op("Gather", labels, _decide(graph, values, model.loss.costs), name=prediction)
     probabilities = graph.op("Identity", values, name=_unused("probabilities", names))
     outputs: list[Port] = [(prediction, labels.dtype, ["rows"]), (probabilities, float, ["rows", width])]
     return graph.to_bytes(inputs, outputs, metadata | {"classes": json.dumps(model.classes)})

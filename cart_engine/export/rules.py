@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from textwrap import fill
 
-from cart_engine.columns import Feature, Label
-from cart_engine.conditions import Split, among, condition, or_missing, presence, shown, within
-from cart_engine.export.scope import check_size, count_leaves, one_tree
-from cart_engine.export.wording import caption, counted, percent
-from cart_engine.nodes import Node
-from cart_engine.subtree import Subtree
+from cart_engine.data.columns import Feature, Label
+from cart_engine.export.scope import caption, check_size, count_leaves, one_tree
+from cart_engine.model import Subtree
+from cart_engine.trees.conditions import Split, among, condition, or_missing, presence, shown, within
+from cart_engine.trees.nodes import Node
+from cart_engine.wording import counted, percent
 
 MAX_LEAVES = 100_000
 MAX_CHARACTERS = 100_000_000
@@ -61,7 +61,7 @@ def gap_policy(subtree: Subtree) -> str:
 
 
 def to_rules(subtree: Subtree, tree: int | None = None) -> str:
-    """Write the rules, then every fork's routing, so that the text alone decides any row."""
+    """Write the rules, then every internal node's routing, so that the text alone decides any row."""
     lines, size = [], 0
     for line in _lines(subtree, one_tree(subtree, tree, _WHAT)):
         check_size(size := size + len(line) + 1, MAX_CHARACTERS, "characters", _WHAT)

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from cart_engine.errors import InputError
-from cart_engine.subtree import Subtree
+from cart_engine.model import Subtree
+from cart_engine.wording import counted
 
 _SMALLER = "Choose a smaller subtree, with max_leaves for example."
 
@@ -13,7 +14,8 @@ def one_tree(subtree: Subtree, tree: int | None, what: str) -> int:
     n_trees = subtree.model.n_trees
     if tree is None and n_trees > 1:
         raise InputError(
-            f"{what} shows one tree, and this forest has {n_trees}. Set tree to a number from 0 to {n_trees - 1}."
+            f"{what} shows one tree, and this forest has {n_trees}. Set tree to a number from 0 to {n_trees - 1}.",
+            setting="tree",
         )
     return tree or 0
 
@@ -23,11 +25,18 @@ def answering_trees(subtree: Subtree, tree: int | None, what: str, max_leaves: i
     leaves = subtree.step.leaves if tree is None else count_leaves(subtree, tree)
     if subtree.model.trees.blends and leaves > 1:
         raise InputError(
-            f"{what} cannot answer as C4.5 does, which blends every branch for a row with a gap or an unseen level. "
+            f"{what} cannot answer as C4.5 does, which blends every branch for a missing value or an unseen level. "
             "Export the rules or a drawing, or train with algorithm=cart."
         )
     check_size(leaves, max_leaves, "leaves", what)
     return range(subtree.model.n_trees) if tree is None else [tree]
+
+
+def caption(subtree: Subtree, tree: int, leaves: int) -> str:
+    """Say which subtree an export shows."""
+    n_trees = subtree.model.n_trees
+    member = f", tree {tree} of a forest of {n_trees}" if n_trees > 1 else ""
+    return f"Step {subtree.step.step}{member}: {counted(leaves, 'leaf', 'leaves')}"
 
 
 def count_leaves(subtree: Subtree, tree: int) -> int:
@@ -36,4 +45,8 @@ def count_leaves(subtree: Subtree, tree: int) -> int:
 
 def check_size(size: int, limit: int, unit: str, what: str) -> None:
     if size > limit:
-        raise InputError(f"{what} holds at most {limit:,} {unit}, and this subtree needs more. {_SMALLER}")
+        raise InputError(
+            f"{what} holds at most {limit:,} {unit}, and this subtree needs more. {_SMALLER}",
+            code="too_large",
+            setting="max_leaves",
+        )

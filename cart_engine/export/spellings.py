@@ -3,8 +3,9 @@
 import re
 from decimal import Decimal
 
-from cart_engine.columns import Feature, Label
-from cart_engine.levels import places_by_amount, spell
+from cart_engine.data.columns import Feature, Label
+from cart_engine.data.levels import places_by_amount
+from cart_engine.wording import spell
 
 _DIGITS = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _BOOLEANS = {"false": ("false", "False", "FALSE", "0", "0.0"), "true": ("true", "True", "TRUE", "1", "1.0")}
@@ -12,7 +13,7 @@ _BOOLEANS = {"false": ("false", "False", "FALSE", "0", "0.0"), "true": ("true", 
 
 def level_spellings(feature: Feature) -> dict[Label, tuple[str, ...]]:
     """Databases and data frames write a boolean in several ways, 03 as 3, and 7 as 7.0 beside missing values."""
-    texts = {level: str(level).lower() if isinstance(level, bool) else str(level) for level in feature.levels}
+    texts = {level: spell(level) for level in feature.levels}
     if set(texts.values()) <= _BOOLEANS.keys():
         return {level: _BOOLEANS[text] for level, text in texts.items()}
     others = {level: (text,) if "." in text else (text, f"{text}.0") for level, text in plain_digits(feature).items()}

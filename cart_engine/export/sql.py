@@ -1,6 +1,6 @@
 """One SQL expression that gives the prediction.
 
-SQLite's parser holds about 15 nested CASEs, so a tree is not written fork within fork. One flat CASE follows a path
+SQLite's parser holds about 15 nested CASEs, so a tree is not written node within node. One flat CASE follows a path
 down, with a WHEN for each branch that leaves it. The path takes the child that would nest deepest, so a tree of n
 leaves nests at most log2(n) deep, whatever its depth.
 """
@@ -10,14 +10,14 @@ from functools import cache
 
 import numpy as np
 
-from cart_engine.columns import Feature, Label
-from cart_engine.conditions import Split
+from cart_engine.data.columns import Feature, Label
 from cart_engine.errors import InputError
 from cart_engine.export.scope import answering_trees, check_size
 from cart_engine.export.sql_terms import SqlColumn, check_names_differ, double, literal
-from cart_engine.kernels.decision import EQUAL_COST
-from cart_engine.nodes import Node
-from cart_engine.subtree import Subtree
+from cart_engine.kernels.predict.decision import EQUAL_COST
+from cart_engine.model import Subtree
+from cart_engine.trees.conditions import Split
+from cart_engine.trees.nodes import Node
 
 MAX_LEAVES = 100_000
 MAX_CHARACTERS = 32_000_000
@@ -68,7 +68,7 @@ def _expression(subtree: Subtree, tree: int | None) -> str:
     if len(trees) == 1:
         return writer.tree(trees[0], lambda node: node.prediction, MAX_NESTING)
     shares = [writer.mean(trees, _share_of(i), MAX_NESTING - _SUBQUERY_NESTING) for i in range(len(model.classes))]
-    return _vote(shares, model.classes, model.costs)
+    return _vote(shares, model.classes, model.loss.costs)
 
 
 def _share_of(place: int) -> Callable[[Node], Label]:
@@ -115,17 +115,17 @@ class _Writer:
             return literal(settled[0])
         by_id = {node.id: node for node in nodes}
 
-        def path(fork: Node, indent: str) -> Iterator[str | Node]:
-            """Yield the text of one CASE, and the forks where another begins."""
+        def path(node: Node, indent: str) -> Iterator[str | Node]:
+            """Yield the text of one CASE, and the nodes where another begins."""
             yield "CASE"
-            while fork.id not in settled:
-                onward = max(reversed(fork.children), key=nesting.__getitem__)
-                for branch, child in enumerate(fork.children):
+            while node.id not in settled:
+                onward = max(reversed(node.children), key=nesting.__getitem__)
+                for branch, child in enumerate(node.children):
                     if child != onward:
-                        yield f"\n{indent}  WHEN {self._takes(fork, branch)} THEN "
+                        yield f"\n{indent}  WHEN {self._takes(node, branch)} THEN "
                         yield literal(settled[child]) if child in settled else by_id[child]
-                fork = by_id[onward]
-            yield f"\n{indent}  ELSE {literal(settled[fork.id])}\n{indent}END"
+                node = by_id[onward]
+            yield f"\n{indent}  ELSE {literal(settled[node.id])}\n{indent}END"
 
         parts, open_paths = [], [path(nodes[0], "")]
         while open_paths:
@@ -140,15 +140,15 @@ class _Writer:
                 parts.append(part)
         return "".join(parts)
 
-    def _takes(self, fork: Node, branch: int) -> str:
+    def _takes(self, node: Node, branch: int) -> str:
         """Write the test that a row takes `branch`: by the split, else a surrogate, else the fallback."""
-        assert fork.split is not None
-        split = fork.split
-        if split.branches is not None and not fork.surrogates and branch not in (fork.fallback, split.missing_branch):
+        assert node.split is not None
+        split = node.split
+        if split.branches is not None and not node.surrogates and branch not in (node.fallback, split.missing_branch):
             return self._column(split.feature).among(split.branches[branch])
-        tests, otherwise = [test for each in (split, *fork.surrogates) for test in self._tests(each)], fork.fallback
+        tests, otherwise = [test for each in (split, *node.surrogates) for test in self._tests(each)], node.fallback
         if split.missing_branch not in (None, otherwise):
-            tests.append((self._is_present(split.feature), fork.fallback or 0))
+            tests.append((self._is_present(split.feature), node.fallback or 0))
             otherwise = split.missing_branch
         cases = " ".join(f"WHEN {test} THEN {to}" for test, to in tests)
         return f"CASE {cases} ELSE {otherwise} END = {branch}"

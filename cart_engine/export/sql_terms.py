@@ -7,10 +7,10 @@ from decimal import Decimal
 from functools import cache, cached_property
 from math import nextafter, ulp
 
-from cart_engine.columns import Feature, Label
-from cart_engine.conditions import last_moment
+from cart_engine.data.columns import Feature, Label
 from cart_engine.errors import InputError
 from cart_engine.export.spellings import is_storable, level_spellings, plain_digits
+from cart_engine.trees.conditions import last_moment
 
 _NAME_BYTES = 63  # PostgreSQL drops the rest
 _TINY, _SCALE = 1e-250, 2.0**600

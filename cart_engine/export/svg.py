@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 from html import escape
 from unicodedata import east_asian_width
 
-from cart_engine.export.cards import DEFAULT_BRANCH, Card, Deck
-from cart_engine.export.layout import centres
-from cart_engine.subtree import Subtree
+from cart_engine.export.drawing import DEFAULT_BRANCH, Box, Drawing
+from cart_engine.export.placement import centres
+from cart_engine.model import Subtree
 
 _MARGIN, _GAP, _PAD = 16, 12, 9
-_LINE, _FOOTER, _DROP = 14, 23, 34  # heights: a line of small text, a fork's footer, the curve of an edge
+_LINE, _FOOTER, _DROP = 14, 23, 34  # heights: a line of small text, a node's footer, the curve of an edge
 _SMALL, _LARGE = 11, 13
 _NARROWEST = 420  # room for the caption and the legend
 _FONT = "system-ui, -apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
@@ -31,48 +31,48 @@ def to_svg(
 ) -> str:  # fmt: skip
     """Draw from `root` to `max_depth` levels below it.
 
-    `embedded` leaves the background and the text colour to the page. `link` gives the address that opens a fork
+    `embedded` leaves the background and the text colour to the page. `link` gives the address that opens a node
     below the cut, from its node id.
     """
-    deck = Deck(subtree, tree, root, max_depth)
-    cards = {card.node.id: card for card in deck.cards}
-    widths = {node: _card_width(card) for node, card in cards.items()}
-    slots = {node: max(widths[node], _branch_width(card)) for node, card in cards.items()}
-    xs = centres({node: card.children for node, card in cards.items()}, slots, _GAP)
-    tree_width = max(xs[node] + slots[node] / 2 for node in cards)
+    drawing = Drawing(subtree, tree, root, max_depth)
+    boxes = {box.node.id: box for box in drawing.boxes}
+    widths = {node: _box_width(box) for node, box in boxes.items()}
+    slots = {node: max(widths[node], _branch_width(box)) for node, box in boxes.items()}
+    xs = centres({node: box.children for node, box in boxes.items()}, slots, _GAP)
+    tree_width = max(xs[node] + slots[node] / 2 for node in boxes)
     width = max(tree_width, _NARROWEST)
-    header, top = _header(deck, width)
+    header, top = _header(drawing, width)
 
-    # Every level has room for the tallest branch label, a card and its footer.
-    first = deck.cards[0]
-    body, label = _body_height(first), _LINE * max(len(card.branch) for card in deck.cards) + 8
+    # Every level has room for the tallest branch label, a box and its footer.
+    first = drawing.boxes[0]
+    body, label = _body_height(first), _LINE * max(len(box.branch) for box in drawing.boxes) + 8
     pitch = body + _FOOTER + _DROP + label
     xs = {node: x + _MARGIN + (width - tree_width) / 2 for node, x in xs.items()}
-    ys = {node: top + (card.node.depth - first.node.depth) * pitch for node, card in cards.items()}
-    height = max(ys[node] + body + _FOOTER * bool(card.footer) for node, card in cards.items()) + _MARGIN
+    ys = {node: top + (box.node.depth - first.node.depth) * pitch for node, box in boxes.items()}
+    height = max(ys[node] + body + _FOOTER * bool(box.footer) for node, box in boxes.items()) + _MARGIN
 
     edges, nodes = [], []
-    for node, card in cards.items():
-        for child in card.children:
-            end = ys[child] - _LINE * len(cards[child].branch) - 8
-            weight = cards[child].node.share / first.node.share
+    for node, box in boxes.items():
+        for child in box.children:
+            end = ys[child] - _LINE * len(boxes[child].branch) - 8
+            weight = boxes[child].node.share / first.node.share
             edges.append(_edge(xs[node], ys[node] + body + _FOOTER, xs[child], end, weight))
-        shapes = "".join(_card(card, widths[node]))
-        if card.is_cut and link:
+        shapes = "".join(_box(box, widths[node]))
+        if box.is_cut and link:
             shapes = (
-                f'<a href="{escape(link(node))}" aria-label="Open node {node}, {card.node.leaves} leaves">{shapes}</a>'
+                f'<a href="{escape(link(node))}" aria-label="Open node {node}, {box.node.leaves} leaves">{shapes}</a>'
             )
-        kind = "cut" if card.is_cut else "fork" if card.children else "leaf"
+        kind = "cut" if box.is_cut else "fork" if box.children else "leaf"
         nodes.append(
-            f'<g class="node {kind}" data-node="{node}" data-leaves="{card.node.leaves}" '
+            f'<g class="node {kind}" data-node="{node}" data-leaves="{box.node.leaves}" '
             f'transform="translate({xs[node]:.1f} {ys[node]})">'
-            f"<title>{escape(card.details)}</title>{_branch(card)}{shapes}</g>"
+            f"<title>{escape(box.details)}</title>{_branch(box)}{shapes}</g>"
         )
     size = f"{width + 2 * _MARGIN:.0f}", f"{height}"
     ink, theme = ("", "") if embedded else (' color="#1c2330"', _OWN_THEME)
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" class="cart-tree" width="{size[0]}" height="{size[1]}" '
-        f'viewBox="0 0 {" ".join(size)}" role="group" aria-label="{escape(deck.caption)}" font-family="{_FONT}" '
+        f'viewBox="0 0 {" ".join(size)}" role="group" aria-label="{escape(drawing.caption)}" font-family="{_FONT}" '
         f'font-size="{_SMALL}" fill="currentColor"{ink}>{theme}',
         f'<g class="legend">{header}</g>',
         '<g class="edges" fill="none" stroke="currentColor" stroke-opacity="0.25">',
@@ -84,11 +84,11 @@ def to_svg(
     return "\n".join(lines)
 
 
-def _header(deck: Deck, width: float) -> tuple[str, int]:
+def _header(drawing: Drawing, width: float) -> tuple[str, int]:
     """Return the caption and the legend, and where the tree may start below them."""
-    parts = [_text(_MARGIN, _MARGIN + 11, deck.caption, f'font-size="{_LARGE}" font-weight="600"')]
-    keys: list[tuple[str, str | None]] = list(deck.legend)
-    if any(card.is_default for card in deck.cards):
+    parts = [_text(_MARGIN, _MARGIN + 11, drawing.caption, f'font-size="{_LARGE}" font-weight="600"')]
+    keys: list[tuple[str, str | None]] = list(drawing.legend)
+    if any(box.is_default for box in drawing.boxes):
         keys.append((DEFAULT_BRANCH, None))
     x, y = 0.0, _MARGIN + 31
     for label, colour in keys:
@@ -108,55 +108,55 @@ def _edge(x1: float, y1: int, x2: float, y2: int, weight: float) -> str:
     return f'<path d="{path}" stroke-width="{1.2 + 8 * weight:.1f}"/>'
 
 
-def _branch(card: Card) -> str:
-    if not card.branch:
+def _branch(box: Box) -> str:
+    if not box.branch:
         return ""
-    top = -_LINE * len(card.branch) + 5
-    parts = [_text(0, top + _LINE * i, line, 'font-weight="600"') for i, line in enumerate(card.branch)]
-    if card.is_default:
+    top = -_LINE * len(box.branch) + 5
+    parts = [_text(0, top + _LINE * i, line, 'font-weight="600"') for i, line in enumerate(box.branch)]
+    if box.is_default:
         parts.append(_dot(0, 0))
-    title = card.branch_in_full + (f"\nThe {DEFAULT_BRANCH}" if card.is_default else "")
+    title = box.branch_in_full + (f"\nThe {DEFAULT_BRANCH}" if box.is_default else "")
     return f'<g class="branch"><title>{escape(title)}</title>{"".join(parts)}</g>'
 
 
-def _card(card: Card, width: float) -> Iterator[str]:
-    left, body, inner = -width / 2, _body_height(card), width - 2 * _PAD
-    if card.footer:
-        dashes = ' stroke-dasharray="4 3"' if card.is_cut else ""
+def _box(box: Box, width: float) -> Iterator[str]:
+    left, body, inner = -width / 2, _body_height(box), width - 2 * _PAD
+    if box.footer:
+        dashes = ' stroke-dasharray="4 3"' if box.is_cut else ""
         paint = f'fill-opacity="0.03" stroke="currentColor" stroke-opacity="0.4"{dashes}'
     else:
-        paint = f'fill="{card.colour}" fill-opacity="{0.06 + 0.26 * card.strength**2:.2f}" stroke="{card.colour}"'
-    yield _rect(left, 0, width, body + _FOOTER * bool(card.footer), f'class="card" rx="7" {paint}')
+        paint = f'fill="{box.colour}" fill-opacity="{0.06 + 0.26 * box.strength**2:.2f}" stroke="{box.colour}"'
+    yield _rect(left, 0, width, body + _FOOTER * bool(box.footer), f'class="card" rx="7" {paint}')
     yield _text(
-        left + _PAD, 19, card.answer, f'class="answer" text-anchor="start" font-size="{_LARGE}" font-weight="600"'
+        left + _PAD, 19, box.answer, f'class="answer" text-anchor="start" font-size="{_LARGE}" font-weight="600"'
     )
-    yield _text(-left - _PAD, 18, f"#{card.node.id}", f'text-anchor="end" font-size="10" {_FAINT}')
+    yield _text(-left - _PAD, 18, f"#{box.node.id}", f'text-anchor="end" font-size="10" {_FAINT}')
     x = left + _PAD
     yield _rect(x, 26, inner, 6, 'fill-opacity="0.12"')
-    for colour, length in card.bars:
+    for colour, length in box.bars:
         yield _rect(x, 26, inner * length, 6, f'class="share" fill="{colour}"')
         x += inner * length
-    if card.shares:
-        yield _text(left + _PAD, 46, card.shares, 'text-anchor="start"')
-    yield _text(left + _PAD, body - 8, card.support, f'text-anchor="start" {_FAINT}')
-    if card.footer:
+    if box.shares:
+        yield _text(left + _PAD, 46, box.shares, 'text-anchor="start"')
+    yield _text(left + _PAD, body - 8, box.support, f'text-anchor="start" {_FAINT}')
+    if box.footer:
         yield _rect(left, body, width, 1, 'fill-opacity="0.18"')
         yield _text(
-            0, body + 16, card.footer, f'class="footer" font-size="12" font-weight="{400 if card.is_cut else 700}"'
+            0, body + 16, box.footer, f'class="footer" font-size="12" font-weight="{400 if box.is_cut else 700}"'
         )
 
 
-def _body_height(card: Card) -> int:
-    return 54 + _LINE * bool(card.shares)
+def _body_height(box: Box) -> int:
+    return 54 + _LINE * bool(box.shares)
 
 
-def _card_width(card: Card) -> float:
-    heading = _width(card.answer, _LARGE + 1) + _width(f" #{card.node.id}", _SMALL) + 4
-    return 2 * _PAD + max(heading, _width(card.shares, _SMALL), _width(card.support, _SMALL), _width(card.footer, 13.5))
+def _box_width(box: Box) -> float:
+    heading = _width(box.answer, _LARGE + 1) + _width(f" #{box.node.id}", _SMALL) + 4
+    return 2 * _PAD + max(heading, _width(box.shares, _SMALL), _width(box.support, _SMALL), _width(box.footer, 13.5))
 
 
-def _branch_width(card: Card) -> float:
-    return max((_width(line, _SMALL + 1.5) for line in card.branch), default=0)
+def _branch_width(box: Box) -> float:
+    return max((_width(line, _SMALL + 1.5) for line in box.branch), default=0)
 
 
 def _width(text: str, size: float) -> float:

@@ -20,7 +20,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def _cache_folder() -> Path:
     # Numba notices edits to a cached function's own file only, not to the kernels that it calls.
     here = Path(__file__).parent
-    sources = b"".join(path.read_bytes() for path in sorted(here.glob("*.py")))
+    sources = b"".join(path.read_bytes() for path in sorted(here.rglob("*.py")))
     # The rest is what else Numba compiles anew for, so that a folder is either complete or empty.
     setting = here, sys.version, numba.__version__, get_host_cpu_name(), os.environ.get("NUMBA_BOUNDSCHECK")
     build = hashlib.sha256(sources + repr(setting).encode()).hexdigest()[:16]

@@ -1,29 +1,21 @@
-"""The tables that kernels share.
-
-    fork      a node with children, which lie side by side
-    branch    a child's place among its siblings
-    split     a test on one column: a fork's own, or one of the surrogates that follow it
-    rank      a value's place among its column's distinct values; a level's index
-    channel   what a row adds its `amount` to: its class, or the one channel of a regression or a two-class node
-    slot      a row's place in the table of ranks that its node reads
-    item      a row of the node in hand, or several rows of one rank and channel added up
-    key       `rank << 32 | index of an item`
+"""The tables that kernels share. docs/glossary.md defines rank, channel, item, key, slot and limit.
 
 A finished tree lists its nodes in the order in which falling alpha brings them back. Every subtree of the pruning
 sequence is therefore a prefix of the tables, named by its length, the `limit`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-GAP = 2**32 - 1  # the rank of a missing value
+MISSING = 2**32 - 1  # the rank of a missing value
 NO_CHILD = 2**31 - 1  # a leaf's first child: past every limit
 UNPLACED = -1  # the branch of a row that a split cannot place
-BLEND = -1  # the fallback of a fork that sends such a row down every branch
+BLEND = -1  # the fallback of a node that sends such a row down every branch, as C4.5 does
 STAY = -2  # the branch of a row with no values, which gets the root's answer
 
-GINI, ENTROPY, ERROR = range(3)  # squared error is Gini on one channel
+GINI, ENTROPY, ERROR = range(3)
+CRITERIA = {"gini": GINI, "entropy": ENTROPY, "error": ERROR, "squared_error": GINI}  # Gini, on one channel
 SUBSET, ONE_VS_REST, MULTIWAY = range(3)
 
 MAX_CLASSES = 2**16  # an item has 16 bits for one
@@ -57,14 +49,14 @@ SPLIT = _record(
     first_level="i4",
     n_levels="i4",  # 0 for a numeric split
     threshold="f8",  # infinite where the split asks only whether the value is missing
-    merit="f8",  # the gain of a fork's own split; a surrogate's agreement with it
+    merit="f8",  # the gain of a node's own split, or a surrogate's agreement with it
 )
 LEVEL = _record(level="i4", branch="i4")  # ascending within a split
 
-COLUMN = _record(first_value="i8", n_ranks="i8", usual_rank="i8", categorical="?", has_gaps="?")
+COLUMN = _record(first_value="i8", n_ranks="i8", usual_rank="i8", categorical="?", has_missing="?")
 ITEM = _record(
     amount="f8",
-    weight="f8",  # times the stake of the row's class
+    weight="f8",  # times the split weight of the row's class
     count="f8",  # C4.5 counts fractions of rows
     slot="u4",
     channel="u2",
@@ -81,15 +73,46 @@ HOT_NODE = np.dtype(
     },
     align=True,
 )
-RIDER = _record(node="u4", row="u4")
+CURSOR = _record(node="u4", row="u4")
 HOP = _record(until="u4", to="u4")
 
 
-class Tree(NamedTuple):
+def _column(name: str) -> Any:
+    return property(lambda tree: tree.nodes[name])
+
+
+class _Tables(NamedTuple):
     nodes: np.ndarray
     values: np.ndarray  # (nodes, classes) shares, or (nodes, 1) means
     splits: np.ndarray
     levels: np.ndarray
+
+
+class Tree(_Tables):
+    """Only the kernels and the artifact know a node's record. All other code reads it through these columns."""
+
+    __slots__ = ()
+    parents = _column("parent")
+    first_children = _column("first_child")
+    n_children = _column("n_children")
+    first_splits = _column("first_split")
+    n_splits = _column("n_splits")
+    fallbacks = _column("fallback")
+    rows = _column("rows")
+    shares = _column("share")
+    impurities = _column("impurity")
+    alphas = _column("alpha")
+
+    def splits_of(self, node: int) -> np.ndarray:
+        """Return an internal node's own split, and then its surrogates."""
+        return self.splits[self.first_splits[node] :][: self.n_splits[node]]
+
+    def children_of(self, node: int, limit: int) -> range:
+        first = int(self.first_children[node])
+        return range(first, first + int(self.n_children[node])) if first < limit else range(0)
+
+    def keep_empty_rows(self) -> None:
+        self.nodes["keeps_empty_rows"][0] = True
 
 
 class Forest(NamedTuple):
@@ -100,7 +123,7 @@ class Forest(NamedTuple):
 
 
 class Hot(NamedTuple):
-    """The little of a forest that most steps of a descent need."""
+    """A compact copy of the parts of a forest that prediction reads most."""
 
     nodes: np.ndarray
     branches: np.ndarray  # a byte for each level of a categorical split
@@ -114,11 +137,13 @@ class Data(NamedTuple):
     values: np.ndarray  # each numeric column's distinct values, ascending
 
 
-class Rules(NamedTuple):
+class Growth(NamedTuple):
+    """The settings of growth, as the kernels read them."""
+
     n_classes: int  # 0 for regression
     criterion: int
     categorical_split: int
-    c45: bool  # choose by gain ratio, and blend rows with gaps
+    c45: bool  # choose by gain ratio, and blend rows that lack a value
     min_leaf: float  # 0 where any row is enough, and none need be counted
     min_split: float
     max_depth: int
@@ -127,10 +152,10 @@ class Rules(NamedTuple):
     max_surrogates: int
     level_penalty: float
     learns_missing: bool  # missing values may carry risk of their own
-    only_scored: bool  # the tree will meet no rows but the table's own
+    only_scored: bool  # the tree only scores a fold, so it meets no rows but the table's own
     target_scale: float
-    stakes: np.ndarray  # by class: what its weight is multiplied by when splits are compared; a regression has one
-    unstakes: np.ndarray  # their reciprocals
+    split_weights: np.ndarray  # by class: what its weight is multiplied by when splits are compared
+    inverse_split_weights: np.ndarray
 
 
 class Totals(NamedTuple):

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from cart_engine.casting import as_coded, as_date, as_numbers
-from cart_engine.columns import Coded, Column
-from cart_engine.frames import as_column, is_category
-from cart_engine.keys import are_too_long, left_out, spare_the_last, too_long, why_left_out
+from cart_engine.data.casting import as_coded, as_date, as_numbers
+from cart_engine.data.columns import Coded, Column
+from cart_engine.data.frames import as_column, is_category
+from cart_engine.data.keys import are_too_long, left_out, spare_the_last, too_long, why_left_out
 
 _NUMBER = re.compile(r"(?!0[0-9]+$)[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")  # 007 is a code
 _DATE = re.compile(r"[12][0-9]{3}-[0-9]{2}(-[0-9]{2}([T ].+)?)?")

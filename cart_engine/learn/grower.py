@@ -4,33 +4,31 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cart_engine.joining import enlarged
 from cart_engine.kernels import layout
-from cart_engine.kernels.extracts import SHRINKAGE
-from cart_engine.kernels.growth import CROWDED, DONE, FULL, grow, plant
-from cart_engine.kernels.histogram import MAX_CELLS
-from cart_engine.kernels.layout import Data, Rules, Scratch, Tree
-from cart_engine.kernels.luck import FREE_LEVELS
-from cart_engine.kernels.screening import MAX_BUCKETS
+from cart_engine.kernels.grow.extracts import SHRINKAGE
+from cart_engine.kernels.grow.growth import CROWDED, DONE, FULL, grow, plant
+from cart_engine.kernels.grow.histogram import MAX_CELLS
+from cart_engine.kernels.grow.luck import FREE_LEVELS
+from cart_engine.kernels.grow.screening import MAX_BUCKETS
+from cart_engine.kernels.layout import Data, Growth, Scratch, Tree
 from cart_engine.kernels.sorting import new_sorter
-from cart_engine.learn.table import Table
-from cart_engine.scorer import target_scale
+from cart_engine.learn.training_set import TrainingSet
+from cart_engine.losses import Loss
 from cart_engine.settings import Settings
+from cart_engine.trees.joining import enlarged
 
-_CRITERIA = {"entropy": layout.ENTROPY, "error": layout.ERROR}
 _CATEGORICAL_SPLITS = {"subset": layout.SUBSET, "one_vs_rest": layout.ONE_VS_REST, None: layout.MULTIWAY}
 _NO_LIMIT = 2**31
 _ROUNDING = 1 - 1e-9  # C4.5's fractions of rows may add up to a hair under a whole number
 
 
-def make_rules(settings: Settings, table: Table, costs: np.ndarray) -> Rules:
-    n_classes, min_leaf = len(table.classes or ()), settings.min_samples_leaf or 1
-    c45, stakes = settings.algorithm == "c45", costs.sum(axis=0) if len(costs) > 1 else np.ones(n_classes or 1)
+def growth_for(settings: Settings, table: TrainingSet, loss: Loss) -> Growth:
+    c45, split_weights, min_leaf = settings.algorithm == "c45", loss.split_weights(), settings.min_samples_leaf or 1
     most_levels = max(len(feature.levels) + (feature.missing_share > 0) for feature in table.features)
     has_missing = any(feature.missing_share for feature in table.features)
-    return Rules(
-        n_classes=n_classes,
-        criterion=_CRITERIA.get(str(settings.criterion), layout.GINI),
+    return Growth(
+        n_classes=len(loss.classes),
+        criterion=loss.criterion,
         categorical_split=_CATEGORICAL_SPLITS[settings.categorical_split],
         c45=c45,
         min_leaf=min_leaf * _ROUNDING if min_leaf > 1 or c45 else 0.0,
@@ -42,9 +40,9 @@ def make_rules(settings: Settings, table: Table, costs: np.ndarray) -> Rules:
         level_penalty=(settings.level_penalty or 0.0) if most_levels > FREE_LEVELS else 0.0,
         learns_missing=settings.missing_rule == "learned" and has_missing,
         only_scored=False,
-        target_scale=1.0 if n_classes else target_scale(table.targets),
-        stakes=stakes,
-        unstakes=1 / stakes,
+        target_scale=loss.target_scale(table.targets),
+        split_weights=split_weights,
+        inverse_split_weights=1 / split_weights,
     )
 
 
@@ -69,15 +67,15 @@ class Grower:
         self._state = np.zeros(1, layout.PROGRESS)
 
     def grow(
-        self, rows: np.ndarray, weights: np.ndarray, rules: Rules, seed: np.uint64, advance: Callable[[float], None]
+        self, rows: np.ndarray, weights: np.ndarray, growth: Growth, seed: np.uint64, advance: Callable[[float], None]
     ) -> Tree:
         """Grow on those `rows` that have weight. `advance` hears of each further share of the work."""
         progress, reported = self._state[0], 0.0
         progress["random"] = seed
         self._reset_columns(self._scratch)
-        plant(rows, weights, self._labels, rules.stakes, self._tree, self._sample, self._pending, self._state)
+        plant(rows, weights, self._labels, growth.split_weights, self._tree, self._sample, self._pending, self._state)
         while True:
-            outcome = grow(self._data, rules, self._tree, self._sample, self._pending, self._state, self._scratch)
+            outcome = grow(self._data, growth, self._tree, self._sample, self._pending, self._state, self._scratch)
             # Along a chain no row settles until the end, but the nodes still fill their room.
             done = max(float(progress["settled"]), min(int(progress["nodes"]) / (2 * len(rows)), 1.0), reported)
             advance(done - reported)

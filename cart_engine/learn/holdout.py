@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cart_engine.casting import as_coded, as_numbers
-from cart_engine.columns import Coded
+from cart_engine.data.casting import as_coded, as_numbers
+from cart_engine.data.columns import Coded
 from cart_engine.errors import InputError
 from cart_engine.learn.seeds import FOLDS, random_words
-from cart_engine.learn.table import Table
+from cart_engine.learn.training_set import TrainingSet
 from cart_engine.settings import Settings
 
 NEVER = -1
@@ -29,7 +29,7 @@ class Folds:
         return np.flatnonzero(self.of_row == fold)
 
 
-def make_folds(table: Table, settings: Settings) -> Folds | None:
+def make_folds(table: TrainingSet, settings: Settings) -> Folds | None:
     """Return the folds, if the steps are scored by cross-validation."""
     if table.holdout_column is None:
         count = min(settings.cv_folds or 0, len(table.targets))
@@ -45,7 +45,7 @@ def make_folds(table: Table, settings: Settings) -> Folds | None:
     codes = as_coded(column).codes
     sizes = np.bincount(codes)
     if len(sizes) < 2:
-        raise InputError(f"Column {name!r} must have at least two different values to hold rows out by.")
+        raise InputError(f"Column {name!r} must have at least two different values to hold rows out by.", column=name)
     if settings.cv_fold_column:
         return Folds(codes, len(sizes))
     if settings.cv_group_column:
@@ -53,23 +53,26 @@ def make_folds(table: Table, settings: Settings) -> Folds | None:
     return _by_time(codes, sizes, settings.cv_folds or 0)
 
 
-def validation_rows(table: Table, settings: Settings) -> np.ndarray:
+def validation_rows(table: TrainingSet, settings: Settings) -> np.ndarray:
     """Mark the `validation_fraction` of the rows, evenly through each class."""
     n = len(table.targets)
     n_held = round(n * (settings.validation_fraction or 0))
     if not 0 < n_held < n:
-        raise InputError(f"validation_fraction={settings.validation_fraction} of {n} rows leaves one side empty.")
+        raise InputError(
+            f"validation_fraction={settings.validation_fraction} of {n} rows leaves one side empty.",
+            setting="validation_fraction",
+        )
     held = np.zeros(n, bool)
     held[_shuffled_by_class(table, settings)[(2 * np.arange(n_held) + 1) * n // (2 * n_held)]] = True
     return held
 
 
-def _shuffled_by_class(table: Table, settings: Settings) -> np.ndarray:
+def _shuffled_by_class(table: TrainingSet, settings: Settings) -> np.ndarray:
     order = np.argsort(random_words(settings.seed, FOLDS, len(table.targets)))  # the words all differ
     return order if table.classes is None else order[np.argsort(table.targets[order].astype(np.uint16), kind="stable")]
 
 
-def _by_group(groups: np.ndarray, sizes: np.ndarray, table: Table, settings: Settings) -> Folds:
+def _by_group(groups: np.ndarray, sizes: np.ndarray, table: TrainingSet, settings: Settings) -> Folds:
     # Dealt back and forth from the largest group down, the folds come out alike in size and in their mix of classes.
     count = min(settings.cv_folds or 0, len(sizes))
     mix = np.bincount(groups, table.targets) if table.classes else np.zeros(len(sizes))

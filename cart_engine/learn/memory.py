@@ -1,13 +1,13 @@
 """How much memory a training will need, from above but not by far."""
 
 from cart_engine.kernels.layout import HOT_NODE, ITEM, LEVEL, NODE, SPLIT
-from cart_engine.learn.table import Table
+from cart_engine.learn.training_set import TrainingSet
 from cart_engine.settings import Settings
 
 _COPIES = 1.7  # of a finished model: its tables, and the artifact as it is written
 
 
-def estimated_bytes(table: Table, settings: Settings, n_folds: int, threads: int) -> int:
+def estimated_bytes(table: TrainingSet, settings: Settings, n_folds: int, threads: int) -> int:
     n_rows, n_features = table.matrix.shape
     # A bag holds about 63% of the rows. Leaves average 1.4 times the least size; pure nodes stop a classifier early.
     learnt = n_rows * (0.63 * settings.sample_fraction if settings.sample_fraction else 1.0)
@@ -24,7 +24,7 @@ def estimated_bytes(table: Table, settings: Settings, n_folds: int, threads: int
         most = max(len(feature.levels) for feature in table.features)
         a_leaf += LEVEL.itemsize * most * min(1.0, most / leaves)
     finished = min(leaves, settings.max_leaf_nodes or leaves) * a_leaf * (settings.n_trees or 1)
-    # C4.5 copies a row with a gap into every branch, in room that grows by doubling.
+    # C4.5 copies a row that lacks a value into every branch, in room that grows by doubling.
     copies = 2 * max(f.missing_share * len(f.levels) for f in table.features) if settings.algorithm == "c45" else 0
     a_thread = n_rows * (1 + copies) * (2 * ITEM.itemsize + 44) + 2 * leaves * a_leaf
     return int(2.5 * table.matrix.nbytes + threads * a_thread + finished * (_COPIES + bool(n_folds)))

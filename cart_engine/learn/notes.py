@@ -3,10 +3,10 @@
 import numpy as np
 
 from cart_engine.kernels.layout import Tree
-from cart_engine.learn.table import Table
+from cart_engine.learn.training_set import TrainingSet
+from cart_engine.model import Subtree
 from cart_engine.settings import Settings
-from cart_engine.steps import Steps
-from cart_engine.subtree import Subtree
+from cart_engine.trees.steps import Steps
 
 # The share of the root's impurity that one column must remove by itself to look like a leak. Measurements often tell
 # species or grades apart nearly as well, but seldom a yes from a no.
@@ -17,7 +17,7 @@ _FIRST_ROWS_TRIED = 256
 _MOST_NAMED = 10
 
 
-def notes_on(subtree: Subtree, table: Table) -> list[str]:
+def notes_on(subtree: Subtree, table: TrainingSet) -> list[str]:
     """Return the notes on a new model's default subtree."""
     model = subtree.model
     if subtree.step.depth == 0:
@@ -47,14 +47,14 @@ def _leaks(subtree: Subtree, n_rows: int) -> list[str]:
 
 def _removed_by_first_column(tree: Tree, limit: int) -> float:
     """Return the share of the impurity that the splits on the root's column remove before any other column is used."""
-    nodes, pending, left = tree.nodes, [0], 0.0
+    pending, left = [0], 0.0
     while pending:
-        node = nodes[pending.pop()]
-        if node["first_child"] < limit and tree.splits[node["first_split"]]["feature"] == tree.splits[0]["feature"]:
-            pending += range(node["first_child"], node["first_child"] + node["n_children"])
+        children = tree.children_of(node := pending.pop(), limit)
+        if children and tree.splits_of(node)[0]["feature"] == tree.splits[0]["feature"]:
+            pending += children
         else:
-            left += node["impurity"]
-    return float(1 - left / nodes[0]["impurity"])
+            left += tree.impurities[node]
+    return float(1 - left / tree.impurities[0])
 
 
 def _dates_in_random_folds(subtree: Subtree) -> list[str]:
@@ -71,7 +71,7 @@ def _dates_in_random_folds(subtree: Subtree) -> list[str]:
     ]
 
 
-def _unpredicted(subtree: Subtree, table: Table) -> list[str]:
+def _unpredicted(subtree: Subtree, table: TrainingSet) -> list[str]:
     """Name the classes that no training row gets. A few rows show most classes; the others' own rows are tried next."""
     if table.classes is None:
         return []

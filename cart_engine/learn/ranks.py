@@ -4,29 +4,29 @@ import threading
 
 import numpy as np
 
-from cart_engine.kernels.layout import COLUMN, GAP, Data
-from cart_engine.kernels.ranking import rank_numbers
+from cart_engine.kernels.grow.ranking import rank_numbers
+from cart_engine.kernels.layout import COLUMN, MISSING, Data
 from cart_engine.kernels.sorting import new_sorter
-from cart_engine.learn.table import Table
+from cart_engine.learn.training_set import TrainingSet
 from cart_engine.parallel import each
 
 _CELLS_FOR_THREADS = 50_000
 
 
-def rank_columns(table: Table, threads: int, whole_rows: bool) -> Data:
+def rank_columns(table: TrainingSet, threads: int, whole_rows: bool) -> Data:
     """`whole_rows` says that no row will be split into fractions, whose counts could not be subtracted exactly."""
     (n_rows, n_columns), local = table.matrix.shape, threading.local()
     ranks, values = np.empty((n_columns + 1, n_rows), np.uint32), [np.empty(0)] * n_columns
     ranks[-1] = np.arange(n_rows)
     columns = np.zeros(n_columns, COLUMN)
-    columns["usual_rank"] = GAP
+    columns["usual_rank"] = MISSING
     columns["categorical"] = [feature.type == "categorical" for feature in table.features]
-    columns["has_gaps"] = [feature.missing_share > 0 for feature in table.features]
+    columns["has_missing"] = [feature.missing_share > 0 for feature in table.features]
 
     def rank(index: int) -> None:
         column, feature = table.matrix[:, index].copy(), table.features[index]
         if feature.type == "categorical":
-            ranks[index], values[index] = np.fmin(column, GAP), np.arange(float(len(feature.levels)))
+            ranks[index], values[index] = np.fmin(column, MISSING), np.arange(float(len(feature.levels)))
             return
         if not hasattr(local, "space"):
             local.space = np.empty(n_rows), np.empty(n_rows, np.int64), new_sorter(n_rows)

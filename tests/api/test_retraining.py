@@ -116,9 +116,9 @@ def test_a_version_and_its_child_reproduce(api, settings):
 
 def test_reproduction_keeps_the_old_defaults_but_reports_a_different_engine(api, monkeypatch):
     version = api.train_penguins()
-    monkeypatch.setattr("cart_engine.settings._defaults", lambda *_: {"min_samples_leaf": 20})
+    monkeypatch.setattr("cart_engine.settings.training._defaults", lambda *_: {"min_samples_leaf": 20})
     assert expect(api.post(f"{version}/reproduce"))["same"]
-    monkeypatch.setattr("cart_engine.learn.training.notes_on", lambda *_: ["A new remark."])
+    monkeypatch.setattr("cart_engine.learn.fit.notes_on", lambda *_: ["A new remark."])
     assert expect(api.post(f"{version}/reproduce"))["same"]
     monkeypatch.setattr("cart_engine.learn.holdout.FOLDS", 3)
     assert not expect(api.post(f"{version}/reproduce"))["same"]

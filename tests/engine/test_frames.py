@@ -13,7 +13,7 @@ import scipy.sparse
 
 import cart_engine
 from cart_engine import InputError
-from cart_engine.encoding import encode
+from cart_engine.data.encoding import encode
 from cart_engine.sklearn import CartClassifier
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column ", "ignore:Rows ")

@@ -7,10 +7,10 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 import cart_engine
-from cart_engine.joining import join
 from cart_engine.learn.bags import Bags
 from cart_engine.learn.holdout import make_folds, validation_rows
-from cart_engine.trees import Trees
+from cart_engine.trees.ensemble import Trees
+from cart_engine.trees.joining import join
 from tests.engine import oracle
 from tests.engine.samples import column, columns_of, fit_rows, random_rows, training, values
 

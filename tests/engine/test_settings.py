@@ -86,5 +86,5 @@ def test_a_setting_that_a_stored_model_lacks_means_what_it_did(algorithm, added)
 
 def test_a_stored_model_loads_whatever_the_defaults_have_become(monkeypatch):
     data = cart_engine.fit({"x": [1, 2]}, ["a", "b"]).to_bytes()
-    monkeypatch.setattr("cart_engine.settings._defaults", lambda *_: {"max_depth": 30})
+    monkeypatch.setattr("cart_engine.settings.training._defaults", lambda *_: {"max_depth": 30})
     assert cart_engine.Model.from_bytes(data).settings.max_depth is None

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from cart_engine import InputError, fit
-from cart_engine.conditions import shown
 from cart_engine.export import to_dot, to_svg
-from cart_engine.export.layout import centres
+from cart_engine.export.placement import centres
+from cart_engine.trees.conditions import shown
 from tests.export.samples import TREES, c45, chain, coded, hostile, trained
 
 SVG = "{http://www.w3.org/2000/svg}"

@@ -1,7 +1,8 @@
 import pytest
 
 from cart_engine import InputError, Model, fit
-from cart_engine.export import FORMATS, cards, export, onnx, rules, sql
+from cart_engine.export import FORMATS, export, onnx, rules, sql
+from cart_engine.export import drawing as cards
 from tests.export.samples import c45, trained
 
 

@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 from cart_engine import InputError, fit
-from cart_engine.casting import take
+from cart_engine.data.casting import take
 from cart_engine.export import to_onnx
 from tests.export.runners import run_onnx
 from tests.export.samples import KINDS, chain, hostile, new_rows, three_steps, trained

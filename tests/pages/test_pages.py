@@ -6,7 +6,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from cart_engine.steps import Steps
+from cart_engine.trees.steps import Steps
 from cart_service.display import curve
 from cart_service.registry import keys, sessions
 

@@ -18,7 +18,7 @@ import pyreadstat
 import xlwt
 
 from cart_engine import Coded, Training
-from cart_engine.columns import Measured
+from cart_engine.data.columns import Measured
 from cart_service import tables
 from cart_service.limits import Limits
 

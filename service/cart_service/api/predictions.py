@@ -10,7 +10,7 @@ from marshmallow import fields
 from werkzeug.datastructures import MIMEAccept
 
 from cart_engine import Evaluation, Explanation, InputError, Label
-from cart_engine.settings import spell
+from cart_engine.wording import spell
 from cart_service import serving, tables
 from cart_service.api import bodies
 from cart_service.api.resource import BINARY, Query, Resource, table_body

@@ -8,9 +8,9 @@ import numpy as np
 from markupsafe import Markup
 
 from cart_engine import InputError, Node, Subtree
-from cart_engine.conditions import condition
 from cart_engine.export import Rule, gap_policy, list_rules, to_svg
-from cart_engine.nodes import describe_splits
+from cart_engine.trees.conditions import condition
+from cart_engine.trees.nodes import describe_splits
 
 MOST_CARDS = 1100  # ten full levels
 MOST_LEAVES_FOR_RULES = 2000
@@ -46,7 +46,7 @@ class Rules:
 def nearest_node(subtree: Subtree, tree: int, node: int) -> int:
     """Return the node, or if this step has pruned it, the leaf that stands in its place."""
     subtree.model.trees.check_member(tree)
-    parents = subtree.model.trees[tree].nodes["parent"]
+    parents = subtree.model.trees[tree].parents
     if node >= len(parents):
         raise InputError(f"This tree has no node {node}.")
     while node >= subtree.limits[tree]:
@@ -92,8 +92,8 @@ def parts_for_paper(subtree: Subtree, tree: int, depth: int) -> dict[int, Markup
 
 def commonest_rules(subtree: Subtree, tree: int, most: int, root: int = 0) -> Rules:
     """List the rules of the leaves below `root`."""
-    nodes, limit = subtree.model.trees[tree].nodes, subtree.limits[tree]
-    total = int(np.count_nonzero(nodes["first_child"][:limit] >= limit))
+    member, limit = subtree.model.trees[tree], subtree.limits[tree]
+    total = int(np.count_nonzero(member.first_children[:limit] >= limit))
     rules = list_rules(subtree, tree) if total <= MOST_LEAVES_FOR_RULES else []
     if root and rules:
         below = {node.id for node in subtree.nodes(tree, root)}
@@ -108,11 +108,10 @@ def _width(svg: str) -> int:
 
 def _cards_by_depth(subtree: Subtree, tree: int, root: int) -> list[int]:
     """Count the nodes down to each depth, until the tree ends or they are too many."""
-    nodes, limit = subtree.model.trees[tree].nodes, subtree.limits[tree]
+    member, limit = subtree.model.trees[tree], subtree.limits[tree]
     level, totals = [root], [1]
     while totals[-1] <= MOST_CARDS:
-        forks = nodes[level][["first_child", "n_children"]].tolist()
-        if not (level := [first + branch for first, count in forks if first < limit for branch in range(count)]):
+        if not (level := [child for node in level for child in member.children_of(node, limit)]):
             break
         totals.append(totals[-1] + len(level))
     return totals
@@ -122,8 +121,8 @@ def _path(subtree: Subtree, tree: int, node: int) -> list[tuple[int, str]]:
     member, features = subtree.model.trees[tree], subtree.model.features
     by_name, path = {feature.name: feature for feature in features}, []
     while node:
-        parent = int(member.nodes["parent"][node])
-        split, branch = describe_splits(member, parent, features)[0], node - int(member.nodes["first_child"][parent])
+        parent = int(member.parents[node])
+        split, branch = describe_splits(member, parent, features)[0], node - int(member.first_children[parent])
         path.append((node, condition(split, branch, by_name[split.feature], brief=True)))
         node = parent
     return path[::-1]

@@ -9,8 +9,8 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, Un
 from markupsafe import Markup, escape
 
 from cart_engine import Step, Steps
-from cart_engine.conditions import shown
-from cart_engine.export.wording import percent
+from cart_engine.trees.conditions import shown
+from cart_engine.wording import percent
 from cart_service.common.sequence import number_within
 from cart_service.common.wording import counted, moment
 

@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cart_engine import InputError
-from cart_engine.arrow import plain
-from cart_engine.levels import spell
+from cart_engine.data.arrow import plain
+from cart_engine.wording import spell
 
 # White space, and the invisible characters that exports and pasting leave around a value.
 PADDING = " \t\r\n\v\f\0\x1a\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"

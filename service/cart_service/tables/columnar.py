@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from cart_engine.levels import spell
+from cart_engine.wording import spell
 from cart_service.limits import Limits
 from cart_service.tables.cells import tidy
 from cart_service.tables.isolation import most_bytes_of, unpack

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from cart_engine import Feature
-from cart_engine.levels import spell
-from cart_engine.missing import FEWEST_ROWS
+from cart_engine.data.missing import FEWEST_ROWS
+from cart_engine.wording import spell
 from cart_service.tables.cells import PADDING
 from cart_service.tables.levels import KnownLevels
 from cart_service.tables.numbers import numeric_gaps

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 
-from cart_engine.columns import HOURS_IN
-from cart_engine.keys import too_long
+from cart_engine.data.columns import HOURS_IN
+from cart_engine.data.keys import too_long
 from cart_service.tables.cells import USUAL_GAPS, Cells, is_gap, shown
 from cart_service.tables.dates import MONTH_AND_YEAR, OPENING_WORDS, Dates
 from cart_service.tables.levels import BOOLEANS

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cart_engine import Coded, Column, InputError, keys
+from cart_engine import Coded, Column, InputError
+from cart_engine.data import keys
 from cart_service.tables.cells import is_gap
 from cart_service.tables.drafting import Draft
 from cart_service.tables.numbers import Numbers

@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from cart_engine import Coded, Label
-from cart_engine.levels import amount_of, in_order, places_by_amount, spell
+from cart_engine.data.levels import amount_of, in_order, places_by_amount
+from cart_engine.wording import spell
 from cart_service.tables.cells import USUAL_GAPS, Cells, composed, shown
 from cart_service.tables.readings import Reading
 

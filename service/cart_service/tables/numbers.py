@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cart_engine import InputError, keys
+from cart_engine import InputError
+from cart_engine.data import keys
 from cart_service.tables import number_text
 from cart_service.tables.cells import PADDING, Cells, is_gap, matches
 from cart_service.tables.number_text import CURRENCIES, DOUBTFUL, NumberText, other_mark

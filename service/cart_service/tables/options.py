@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import get_args
 
 from cart_engine import InputError, Label, did_you_mean
-from cart_engine.columns import ColumnType
-from cart_engine.levels import spell
+from cart_engine.data.columns import ColumnType
+from cart_engine.wording import spell
 from cart_service.common.files import DELIMITER_NAMES
 from cart_service.tables.cells import shown, tidy
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from cart_engine import Coded, Column, Feature, InputError, missing
+from cart_engine import Coded, Column, Feature, InputError
+from cart_engine.data import missing
 from cart_service.limits import Limits, enforce
 from cart_service.tables.dates import seconds
 from cart_service.tables.direct import DirectReader, trained_range

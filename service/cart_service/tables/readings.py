@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cart_engine import Label
-from cart_engine.columns import ColumnType
+from cart_engine.data.columns import ColumnType
 
 # Raise this when a table that could be read before comes to mean something else. Stored versions keep their edition.
 EDITION = 2

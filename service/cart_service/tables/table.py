@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from cart_engine import InputError, did_you_mean
-from cart_engine.arrow import unusable
+from cart_engine.data.arrow import unusable
 from cart_service.tables import first_edition
 from cart_service.tables.cells import Cells, shown, tidy
 from cart_service.tables.pieces import Piece

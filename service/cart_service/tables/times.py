@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cart_engine.columns import HOURS_IN, Column, Measured
+from cart_engine.data.columns import HOURS_IN, Column, Measured
 from cart_service.tables.cells import Cells, flags
 from cart_service.tables.readings import Reading
 

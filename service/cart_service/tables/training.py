@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from cart_engine import Coded, Column, InputError, keys
+from cart_engine import Coded, Column, InputError
+from cart_engine.data import keys
 from cart_service.limits import Limits, enforce
 from cart_service.tables.cells import shown
 from cart_service.tables.drafting import Draft, draft

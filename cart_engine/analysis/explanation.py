@@ -1,0 +1,107 @@
+"""Why a row got its answer."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+import numpy as np
+
+from cart_engine.data.columns import Label
+from cart_engine.kernels.layout import BLEND
+from cart_engine.kernels.predict.tracing import contribute, trace
+from cart_engine.parallel import blocks
+from cart_engine.trees.conditions import condition, decoded, presence
+from cart_engine.trees.ensemble import read_only
+from cart_engine.trees.fitted import Fitted
+from cart_engine.trees.nodes import describe_splits
+
+_CONTRIBUTIONS_A_BLOCK = 2**20
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What happened to a row at one internal node."""
+
+    node: int
+    feature: str  # the column that routed the row: the surrogate's if one did, and else the node's own
+    value: Label | None  # of that column in the row; None for a missing value or a level that training never saw
+    by: Literal["split", "missing", "surrogate", "fallback", "blend"]
+    condition: str | None  # the test that placed the row
+    branch: int | None
+    in_place_of: str | None  # the node's own column, where a surrogate routed the row
+
+
+@dataclass(frozen=True)
+class Support:
+    """The training rows behind the node where a path ends."""
+
+    node: int
+    rows: float
+    share: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`base` plus the contributions is the prediction: for a classifier, the probability of the predicted class."""
+
+    prediction: Label
+    probabilities: tuple[float, ...] | None
+    base: float
+    contributions: dict[str, float]  # largest first; features on none of the row's paths are left out
+    path: tuple[Turn, ...] | None
+    leaf: Support | None
+
+
+def explain(model: Fitted, limits: np.ndarray, matrix: np.ndarray, tree: int | None) -> list[Explanation]:
+    trees, loss = model.trees, model.loss
+    values, matrix = trees.predict(matrix, limits, 1), read_only(matrix)
+    channels = loss.decide(values) if model.classes else np.zeros(len(matrix), np.intp)
+    bases = trees.forest.tables.values[trees.forest.starts[:-1, 0]].mean(axis=0)[channels].tolist()
+    traced = 0 if tree is None and len(trees) == 1 else tree
+    paths = _paths(model, limits, matrix, traced) if traced is not None else [(None, None)] * len(matrix)
+
+    contributions = []
+    for block in blocks(len(matrix), _CONTRIBUTIONS_A_BLOCK // (trees.n_features * trees.n_values) + 1):
+        credits = np.zeros((len(matrix[block]), trees.n_features, trees.n_values))
+        contribute(trees.forest, matrix[block], limits, *trees.room_to_reach(), credits)
+        for row in credits[np.arange(len(credits)), :, channels[block]]:
+            order = np.argsort(-np.abs(row), kind="stable")[: np.count_nonzero(row)]
+            contributions.append({model.features[i].name: row.item(i) for i in order.tolist()})
+
+    return [
+        Explanation(answer, loss.probabilities(values[i]), bases[i], contributions[i], *paths[i])
+        for i, answer in enumerate(loss.answers(values))
+    ]
+
+
+def _paths(model: Fitted, limits: np.ndarray, matrix: np.ndarray, index: int) -> list[tuple[tuple[Turn, ...], Support]]:
+    model.trees.check_member(index)
+    tree, limit = model.trees[index], int(limits[index])
+    places = {feature.name: place for place, feature in enumerate(model.features)}
+
+    splits_of = cache(lambda node: describe_splits(tree, node, model.features))
+
+    @cache
+    def describe(node: int, branch: int, decider: int) -> tuple[int, tuple]:
+        splits = splits_of(node)
+        own = splits[0].feature
+        if decider == len(splits):
+            return places[own], ("blend", None, None, None) if branch == BLEND else ("fallback", None, branch, None)
+        place = places[splits[decider].feature]
+        test = condition(splits[decider], branch, model.features[place])
+        return place, ("surrogate", test, branch, own) if decider else ("split", test, branch, None)
+
+    paths, room = [], np.empty((limit, 3), np.int64)
+    for row in matrix:
+        turns, end = [], 0
+        for node, branch, decider in room[: trace(model.trees.forest, index, row, limit, room)].tolist():
+            place, how = describe(node, branch, decider)
+            name, value = model.features[place].name, decoded(row.item(place), model.features[place])
+            if value is None and how[0] == "split":
+                how = "missing", presence(name, is_missing=True), branch, None
+            turns.append(Turn(node, name, value, *how))
+        if turns:
+            last = turns[-1]
+            end = last.node if last.branch is None else tree.children_of(last.node, limit)[last.branch]
+        paths.append((tuple(turns), Support(end, float(tree.rows[end]), float(tree.shares[end]))))
+    return paths

@@ -1,0 +1,1 @@
+"""A model as checked bytes, and the fingerprint of what it has learnt."""

@@ -1,0 +1,137 @@
+"""Turn a table into the matrix that a model's trees read: numbers, seconds since 1970, level indexes, and NaN."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cart_engine.data.casting import as_coded, as_numbers, missing_in, recode, type_of
+from cart_engine.data.columns import Coded, Column, Feature, Label, Measured
+from cart_engine.data.frames import as_column, is_named, named_columns
+from cart_engine.data.missing import refuse_missing
+from cart_engine.errors import InputError, did_you_mean
+from cart_engine.kernels.layout import MAX_TARGET
+from cart_engine.parallel import blocks
+
+_ROWS_A_BLOCK = 1000
+
+
+def encode(table: Any, features: Sequence[Feature], strict: bool = False, knows_empty_rows: bool = False) -> np.ndarray:
+    """Bind columns by name, or an array's by place. `strict` refuses whatever training never saw."""
+    is_matrix = type(table) is np.ndarray and table.dtype.kind in "iuf" and table.shape[1:] == (len(features),)
+    if is_matrix and not strict and not any(feature.levels for feature in features):
+        return table
+    if is_matrix:  # an array of numbers has no other way to hold a date than as seconds
+        features = [replace(each, type="numeric") if each.type == "date" else each for each in features]
+    columns = named_columns(table)
+    if not is_named(table) and len(columns) == len(features):
+        columns = {feature.name: column for feature, column in zip(features, columns.values(), strict=True)}
+    for feature in features:
+        if feature.name not in columns:
+            hint = did_you_mean(feature.name, columns) if is_named(table) else f" Give {len(features)} columns."
+            raise InputError(
+                f"The feature {feature.name!r} is missing.{hint}", code="missing_column", column=feature.name
+            )
+    encoded = {f.name: _encode_column(as_column(f.name, columns[f.name]), f, strict) for f in features}
+    check_lengths(encoded)
+    matrix = side_by_side(list(encoded.values()))
+    if strict:
+        refuse_missing(matrix.T, features, knows_empty_rows)
+    return matrix
+
+
+def _encode_column(column: Column, feature: Feature, strict: bool) -> np.ndarray:
+    if feature.type == "categorical":
+        coded = column if isinstance(column, Coded) else as_coded(column)
+        codes = recode(coded, feature.levels)
+        if strict:
+            _refuse_unknown(coded, codes, f"Column {feature.name!r} has a level", feature.name)
+        return np.where(codes < 0, np.nan, codes)
+    if feature.type == "numeric":
+        column = _in_unit_of(feature, column)
+    numbers = as_numbers(feature.name, column, feature.type)
+    if strict and feature.minimum is not None:
+        for row in np.flatnonzero((numbers < feature.minimum) | (numbers > feature.maximum))[:1]:
+            raise InputError(
+                f"Column {feature.name!r} is outside its training range in row {row + 1}: {numbers[row]}.",
+                code="out_of_range",
+                column=feature.name,
+                row=row + 1,
+            )
+    return numbers
+
+
+def _in_unit_of(feature: Feature, column: Column) -> Column:
+    """Dates and durations are numbers only by a convention, which training must have shared."""
+    if isinstance(column, Measured) and feature.unit:
+        return column.in_unit(feature.unit)
+    if isinstance(column, Measured) or type_of(column) == "date":
+        for row in np.flatnonzero(~missing_in(column))[:1]:
+            what = "a duration or a time" if isinstance(column, Measured) else "a date"
+            raise InputError(
+                f"Column {feature.name!r} held numbers in training, but row {row + 1} holds {what}.",
+                column=feature.name,
+                row=row + 1,
+            )
+    return column
+
+
+def encode_amounts(column: Column) -> np.ndarray:
+    """Return a numeric target, with NaN where it is missing."""
+    numbers = finite_numbers("target", column)
+    for row in np.flatnonzero(np.abs(numbers) > MAX_TARGET)[:1]:
+        raise InputError(
+            f"The target must stay within {MAX_TARGET:g}, and row {row + 1} does not. Rescale it.", row=row + 1
+        )
+    return numbers
+
+
+def encode_classes(column: Column, classes: Sequence[Label]) -> np.ndarray:
+    """Return each row's class index, with NaN where it is missing."""
+    coded = column if isinstance(column, Coded) else as_coded(column)
+    codes = recode(coded, classes)
+    _refuse_unknown(coded, codes, "The target has a class", None)
+    return np.where(codes < 0, np.nan, codes)
+
+
+def encode_weights(name: str, column: Column) -> np.ndarray:
+    weights = finite_numbers(name, column)
+    for row in np.flatnonzero(~(weights >= 0))[:1]:
+        fault = "missing" if np.isnan(weights[row]) else f"negative ({weights[row]:g})"
+        raise InputError(f"The weight in column {name!r}, row {row + 1}, is {fault}.", column=name, row=row + 1)
+    if not weights.any():
+        raise InputError(f"Every weight in column {name!r} is zero.", column=name)
+    return weights
+
+
+def finite_numbers(name: str, column: Column, kind: str = "numeric") -> np.ndarray:
+    numbers = as_numbers(name, column, kind)
+    for row in np.flatnonzero(np.isinf(numbers))[:1]:
+        raise InputError(f"Column {name!r} holds infinity in row {row + 1}.", column=name, row=row + 1)
+    return numbers
+
+
+def check_lengths(columns: dict[str, Any]) -> None:
+    first = next(iter(columns))
+    for name, column in columns.items():
+        if len(column) != len(columns[first]):
+            raise InputError(
+                f"Column {name!r} has {len(column)} rows, but {first!r} has {len(columns[first])}.", column=name
+            )
+
+
+def side_by_side(columns: Sequence[np.ndarray]) -> np.ndarray:
+    matrix, upright = np.empty((len(columns[0]), len(columns))), [column[:, None] for column in columns]
+    for block in blocks(len(matrix), _ROWS_A_BLOCK):  # a block stays in the cache while its columns are filled
+        np.concatenate([column[block] for column in upright], axis=1, out=matrix[block])
+    return matrix
+
+
+def _refuse_unknown(column: Coded, codes: np.ndarray, message: str, name: str | None) -> None:
+    unknown = (codes < 0) & ~missing_in(column)
+    if "" in column.levels:  # empty text is a missing value
+        unknown &= column.codes != column.levels.index("")
+    for row in np.flatnonzero(unknown)[:1]:
+        message += f" that training never saw: {column.levels[column.codes[row]]!r}, in row {row + 1}."
+        raise InputError(message, code="unseen_level", column=name, row=row + 1)

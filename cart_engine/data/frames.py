@@ -1,0 +1,162 @@
+"""Take arrays, sparse matrices, dicts of columns, and pandas, polars or Arrow frames as the engine's columns."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from cart_engine.data.columns import Coded, Column, Measured
+from cart_engine.data.levels import in_order
+from cart_engine.errors import InputError
+
+_MISSING_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
+
+
+def is_named(table: Any) -> bool:
+    is_record_array = isinstance(table, np.ndarray) and table.dtype.names is not None
+    return isinstance(table, Mapping) or is_record_array or hasattr(type(table), "columns")
+
+
+def named_columns(table: Any) -> dict[str, Any]:
+    """Return a table's columns by name, as they are. An array's are called x0, x1, and so on."""
+    if is_named(table):
+        table = table.collect() if type(table).__name__ == "LazyFrame" else table
+        keys = _keys_of(table)
+        names = [str(key) for key in keys]
+        if len(set(names)) < len(names):
+            raise InputError(f"Two columns are named {next(name for name in names if names.count(name) > 1)!r}.")
+        return {name: table[key] for name, key in zip(names, keys, strict=True)}
+    if hasattr(table, "toarray"):  # a sparse matrix, whose absent cells are zeros
+        table = table.toarray()
+    array = table if isinstance(table, np.ndarray) else np.array(table, dtype=object)
+    if array.ndim != 2:
+        raise InputError(f"A table has rows and columns, but this one has {array.ndim} dimensions.")
+    return {f"x{i}": column for i, column in enumerate((array.A if isinstance(array, np.matrix) else array).T)}
+
+
+def _keys_of(table: Any) -> list[Any]:
+    if isinstance(table, Mapping):
+        return list(table)
+    if isinstance(table, np.ndarray):
+        return list(table.dtype.names or ())
+    return list(table.column_names if _library_of(table) == "pyarrow" else table.columns)
+
+
+def is_category(values: Any) -> bool:
+    """Whether the column's own type says that its values are levels."""
+    kind = str(values.type if _library_of(values) == "pyarrow" else getattr(values, "dtype", ""))
+    return isinstance(values, Coded) or kind.lower().startswith(("categor", "enum", "dictionary"))
+
+
+def as_column(name: str, values: Any) -> Column:
+    if isinstance(values, Coded | Measured):
+        return values
+    library = _library_of(values)
+    if library == "pyarrow" or (library == "polars" and not values.dtype.is_object()):
+        return _from_arrow(name, values.to_arrow() if library == "polars" else values, is_category(values))
+    if hasattr(values, "factorize") and (values.dtype.kind in "ObU" or not isinstance(values.dtype, np.dtype)):
+        # pandas finds a column's distinct values fastest itself, and knows its own marks for a missing value.
+        with suppress(TypeError):  # lists in its cells are reported below
+            codes, distinct = values.factorize()
+            distinct = narrow if (narrow := np.asarray(distinct)).dtype == np.float32 else distinct
+            return _from_distinct(name, codes, list(distinct), is_category(values))
+    array = np.array(values, dtype=object) if isinstance(values, list | tuple) else np.asanyarray(values)
+    if array.ndim != 1:
+        raise InputError(f"Column {name!r} must be a flat list of values.", column=name)
+    if isinstance(array, np.ma.MaskedArray):
+        present = ~np.ma.getmaskarray(array)
+        return _spread(as_column(name, array.data[present]), np.where(present, np.cumsum(present) - 1, -1))
+    if array.dtype.kind == "m":
+        return Measured.of(array, "days")
+    if array.dtype.kind in "iufM":
+        return array
+    cells = array.tolist()
+    kinds = set(map(type, cells))
+    if bool in kinds and kinds & {int, float} and any(type(cell) in (int, float) and cell == cell for cell in cells):
+        raise InputError(f"Column {name!r} mixes booleans and numbers.", column=name)  # a dict would take True for 1
+    if not all(kind.__hash__ for kind in kinds):
+        raise InputError(
+            f"Column {name!r} holds lists or other values that are not numbers, text or dates.", column=name
+        )
+    places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+    return _from_distinct(name, np.fromiter(map(places.__getitem__, cells), np.int32, len(cells)), list(places))
+
+
+def _library_of(values: Any) -> str:
+    return type(values).__module__.partition(".")[0]
+
+
+def _from_distinct(name: str, codes: np.ndarray, distinct: list[Any], as_levels: bool = False) -> Column:
+    distinct = [_as_python(value, as_levels) if isinstance(value, np.generic) else value for value in distinct]
+    present = np.array([type(value).__name__ not in _MISSING_TYPES and value == value for value in distinct] + [False])
+    values = [value for value, is_present in zip(distinct, present, strict=False) if is_present]
+    codes = np.where(present, np.cumsum(present) - 1, -1).astype(np.int32)[codes]
+    kinds = set(map(type, values))
+    if all(issubclass(kind, Real) and kind is not bool for kind in kinds):
+        if as_levels:
+            return _sorted(codes, values)
+        numbers = np.array(values)
+        return _spread(numbers if numbers.dtype != object else numbers.astype(np.float64), codes)
+    if kinds == {bool} or all(issubclass(kind, str) for kind in kinds):
+        return _sorted(codes, values)
+    if all(isinstance(value, date) and not getattr(value, "tzinfo", None) for value in values):
+        return _spread(np.array(values, "datetime64[us]"), codes)
+    if len(kinds) > 1 and kinds & {str, bool}:
+        odd = next(value for value in values if type(value) is not type(values[0]))
+        row = np.flatnonzero(codes == values.index(odd))[0] + 1
+        raise InputError(
+            f"Column {name!r} must hold one kind of value, text, numbers or dates: row {row} is {odd!r}.",
+            column=name,
+            row=row,
+        )
+    from cart_engine.data.arrow import from_objects
+
+    return _spread(_from_arrow(name, from_objects(name, values), as_levels), codes)
+
+
+def _as_python(value: np.generic, as_level: bool) -> Any:
+    if value.dtype.kind in "mM":  # finer than microseconds, these would become whole numbers
+        return value.astype(f"{value.dtype.kind}8[us]").item()
+    return float(str(value)) if as_level and value.dtype.kind == "f" else value.item()
+
+
+def _from_arrow(name: str, values: Any, as_levels: bool) -> Column:
+    import pyarrow as pa
+
+    from cart_engine.data.arrow import plain
+
+    values = plain(name, values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values]))
+    if pa.types.is_decimal(values.type):
+        values = values.cast(pa.string()).cast(pa.float64())  # Arrow's direct cast is off in the last digit
+    kind = values.type
+    if pa.types.is_time(kind):
+        return Measured.of(values.cast(pa.int64()).cast(pa.duration("us")).to_numpy(), "hours")
+    is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
+    if pa.types.is_temporal(kind) or (is_number and not as_levels):
+        return as_column(name, values.to_numpy())
+    if pa.types.is_dictionary(kind):
+        chunks = [chunk.dictionary.cast(pa.string()).take(chunk.indices) for chunk in values.chunks]
+        values = pa.chunked_array(chunks, pa.string())
+    coded = values.combine_chunks().dictionary_encode()
+    distinct = list(coded.dictionary.to_numpy(zero_copy_only=False))
+    return _from_distinct(name, coded.indices.fill_null(-1).to_numpy(), distinct, as_levels)
+
+
+def _sorted(codes: np.ndarray, levels: list[Any]) -> Coded:
+    ordered = in_order(levels)
+    places = {level: place for place, level in enumerate(ordered)}
+    return Coded(np.array([*map(places.__getitem__, levels), -1], np.int32)[codes], tuple(ordered))
+
+
+def _spread(distinct: Column, codes: np.ndarray) -> Column:
+    """Give each row the value at its code, or a missing value where that is -1."""
+    if isinstance(distinct, Coded):
+        return Coded(np.append(distinct.codes, np.int32(-1))[codes], distinct.levels)
+    if isinstance(distinct, Measured):
+        return Measured(np.append(distinct.numbers, np.nan)[codes], distinct.unit)
+    if codes.min(initial=0) >= 0:
+        return distinct[codes]
+    return np.append(distinct, np.datetime64("NaT") if distinct.dtype.kind == "M" else np.float32("nan"))[codes]

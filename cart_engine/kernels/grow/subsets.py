@@ -1,0 +1,198 @@
+"""Split a categorical column: into two sets of levels, or into one branch a level.
+
+Each search returns whether it beat `best`, and the best score. A winner leaves its branches in `level_branches`.
+"""
+
+from math import sqrt
+
+import numpy as np
+
+from cart_engine.kernels.compiler import inline, routine
+from cart_engine.kernels.grow.cuts import best_cut
+from cart_engine.kernels.grow.gain import Score, Search, beats, class_impurity, fits, outweighs, score_split
+from cart_engine.kernels.grow.items import add_up, item_of
+from cart_engine.kernels.layout import MULTIWAY, ONE_VS_REST, Growth, Scratch, Sorter, Totals
+from cart_engine.kernels.sorting import sort_keys
+
+_MAX_LEVELS_TRIED_IN_FULL = 12
+_LEVELS_ORDERED = 2048  # over all classes; past this, only the heaviest classes get an ordering of their own
+_LEAST_ORDERINGS = 4
+_POWER_ITERATIONS = 12
+_GRID = 16_000_000.37  # no round share falls on an edge of this grid, so rounding noise cannot part equal means
+
+
+@inline
+def split_levels(
+    keys: np.ndarray, starts: np.ndarray, items: np.ndarray, whole: Totals, search: Search, best: Score, growth: Growth,
+    scratch: Scratch,
+) -> tuple[bool, Score]:  # fmt: skip
+    sums, branches = scratch.sums[2, : len(whole.sums)], scratch.level_branches
+    if growth.categorical_split == MULTIWAY:
+        return _one_branch_a_level(keys, starts, items, whole, search, best, sums, branches)
+    if growth.categorical_split == ONE_VS_REST:
+        return _one_against_rest(keys, starts, items, whole, search, best, sums, branches)
+    prefix_is_enough = growth.n_classes <= 2 or (len(sums) == 1 and search.min_leaf <= 1)
+    if not prefix_is_enough and len(starts) - 1 <= _MAX_LEVELS_TRIED_IN_FULL:
+        return _every_subset(keys, starts, items, whole, search, best, sums, branches)
+    return _best_prefix(keys, starts, items, whole, search, best, scratch)
+
+
+@routine
+def _one_branch_a_level(
+    keys: np.ndarray, starts: np.ndarray, items: np.ndarray, whole: Totals, search: Search, best: Score,
+    sums: np.ndarray, branches: np.ndarray,
+) -> tuple[bool, Score]:  # fmt: skip
+    gain, large_enough = class_impurity(search.criterion, whole.sums, whole.weight), 0
+    for level in range(len(starts) - 1):
+        side = add_up(keys[starts[level] : starts[level + 1]], items, sums)
+        gain -= class_impurity(search.criterion, sums, side.weight)
+        large_enough += side.n_rows >= search.min_leaf
+    if large_enough < 2 or not beats(Score(gain, 0.0), best, search.tolerance):
+        return False, best
+    for level in range(len(starts) - 1):
+        branches[keys[starts[level]] >> 32] = level
+    return True, Score(gain, 0.0)
+
+
+@routine
+def _one_against_rest(
+    keys: np.ndarray, starts: np.ndarray, items: np.ndarray, whole: Totals, search: Search, best: Score,
+    sums: np.ndarray, branches: np.ndarray,
+) -> tuple[bool, Score]:  # fmt: skip
+    found = -1
+    for level in range(len(starts) - 1):
+        side = add_up(keys[starts[level] : starts[level + 1]], items, sums)
+        if fits(side, whole, search):
+            score = score_split(side, whole, search.criterion)
+            if beats(score, best, search.tolerance):
+                found, best = level, score
+    if found >= 0:
+        for level in range(len(starts) - 1):
+            branches[keys[starts[level]] >> 32] = level != found
+    return found >= 0, best
+
+
+@routine
+def _every_subset(
+    keys: np.ndarray, starts: np.ndarray, items: np.ndarray, whole: Totals, search: Search, best: Score,
+    sums: np.ndarray, branches: np.ndarray,
+) -> tuple[bool, Score]:  # fmt: skip
+    # In Gray-code order each subset differs from the last by one level. The last level stays on the right.
+    side, subset, found = add_up(keys[:0], items, sums), 0, 0
+    for turn in range(1, 1 << (len(starts) - 2)):
+        level = 0
+        while not turn >> level & 1:
+            level += 1
+        subset ^= 1 << level
+        sign = 1.0 if subset >> level & 1 else -1.0
+        for i in range(starts[level], starts[level + 1]):
+            item = item_of(keys[i], items)
+            sums[item.channel] += sign * item.amount
+            side = Totals(side.n_rows + sign * item.count, side.weight + sign * item.weight, sums)
+        if fits(side, whole, search):
+            score = score_split(side, whole, search.criterion)
+            if beats(score, best, search.tolerance):
+                found, best = subset, score
+    if found:
+        for level in range(len(starts) - 1):
+            branches[keys[starts[level]] >> 32] = not found >> level & 1
+    return found > 0, best
+
+
+@inline
+def _best_prefix(
+    keys: np.ndarray, starts: np.ndarray, items: np.ndarray, whole: Totals, search: Search, best: Score,
+    scratch: Scratch,
+) -> tuple[bool, Score]:  # fmt: skip
+    """Order the levels along a direction in class space, and cut that order like a numeric column."""
+    n_channels, n_levels, won = len(whole.sums), len(starts) - 1, False
+    direction = scratch.sums[3, :n_channels]
+    scores, order = scratch.level_scores[:n_levels], scratch.level_keys[:n_levels]
+    n_heaviest = max(_LEAST_ORDERINGS, _LEVELS_ORDERED // n_levels)
+    for attempt in range(1 if n_channels <= 2 else n_channels + 1):
+        if attempt < n_channels:
+            if n_heaviest < n_channels and _count_heavier(whole.sums, n_channels - 1 - attempt) >= n_heaviest:
+                continue
+            for channel in range(n_channels):
+                direction[channel] = channel == n_channels - 1 - attempt
+        else:
+            _principal_direction(keys, starts, items, whole, direction, scratch.sums[4], scores)
+        _project(keys, starts, items, direction, scores)
+        _order_by_score(scores, order, scratch.sorter)
+        reordered, n = scratch.sorter.spare[: len(keys)], 0
+        for place in range(n_levels):
+            for i in range(starts[order[place]], starts[order[place] + 1]):
+                reordered[np.uint64(n)] = place << 32 | keys[np.uint64(i)] & 0xFFFFFFFF
+                n += 1
+        cut, best = best_cut(reordered, items, whole, search, best, scratch.sums[2])
+        if cut >= 0:
+            won = True
+            for place in range(n_levels):
+                scratch.level_branches[keys[starts[order[place]]] >> 32] = place > reordered[cut] >> 32
+    return won, best
+
+
+@inline
+def _count_heavier(sums: np.ndarray, channel: int) -> int:
+    """Count the channels that outweigh one. Of equals, the earlier does."""
+    n = 0
+    for other in range(len(sums)):
+        n += not outweighs(sums[channel], sums[other]) if other < channel else outweighs(sums[other], sums[channel])
+    return n
+
+
+@inline
+def _project(
+    keys: np.ndarray, starts: np.ndarray, items: np.ndarray, direction: np.ndarray, scores: np.ndarray
+) -> None:
+    for level in range(len(scores)):
+        along = weight = 0.0
+        for i in range(starts[level], starts[level + 1]):
+            item = item_of(keys[np.uint64(i)], items)
+            along += item.amount * direction[item.channel]
+            weight += item.weight
+        scores[level] = along / weight
+
+
+@routine
+def _principal_direction(
+    keys: np.ndarray, starts: np.ndarray, items: np.ndarray, whole: Totals, direction: np.ndarray,
+    image: np.ndarray, scores: np.ndarray,
+) -> None:  # fmt: skip
+    """Find the first principal component of the levels' class shares, by power iteration."""
+    for channel in range(len(direction)):
+        direction[channel] = sqrt(channel + 1.0)
+    for _ in range(_POWER_ITERATIONS):
+        _project(keys, starts, items, direction, scores)
+        centre = length = 0.0
+        for channel in range(len(direction)):
+            centre += direction[channel] * whole.sums[channel] / whole.weight
+            image[channel] = 0.0
+        for level in range(len(scores)):
+            for i in range(starts[level], starts[level + 1]):
+                item = item_of(keys[i], items)
+                image[item.channel] += item.amount * (scores[level] - centre)
+        for channel in range(len(direction)):
+            length = max(length, abs(image[channel]))
+        if length == 0.0:
+            return
+        for channel in range(len(direction)):
+            direction[channel] = image[channel] / length
+
+
+@inline
+def _order_by_score(scores: np.ndarray, order: np.ndarray, sorter: Sorter) -> None:
+    """List the levels by rising score: sorted on a grid, then mended where the grid was too coarse."""
+    low = high = scores[0]
+    for level in range(len(scores)):
+        low, high = min(low, scores[level]), max(high, scores[level])
+    span = max(high - low, 1e-300)
+    for level in range(len(scores)):
+        order[level] = np.int64((scores[level] - low) / span * _GRID) << 32 | level
+    sort_keys(order, 0, int(_GRID), sorter)
+    for place in range(len(order)):
+        level = order[place] & 0xFFFFFFFF
+        while place > 0 and scores[order[place - 1]] > scores[level] + 1e-13 * span:
+            order[place] = order[place - 1]
+            place -= 1
+        order[place] = level

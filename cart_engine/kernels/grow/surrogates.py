@@ -1,0 +1,100 @@
+"""Find the splits on other columns that best mimic a node's own.
+
+The items stand for the rows that the node's split placed: `amount` is the weight, negated in the second branch.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from cart_engine.kernels.compiler import inline, routine
+from cart_engine.kernels.grow.gain import Search
+from cart_engine.kernels.grow.items import add_up, ends_rank, find_levels, item_of, plain_weight
+from cart_engine.kernels.grow.luck import luck_of_surrogate
+from cart_engine.kernels.grow.ordering import order_column, threshold_between
+from cart_engine.kernels.layout import EQUAL_GAIN, ERROR, UNPLACED, Data, Growth, Scratch, Totals, Tree
+from cart_engine.kernels.tables import copy_split, write_split
+
+_MIN_ROWS_EACH_WAY = 2
+
+
+@routine
+def add_surrogates(
+    data: Data, growth: Growth, tree: Tree, parent: Any, rows: np.ndarray, start: int, items: np.ndarray,
+    first_level: int, scratch: Scratch,
+) -> int:  # fmt: skip
+    """Append surrogates to the node's split, best first. Return the new end of the levels table."""
+    most = growth.max_surrogates
+    n_rows: int = np.int64(0)  # a plain 0 would have every callee compiled once more, for that constant
+    for i in range(len(rows)):
+        item, branch = items[n_rows], scratch.branches[i]
+        item.slot, item.channel, item.count, item.weight = rows[i].slot, 0, 1.0, plain_weight(rows[i], growth)
+        item.amount = item.weight * (1 - 2 * branch)
+        n_rows += branch != UNPLACED
+    placed = scratch.branch_weights[0] + scratch.branch_weights[1]
+    scratch.sums[0, 0] = scratch.branch_weights[0] - scratch.branch_weights[1]
+    node, tolerance = Totals(float(n_rows), placed, scratch.sums[0, :1]), EQUAL_GAIN * placed
+    # The split that agrees most is the one that makes the fewest errors about the branch.
+    search = Search(int(ERROR), float(_MIN_ROWS_EACH_WAY), tolerance, placed, 0.0, np.inf)
+    own, kept, n_kept = tree.splits[parent.first_split], tree.splits[parent.first_split + 1 :], 0
+
+    for feature in range(len(data.columns)):
+        if feature == own.feature or start >= scratch.constant_from[feature]:
+            continue
+        keys = scratch.keys[: order_column(data, feature, items, n_rows, node, search, 0.0, scratch)]
+        if len(keys) == 0:
+            continue
+        threshold, low_branch, n_levels = 0.0, 0, 0
+        if data.columns[feature].categorical:
+            levels = tree.levels[first_level:]
+            agreement, n_levels = _mimic_by_levels(keys, items, scratch, parent.fallback, tolerance, levels)
+        else:
+            whole = add_up(keys, items, scratch.sums[1, :1]) if data.columns[feature].has_missing else node
+            agreement, cut, low_branch = _mimic_by_cut(keys, items, whole, search)
+            threshold = threshold_between(data, feature, keys[cut] >> 32, keys[cut + 1] >> 32)
+        place = n_kept
+        while place > 0 and agreement > kept[place - 1].merit * placed + tolerance:
+            place -= 1
+        bar = scratch.branch_weights[parent.fallback] + luck_of_surrogate(n_levels, node, growth)
+        if place < most and agreement > bar + tolerance:
+            n_kept = min(n_kept + 1, most)
+            for later in range(n_kept - 1, place, -1):
+                copy_split(kept[later], kept[later - 1], kept[later - 1].first_level)
+            write_split(kept[place], feature, threshold, low_branch, first_level, n_levels, agreement / placed)
+            first_level += n_levels
+    parent.n_splits += n_kept
+    return first_level
+
+
+@inline
+def _mimic_by_cut(keys: np.ndarray, items: np.ndarray, whole: Totals, search: Search) -> tuple[float, int, int]:
+    """Return the most weight that a cut sends the right way, the last key below it, and the low values' branch."""
+    half_lead, n_rows, lead = whole.sums[0] / 2, 0.0, 0.0
+    best, cut, low_branch = -np.inf, 0, 0
+    for i in range(len(keys) - 1):
+        item = item_of(keys[i], items)
+        n_rows += item.count
+        lead += item.amount
+        edge = abs(lead - half_lead)  # how much more than half the weight agrees, in the better direction
+        if (
+            (edge > best + search.tolerance)
+            & ends_rank(keys, i)
+            & (min(n_rows, whole.n_rows - n_rows) >= search.min_leaf)
+        ):
+            best, cut, low_branch = edge, i, int(lead < half_lead)
+    return whole.weight / 2 + best, cut, low_branch
+
+
+@inline
+def _mimic_by_levels(
+    keys: np.ndarray, items: np.ndarray, scratch: Scratch, heavier: int, tolerance: float, levels: np.ndarray
+) -> tuple[float, int]:
+    """Send each level the way of most of its weight. Return the weight that agrees, and the levels written."""
+    starts, agreement = scratch.level_starts[: find_levels(keys, scratch.level_starts)], 0.0
+    for i in range(len(starts) - 1):
+        level = add_up(keys[starts[i] : starts[i + 1]], items, scratch.sums[1, :1])
+        lead = level.sums[0]
+        agreement += (level.weight + abs(lead)) / 2
+        levels[i].level = keys[starts[i]] >> 32
+        levels[i].branch = heavier if abs(lead) <= tolerance else int(lead < 0)
+    return agreement, len(starts) - 1

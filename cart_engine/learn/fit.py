@@ -1,0 +1,228 @@
+"""One training, from table to model: grow the trees, find their steps, score the steps."""
+
+import threading
+import warnings
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from cart_engine.analysis.scoring import Scorer
+from cart_engine.artifact.packing import pack, unpack
+from cart_engine.data.columns import ColumnType
+from cart_engine.data.frames import named_columns
+from cart_engine.data.missing import empty_rows
+from cart_engine.errors import InputError, TrainingNote
+from cart_engine.kernels.layout import Tree
+from cart_engine.learn import memory
+from cart_engine.learn.bags import Bags, Membership
+from cart_engine.learn.grower import Grower, growth_for
+from cart_engine.learn.holdout import NEVER, make_folds, validation_rows
+from cart_engine.learn.notes import notes_on
+from cart_engine.learn.pilot import columns_to_draw
+from cart_engine.learn.pruning import with_sequence
+from cart_engine.learn.ranks import rank_columns
+from cart_engine.learn.seeds import COLUMNS, PERMUTATIONS, random_words
+from cart_engine.learn.shared_steps import shared_alphas
+from cart_engine.learn.training_set import EncodedRows, read_training_set, read_validation
+from cart_engine.losses import loss_for
+from cart_engine.losses.loss import scaled
+from cart_engine.model import Model, Subtree
+from cart_engine.parallel import Monitor, in_order, thread_count
+from cart_engine.settings import CLASSIFICATION, REGRESSION, ROLES, Settings
+from cart_engine.settings.training import Shape
+from cart_engine.trees.ensemble import Trees
+from cart_engine.trees.joining import join
+from cart_engine.trees.steps import Scores, Steps, own_alphas
+
+_OWN = -1  # in place of a fold's number: the model's own trees
+_GROWING = 0.8  # of a training's progress
+
+
+def fit(X: Any, y: Any, *, threads: int | None = None, monitor: Monitor | None = None, **settings: Any) -> Model:
+    """Train on an array, a dict of columns, or a data frame. Each of the model's notes is also a warning."""
+    model = Training(X, y, **settings).run(threads, monitor)
+    for note in model.notes:
+        warnings.warn(note, TrainingNote, stacklevel=2)
+    return model
+
+
+class Training:
+    """A table and its settings, checked and ready to run.
+
+    `weight` and the `cv_*_column` settings name a column of X, or give its values. `validation_dataset` is (X, y).
+    """
+
+    def __init__(
+        self, X: Any, y: Any, *, features: Sequence[str] | None = None, ignore: Sequence[str] | None = None,
+        types: Mapping[str, ColumnType] | None = None, **given: Any,
+    ) -> None:  # fmt: skip
+        columns = named_columns(X)
+        for role in ROLES:
+            if not isinstance(given.get(role), str | None):
+                columns[f"({role})"], given[role] = given[role], f"({role})"
+        settings = Settings.check(**given)
+        self._table = table = read_training_set(columns, y, settings, features, ignore, types)
+        self.features, self.classes, self.n_rows = table.features, table.classes, len(table.targets)
+        shape = Shape(self.n_rows, len(self.features), fmean(feature.missing_share for feature in self.features))
+        self.settings = settings.resolved(CLASSIFICATION if self.classes else REGRESSION, shape)
+        self._refuse_numbers_for_id3()
+        self._loss = loss_for(self.settings, self.classes)
+        self._bags = Bags(self.settings)
+        self._knows_empty_rows = len(empty_rows(table.matrix.T)) > 0
+
+        self._folds = make_folds(table, self.settings)
+        self.n_folds = self._folds.count if self._folds else 0
+        self._own_rows = np.ones(self.n_rows, bool)
+        self._validation: EncodedRows | None = None
+        if settings.validation_fraction:
+            held = validation_rows(table, settings)
+            self._own_rows, self._validation = ~held, table.only(held)
+        elif settings.validation_dataset:
+            if not isinstance(pair := given["validation_dataset"], tuple | list) or len(pair) != 2:
+                raise InputError("validation_dataset must be a pair: (X, y).", setting="validation_dataset")
+            self._validation = read_validation(pair[0], pair[1], table, self._loss)
+        if self.classes and self.settings.n_trees and settings.max_features is None:
+            n_drawn = columns_to_draw(table, np.flatnonzero(self._own_rows), self.settings, self._loss)
+            self.settings = replace(self.settings, max_features=n_drawn)
+
+    def estimated_bytes(self, threads: int | None = None) -> int:
+        return memory.estimated_bytes(self._table, self.settings, self.n_folds, thread_count(threads))
+
+    def run(self, threads: int | None = None, monitor: Monitor | None = None, parts: Iterable[bytes] = ()) -> Model:
+        """Train. `parts`, from `grow_part` and in order, stand in for the first of a forest's trees."""
+        threads, monitor, n_trees = thread_count(threads), monitor or Monitor(), self.settings.n_trees or 1
+        given = [self._read_part(part) for part in parts]
+        tasks = [(fold, tree) for fold in range(_OWN, self.n_folds) for tree in range(n_trees)][sum(map(len, given)) :]
+        with closing(self._grow(tasks, threads, monitor)) as grown:
+            earlier = (tree for _ in range(len(given)) for tree in given.pop(0))  # each part is freed once copied
+            keeps_empty_rows = self.settings.missing_rule == "learned" and not self._knows_empty_rows
+            trees = Trees(join(chain(earlier, grown), n_trees), self.features, keeps_empty_rows)
+            alphas = shared_alphas(trees) if self.settings.n_trees else own_alphas(trees[0])
+            limits, notes = trees.limits_at(alphas), list(self._table.notes)
+            scores: Scores | None = None
+            if self._folds:
+                scores = self._cross_validate(grown, alphas, threads, monitor)
+            elif self._validation:
+                scores = self._score(trees, limits, self._validation, threads, monitor)
+            elif self.settings.cv_folds is None:
+                bags = self._bags.membership(self.n_rows)
+                scores = self._score(trees, limits, self._table, threads, monitor, bags)
+                if never := int((~bags.ever_out).sum()):
+                    notes.append(f"Rows left out of the scores because they were never out of bag: {never}.")
+
+        settings = self.settings
+        if scores is None and settings.cv_folds != 0:
+            settings = replace(settings, rule="unpruned")
+            notes.append("There are too few rows to hold any out, so no step has a score and step 0 is the default.")
+        threads = trees.threads_for_members(threads)
+        steps = Steps.measured(trees, alphas, limits, self._loss, scores, threads)
+        model = Model(settings, self.features, self.classes, trees, steps, (), self._knows_empty_rows)
+        notes += notes_on(model.subtree(), self._table)
+        monitor.advance(1.0)
+        return replace(model, notes=tuple(notes))
+
+    def grow_part(self, trees: range, threads: int | None = None, monitor: Monitor | None = None) -> bytes:
+        """Grow some of a forest's trees, for a `run` that may be on another machine."""
+        members = self._grow([(_OWN, tree) for tree in trees], thread_count(threads), monitor or Monitor())
+        return safetensors.numpy.save(pack(join(members, len(trees))))
+
+    def permutation_importances(self, subtree: Subtree, threads: int | None = None) -> dict[str, float]:
+        """Return how much a forest's out-of-bag score worsens when each feature's values are shuffled."""
+        if not self.settings.n_trees or self.settings.cv_folds == 0:
+            raise InputError("Permutation importance is measured out of bag: it needs a forest, and not cv_folds=0.")
+        rows, limits = self._table.only(self._own_rows), subtree.limits[None]
+        bags = self._bags.membership(len(rows.targets))
+
+        def score() -> float:
+            scores = self._score(subtree.model.trees, limits, rows, thread_count(threads), Monitor(), bags)
+            if scores is None:
+                raise InputError("Permutation importance needs rows that are out of bag, and this forest has none.")
+            return float(scores.score[0])
+
+        intact, importances = score(), {}
+        shuffle = np.argsort(random_words(self.settings.seed, PERMUTATIONS, len(rows.targets)))
+        for feature, column in zip(self.features, rows.matrix.T, strict=True):
+            column[:] = (original := column.copy())[shuffle]
+            importances[feature.name] = score() - intact
+            column[:] = original
+        return importances
+
+    def _grow(self, tasks: list[tuple[int, int]], threads: int, monitor: Monitor) -> Generator[Tree]:
+        """Yield the tree of each (fold, tree number), with its sequence."""
+        if not tasks:
+            return
+        table, settings = self._table, self.settings
+        growth = growth_for(settings, table, self._loss)
+        data = rank_columns(table, threads, whole_rows=not growth.c45)
+        seeds, local = random_words(settings.seed, COLUMNS, settings.n_trees or 1), threading.local()
+
+        @lru_cache(2)
+        def sample_of(fold: int) -> tuple[np.ndarray, np.ndarray]:
+            rows = np.flatnonzero(self._folds.learning_rows(fold) if self._folds and fold != _OWN else self._own_rows)
+            return rows, scaled(table.weights[rows])
+
+        def grow(task: tuple[int, int]) -> Tree:
+            fold, tree = task
+            if not hasattr(local, "grower"):
+                local.grower = Grower(data, len(self.classes or ()))
+            rows, weights = sample_of(fold)
+            if settings.n_trees:
+                weights = weights * self._bags.counts(tree, len(rows))
+            if self._loss.priors is not None:
+                weights = self._loss.weigh(weights, table.targets[rows])
+            grown = local.grower.grow(
+                rows,
+                weights,
+                growth._replace(only_scored=fold != _OWN),
+                seeds[tree],
+                lambda share: monitor.advance(_GROWING * share / len(tasks)),
+            )
+            return with_sequence(grown, settings, self._loss)
+
+        yield from in_order(grow, tasks, threads)
+
+    def _read_part(self, part: bytes) -> Trees:
+        forest = unpack(safetensors.numpy.load(bytes(part)).pop, self.features, self._loss.n_values, False)
+        return Trees(forest, self.features)
+
+    def _scorer(self, n_steps: int, rows: EncodedRows, scored: np.ndarray) -> Scorer:
+        weights = self._loss.weigh(rows.weights * scored, rows.targets)
+        return Scorer(n_steps, self._loss, rows.targets, weights)
+
+    def _cross_validate(self, grown: Iterator[Tree], alphas: np.ndarray, threads: int, monitor: Monitor) -> Scores:
+        assert self._folds
+        typical_alphas = np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), np.inf)
+        scorer = self._scorer(len(alphas), self._table, self._folds.of_row != NEVER)
+        for fold in range(self.n_folds):
+            trees = Trees(join(grown, self.settings.n_trees or 1), self.features)
+            rows = self._folds.held_out_rows(fold)
+            scorer.add(trees, trees.limits_at(typical_alphas), self._table.matrix, rows, threads, monitor)
+        return scorer.scores()
+
+    def _score(
+        self, trees: Trees, limits: np.ndarray, rows: EncodedRows, threads: int, monitor: Monitor,
+        bags: Membership | None = None,
+    ) -> Scores | None:  # fmt: skip
+        """Score trees on rows that they did not learn from: all of `rows`, or for each tree those out of its bag."""
+        scored = bags.ever_out if bags else np.ones(len(rows.targets), bool)
+        if not scored.any():
+            return None
+        scorer = self._scorer(len(limits), rows, scored)
+        scorer.add(trees, limits, rows.matrix, np.flatnonzero(scored), threads, monitor, bags.in_bag if bags else None)
+        return scorer.scores()
+
+    def _refuse_numbers_for_id3(self) -> None:
+        ordered = [feature.name for feature in self.features if feature.type != "categorical"]
+        if self.settings.algorithm == "id3" and ordered:
+            raise InputError(
+                f"id3 takes categorical columns only, and these are not: {', '.join(map(repr, ordered[:20]))}. "
+                "Use c45 or cart, leave them out with ignore, or make them categorical with types.",
+                setting="algorithm",
+            )

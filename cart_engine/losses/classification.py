@@ -1,0 +1,94 @@
+"""Classes: a leaf's values are their shares, and the answer is the class of least expected cost."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from cart_engine.data.casting import recode
+from cart_engine.data.columns import Coded, Column, Label
+from cart_engine.data.encoding import encode_classes
+from cart_engine.errors import InputError, did_you_mean
+from cart_engine.kernels.layout import Tree
+from cart_engine.kernels.predict.decision import decide_all, error_risks
+from cart_engine.losses.loss import Loss, scaled
+from cart_engine.settings import Settings
+
+
+class Classification(Loss):
+    metrics = ("brier", "error", "log_loss", "cost")
+
+    def __init__(self, settings: Settings, classes: tuple[Label, ...]) -> None:
+        super().__init__(settings, classes)
+        self._labels = np.array(classes)
+        if settings.priors is not None:
+            self.priors = np.ones(len(classes)) if isinstance(settings.priors, str) else self._priors(settings.priors)
+        if settings.costs is not None:
+            self.costs = self._costs(settings.costs)
+
+    def encode(self, target: Column) -> np.ndarray:
+        return encode_classes(target, self.classes)
+
+    def decide(self, values: np.ndarray) -> np.ndarray:
+        labels = np.empty(len(values), np.int64)
+        decide_all(np.ascontiguousarray(values), self.costs, labels)
+        return labels
+
+    def decode(self, decided: np.ndarray) -> np.ndarray:
+        return self._labels[decided]
+
+    def answers(self, values: np.ndarray) -> list[Label]:
+        return [self.classes[index] for index in self.decide(values).tolist()]  # numpy would drop a trailing NUL
+
+    def probabilities(self, values: np.ndarray) -> tuple[float, ...]:
+        return tuple(values.tolist())
+
+    def weigh(self, weights: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Give each class its prior."""
+        weights = scaled(weights)
+        if self.priors is None:
+            return weights
+        labels = targets.astype(np.intp)
+        totals = np.bincount(labels, weights, len(self.priors))
+        factors = np.divide(self.priors, totals, out=np.zeros(len(self.priors)), where=totals > 0)
+        return scaled(weights * factors[labels])
+
+    def split_weights(self) -> np.ndarray:
+        """Breiman's altered priors: a class weighs as much as the costs of mistaking it."""
+        return self.costs.sum(axis=0) if len(self.costs) > 1 else super().split_weights()
+
+    def risks(self, tree: Tree) -> np.ndarray:
+        risks = super().risks(tree)
+        if self.settings.prune_by == "error":
+            error_risks(tree.nodes, tree.values, self.costs, risks)
+        return risks
+
+    def finish_scores(
+        self, means: dict[str, np.ndarray], error: np.ndarray, targets: np.ndarray, weights: np.ndarray
+    ) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        return {name: mean for name, mean in means.items() if name != "cost" or len(self.costs)}, error
+
+    def _priors(self, given: Mapping[str, float]) -> np.ndarray:
+        priors = np.zeros(len(self.classes))
+        priors[self._places(given, "priors")] = list(given.values())
+        for place in np.flatnonzero(priors == 0)[:1]:
+            raise InputError(f"priors must name every class, and {self.classes[place]!r} is missing.", setting="priors")
+        return priors
+
+    def _costs(self, given: Mapping[str, Mapping[str, float]]) -> np.ndarray:
+        costs = 1 - np.eye(len(self.classes))
+        for true, row in zip(self._places(given, "costs"), given.values(), strict=True):
+            costs[self._places(row, "costs"), true] = list(row.values())
+        for place in np.flatnonzero(costs.diagonal())[:1]:
+            raise InputError(f"costs: predicting {self.classes[place]!r} rightly must cost 0.", setting="costs")
+        for place in np.flatnonzero(costs.sum(axis=0) == 0)[: len(self.classes) > 1]:
+            message = f"costs: some mistake about the true class {self.classes[place]!r} must cost more than 0."
+            raise InputError(message, setting="costs")
+        return costs
+
+    def _places(self, by_class: Mapping[str, object], setting: str) -> np.ndarray:
+        keys = tuple(by_class)
+        places = recode(Coded(np.arange(len(keys)), keys), self.classes)
+        for key in (keys[unknown] for unknown in np.flatnonzero(places < 0)):
+            hint = did_you_mean(key, self.classes)
+            raise InputError(f"{setting} names {key!r}, which is not a class.{hint}", setting=setting)
+        return places

@@ -1,0 +1,41 @@
+"""The names that `import cart_engine` gives."""
+
+from cart_engine.analysis.evaluation import Evaluation
+from cart_engine.analysis.explanation import Explanation
+from cart_engine.data.columns import Coded, Column, Feature, Label
+from cart_engine.errors import ArtifactError, Cancelled, InputError, TrainingNote, did_you_mean
+from cart_engine.learn.fit import Training, fit
+from cart_engine.model import Model, Subtree
+from cart_engine.parallel import Monitor
+from cart_engine.settings import SELECTORS, Settings
+from cart_engine.trees.conditions import Split
+from cart_engine.trees.nodes import Node
+from cart_engine.trees.steps import Step, Steps
+from cart_engine.warmup import kernels_are_cached, warm_up
+
+__all__ = [
+    "SELECTORS",
+    "ArtifactError",
+    "Cancelled",
+    "Coded",
+    "Column",
+    "Evaluation",
+    "Explanation",
+    "Feature",
+    "InputError",
+    "Label",
+    "Model",
+    "Monitor",
+    "Node",
+    "Settings",
+    "Split",
+    "Step",
+    "Steps",
+    "Subtree",
+    "Training",
+    "TrainingNote",
+    "did_you_mean",
+    "fit",
+    "kernels_are_cached",
+    "warm_up",
+]

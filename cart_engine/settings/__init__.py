@@ -1,0 +1,20 @@
+"""Every setting of the engine, declared once. The API, the command line, the form and the estimators follow from these.
+
+Nothing here imports numpy or Numba.
+"""
+
+from cart_engine.settings.declaration import CLASSIFICATION, REGRESSION, Setting
+from cart_engine.settings.selection import COLUMN_CHOICES, SELECTORS
+from cart_engine.settings.training import HOLDOUTS, ROLES, SETTINGS, Settings
+
+__all__ = [
+    "CLASSIFICATION",
+    "COLUMN_CHOICES",
+    "HOLDOUTS",
+    "REGRESSION",
+    "ROLES",
+    "SELECTORS",
+    "SETTINGS",
+    "Setting",
+    "Settings",
+]

@@ -1,0 +1,283 @@
+"""The training settings. docs/method.md gives the reasons for their defaults."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from math import ceil, sqrt
+from numbers import Integral
+from typing import Any, NamedTuple
+
+from cart_engine.errors import InputError, did_you_mean
+from cart_engine.settings.declaration import (
+    ALGORITHMS,
+    CLASSIFICATION,
+    COLUMN,
+    REGRESSION,
+    Setting,
+    Values,
+    holds_for,
+    is_number,
+    number,
+    one_of,
+    whole,
+)
+from cart_engine.settings.selection import RULES
+from cart_engine.wording import spell
+
+HOLDOUTS = ("cv_fold_column", "cv_group_column", "cv_time_column", "validation_fraction", "validation_dataset")
+_CUT_INTO_FOLDS = ("cv_group_column", "cv_time_column")
+_BINARY, _FOREST, _CLASSES = ("cart", "forest"), ("forest",), (CLASSIFICATION,)
+_MISSING_WORTH_SURROGATES = 0.1  # as a share of all cells
+_ROWS_FOR_EACH_ROW_IN_A_LEAF = 60_000  # so that the size of a forest's trees stays bounded as tables grow
+
+
+class Shape(NamedTuple):
+    """What the defaults know of the table."""
+
+    n_rows: int
+    n_features: int
+    missing_share: float
+
+
+def _by_class(value: Any, accepts: Callable[[Any], bool]) -> bool:
+    return isinstance(value, Mapping) and len(value) > 0 and all(map(accepts, value.values()))
+
+
+def _is_moderate(value: Any) -> bool:
+    return is_number(value) and 1e-30 <= value <= 1e30
+
+
+_SHARE = number("above 0 and at most 1", lambda value: 0 < value <= 1)
+_CRITERIA = one_of(
+    gini=(*_BINARY, CLASSIFICATION),
+    entropy=_CLASSES,
+    error=(*_BINARY, CLASSIFICATION),
+    squared_error=(*_BINARY, REGRESSION),
+)
+_METRICS = one_of(brier=_CLASSES, error=_CLASSES, cost=_CLASSES, mse=(REGRESSION,), mae=(REGRESSION,))
+_PRIORS = Values(
+    ("object", "string"),
+    '"balanced", or a positive number for each class',
+    lambda value: value == "balanced" if isinstance(value, str) else _by_class(value, _is_moderate),
+)
+_COSTS = Values(
+    ("object",),
+    'like {"true class": {"predicted class": 5}}, with no negative cost',
+    lambda value: _by_class(value, lambda row: _by_class(row, lambda c: is_number(c) and (c == 0 or _is_moderate(c)))),
+)
+_FOLDS = Values(
+    ("integer",), "0, or a whole number of at least 2", lambda value: whole(0).accepts(value) and value != 1
+)
+_DRAWS = Values(
+    ("number", "string"),
+    'a number of columns, a share of them, "sqrt" or "all"',
+    lambda value: any(kind.accepts(value) for kind in (whole(1), _SHARE, one_of("sqrt", "all"))),
+)
+
+
+def _criterion(settings: "Settings", shape: Shape) -> str:
+    """Return the first criterion that applies."""
+    contexts = settings.algorithm, settings.task
+    return next(name for name, scope in _CRITERIA.choices.items() if all(holds_for(scope, each) for each in contexts))
+
+
+def _least_leaf(settings: "Settings", shape: Shape) -> int:
+    by_algorithm = {"cart": 3, "forest": ceil(shape.n_rows / _ROWS_FOR_EACH_ROW_IN_A_LEAF), "id3": 1, "c45": 2}
+    return by_algorithm[settings.algorithm]
+
+
+def _surrogates(settings: "Settings", shape: Shape) -> int:
+    return 5 if settings.algorithm == "cart" else 3 if shape.missing_share >= _MISSING_WORTH_SURROGATES else 0
+
+
+def _folds(settings: "Settings", shape: Shape) -> int | None:
+    holdout = next((name for name in HOLDOUTS if getattr(settings, name)), None)
+    return 10 if holdout in _CUT_INTO_FOLDS or (holdout is None and settings.algorithm != "forest") else None
+
+
+def _metric(settings: "Settings", shape: Shape) -> str | None:
+    usual = "cost" if settings.costs else "brier" if settings.task == CLASSIFICATION else "mse"
+    return None if settings.cv_folds == 0 else usual
+
+
+def _rule(settings: "Settings", shape: Shape) -> str:
+    return "unpruned" if settings.algorithm == "id3" or settings.cv_folds == 0 else "cv_min"
+
+
+def _columns_drawn(settings: "Settings", shape: Shape) -> int | str:
+    return "sqrt" if settings.task == CLASSIFICATION else ceil(shape.n_features / 2)
+
+
+def _setting(*about: Any, unset: Any = None, **more: Any) -> Any:
+    return field(default=unset, metadata={"setting": Setting(*about, **more)})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to train. None means "not given" and, once resolved, "does not apply" or "no limit"."""
+
+    algorithm: str = _setting("`cart` by default.", one_of(*ALGORITHMS), unset="cart", group="main")
+    task: str | None = _setting(
+        "Inferred from the target by default.", one_of(CLASSIFICATION, regression=_BINARY), group="main"
+    )
+    criterion: str | None = _setting("The impurity.", _CRITERIA, _criterion)
+    min_samples_leaf: int | None = _setting("The fewest rows in a leaf; 3 for a CART tree.", whole(1), _least_leaf)
+    min_samples_split: int | None = _setting("The fewest rows in a node that is split.", whole(2), 2)
+    max_depth: int | None = _setting("The greatest depth; none by default.", whole(1))
+    max_leaf_nodes: int | None = _setting("The most leaves, grown best first; none by default.", whole(2))
+    min_impurity_decrease: float | None = _setting(
+        "The least weighted gain of a split.", number("of at least 0", lambda value: value >= 0), 0.0
+    )
+    categorical_split: str | None = _setting(
+        "How levels are divided.", one_of("subset", "one_vs_rest"), "subset", _BINARY
+    )
+    level_penalty: float | None = _setting(
+        "How much of a many-level column's gain by luck is taken off; 2 by default, and 0 is off.",
+        number("from 0 to 100", lambda value: 0 <= value <= 100), 2.0, _BINARY, before=0.0,
+    )  # fmt: skip
+    missing_rule: str | None = _setting(
+        "Whether missing values may carry a risk of their own (`learned`, the default), or only follow surrogates.",
+        one_of("learned", "surrogates"), "learned", _BINARY, before="surrogates",
+    )  # fmt: skip
+    max_surrogates: int | None = _setting(
+        "Stand-in splits kept for missing values; 5 for a CART tree.", whole(0), _surrogates, _BINARY
+    )
+    confidence: float | None = _setting(
+        "Turns on C4.5's error-based pruning; 0.25 is usual.",
+        number("above 0 and at most 0.5", lambda value: 1e-12 < value <= 0.5), only_for=("c45",),
+    )  # fmt: skip
+    weight: str | None = _setting("The column of row weights.", COLUMN, group="weights")
+    priors: Mapping[str, float] | str | None = _setting(
+        "A share for each class, or `balanced`.", _PRIORS, only_for=_CLASSES, group="weights"
+    )
+    costs: Mapping[str, Mapping[str, float]] | None = _setting(
+        "The cost of each mistake, by true class, then predicted class.", _COSTS, only_for=_CLASSES, group="weights"
+    )
+    prune_by: str | None = _setting(
+        "The risk that pruning weighs against size.", one_of("impurity", error=_CLASSES), "impurity", group="scoring"
+    )
+    cv_folds: int | None = _setting(
+        "10 for a tree; 0 scores nothing and serves step 0.", _FOLDS, _folds, group="scoring"
+    )
+    cv_fold_column: str | None = _setting("The column that gives each row's fold.", COLUMN, group="scoring")
+    cv_group_column: str | None = _setting("The column whose groups stay within one fold.", COLUMN, group="scoring")
+    cv_time_column: str | None = _setting(
+        "The column of times: each fold is scored on later rows.", COLUMN, group="scoring"
+    )
+    validation_fraction: float | None = _setting(
+        "The share of rows held out to score the steps.",
+        number("between 0 and 1", lambda value: 0 < value < 1), group="scoring",
+    )  # fmt: skip
+    validation_dataset: bool | None = _setting(
+        "The rows that score the steps: a stored dataset's id, or in Python (X, y).",
+        Values(("string",)),
+        group="scoring",
+    )
+    cv_metric: str | None = _setting("The score that picks the optimum.", _METRICS, _metric, group="scoring")
+    rule: str | None = _setting("The version's default subtree.", RULES, _rule, group="scoring")
+    n_trees: int | None = _setting("Trees in a forest.", whole(1), 100, _FOREST)
+    max_features: int | float | str | None = _setting(
+        "Columns drawn at each node: a count, a share, `sqrt` or `all`.", _DRAWS, _columns_drawn, _FOREST
+    )
+    sample_fraction: float | None = _setting(
+        "The size of each tree's bootstrap sample, as a share of the rows.", _SHARE, 1.0, _FOREST
+    )
+    seed: int = _setting("0 by default.", whole(0, 2**63 - 1), unset=0)
+
+    @classmethod
+    def check(cls, **given: Any) -> "Settings":
+        """Make the checks that need no data, and return the settings as plain values."""
+        for name in given.keys() - SETTINGS.keys():
+            raise InputError(f"There is no setting {name!r}.{did_you_mean(name, SETTINGS)}", setting=name)
+        given = {name: value for name, value in given.items() if value is not None}
+        if "validation_dataset" in given:
+            given["validation_dataset"] = True
+        for name, value in given.items():
+            SETTINGS[name].check(name, value)
+        settings = cls(**{name: _plain(value, SETTINGS[name].values) for name, value in given.items()})
+        settings._refuse_what_does_not_apply()
+        return settings
+
+    @classmethod
+    def as_stored(cls, **stored: Any) -> "Settings":
+        """Read the resolved settings of a stored model. One that they lack means what it did before it existed."""
+        known = cls.check(**stored)
+        return known._filled({name: setting.before for name, setting in SETTINGS.items()})
+
+    def resolved(self, task: str, shape: Shape) -> "Settings":
+        """Return these settings with every default filled in for a table."""
+        settings = replace(self, task=task)
+        settings._refuse_what_does_not_apply()
+        settings = settings._filled(_defaults(settings, shape))
+        if settings.max_features is None:
+            return settings
+        return replace(settings, max_features=_count_features(settings.max_features, shape.n_features))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: value for name in SETTINGS if (value := getattr(self, name)) is not None}
+
+    def _filled(self, values: Mapping[str, Any]) -> "Settings":
+        """Fill in those of `values` that are not given, and that apply."""
+        lacking = [name for name in values if getattr(self, name) is None]
+        return replace(
+            self, **{name: values[name] for name in lacking if SETTINGS[name].applies_to(self.algorithm, self.task)}
+        )
+
+    def _refuse_what_does_not_apply(self) -> None:
+        given = self.to_dict()
+        for context in (self.algorithm, self.task):
+            for name, value in given.items():
+                choices = SETTINGS[name].values.choices
+                if not SETTINGS[name].applies_to(context):
+                    raise _misfit(name, f"{name} does not apply to {context}.")
+                if choices and not holds_for(choices[value], context):
+                    raise _misfit(name, f"{name}={value} does not apply to {context}.")
+        holdouts = [name for name in HOLDOUTS if name in given]
+        if len(holdouts) > 1:
+            raise _misfit(holdouts[-1], f"Give at most one way to hold rows out, not {' and '.join(holdouts)}.")
+        if holdouts and self.cv_folds is not None and (self.cv_folds == 0 or holdouts[0] not in _CUT_INTO_FOLDS):
+            raise _misfit("cv_folds", f"cv_folds={self.cv_folds} does not apply with {holdouts[0]}.")
+        if self.cv_folds == 0 and self.cv_metric:
+            raise _misfit("cv_metric", "cv_metric does not apply with cv_folds=0, which scores nothing.")
+        if self.cv_folds == 0 and self.rule not in (None, "unpruned"):
+            raise _misfit("rule", f"rule={self.rule} does not apply with cv_folds=0, which scores nothing.")
+        if self.cv_metric == "cost" and not self.costs:
+            raise _misfit("cv_metric", "cv_metric=cost does not apply without costs.")
+
+
+SETTINGS: dict[str, Setting] = {each.name: each.metadata["setting"] for each in fields(Settings)}
+ROLES = tuple(name for name, setting in SETTINGS.items() if setting.values is COLUMN)
+
+
+def _misfit(name: str, message: str) -> InputError:
+    return InputError(message, code="does_not_apply", setting=name)
+
+
+def _defaults(settings: Settings, shape: Shape) -> dict[str, Any]:
+    defaults = {name: setting.default for name, setting in SETTINGS.items()}
+    return {name: default(settings, shape) if callable(default) else default for name, default in defaults.items()}
+
+
+def _plain(value: Any, values: Values) -> Any:
+    """Give equal settings one spelling, so that they give equal artifacts."""
+    if isinstance(value, Mapping):
+        labels = (label.item() if hasattr(label, "item") else label for label in value)  # numpy's scalars
+        return dict(
+            sorted((spell(label), _plain(inner, values)) for label, inner in zip(labels, value.values(), strict=True))
+        )
+    if is_number(value):
+        return (
+            int(value)
+            if isinstance(value, Integral) and ("integer" in values.types or values is _DRAWS)
+            else float(value)
+        )
+    return value
+
+
+def _count_features(wanted: int | float | str, n_features: int) -> int:
+    if isinstance(wanted, str):
+        return n_features if wanted == "all" else ceil(sqrt(n_features))
+    if isinstance(wanted, float):
+        return max(1, round(wanted * n_features))
+    if wanted > n_features:
+        raise InputError(f"max_features is {wanted}, but there are only {n_features} features.", setting="max_features")
+    return wanted

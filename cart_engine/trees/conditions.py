@@ -1,0 +1,116 @@
+"""Splits, and their conditions as people read them.
+
+A condition holds for exactly the values that the model sends that way: no threshold is rounded across a value.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import inf, isnan, nextafter
+
+import numpy as np
+
+from cart_engine.data.columns import Feature, Label
+
+_MAX_SECONDS = 9e12  # microseconds since 1970 must fit in 64 bits
+_AMBIGUOUS = re.compile(r'[,{}"]|^ | $|^$| is (missing|present)')
+
+
+@dataclass(frozen=True)
+class Split:
+    """A test that sends a row to one of a node's children, its branches.
+
+    For a number or a date (in seconds since 1970), `x <= threshold` takes `low_branch` and the rest take the other.
+    For a category, `branches[i]` lists the levels of branch i, and an unlisted level is not placed. A missing value
+    takes `missing_branch`, or without one is not placed. A split with neither a threshold nor branches asks only
+    whether the value is missing: those that are present take the first branch.
+    """
+
+    feature: str
+    threshold: float | None
+    low_branch: int | None
+    branches: tuple[tuple[Label, ...], ...] | None
+    agreement: float | None  # of a surrogate: the share of weight that it sends the way of the node's own split
+    missing_branch: int | None = None
+
+    @property
+    def asks_if_missing(self) -> bool:
+        return self.threshold is None and self.branches is None
+
+
+def decoded(value: float, feature: Feature) -> Label | None:
+    """Return a cell of an encoded matrix as the number, ISO date or level that it stands for."""
+    if isnan(value):
+        return None
+    if feature.type == "categorical":
+        return feature.levels[int(value)]
+    if feature.type == "date" and abs(value) < _MAX_SECONDS:
+        return str(np.datetime_as_string(np.datetime64(round(value * 1e6), "us"), "auto"))
+    return value
+
+
+def last_moment(threshold: float) -> np.datetime64:
+    """Return the last microsecond that is not after a date's threshold."""
+    nearest = round(threshold * 1e6)
+    return np.datetime64(nearest - (nearest / 1e6 > threshold), "us")
+
+
+def shown(value: Label) -> str:
+    """Spell a name, level or number on one line. Text that could pass for syntax, or drive a terminal, is quoted."""
+    if not isinstance(value, str):
+        return str(value).removesuffix(".0")
+    if value.isprintable() and not _AMBIGUOUS.search(value):
+        return value
+    escaped = (letter if letter.isprintable() and letter != "\\" else ascii(letter)[1:-1] for letter in value)
+    return '"' + "".join(escaped).replace('"', '\\"') + '"'
+
+
+def among(name: str, levels: Sequence[Label]) -> str:
+    listed = ", ".join(map(shown, levels))
+    return f"{shown(name)} = {listed}" if len(levels) == 1 else f"{shown(name)} in {{{listed}}}"
+
+
+def comparison(threshold: float, low: bool, feature: Feature, brief: bool = False) -> tuple[str, str]:
+    """Return the operator and the bound that say `x <= threshold`, or for the high side its opposite.
+
+    Halving leaves noise in a threshold's last digit: `<= 0.7499999999999999` is said as `< 0.75`, which is the same.
+    `brief` drops all such noise, and is still right for every number of up to 15 digits.
+    """
+    if feature.type == "date" and abs(threshold) < _MAX_SECONDS:
+        return "<=" if low else ">", str(np.datetime_as_string(last_moment(threshold), "auto"))
+    short = float(f"{threshold:.15g}")
+    bound = short if brief or short == nextafter(threshold, inf) else threshold
+    operators = ("<", ">=") if bound > threshold else ("<=", ">")
+    return operators[not low], shown(bound)
+
+
+def within(feature: Feature, above: float | None, up_to: float | None) -> str:
+    """Say `above < x <= up_to`, where one end may be open."""
+    words = [shown(feature.name)]
+    if up_to is not None:
+        words += comparison(up_to, True, feature)
+    if above is not None:
+        operator, bound = comparison(above, False, feature)
+        words = [*words, operator, bound] if up_to is None else [bound, operator.replace(">", "<"), *words]
+    return " ".join(words)
+
+
+def condition(split: Split, branch: int, feature: Feature, brief: bool = False) -> str:
+    """Say what holds for the rows that a split sends to `branch`."""
+    if split.branches is not None:
+        test = among(split.feature, split.branches[branch])
+    elif split.threshold is not None:
+        test = " ".join(
+            (shown(split.feature), *comparison(split.threshold, branch == split.low_branch, feature, brief))
+        )
+    else:
+        return presence(split.feature, is_missing=branch == split.missing_branch)
+    return or_missing(test, split.feature) if branch == split.missing_branch else test
+
+
+def presence(name: str, is_missing: bool) -> str:
+    return f"{shown(name)} is {'missing' if is_missing else 'present'}"
+
+
+def or_missing(test: str, name: str) -> str:
+    return f"{test} or {presence(name, is_missing=True)}"

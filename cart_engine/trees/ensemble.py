@@ -1,0 +1,110 @@
+"""A model's trees, and the ways to run rows through them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cart_engine.data.columns import Feature
+from cart_engine.errors import InputError
+from cart_engine.kernels.layout import BLEND, CURSOR, HOT_NODE, Forest, Hot, Tree
+from cart_engine.kernels.predict import descent
+from cart_engine.kernels.predict.hot import FIRST_TABLE, MOST_TABLE_BYTES, fill_hot_nodes, new_branches, size_tables
+from cart_engine.kernels.prune.steps import find_limits
+from cart_engine.parallel import blocks, each, thread_count
+from cart_engine.trees.joining import member
+
+_BYTES_A_BLOCK = 2_000_000  # of rows and their answers, which stay in the cache from tree to tree
+_NODES_FOR_THREADS = 4_000
+_DESCENTS_A_THREAD = 8_192  # fewer are done before a thread has woken
+
+
+def read_only(matrix: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+    """Give every matrix one layout, so that no kernel is compiled for another."""
+    view: np.ndarray = np.ascontiguousarray(matrix, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+class Trees(Sequence[Tree]):
+    """One tree or many. `limits`, one a tree, say how much of each is left at a step."""
+
+    def __init__(self, forest: Forest, features: Sequence[Feature], keeps_empty_rows: bool = False) -> None:
+        """With `keeps_empty_rows`, a row that has no value at all gets the roots' answer."""
+        self.forest, self.keeps_empty_rows = forest, keeps_empty_rows
+        for tree in self if keeps_empty_rows else ():
+            tree.keep_empty_rows()
+        self.n_features = len(features)
+        self.n_values = forest.tables.values.shape[1]
+        self.blends = bool(forest.tables.fallbacks[0] == BLEND)
+        self._n_levels = np.array([len(feature.levels) for feature in features])
+        self._hot: Hot | None = None
+
+    def __len__(self) -> int:
+        return len(self.forest.starts) - 1
+
+    def __getitem__(self, index: int) -> Tree:  # type: ignore[override]
+        return member(self.forest, range(len(self))[index])
+
+    def check_member(self, index: int) -> None:
+        if not 0 <= index < len(self):
+            raise InputError(f"tree must be from 0 to {len(self) - 1}, not {index}.", setting="tree")
+
+    def check_matrix(self, matrix: np.ndarray) -> None:
+        if matrix.shape[1:] != (self.n_features,):
+            raise InputError(f"The rows must have {self.n_features} columns, but their shape is {matrix.shape}.")
+
+    def threads_for_members(self, threads: int) -> int:
+        """Return how many threads to use for a quick pass over each tree. On small ones they only queue for the GIL."""
+        return threads if len(self.forest.tables.nodes) > _NODES_FOR_THREADS * len(self) else 1
+
+    def hot(self, threads: int = 1) -> Hot:
+        """Return the hot tables, which are built when first asked for."""
+        if self._hot is None:
+            sizes = np.empty(len(self), np.int64)
+            size_tables(self.forest, self._n_levels, sizes)
+            starts = FIRST_TABLE + np.cumsum(sizes) - sizes
+            branches = new_branches(min(sizes.sum(), MOST_TABLE_BYTES))
+            hot = Hot(np.empty(len(self.forest.tables.nodes), HOT_NODE), branches)
+            threads = self.threads_for_members(threads)
+            each(lambda i: fill_hot_nodes(self.forest, i, self._n_levels, starts[i], hot), range(len(self)), threads)
+            self._hot = hot
+        return self._hot
+
+    @property
+    def nbytes(self) -> int:
+        return sum(table.nbytes for table in (*self.forest.tables, *self.hot()))
+
+    def limits_at(self, alphas: np.ndarray) -> np.ndarray:
+        """Return the limits for each alpha: (alphas, trees)."""
+        limits = np.empty((len(self), len(alphas)), np.int64)
+        for tree, out in zip(self, limits, strict=True):
+            find_limits(tree.nodes, alphas, out)
+        return np.ascontiguousarray(limits.T)
+
+    def room_to_reach(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return room for the leaves that one row reaches in one tree, and for its shares in them."""
+        size = len(self.forest.tables.nodes) if self.blends else 1
+        return np.empty(size, np.uint32), np.empty(size)
+
+    def find_leaves(self, matrix: np.ndarray, limits: np.ndarray, at: np.ndarray) -> None:
+        descent.find_leaves(self.forest, self.hot(), matrix, matrix.ravel(), limits, at, np.empty(descent.WAVE, CURSOR))
+
+    def predict(self, matrix: np.ndarray, limits: np.ndarray, threads: int | None) -> np.ndarray:
+        self.check_matrix(matrix)
+        threads = thread_count(threads)
+        out, hot = np.empty((len(matrix), self.n_values)), self.hot(threads)
+
+        def fill(rows: slice) -> None:
+            at, wave = np.zeros(len(out[rows]), np.int32), np.empty(descent.WAVE, CURSOR)
+            block = read_only(matrix[rows], np.float32 if matrix.dtype == np.float32 else np.float64)
+            descent.predict(self.forest, hot, block, block.ravel(), limits, out[rows], at, wave, *self.room_to_reach())
+
+        if worth_sharing := len(matrix) * len(self) // _DESCENTS_A_THREAD:
+            threads = min(threads, worth_sharing)
+            # A block of large trees needs as many rows as pay for pulling each tree into the cache.
+            most_rows = max(_BYTES_A_BLOCK // (matrix[0].nbytes + out[0].nbytes), int(limits.mean()))
+            n_blocks = threads * (len(matrix) // (threads * most_rows) + 1)
+            each(fill, blocks(len(matrix), len(matrix) // n_blocks + 1), threads)
+        else:
+            fill(slice(None))
+        return out

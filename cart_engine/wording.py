@@ -1,0 +1,35 @@
+"""How levels, counts, shares and figures are written, in messages, exports, pages and the terminal alike."""
+
+from math import floor, log10
+
+
+def spell(value: object) -> str:
+    """Write a level or a class as a CSV holds it, so that 7, 7.0 and "7" are one."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, float):
+        return "" if value != value else str(int(value)) if value.is_integer() else repr(value)
+    return str(value)
+
+
+def counted(count: float, one: str, many: str = "") -> str:
+    number = f"{count:,.1f}".removesuffix(".0")  # C4.5 counts fractions of rows
+    return f"{number} {one if number == '1' else many or one + 's'}"
+
+
+def percent(share: float) -> str:
+    """Write a share so that only none reads 0% and only all reads 100%."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1 - 1e-12:
+        return ">99.9%"
+    return f"{share * 100:.1f}".removesuffix(".0") + "%"
+
+
+def figure(value: float, digits: int = 4) -> str:
+    """Round to so many significant digits, but never inside the whole part."""
+    if isinstance(value, int) or value == 0:
+        return f"{int(value):,}"
+    if not 1e-5 <= abs(value) < 1e12:
+        return f"{value:.{digits}g}"
+    return f"{value:,.{max(0, digits - 1 - floor(log10(abs(value))))}f}"
