@@ -22,7 +22,7 @@ import pyarrow.csv
 
 from cart_engine import Coded, Feature
 from cart_service import tables
-from cart_service.common.answers import to_arrow
+from cart_service.contract.answers import to_arrow
 from cart_service.limits import MB, Limits
 
 LIMITS, OPTIONS = Limits(), tables.ReadOptions()

@@ -20,12 +20,12 @@ import orjson
 import yaml
 
 from cart_service import demo
-from cart_service.app import create_app
 from cart_service.config import Config
 from cart_service.errors import Unavailable
+from cart_service.http.app import create_app
 from cart_service.limits import Limits
 from cart_service.registry import jobs, queue
-from cart_service.runtime import Runtime
+from cart_service.runtime.process import Runtime
 from cart_service.worker import running
 
 ROOT = Path(__file__).parents[1]

@@ -18,16 +18,17 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 
 import cart_engine
-from cart_service import access, demo, metrics
-from cart_service.app import create_app
 from cart_service.config import Config
 from cart_service.errors import Conflict, SetupError
+from cart_service.governance import access
+from cart_service.http.app import create_app
+from cart_service.http.guard import is_loopback
+from cart_service.http.threads import Threads
 from cart_service.logs import capture_library_logs, log
 from cart_service.registry.database import Database
 from cart_service.registry.migration import migrate
-from cart_service.runtime import load_kernels
-from cart_service.web.guard import is_loopback
-from cart_service.web.threads import Threads
+from cart_service.runtime import metrics
+from cart_service.runtime.process import load_kernels
 from cart_service.worker.process import work
 
 GRACE_SECONDS = 10
@@ -35,7 +36,14 @@ RESTART_SECONDS = 1.0
 
 
 @metrics.shared_between_processes()
-def serve(config: Config, host: str, port: int, *, with_worker: bool = True, with_demo: bool = False) -> int:
+def serve(
+    config: Config,
+    host: str,
+    port: int,
+    *,
+    with_worker: bool = True,
+    show_demo: Callable[[Config, str], None] | None = None,
+) -> int:
     """Serve until SIGTERM or SIGINT, and return the exit status."""
     listener = _bind(host, port)
     address, port = listener.getsockname()[:2]
@@ -55,7 +63,7 @@ def serve(config: Config, host: str, port: int, *, with_worker: bool = True, wit
     listener.close()
     trainer = _fork(work, config) if with_worker else None
     print(f"Serving on {url}, with the registry in {db}", flush=True)
-    demonstration = _fork(demo.show, config, url) if with_demo else None
+    demonstration = _fork(show_demo, config, url) if show_demo else None
 
     while not stopping.wait(RESTART_SECONDS) and web in (alive := multiprocessing.active_children()):
         if trainer and trainer not in alive:

@@ -3,11 +3,11 @@
 import os
 import threading
 
-from cart_service.app import create_app
 from cart_service.config import Config
+from cart_service.http.app import create_app
 from cart_service.logs import capture_library_logs
 from cart_service.registry.migration import require_current
-from cart_service.runtime import load_kernels
+from cart_service.runtime.process import load_kernels
 
 capture_library_logs()
 app = create_app(Config.from_environment())

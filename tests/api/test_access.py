@@ -5,11 +5,11 @@ import re
 import pytest
 import sqlalchemy as sa
 
-from cart_service.access import ROLES, revoke_key
-from cart_service.app import create_app
 from cart_service.config import Config
+from cart_service.governance.access import ROLES, revoke_key
+from cart_service.http.app import create_app
+from cart_service.http.guard import rule_of
 from cart_service.registry import keys
-from cart_service.web.guard import rule_of
 from tests.harness import expect, refusal
 
 

@@ -9,7 +9,8 @@ import orjson
 import pytest
 from pytest import approx
 
-from cart_service import comparison, serving
+from cart_service.governance import comparison
+from cart_service.prediction import answering
 from tests.api.samples import EXACT, STAIRS, noisy_table
 from tests.harness import expect, refusal
 
@@ -30,7 +31,7 @@ def test_explanations_are_bounded_by_their_size(start_service):
 def test_explaining_in_blocks_changes_nothing(api, monkeypatch):
     version, body = api.train(target="y", columns=noisy_table(200)), {"columns": noisy_table(30, seed=1)}
     at_once = expect(api.post(f"{version}/explain", json=body))["explanations"]
-    monkeypatch.setattr(serving, "_EXPLAINED_AT_ONCE", 60)
+    monkeypatch.setattr(answering, "_EXPLAINED_AT_ONCE", 60)
     assert expect(api.post(f"{version}/explain", json=body))["explanations"] == at_once
 
 

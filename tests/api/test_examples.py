@@ -4,8 +4,9 @@ import orjson
 import pytest
 import yaml
 
-from cart_service import demo, runtime
+from cart_service import demo
 from cart_service.registry import keys
+from cart_service.runtime import process as runtime
 from tests.harness import expect
 
 pytestmark = pytest.mark.database("sqlite")

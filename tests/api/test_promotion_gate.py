@@ -15,7 +15,7 @@ ROLLBACK = f"{PRODUCTION}/rollback"
 
 @pytest.fixture(autouse=True)
 def no_leases(monkeypatch):
-    monkeypatch.setattr("cart_service.leases.LEASE_SECONDS", 0)
+    monkeypatch.setattr("cart_service.runtime.leases.LEASE_SECONDS", 0)
 
 
 def promote(api, version, **more):

@@ -7,9 +7,9 @@ import yaml
 
 from cart_engine import Settings
 from cart_service import tables
-from cart_service.api.schemas import TrainingRequest
-from cart_service.app import create_app
 from cart_service.config import Config
+from cart_service.http.api.schemas import TrainingRequest
+from cart_service.http.app import create_app
 from cart_service.limits import Limits
 from tests.harness import ROOT
 

@@ -7,9 +7,9 @@ import pytest
 import sqlalchemy as sa
 
 import cart_engine
-from cart_service import storing
 from cart_service.demo import PENGUINS
 from cart_service.registry import queue
+from cart_service.training import storing
 from cart_service.worker import running
 from tests.api.samples import STAIRS, noisy_table
 from tests.harness import expect, refusal, until

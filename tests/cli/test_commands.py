@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 import pytest
 
-from cart_service.terminal import text
-from cart_service.terminal.steps import MOST_ROWS, pruning_table
+from cart_service.cli.views import text
+from cart_service.cli.views.steps import MOST_ROWS, pruning_table
 from tests.cli.samples import as_csv, loans
 
 

@@ -13,10 +13,10 @@ import pytest
 from cart_engine import SELECTORS, Settings
 from cart_service import tables
 from cart_service.cli import main
-from cart_service.common.settings import READING, SELECTION, TRAINING
+from cart_service.cli.views.text import flag
 from cart_service.config import Config
+from cart_service.contract.settings import READING, SELECTION, TRAINING
 from cart_service.limits import Limits
-from cart_service.terminal.text import flag
 from tests.harness import PATIENCE, ROOT, cart_command, cart_environment
 
 # `make run` and `make test` would install the project and start this suite again, so make only plans them.

@@ -8,11 +8,11 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from cart_service import fitting
 from cart_service.errors import Unavailable
 from cart_service.registry import jobs, parts, queue, schema, versions, workers
 from cart_service.registry.database import Database
 from cart_service.registry.migration import migrate
+from cart_service.training import preparing
 from cart_service.worker import running
 from cart_service.worker.heartbeat import Heartbeat
 from tests.api.samples import STAIRS, noisy_table
@@ -41,7 +41,7 @@ def kinds_of_chunks(db):
 def test_a_job_that_keeps_killing_its_worker_leaves_the_quick_queue_and_then_fails(start_service, monkeypatch):
     service = start_service(worker=False, worker_id="restarted")
     db, job, on_queue = service.runtime.db, submit(service), queue.QUICK
-    monkeypatch.setattr(fitting, "prepare", lambda *_: exit(9))
+    monkeypatch.setattr(preparing, "prepare", lambda *_: exit(9))
     deaths = []
     while not jobs.get(db, job).finished:
         heartbeat = Heartbeat(service.runtime, [])

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from cart_engine.trees.steps import Steps
-from cart_service.display import curve
 from cart_service.registry import keys, sessions
+from cart_service.reports import curve
 
 URL = "http://127.0.0.1"
 

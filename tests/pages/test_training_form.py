@@ -4,7 +4,7 @@ import orjson
 import pytest
 from playwright.sync_api import expect
 
-from cart_service.api.schemas import TrainingRequest
+from cart_service.http.api.schemas import TrainingRequest
 from tests import harness
 from tests.api.samples import noisy_table
 from tests.pages.browsing import press, send_twice, train, upload

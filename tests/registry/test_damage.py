@@ -10,11 +10,11 @@ import pytest
 import sqlalchemy as sa
 
 from cart_engine import Training
-from cart_service import storing
 from cart_service.registry import blobs, datasets
 from cart_service.registry.migration import migrate
 from cart_service.registry.schema import chunks
 from cart_service.registry.verification import verify
+from cart_service.training import storing
 from tests.api.samples import STAIRS
 from tests.harness import expect, refusal
 

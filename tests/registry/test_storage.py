@@ -20,17 +20,17 @@ from tests.harness import PATIENCE, cart_environment, refusal
 
 TEN_TRAININGS = """
 import io, sys
-from cart_service import training
+from cart_service.training import submitting
 from cart_service.worker import running
 from cart_service.config import Config
 from cart_service.registry import jobs, migration, queue
-from cart_service.runtime import Runtime
+from cart_service.runtime.process import Runtime
 
 runtime = Runtime(Config(sys.argv[1]))
 migration.migrate(runtime.db)
 for seed in range(10):
-    table = training.upload(runtime, io.BytesIO(b"x,y\\n1,a\\n2,b"))
-    job = training.train(runtime, "m", table, {"target": "y", "seed": seed}, "test")
+    table = submitting.upload(runtime, io.BytesIO(b"x,y\\n1,a\\n2,b"))
+    job = submitting.train(runtime, "m", table, {"target": "y", "seed": seed}, "test")
     running.run(runtime, job.id, queue.LONG)
     print(jobs.get(runtime.db, job.id).version)
 """

@@ -11,10 +11,10 @@ import orjson
 import pytest
 import sqlalchemy as sa
 
+from cart_service.cli.views import registry as terminal
 from cart_service.registry import audit, keys
 from cart_service.registry.schema import audit_events, chunks, metadata, sessions, workers
 from cart_service.registry.verification import verify
-from cart_service.terminal import registry as terminal
 from tests.api.samples import STAIRS
 from tests.harness import expect, refusal
 

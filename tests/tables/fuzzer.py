@@ -33,12 +33,12 @@ from werkzeug.test import Client
 
 import cart_engine
 from cart_engine import InputError, Model
-from cart_service.common.files import PIECE
+from cart_service.contract.files import PIECE
 from cart_service.errors import TooLarge
 from cart_service.limits import GB, MB, Limits
 from cart_service.registry.database import Database
 from cart_service.registry.migration import migrate
-from cart_service.tables import isolation
+from cart_service.tables.formats import isolation
 from tests.harness import InProcess, expect
 from tests.tables import saving
 from tests.tables.test_properties import random_table

@@ -18,7 +18,7 @@ from cart_engine import InputError
 from cart_service import tables
 from cart_service.errors import TooLarge
 from cart_service.limits import MB, Limits
-from cart_service.tables import isolation
+from cart_service.tables.formats import isolation
 from tests.tables import saving
 from tests.tables.saving import reader_for, table_of, train
 

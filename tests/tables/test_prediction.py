@@ -12,7 +12,7 @@ import pytest
 
 from cart_engine import InputError
 from cart_service import tables
-from cart_service.common.answers import to_arrow, to_csv
+from cart_service.contract.answers import to_arrow, to_csv
 from tests.tables.saving import as_csv, as_parquet, column_file, plain, reader_for, rows_of, table_of, train
 
 DAY = 86_400

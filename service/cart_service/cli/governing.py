@@ -8,9 +8,9 @@ import click
 from cart_service.cli import options
 from cart_service.cli.options import Named
 from cart_service.cli.session import Exit, Session, calls_server
-from cart_service.common.settings import PRODUCTION
-from cart_service.terminal import registry, text
-from cart_service.terminal.text import Json, Lines
+from cart_service.cli.views import registry, text
+from cart_service.cli.views.text import Json, Lines
+from cart_service.contract.settings import PRODUCTION
 
 _WHY = "Why; kept in the audit log."
 _alias = click.option("--alias", default=PRODUCTION, show_default=True, metavar="NAME", help="The alias.")

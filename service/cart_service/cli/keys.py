@@ -24,7 +24,7 @@ def keys() -> None:
 def create(name: str, role: Any, database: str) -> None:
     """Make a key, and print it alone on standard output. It is not shown again."""
     from cart_engine import InputError
-    from cart_service import access
+    from cart_service.governance import access
 
     db = open_database(database)
     try:
@@ -57,7 +57,7 @@ def list_keys(as_json: bool, database: str) -> None:
 @database_option
 def revoke(name: str, database: str) -> None:
     """Revoke a key. When this returns, no server accepts it."""
-    from cart_service import access
+    from cart_service.governance import access
 
     access.revoke_key(open_database(database), name, _actor())
     click.echo(f"Revoked {name}.")

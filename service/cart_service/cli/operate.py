@@ -55,9 +55,10 @@ def serve(host: str, port: int, database: str, web_workers: int | None, worker: 
     config = Config.from_environment(database_url=database, web_workers=web_workers)
     _require_temporary_folder()
     from cart_service import server
+    from cart_service.cli import demonstration
 
     capture_library_logs()
-    sys.exit(server.serve(config, host, port, with_worker=worker, with_demo=demo))
+    sys.exit(server.serve(config, host, port, with_worker=worker, show_demo=demonstration.show if demo else None))
 
 
 @click.command()

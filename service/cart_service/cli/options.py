@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import click
 
-from cart_service.common.settings import PRODUCTION, READING, SELECTION, Setting
-from cart_service.terminal.text import flag
+from cart_service.cli.views.text import flag
+from cart_service.contract.settings import PRODUCTION, READING, SELECTION, Setting
 
 Decorator = Callable[[Any], Any]
 

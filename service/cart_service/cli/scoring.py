@@ -8,10 +8,10 @@ import click
 from cart_service.cli import options
 from cart_service.cli.options import Named
 from cart_service.cli.session import Session, calls_server
-from cart_service.common.settings import PRODUCTION, SELECTION
-from cart_service.common.wording import counted
-from cart_service.terminal import answers, registry, text
-from cart_service.terminal.text import Json
+from cart_service.cli.views import answers, registry, text
+from cart_service.cli.views.text import Json
+from cart_service.contract.settings import PRODUCTION, SELECTION
+from cart_service.contract.wording import counted
 
 _EXPLAINED_ROWS = 10
 

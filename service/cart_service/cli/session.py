@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from cart_service.common.settings import DEFAULT_URL
-from cart_service.common.wording import warning_text
-from cart_service.terminal.text import Json, harmless, with_flags
+from cart_service.cli.views.text import Json, harmless, with_flags
+from cart_service.contract.settings import DEFAULT_URL
+from cart_service.contract.wording import warning_text
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -16,8 +16,8 @@ from cart_service.client.errors import InvalidInput, ServerError
 from cart_service.client.pieces import MB, Pieces, TablePieces, TextPieces, cut
 from cart_service.client.sources import Data, library_of, opened, to_table, write_arrow
 from cart_service.client.spelling import path_of
-from cart_service.common.files import PIECE
-from cart_service.common.settings import SELECTION
+from cart_service.contract.files import PIECE
+from cart_service.contract.settings import SELECTION
 
 ARROW = "application/vnd.apache.arrow.stream"
 FIRST_PIECE_BYTES = MB  # a file up to this size goes as it is, in one request

@@ -13,8 +13,8 @@ from cart_service.client.outputs import Destination, write_answers
 from cart_service.client.registry import Json, Ref, RegistryCalls
 from cart_service.client.sources import Data, frame_like, library_of, opened
 from cart_service.client.spelling import path_of
-from cart_service.common.settings import DEFAULT_URL, PRODUCTION
-from cart_service.common.wording import warning_text
+from cart_service.contract.settings import DEFAULT_URL, PRODUCTION
+from cart_service.contract.wording import warning_text
 
 if TYPE_CHECKING:
     from cart_service.client.batches import Scoring

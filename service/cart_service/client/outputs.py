@@ -78,7 +78,7 @@ def _format_of(destination: Destination) -> str:
 
 
 def _write_csv(tables: Iterator["pa.Table"], file: Any) -> None:
-    from cart_service.common.answers import to_csv
+    from cart_service.contract.answers import to_csv
 
     for place, table in enumerate(tables):
         file.write(to_csv(dict(zip(table.column_names, table.columns, strict=True)), header=not place))

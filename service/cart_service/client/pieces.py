@@ -21,7 +21,7 @@ import pyarrow as pa
 
 from cart_service.client.errors import InvalidInput
 from cart_service.client.sources import scratch, write_arrow
-from cart_service.common import files
+from cart_service.contract import files
 
 MB = 2**20
 _LONGEST_ROW = 32 * MB  # above the server's own limit, so that its message names the line

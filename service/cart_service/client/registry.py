@@ -8,7 +8,7 @@ from cart_service.client.connection import Connection, Progress
 from cart_service.client.errors import JobCancelled, error_for
 from cart_service.client.outputs import Destination, whole_or_nothing
 from cart_service.client.spelling import path_of
-from cart_service.common.settings import PRODUCTION
+from cart_service.contract.settings import PRODUCTION
 
 Json = dict[str, Any]
 Ref = str | int

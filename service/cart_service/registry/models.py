@@ -7,9 +7,9 @@ from typing import NoReturn
 import sqlalchemy as sa
 
 from cart_engine import did_you_mean
-from cart_service.common.settings import PRODUCTION
+from cart_service.contract.names import LATEST
+from cart_service.contract.settings import PRODUCTION
 from cart_service.errors import NotFound
-from cart_service.names import LATEST
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, page
 from cart_service.registry.records import Model, Page, Resolved, Target

@@ -7,7 +7,7 @@ from typing import IO, Any, TypeVar
 import sqlalchemy as sa
 
 from cart_engine import Model
-from cart_service.common.settings import PRODUCTION
+from cart_service.contract.settings import PRODUCTION
 from cart_service.errors import Conflict, NotFound
 from cart_service.registry import aliases, artifacts, audit, blobs, jobs, keys, models, schema, steps
 from cart_service.registry.database import Database

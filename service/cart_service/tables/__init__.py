@@ -11,15 +11,15 @@
 A fault in the data is an `InputError`; a size past a limit is `TooLarge`.
 """
 
-from cart_service.tables.documents import parse_json, read_json
-from cart_service.tables.formats import read_file
-from cart_service.tables.ids import echo
+from cart_service.tables.formats.documents import parse_json, read_json
+from cart_service.tables.formats.files import read_file
 from cart_service.tables.options import ReadOptions, Roles
-from cart_service.tables.prediction import Batch, RowReader, RowWarning
 from cart_service.tables.readings import NOTHING_EXPECTED, Expected, expected_by
-from cart_service.tables.refit import as_read_before, for_refit
+from cart_service.tables.schema.encoding import Batch, RowReader, RowWarning
+from cart_service.tables.schema.ids import echo
+from cart_service.tables.schema.inferring import TrainingTable, for_training, for_validation
+from cart_service.tables.schema.refit import as_read_before, for_refit
 from cart_service.tables.table import Table
-from cart_service.tables.training import TrainingTable, for_training, for_validation
 
 __all__ = [
     "NOTHING_EXPECTED",

@@ -8,7 +8,7 @@ from typing import get_args
 from cart_engine import InputError, Label, did_you_mean
 from cart_engine.data.columns import ColumnType
 from cart_engine.wording import spell
-from cart_service.common.files import DELIMITER_NAMES
+from cart_service.contract.files import DELIMITER_NAMES
 from cart_service.tables.cells import shown, tidy
 
 FORMATS = "Send CSV or other text, xlsx, xls, ods, Parquet, Arrow, JSON, SAS, SPSS, Stata or ARFF, plain or in a zip."

@@ -13,10 +13,10 @@ import pyarrow as pa
 
 from cart_engine import InputError, did_you_mean
 from cart_engine.data.arrow import unusable
-from cart_service.tables import first_edition
 from cart_service.tables.cells import Cells, shown, tidy
-from cart_service.tables.pieces import Piece
 from cart_service.tables.readings import EDITION, Dialect
+from cart_service.tables.schema.pieces import Piece
+from cart_service.tables.values import first_edition
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -7,7 +7,7 @@ from time import monotonic
 from cart_service.logs import log
 from cart_service.registry import blobs, jobs, queue, workers
 from cart_service.registry.queue import Claim
-from cart_service.runtime import Runtime
+from cart_service.runtime.process import Runtime
 
 TIDY_SECONDS = 60
 SWEEP_SECONDS = 3600

@@ -5,11 +5,11 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from cart_engine import Model
-from cart_service import fitting, storing
-from cart_service.fitting import Prepared
 from cart_service.registry import blobs, versions
 from cart_service.registry.records import Job, JobKind, Version
-from cart_service.runtime import Runtime
+from cart_service.runtime.process import Runtime
+from cart_service.training import preparing, storing
+from cart_service.training.preparing import Prepared
 from cart_service.worker.outages import patiently
 
 
@@ -22,7 +22,7 @@ class Handler:
 
 
 def _prepare_training(runtime: Runtime, job: Job) -> Prepared:
-    return fitting.prepare(runtime, job.model, job.dataset, job.parent, job.settings)
+    return preparing.prepare(runtime, job.model, job.dataset, job.parent, job.settings)
 
 
 def _store_version(runtime: Runtime, job: Job, prepared: Prepared, fit: Callable[[], Model]) -> None:
@@ -34,7 +34,7 @@ def _store_version(runtime: Runtime, job: Job, prepared: Prepared, fit: Callable
 
 
 def _prepare_refit(runtime: Runtime, job: Job) -> Prepared:
-    return fitting.prepare_again(runtime, _original(runtime, job))
+    return preparing.prepare_again(runtime, _original(runtime, job))
 
 
 def _compare_refit(runtime: Runtime, job: Job, prepared: Prepared, fit: Callable[[], Model]) -> None:

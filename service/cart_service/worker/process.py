@@ -17,7 +17,7 @@ from cart_service.config import Config
 from cart_service.limits import Limits
 from cart_service.logs import capture_library_logs, log
 from cart_service.registry import jobs, queue
-from cart_service.runtime import Runtime
+from cart_service.runtime.process import Runtime
 from cart_service.worker import workflows
 from cart_service.worker.heartbeat import Heartbeat
 from cart_service.worker.outages import OUTAGES

@@ -14,11 +14,11 @@ import cart_engine
 from cart_engine import Cancelled, InputError, Monitor
 from cart_engine.parallel import blocks
 from cart_service.errors import Refusal, as_refusal
-from cart_service.fitting import Prepared
 from cart_service.logs import log
 from cart_service.registry import jobs, parts, queue, workers
 from cart_service.registry.records import Job
-from cart_service.runtime import Runtime
+from cart_service.runtime.process import Runtime
+from cart_service.training.preparing import Prepared
 from cart_service.worker.kinds import HANDLERS
 from cart_service.worker.outages import OUTAGES, patiently
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dbos import DBOS
 
 from cart_service.registry import jobs, queue
-from cart_service.runtime import Runtime
+from cart_service.runtime.process import Runtime
 from cart_service.worker import running
 from cart_service.worker.outages import OUTAGES
 from cart_service.worker.running import Part, Span

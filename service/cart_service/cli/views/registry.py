@@ -1,0 +1,186 @@
+"""Models, versions, jobs, datasets, aliases and the audit log."""
+
+from collections.abc import Iterable, Sequence
+
+from cart_service.cli.views import text
+from cart_service.cli.views.text import Json, Lines, word
+from cart_service.contract.wording import counted, moment
+
+_LEVELS_SHOWN = 8
+_SHORT_HASH = 12
+_EDITED = "EDITED outside the service. Run: cart audit --verify"
+
+
+def models(page: Json) -> Lines:
+    def row(model: Json) -> tuple[str, ...]:
+        aliases = (f"{name} = @{to['version']} step {to['step']}" for name, to in model["aliases"].items())
+        return model["name"], str(model["last_version"]), moment(model["created_at"]), ", ".join(aliases)
+
+    return _page(page, "models", ("model", ">versions", "created (UTC)", "aliases"), map(row, page["models"]))
+
+
+def versions(page: Json, aliases: Json) -> Lines:
+    def row(version: Json) -> tuple[str, ...]:
+        number, subtree = version["version"], version["subtree"]
+        tags = [name for name, to in aliases.items() if to["version"] == number]
+        tags += ["archived"] * bool(version["archived_at"])
+        about = f"[{', '.join(tags)}] " * bool(tags) + (version["note"] or "")
+        sizes = f"{version['n_rows']:,}", f"{subtree['leaves']:,}", text.figure(subtree["cv_score"])
+        return str(number), version["algorithm"], *sizes, version["created_at"][:10], about
+
+    titles = ">version", "algorithm", ">rows", ">leaves", ">CV score", "trained", "aliases, note"
+    return _page(page, "versions", titles, map(row, page["versions"]))
+
+
+def version(found: Json) -> Lines:
+    trees = f" of {found['n_trees']} trees" if found["n_trees"] > 1 else ""
+    subtree = found["subtree"]
+    yield text.heading(f"{word(found['model'])}@{found['version']}: {found['algorithm']}{trees}, {found['task']}")
+    yield ""
+    facts = {
+        "trained": f"{moment(found['created_at'])} UTC by {found['created_by']}, on {counted(found['n_rows'], 'row')}",
+        "archived": found["archived_at"] and f"{moment(found['archived_at'])} UTC",
+        "parent": found["parent"] and f"@{found['parent']}",
+        "note": found["note"],
+        "classes": ", ".join(map(word, found["classes"] or ())),
+        "default": f"{text.subtree_text(subtree)} of {counted(found['n_steps'], 'step')}, by {subtree['chosen_by']}",
+        "settings": text.settings_text({name: v for name, v in found["settings"].items() if name != "note"}),
+        "dataset": found["dataset"],
+        "digest": found["digest"],
+        "fingerprint": found["fingerprint"],
+    }
+    yield from text.facts({name: fact for name, fact in facts.items() if fact})
+    yield ""
+    rows = ((f["name"], f["type"], text.percent(f["missing_share"]), _values(f)) for f in found["features"])
+    yield from text.table(("feature", "type", ">missing", "values"), rows)
+    yield from notes(found)
+
+
+def notes(answer: Json, label: str = "Note") -> Lines:
+    yield from [""] * bool(answer["notes"])
+    for note in answer["notes"]:
+        yield from text.paragraph(f"{label}: {text.with_flags(note)}")
+
+
+def jobs(page: Json) -> Lines:
+    rows = ((job["id"], job["model"], moment(job["created_at"]), _outcome(job)) for job in page["jobs"])
+    return _page(page, "jobs", ("job", "model", "queued (UTC)", "status"), rows)
+
+
+def job(found: Json) -> Lines:
+    facts = {
+        "job": found["id"],
+        "does": f"{found['kind']} {found['model']}",
+        "status": _outcome(found),
+        "error": found["error"],
+        "queued": f"{moment(found['created_at'])} UTC by {found['created_by']}",
+        "ended": found["finished_at"] and f"{moment(found['finished_at'])} UTC",
+        "dataset": found["dataset"],
+        "settings": text.settings_text(found["settings"]),
+        "result": text.settings_text(found["result"] or {}),
+    }
+    return text.facts({name: fact for name, fact in facts.items() if fact})
+
+
+def datasets(page: Json) -> Lines:
+    def row(dataset: Json) -> tuple[str, ...]:
+        erased = " [erased]" if dataset["erased_at"] else ""
+        return word(dataset["name"]) + erased, f"{dataset['bytes']:,}", moment(dataset["created_at"]), dataset["id"]
+
+    return _page(page, "datasets", ("name", ">bytes", "stored (UTC)", "id"), map(row, page["datasets"]))
+
+
+def moves(page: Json, name: str) -> Lines:
+    def row(found: Json) -> tuple[str, ...]:
+        undone = " (rollback)" if found["action"] == "alias.rolled_back" else ""
+        who = f"{found['actor']}{undone}: {found['reason']}"
+        return found["alias"], str(found["revision"]), moment(found["at"]), _target(found), who
+
+    return _page(page, name, ("alias", ">rev", "since (UTC)", "points at", "who and why"), map(row, page[name]))
+
+
+def move(found: Json) -> Lines:
+    subtree, previous = found["subtree"], found["previous"]
+    points = f"is @{found['version']}, {text.subtree_text(subtree)}" if subtree else "is removed"
+    yield text.heading(f"{word(found['model'])}@{word(found['alias'])} {points}")
+    facts = {"before": f"@{previous['version']} step {previous['step']}"} if previous else {}
+    if subtree and subtree["cv_score"] is not None:
+        facts["CV score"] = f"{text.figure(subtree['cv_score'])}; the best is {text.figure(found['best_cv_score'])}"
+    facts["revision"] = f"{found['revision']}, at {moment(found['at'])} UTC by {found['actor']}"
+    yield from text.facts(facts | {"reason": found["reason"]})
+
+
+def rollback_target(found: Json) -> Lines:
+    does = f"point it at {_target(found)}" if found["subtree"] else "remove it"
+    yield text.heading(f"A rollback of {word(found['model'])}@{word(found['alias'])} would {does}")
+    revision = f"{found['revision']}, at {moment(found['at'])} UTC by {found['actor']}"
+    yield from text.facts({"as in revision": revision, "reason": found["reason"]})
+
+
+def events(page: Json) -> Lines:
+    def row(event: Json) -> tuple[str, ...]:
+        at, what = (event["at"], _EDITED) if event["edited"] else (moment(event["at"]), _happening(event))
+        return str(event["id"]), at, event["actor"], event["action"], what
+
+    return _page(page, "events", (">event", "time (UTC)", "actor", "action", "subject"), map(row, page["events"]))
+
+
+def verification(found: Json) -> Lines:
+    verdict = "intact" if found["intact"] else "NOT intact"
+    yield text.heading(f"The registry is {verdict}, with {counted(found['events'], 'event')}.")
+    for problem in found["problems"]:
+        yield from text.paragraph(f"- {problem}")
+    yield f"Head: {word(found['head'])}"
+
+
+def reproduction(found: Json) -> Lines:
+    yield text.heading(f"Refitting {word(found['model'])}@{found['version']} gave {_verdict(found)}.")
+    rows = [("stored", found["fingerprint"], found["engine_version"])]
+    rows += [("refit", found["refit_fingerprint"], found["refit_engine_version"])]
+    yield from text.table(("", "fingerprint", "engine"), rows)
+    if found["digest"] == found["refit_digest"]:
+        yield "The artifact is the same too, byte for byte."
+
+
+def _verdict(reproduction: Json) -> str:
+    if "refit_fingerprint" not in reproduction:  # an event from the time when only the bytes were compared
+        return "the same artifact" if reproduction["same"] else "ANOTHER artifact"
+    return "the same model" if reproduction["same"] else "ANOTHER model"
+
+
+def _page(page: Json, name: str, titles: Sequence[str], rows: Iterable[Sequence[str]]) -> Lines:
+    if not page["total"]:
+        yield f"No {name}."
+        return
+    yield from text.table(titles, rows)
+    if len(page[name]) < page["total"]:
+        yield text.faint(f"{len(page[name]):,} of {page['total']:,} are shown. Use --limit and --offset.")
+
+
+def _values(feature: Json) -> str:
+    if levels := feature["levels"]:
+        more = f" and {len(levels) - _LEVELS_SHOWN:,} more" if len(levels) > _LEVELS_SHOWN else ""
+        return ", ".join(map(word, levels[:_LEVELS_SHOWN])) + more
+    ends = [end for end in (feature["minimum"], feature["maximum"]) if end is not None]
+    return " to ".join(end if feature["type"] == "date" else text.figure(end, 6) for end in ends)
+
+
+def _outcome(found: Json) -> str:
+    if found["status"] == "running":
+        return f"running, {text.percent(found['progress'])}"
+    return f"succeeded: @{found['version']}" if found["status"] == "succeeded" else found["status"]
+
+
+def _target(found: Json) -> str:
+    return f"@{found['version']} step {found['subtree']['step']}" if found["subtree"] else "nothing"
+
+
+def _happening(event: Json) -> str:
+    details, subject, kind = event["details"], event["subject"], event["action"].partition(".")[0]
+    if kind in ("alias", "version"):
+        subject = f"{event['model']}@{subject}" + (f" = {_target(details)}" if kind == "alias" else "")
+    elif kind == "dataset":
+        subject = subject[:_SHORT_HASH]
+    remarks = [details.get(name) for name in ("reason", "note", "name", "role")]
+    remarks += [_verdict(details)] if "same" in details else []
+    return ": ".join(filter(None, (subject, *remarks)))

@@ -1,0 +1,87 @@
+"""The pruning table, with the choices marked."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from math import log1p
+from typing import Any
+
+from cart_service.cli.views import text
+from cart_service.cli.views.text import Json, Lines
+from cart_service.contract.sequence import names_by_step, number_within, thin
+from cart_service.contract.wording import counted
+
+MOST_ROWS = 30
+_BAR = 10
+_WIDTH_FOR_BARS = 100
+
+
+def pruning_table(
+    sequence: Json,
+    aliases: Mapping[str, int] | None = None,
+    *,
+    everything: bool = False,
+    around: int | None = None,
+) -> Lines:
+    """`sequence` holds every step. A long one is thinned, unless `everything` or the steps `around` one are wanted."""
+    steps, best, metric = sequence["steps"], sequence["cv_min"], sequence["cv_metric"]
+    marks = marks_by_step([("cv_min", best), ("cv_1se", sequence["cv_1se"]), *(aliases or {}).items()])
+    if around is not None:
+        first = max(min(around - MOST_ROWS // 2, len(steps) - MOST_ROWS), 0)
+        shown = steps[first : first + MOST_ROWS]
+    else:
+        shown = steps if everything else thinned(steps, marks)
+
+    def column(name: str) -> list[Any]:
+        return [step[name] for step in shown]
+
+    def selecting(name: str) -> list[str]:
+        ends = [steps[step + 1][name] if step + 1 < len(steps) else None for step in column("step")]
+        return list(map(number_within, column(name), ends))
+
+    columns = {
+        ">step": list(map(str, column("step"))),
+        ">leaves": [f"{leaves:,}" for leaves in column("leaves")],
+        ">alpha": selecting("alpha_min"),
+        ">cp": selecting("cp"),
+        ">risk": text.figures(column("risk")),
+    }
+    looks: dict[int, dict[str, Any]] = {}
+    if best is not None:
+        least, most = steps[best]["cv_score"], max(step["cv_score"] for step in steps)
+        good = [score <= least + (steps[best]["cv_se"] or 0) for score in column("cv_score")]
+        scores = text.figures(column("cv_score"))
+        columns[f">CV {metric} "] = [score + " *"[near] for score, near in zip(scores, good, strict=True)]
+        columns[">SE"] = text.figures(column("cv_se"), 2)
+        if text.screen_width() >= _WIDTH_FOR_BARS:
+            # On a plain scale the root's score would flatten all the steps that are worth comparing.
+            unit = steps[best]["cv_se"] or most - least or 1
+            longest = log1p((most - least) / unit) or 1
+            excess = (log1p(max(score - least, 0) / unit) for score in column("cv_score"))
+            columns["over best"] = [text.bar(each / longest, _BAR) for each in excess]
+        looks = {row: {"fg": "green"} for row, near in enumerate(good) if near}
+    columns[""] = [marks.get(step, "") for step in column("step")]
+    looks |= {row: looks.get(row, {}) | {"bold": True} for row, mark in enumerate(columns[""]) if mark}
+
+    scored = "not scored" if best is None else f"scored by held-out {metric}"
+    name = f"{sequence['model']}@{sequence['version']}"
+    title = f"{name}: {counted(len(steps), 'step')}, pruned by {sequence['prune_by']}, {scored}"
+    yield text.heading(text.harmless(title))
+    yield ""
+    yield from text.table(list(columns), zip(*columns.values(), strict=True), looks)
+    yield ""
+    if best is not None:
+        yield text.faint("* Within one standard error of the best score. Lower is better.")
+    if len(shown) < len(steps):
+        yield text.faint(f"{len(shown)} of {len(steps):,} steps are shown. `cart steps` takes --around STEP and --all.")
+
+
+def aliases_of(version: int, aliases: Json) -> dict[str, int]:
+    """The step of each of a model's aliases that points at this version."""
+    return {name: to["step"] for name, to in aliases.items() if to["version"] == version}
+
+
+def marks_by_step(choices: Iterable[tuple[str, int | None]]) -> dict[int, str]:
+    return {step: "<- " + ", ".join(names) for step, names in names_by_step(choices).items()}
+
+
+def thinned(steps: Sequence[Json], marked: Iterable[int]) -> Sequence[Json]:
+    return [steps[step] for step in thin([step["leaves"] for step in steps], MOST_ROWS, marked)]

@@ -1,0 +1,147 @@
+"""Columns, numbers and users' text. Nothing here reads markup, and no control character gets through."""
+
+import json
+import math
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from click import style
+
+from cart_service.contract.settings import READING, TRAINING
+from cart_service.contract.wording import counted
+
+Json = dict[str, Any]
+Lines = Iterator[str]
+
+NOTHING = "-"
+_GUTTER = "  "
+_NARROWEST_WRAP, _BELOW_INDENT = 20, 7
+_SETTING = re.compile(f"`({'|'.join([*TRAINING, *READING, 'strict', 'allow_incompatible'])})`")
+
+
+def harmless(text: str, keep: str = "") -> str:
+    """Spell out what could drive a terminal, or reorder what it shows."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() or letter in keep else ascii(letter)[1:-1] for letter in text)
+
+
+def flag(setting: str) -> str:
+    return f"--{setting.replace('_', '-')}"
+
+
+def with_flags(message: str) -> str:
+    """Name the settings in a server's message as the command line's options."""
+    return _SETTING.sub(lambda setting: flag(setting[1]), message)
+
+
+def word(value: Any) -> str:
+    """Spell a name, a label or a setting."""
+    if value is None:
+        return NOTHING
+    return harmless(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False).removesuffix(".0"))
+
+
+def figure(value: float | None, digits: int = 4) -> str:
+    if value is None:
+        return NOTHING
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
+
+
+def figures(values: Sequence[float | None], digits: int = 4) -> list[str]:
+    """Spell a column with one number of decimals, enough for `digits` of its typical value."""
+    sizes = sorted(abs(value) for value in values if value)
+    typical = sizes[len(sizes) // 2] if sizes else 1
+    if typical < 1e-5 or (sizes and sizes[-1] >= 1e12):
+        return [figure(value, digits) for value in values]
+    decimals = max(digits - 1 - math.floor(math.log10(typical)), 0)
+    return [NOTHING if value is None else f"{value:,.{decimals}f}" for value in values]
+
+
+def percent(share: float) -> str:
+    """Only none reads 0%, and only all reads 100%."""
+    return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 - 1e-12 else f"{share:.1%}"
+
+
+def bar(share: float, length: int) -> str:
+    return "■" * round(min(max(share, 0), 1) * length)
+
+
+def heading(text: str) -> str:
+    return style(text, bold=True)
+
+
+def faint(text: str) -> str:
+    return style(text, dim=True)
+
+
+def screen_width() -> int:
+    """Output to a file or a pipe is never wrapped."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+
+
+def paragraph(text: str) -> Lines:
+    yield from textwrap.wrap(harmless(text), screen_width(), break_on_hyphens=False, break_long_words=False)
+
+
+def table(
+    titles: Sequence[str],
+    rows: Iterable[Sequence[str]],
+    looks: Mapping[int, Mapping[str, Any]] | None = None,
+    wrap: bool = True,
+) -> Lines:
+    """Line up cells. A title that opens with ">" is set right; `looks` styles rows by index; the last column wraps."""
+    right = [title.startswith(">") for title in titles]
+    top = [title.removeprefix(">") for title in titles]
+    cells = [[harmless(cell) for cell in row] for row in (top, *rows)]
+    widths = [max(map(width_of, column)) for column in zip(*cells, strict=True)]
+    indent = sum(widths[:-1]) + len(_GUTTER) * (len(widths) - 1)
+    room = screen_width() - indent
+    for index, row in enumerate(cells, -1):
+        pads = [" " * (width - width_of(cell)) for cell, width in zip(row, widths, strict=True)]
+        padded = [pad + cell if at_right else cell + pad for cell, pad, at_right in zip(row, pads, right, strict=True)]
+        if wrap and not right[-1] and len(row[-1]) > max(room, 0):
+            # With too little room beside the other columns, it goes below them.
+            beside = room >= max([_NARROWEST_WRAP, *map(len, row[-1].split())])
+            margin = indent if beside else _BELOW_INDENT
+            parts = textwrap.wrap(row[-1], screen_width() - margin, break_on_hyphens=False, break_long_words=False)
+            padded[-1] = f"\n{' ' * margin}".join(parts if beside else ["", *parts])
+        look = (looks or {}).get(index, {"bold": True} if index < 0 else None)
+        if line := _GUTTER.join(padded).rstrip():
+            yield style(line, **look) if look else line
+
+
+def fits(columns: Mapping[str, Sequence[str]]) -> bool:
+    widths = [max(map(width_of, (title.removeprefix(">"), *cells))) for title, cells in columns.items()]
+    return sum(widths) + len(_GUTTER) * (len(widths) - 1) <= screen_width()
+
+
+def facts(pairs: Mapping[str, str]) -> Lines:
+    return table(("", ""), pairs.items())
+
+
+def width_of(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def settings_text(settings: Json) -> str:
+    return ", ".join(f"{name}={word(value)}" for name, value in settings.items())
+
+
+def subtree_text(subtree: Json) -> str:
+    return f"step {subtree['step']} ({counted(subtree['leaves'], 'leaf', 'leaves')})"
+
+
+def served_text(answer: Json) -> str:
+    """Name the version and the subtree that gave an answer, and what chose them."""
+    chosen_by = answer["subtree"]["chosen_by"]
+    chooser = f"the alias {answer['alias']}" if chosen_by == "alias" else chosen_by
+    return harmless(f"{answer['model']}@{answer['version']}, {subtree_text(answer['subtree'])}, chosen by {chooser}")

@@ -1,0 +1,22 @@
+"""What a model, an alias or a key may be called."""
+
+import re
+
+from cart_engine.errors import InputError
+
+LATEST = "latest"
+NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
+
+
+def check_name(kind: str, name: str) -> None:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise InputError(
+            f"{name[:120]!r} cannot name {kind}. Use up to 100 ASCII letters, digits, '.', '_' and '-', "
+            "starting with a letter or a digit."
+        )
+
+
+def check_alias(name: str) -> None:
+    check_name("an alias", name)
+    if name.isdigit() or name == LATEST:
+        raise InputError(f"{name!r} cannot name an alias, because it already refers to a version.")

@@ -1,0 +1,59 @@
+"""Who may do what: roles, and the making and revoking of keys."""
+
+from dataclasses import dataclass, replace
+from typing import get_args
+
+from cart_engine import InputError
+from cart_service.contract.names import check_name
+from cart_service.errors import Forbidden
+from cart_service.registry import keys
+from cart_service.registry.database import Database
+from cart_service.registry.records import Job, Key, Role, Time
+from cart_service.runtime import leases
+
+ROLES: tuple[Role, ...] = get_args(Role)
+
+LOCAL_CALLER = Key(keys.LOCAL_ACTOR, "admin", "", "", None)
+WITHHELD = "The job's table or settings were refused. The reason may quote a row, so it needs the role 'train'."
+
+
+@dataclass(frozen=True)
+class NewKey:
+    """A key and its secret, which is shown this once."""
+
+    name: str
+    role: Role
+    created_at: Time
+    key: str
+
+
+def check_role(caller: Key, needed: Role) -> None:
+    if ROLES.index(caller.role) < ROLES.index(needed):
+        raise Forbidden(f"This call needs the role {needed!r}; the key {caller.name!r} has {caller.role!r}.")
+
+
+def may_read_rows(caller: Key) -> bool:
+    """Whoever may train on a stored table could learn its rows from the model anyway."""
+    return ROLES.index(caller.role) >= ROLES.index("train")
+
+
+def as_seen_by(caller: Key | None, job: Job) -> Job:
+    """Withhold a message that may quote a cell. Those of the service's own faults never do."""
+    if job.error is None or (job.error_status or 0) >= 500 or (caller and may_read_rows(caller)):
+        return job
+    return replace(job, error=WITHHELD)
+
+
+def create_key(db: Database, name: str, role: Role, actor: str, *, only_if_first: bool = False) -> NewKey:
+    check_name("a key", name)
+    if name.lower() == LOCAL_CALLER.name:
+        raise InputError(f"{name!r} cannot name a key: the audit log uses it for callers that had none.")
+    key, secret = keys.create(db, name, role, actor, only_if_first=only_if_first)
+    leases.wait_out()  # the first key ends the access of local callers
+    return NewKey(key.name, key.role, key.created_at, secret)
+
+
+def revoke_key(db: Database, name: str, actor: str) -> Key:
+    key = keys.revoke(db, name, actor)
+    leases.wait_out()
+    return key

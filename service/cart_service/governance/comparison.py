@@ -1,0 +1,209 @@
+"""What would change if one subtree took another's place."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cart_engine import InputError, Label, Step
+from cart_engine.settings import HOLDOUTS
+from cart_service.errors import Forbidden, Gone, TooLarge
+from cart_service.prediction import answering
+from cart_service.prediction.answering import Rows, Served
+from cart_service.registry.records import Version
+from cart_service.runtime.process import Runtime
+
+ROWS_LISTED = 100
+_PROBABILITIES_AT_ONCE = 2**22
+_ROUNDING = 1e-12
+_SCORING = ("target", "cv_metric", "weight", "priors", "costs", *HOLDOUTS)
+
+
+@dataclass(frozen=True)
+class Side:
+    """One of the two subtrees, with its size and scores, and the notes of its version."""
+
+    version: int
+    alias: str | None
+    digest: str
+    fingerprint: str | None
+    dataset: str
+    n_rows: int
+    n_trees: int
+    cv_metric: str | None
+    subtree: Step
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A value that the two sides do not share."""
+
+    baseline: Any
+    candidate: Any
+
+
+@dataclass(frozen=True)
+class FeatureChanges:
+    """The features that the candidate adds, drops, or sees with another type or other levels."""
+
+    added: list[str]
+    removed: list[str]
+    changed: list[str]
+
+
+@dataclass(frozen=True)
+class Flip:
+    """How many rows go from one class to another."""
+
+    baseline: Label
+    candidate: Label
+    count: int
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How a regression's predictions move."""
+
+    up: int
+    down: int
+    mean: float
+    mean_absolute: float
+    max_absolute: float
+
+
+@dataclass(frozen=True)
+class ProbabilityShift:
+    """How a classifier's probabilities move. A row's move is that of the class whose probability moves most."""
+
+    rows: int
+    mean_absolute: float
+    max_absolute: float
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """The rows whose answer differs. `changed_rows` lists the first 100 indexes, to a caller who may read the rows.
+
+    `training_rows_of` is the version whose training table was used, when no rows were given.
+    """
+
+    rows: int
+    changed: int
+    changed_rows: list[int]
+    flips: list[Flip] | None
+    shift: Shift | None
+    probability_shift: ProbabilityShift | None
+    training_rows_of: int | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two subtrees side by side. Where `decisions` is null, `notes` says why."""
+
+    model: str
+    baseline: Side
+    candidate: Side
+    settings: dict[str, Difference]
+    features: FeatureChanges
+    decisions: Decisions | None
+    notes: list[str]
+
+
+def compare(
+    runtime: Runtime, baseline: Served, candidate: Served, rows: Rows | None = None, *, may_read_rows: bool
+) -> Comparison:
+    """Compare the two on `rows`, or else on the training table of the candidate, or failing that of the baseline."""
+    old, new = baseline.loaded.version, candidate.loaded.version
+    notes, decisions = [], None
+    if old.dataset != new.dataset or any(old.settings.get(name) != new.settings.get(name) for name in _SCORING):
+        notes.append("The held-out scores come from different data or metrics. Evaluate both on the same rows instead.")
+    if old.task != new.task:
+        notes.append("One side classifies and the other predicts a number, so their decisions cannot be compared.")
+    elif rows:
+        decisions = _decisions(baseline, candidate, rows)
+    else:
+        causes = []
+        for version in (new, old) if old.dataset != new.dataset else (new,):
+            try:
+                with answering.stored_rows(runtime, version.dataset, version, {}, may_read=may_read_rows) as stored:
+                    decisions = replace(_decisions(baseline, candidate, stored), training_rows_of=version.version)
+                break
+            except (InputError, Forbidden, Gone, TooLarge) as error:
+                causes.append(str(error))
+        if causes:
+            instead = ", so the baseline's was used" if decisions else "; send rows"
+            notes.append(f"The candidate's training data cannot serve to compare decisions{instead}. {causes[0]}")
+    sides = _side(baseline), _side(candidate)
+    return Comparison(new.model, *sides, _settings(baseline, candidate), _features(old, new), decisions, notes)
+
+
+def _side(served: Served) -> Side:
+    version = served.loaded.version
+    identity = version.version, served.alias, version.digest, version.fingerprint
+    training = version.dataset, version.n_rows, version.n_trees
+    return Side(*identity, *training, version.settings.get("cv_metric"), served.subtree.step, version.notes)
+
+
+def _settings(baseline: Served, candidate: Served) -> dict[str, Difference]:
+    """A version's record lacks the settings that came after it. Its model knows what they were in effect."""
+    old, new = (side.loaded.model.settings.to_dict() | side.loaded.version.settings for side in (baseline, candidate))
+    pairs = {name: (old.get(name), new.get(name)) for name in old | new}
+    return {name: Difference(a, b) for name, (a, b) in pairs.items() if a != b and name != "note"}
+
+
+def _features(old: Version, new: Version) -> FeatureChanges:
+    before, after = ({f["name"]: (f["type"], f["levels"]) for f in version.features} for version in (old, new))
+    return FeatureChanges(
+        added=[name for name in after if name not in before],
+        removed=[name for name in before if name not in after],
+        changed=[name for name in after if name in before and before[name] != after[name]],
+    )
+
+
+def _decisions(baseline: Served, candidate: Served, rows: Rows) -> Decisions:
+    matrices = [rows.encode(side.loaded).matrix for side in (baseline, candidate)]
+    rows.check_totals(len(matrices[0]))
+    flips, shift, probability_shift = None, None, None
+    if baseline.loaded.model.classes:
+        changed, flips, probability_shift = _compare_classes(baseline, candidate, *matrices)
+    else:
+        changed, shift = _compare_numbers(baseline, candidate, *matrices)
+    listed = [] if rows.is_private else np.flatnonzero(changed)[:ROWS_LISTED].tolist()
+    return Decisions(len(changed), int(changed.sum()), listed, flips, shift, probability_shift)
+
+
+def _compare_numbers(
+    baseline: Served, candidate: Served, old_rows: np.ndarray, new_rows: np.ndarray
+) -> tuple[np.ndarray, Shift]:
+    before, after = baseline.subtree.values(old_rows, None)[:, 0], candidate.subtree.values(new_rows, None)[:, 0]
+    changed = ~np.isclose(before, after, rtol=_ROUNDING, atol=0)
+    move = np.where(changed, after - before, 0.0)
+    sizes = float(move.mean()), float(np.abs(move).mean()), float(np.abs(move).max())
+    return changed, Shift(int((move > 0).sum()), int((move < 0).sum()), *sizes)
+
+
+def _compare_classes(
+    baseline: Served, candidate: Served, old_rows: np.ndarray, new_rows: np.ndarray
+) -> tuple[np.ndarray, list[Flip], ProbabilityShift]:
+    """The two may know different classes, so both are laid over all of them. Rows go in blocks, to bound memory."""
+    old_classes, new_classes = baseline.loaded.model.classes or (), candidate.loaded.model.classes or ()
+    places = {label: place for place, label in enumerate(dict.fromkeys((*old_classes, *new_classes)))}
+    new_places = np.array([places[label] for label in new_classes])
+    before, after = np.empty((2, len(old_rows)), np.int64)
+    moves, at_once = np.empty(len(old_rows)), _PROBABILITIES_AT_ONCE // len(places)
+    for start in range(0, len(old_rows), at_once):
+        block = slice(start, start + at_once)
+        old, new = baseline.subtree.values(old_rows[block], None), candidate.subtree.values(new_rows[block], None)
+        before[block], after[block] = baseline.subtree.decide(old), candidate.subtree.decide(new)
+        difference = np.pad(old, ((0, 0), (0, len(places) - len(old_classes))))
+        difference[:, new_places] -= new
+        moves[block] = np.abs(difference).max(axis=1)
+    changed = before != new_places[after]
+    pairs, counts = np.unique(before[changed] * len(new_classes) + after[changed], return_counts=True)
+    flips = [
+        Flip(old_classes[pair // len(new_classes)], new_classes[pair % len(new_classes)], count)
+        for count, pair in sorted(zip(counts.tolist(), pairs.tolist(), strict=True), key=lambda flip: -flip[0])
+    ]
+    moves[moves < _ROUNDING] = 0
+    return changed, flips, ProbabilityShift(int(np.count_nonzero(moves)), float(moves.mean()), float(moves.max()))

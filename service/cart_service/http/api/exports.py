@@ -1,0 +1,46 @@
+"""Exports: a subtree as a file to download."""
+
+from flask import Response
+from marshmallow import validate
+
+from cart_service.http.api.resource import BINARY, Query, Resource
+from cart_service.http.api.schemas import Selection, selector_in
+from cart_service.http.api.validation import Text, about, count
+from cart_service.http.api.versions import VERSION, identity_headers
+from cart_service.http.call import Call
+from cart_service.prediction import answering
+from cart_service.reports import exports
+
+routes = Resource("exports", "An export answers as the service does, or is refused with the reason.")
+
+FORMATS = exports.FORMATS
+# A generated client reads every answer as the first of these, so that one must keep the bytes.
+MEDIA_TYPES = ("application/octet-stream", "text/plain", "image/svg+xml", "text/vnd.graphviz", "text/html")
+# Should a browser show a download in place, it runs nothing and has no access to the service's origin.
+INERT = "default-src 'none'; style-src 'unsafe-inline'; sandbox"
+
+
+class ExportQuery(Selection):
+    format = Text(
+        required=True,
+        validate=validate.OneOf(FORMATS),
+        error_messages={"required": f"Give one of: {', '.join(FORMATS)}."},
+        **about("An `artifact` is the whole version, whichever subtree is chosen."),
+    )
+    tree = count("The forest's member. Rules and drawings of a forest require it.")
+
+
+@routes.operation(
+    "GET", f"{VERSION}/export", role="read", query=ExportQuery, answers={200: dict.fromkeys(MEDIA_TYPES, BINARY)}
+)
+def export(call: Call, query: Query, name: str, ref: str) -> Response:
+    """Download a subtree as rules, SQL, a drawing, ONNX or a report, or the version as its artifact."""
+    served = answering.choose(call.runtime, name, ref, selector_in(query))
+    file = exports.export(call.runtime, served, query["format"], query.get("tree"))
+    headers = {
+        "Content-Disposition": f'attachment; filename="{file.name}"',
+        "Content-Security-Policy": INERT,
+        "Cache-Control": "no-store",
+        **identity_headers(served),
+    }
+    return Response(file.content, content_type=file.media_type, headers=headers)

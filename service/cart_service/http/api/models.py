@@ -1,0 +1,66 @@
+"""Models, and the comparison of two of a model's subtrees."""
+
+from typing import Any
+
+from marshmallow import fields, pre_load
+
+from cart_service.contract.names import LATEST
+from cart_service.contract.settings import PRODUCTION
+from cart_service.governance import comparison
+from cart_service.http.api import bodies
+from cart_service.http.api.resource import Query, Resource, listed, table_body
+from cart_service.http.api.schemas import AnyTable, Paging, Reading, Ref, Selection, selector_in
+from cart_service.http.api.shapes import page_of
+from cart_service.http.api.validation import about, refuse_unknown
+from cart_service.http.call import Call
+from cart_service.prediction import answering
+from cart_service.registry import models
+from cart_service.registry.records import Model
+
+routes = Resource("models", "A model is a named line of versions.")
+
+
+class Contender(Selection):
+    ref = Ref(required=True)
+
+    @pre_load
+    def name_the_nearest(self, given: Any, **_: Any) -> Any:
+        refuse_unknown(given if isinstance(given, dict) else {}, self.fields, "member")
+        return given
+
+
+class ComparisonRequest(AnyTable, Reading):
+    baseline = fields.Nested(Contender, **about("What serves now; the alias `production` by default."))
+    candidate = fields.Nested(Contender, **about("What might take its place; `latest` by default."))
+
+
+@routes.operation("GET", "/models", role="read", query=Paging, answers={200: page_of(Model, "models")})
+def list_models(call: Call, query: Query) -> dict[str, Any]:
+    """List the models, by name."""
+    return listed(models.listing(call.runtime.db, **query), "models")
+
+
+@routes.operation("GET", "/models/<name>", role="read", answers={200: Model})
+def get_model(call: Call, query: Query, name: str) -> Model:
+    """Show a model and where its aliases point."""
+    return models.get(call.runtime.db, name)
+
+
+@routes.operation(
+    "POST",
+    "/models/<name>/compare",
+    role="read",
+    body=table_body(ComparisonRequest),
+    answers={200: comparison.Comparison},
+)
+def compare(call: Call, query: Query, name: str) -> comparison.Comparison:
+    """Compare two subtrees.
+
+    Shows the differences in settings, features, size and scores, and which decisions flip on the given rows,
+    or else on the candidate's training data, or failing that the baseline's.
+    """
+    body = bodies.read(call, ComparisonRequest())
+    sides = body.fields.get("baseline", {"ref": PRODUCTION}), body.fields.get("candidate", {"ref": LATEST})
+    baseline, candidate = (answering.choose(call.runtime, name, side["ref"], selector_in(side)) for side in sides)
+    with bodies.open_rows(call, body, query, candidate.loaded.version) as rows:
+        return comparison.compare(call.runtime, baseline, candidate, rows, may_read_rows=call.may_read_rows)

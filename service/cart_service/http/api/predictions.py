@@ -1,0 +1,186 @@
+"""Predict, explain and evaluate: the calls that take rows."""
+
+import json
+from typing import Any
+
+import orjson
+import pyarrow as pa
+from flask import Response
+from marshmallow import fields
+from werkzeug.datastructures import MIMEAccept
+
+from cart_engine import Evaluation, Explanation, InputError, Label
+from cart_engine.wording import spell
+from cart_service import tables
+from cart_service.contract.answers import to_arrow, to_csv
+from cart_service.contract.settings import PRODUCTION
+from cart_service.http.api import bodies
+from cart_service.http.api.resource import BINARY, Query, Resource, table_body
+from cart_service.http.api.schemas import AnyTable, InlineTable, Reading, Selection, selector_in
+from cart_service.http.api.shapes import shape
+from cart_service.http.api.validation import Text, about, count, load
+from cart_service.http.api.versions import IDENTITY, VERSION, identity_headers
+from cart_service.http.call import Call
+from cart_service.prediction import answering
+from cart_service.prediction.answering import Answer, Question, Rows, Warnings
+
+routes = Resource("predictions", "Give at most one selector. With none, the alias's step serves, else the default.")
+
+WARNINGS_HEADER_BYTES = 2000  # nginx refuses an answer whose headers pass 4 kB in all
+
+
+class RowsQuery(Selection, Reading):
+    strict = fields.Boolean(load_default=False, **about("Refuse rows that would get a warning."))
+
+
+class PredictionQuery(RowsQuery):
+    id = Text(**about("A column to echo beside each prediction."))
+
+
+class ExplanationQuery(RowsQuery):
+    tree = count("The member of a forest whose path to show.")
+
+
+class PredictionRequest(InlineTable, Reading):
+    pass
+
+
+class EvaluationRequest(AnyTable, Reading):
+    pass
+
+
+ANSWER: dict[str, Any] = {"request_id": str, **IDENTITY, "warnings": list[tables.RowWarning]}
+PREDICTION = shape(
+    "Prediction",
+    ("classes", "probabilities", "ids"),
+    **ANSWER,
+    classes=list[Label],
+    predictions=list[Label],
+    probabilities=list[list[float]],
+    ids=list[Any],
+)
+PREDICTS: dict[str, Any] = {
+    "role": "predict",
+    "query": PredictionQuery,
+    "shortcut": True,
+    "body": table_body(PredictionRequest, bare_file=True),
+    "answers": {200: {bodies.JSON: {"schema": PREDICTION}, bodies.CSV: BINARY, bodies.ARROW: BINARY}},
+}
+PREDICTION_REQUEST = PredictionRequest()
+
+
+@routes.operation("POST", f"{VERSION}/predict", **PREDICTS)
+def predict(call: Call, query: Query, name: str, ref: str) -> Any:
+    """Predict with a subtree of a version.
+
+    The answer is JSON, or CSV or Arrow by `Accept`.
+    """
+    served = call.served = answering.choose(call.runtime, name, ref, selector_in(query), to_predict=True)
+    answer = answering.answer(call.runtime, served, _question(call, query))
+    if (media_type := _wanted_type(call)) != bodies.JSON:
+        return _as_table(answer, query.get("id"), media_type)
+    content = {"request_id": call.id, **served.identity(), "predictions": answer.predictions}
+    if classes := answer.classes:
+        content |= {"classes": classes, "probabilities": answer.values}
+    if answer.ids is not None:
+        content["ids"] = answer.ids.to_pylist()
+    content["warnings"] = answer.warnings
+    return content
+
+
+@routes.operation("POST", "/models/<name>/predict", **PREDICTS)
+def predict_in_production(call: Call, query: Query, name: str) -> Any:
+    """Predict with the alias `production`."""
+    return predict(call, query, name, PRODUCTION)
+
+
+@routes.operation(
+    "POST",
+    f"{VERSION}/explain",
+    role="predict",
+    query=ExplanationQuery,
+    body=table_body(PredictionRequest, bare_file=True),
+    answers={200: shape("Explanations", **ANSWER, classes=list[Label] | None, explanations=list[Explanation])},
+)
+def explain(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
+    """Say why each row gets its answer: its path, and each feature's contribution.
+
+    An archived version still explains, so that an answer that it once gave can be accounted for.
+    """
+    served = call.served = answering.choose(call.runtime, name, ref, selector_in(query))
+    explanations, warnings = answering.explain(call.runtime, served, _question(call, query), query.get("tree"))
+    found = {"classes": served.loaded.model.classes, "explanations": explanations, "warnings": warnings}
+    return {"request_id": call.id, **served.identity(), **found}
+
+
+@routes.operation(
+    "POST",
+    f"{VERSION}/evaluate",
+    role="read",
+    query=RowsQuery,
+    body=table_body(EvaluationRequest, bare_file=True),
+    answers={200: shape("Evaluation", **ANSWER, classes=list[Label] | None, **Evaluation.__annotations__)},
+)
+def evaluate(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
+    """Score every step on labelled rows, and the chosen one in detail."""
+    served = answering.choose(call.runtime, name, ref, selector_in(query))
+    body = bodies.read(call, EvaluationRequest(), bare_file=True)
+    with bodies.open_rows(call, body, query, served.loaded.version) as rows:
+        if rows is None:
+            raise bodies.no_table()
+        evaluation, warnings = answering.evaluate(served, rows, query["strict"])
+    found = {"classes": served.loaded.model.classes, **vars(evaluation), "warnings": warnings}
+    return {"request_id": call.id, **served.identity(), **found}
+
+
+def _question(call: Call, query: Query) -> Question:
+    return Question(call.id, call.actor, _rows(call, query), query["strict"], query.get("id"))
+
+
+def _rows(call: Call, query: Query) -> Rows:
+    if bodies.is_json(call):
+        content = bodies.read_json(call)
+        if len(content) == 1 and ("rows" in content or "columns" in content) and bodies.READING.isdisjoint(query):
+            return Rows(content, call.runtime.limits)  # the usual request, in which marshmallow has nothing to check
+        body = bodies.Body(load(PREDICTION_REQUEST, content))
+    else:
+        body = bodies.read(call, PREDICTION_REQUEST, bare_file=True)
+    if rows := bodies.take_rows(call, body, query):
+        return rows
+    raise bodies.no_table()
+
+
+def _wanted_type(call: Call) -> str:
+    if call.environ.get("HTTP_ACCEPT", "*/*") in ("*/*", bodies.JSON):
+        return bodies.JSON
+    # werkzeug matches a type only if its parameters match too, and many clients add a charset.
+    accepted = MIMEAccept([(kind.partition(";")[0].strip(), quality) for kind, quality in call.accept_mimetypes])
+    return accepted.best_match((bodies.JSON, bodies.CSV, bodies.ARROW), bodies.JSON)
+
+
+def _as_table(answer: Answer, id_column: str | None, media_type: str) -> Response:
+    """Answer with one row for each row. What a JSON answer says besides goes into headers."""
+    classes, values, warnings = answer.classes, answer.values, answer.warnings
+    decisions = answer.served.subtree.decide(values)
+    columns = {"prediction": pa.array(classes).take(decisions) if classes else decisions}
+    columns |= {f"probability_{spell(label)}": shares for label, shares in zip(classes or (), values.T, strict=False)}
+    if id_column in columns:
+        raise InputError(f"The id column cannot be {id_column!r}: the answer has a column of that name.")
+    if id_column is not None:
+        columns = {id_column: answer.ids} | columns
+    metadata = {"warnings": orjson.dumps(warnings)} | ({"piece": answer.piece} if answer.piece else {})
+    content = to_csv(columns) if media_type == bodies.CSV else to_arrow(columns, metadata)
+    said = {"Cart-Warnings": _warnings_header(warnings), "Cart-Warning-Count": str(len(warnings))}
+    return Response(content, headers=identity_headers(answer.served) | said, mimetype=media_type)
+
+
+def _warnings_header(warnings: Warnings) -> str:
+    """List the first warnings that fit, as JSON in ASCII."""
+    listed, size = [], 0
+    for warning in warnings:
+        column = warning.column and warning.column[:100]
+        text = json.dumps({"code": warning.code, "column": column, "count": warning.count})
+        if (size := size + len(text) + 2) > WARNINGS_HEADER_BYTES:
+            break
+        listed.append(text)
+    return f"[{', '.join(listed)}]"

@@ -1,0 +1,106 @@
+"""What requests may say. The values of training settings and selectors are the engine's to judge."""
+
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from marshmallow import Schema, fields, validate
+
+from cart_engine import SELECTORS
+from cart_service.contract.settings import READING, SELECTION, TRAINING, Setting
+from cart_service.http.api.validation import Text, Whole, about, count
+from cart_service.registry.queries import PAGE_SIZE
+from cart_service.registry.records import JobStatus
+
+MOST_WAIT_SECONDS = 3600
+
+
+def selector_in(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: given[name] for name in SELECTORS if name in given}
+
+
+def wait_seconds(default: float) -> fields.Float:
+    within = validate.Range(0, MOST_WAIT_SECONDS)
+    return fields.Float(load_default=default, validate=within, **about("Seconds to wait for the job to end."))
+
+
+def reason(*, required: bool) -> Text:
+    has_words = validate.Regexp(r"\s*\S", error="Say why, for the audit log.")
+    checks = [has_words, validate.Length(max=2000, error="At most {max} characters.")]
+    messages: dict[str, Any] = {"required": "Say why, for the audit log."}
+    return Text(required=required, validate=checks, error_messages=messages, **about("Why; kept in the audit log."))
+
+
+class Ref(fields.Raw):
+    """A version number, an alias or `latest`."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**about("A version number, an alias or `latest`.", type=["integer", "string"]), **options)
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> str:
+        return Text().deserialize(value) if isinstance(value, str) else str(Whole().deserialize(value))
+
+
+class Paging(Schema):
+    limit = count("How many to list.", most=10_000, load_default=PAGE_SIZE)
+    offset = count("How many to skip.", load_default=0)
+
+
+class JobFilter(Paging):
+    model = Text()
+    status = Text(validate=validate.OneOf(get_args(JobStatus)))
+
+
+class Waiting(Schema):
+    wait = wait_seconds(0)
+
+
+class OptionalReason(Schema):
+    reason = reason(required=False)
+
+
+def _field(setting: Setting, allow_none: bool = True) -> fields.Field:
+    options = {"allow_none": allow_none, **about(setting.description)}
+    if setting.choices:
+        options["metadata"]["enum"] = [*setting.choices, None] if allow_none else setting.choices
+    match setting.types:
+        case ("string",):
+            return Text(validate=validate.Length(max=setting.longest) if setting.longest else None, **options)
+        case ("integer",):
+            return Whole(**options)
+        case ("number",):
+            return fields.Float(**options)
+        case ("names",):
+            return fields.List(Text(), error_messages={"invalid": 'Not a JSON list, such as ["a", "b"].'}, **options)
+        case ("by name",):
+            return fields.Dict(Text(), Text(), **options)
+    options["metadata"]["type"] = list(setting.types) if len(setting.types) > 1 else setting.types[0]
+    if "array" in setting.types:
+        options["metadata"]["items"] = {"type": ["string", "number"]}
+    if "object" in setting.types:
+        options["metadata"]["additionalProperties"] = {}
+    return fields.Raw(**options)
+
+
+def _schema(title: str, settings: Mapping[str, Setting], allow_none: bool = True) -> Any:
+    return Schema.from_dict({name: _field(setting, allow_none) for name, setting in settings.items()}, name=title)
+
+
+Selection: Any = _schema("Selection", SELECTION, allow_none=False)
+Reading: Any = _schema("Reading", READING)
+_Training: Any = _schema("Training", TRAINING)
+
+
+class InlineTable(Schema):
+    # Cells are checked a column at a time by the table reader, some thirty times faster than here.
+    rows = fields.Raw(**about("One object a row.", type="array", items={"type": "object", "additionalProperties": {}}))
+    columns = fields.Raw(
+        **about("One list a column.", type="object", additionalProperties={"type": "array", "items": {}})
+    )
+
+
+class AnyTable(InlineTable):
+    dataset = Text(allow_none=True, **about("The id of a stored dataset."))
+
+
+class TrainingRequest(_Training, AnyTable, Reading):
+    pass

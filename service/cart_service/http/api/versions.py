@@ -1,0 +1,118 @@
+"""Versions, and what is inside one: its steps, its nodes and its importances."""
+
+from typing import Any
+
+from marshmallow import validate
+
+from cart_engine import Node
+from cart_service.governance import promotion
+from cart_service.http.api import bodies
+from cart_service.http.api.resource import Query, Resource, json_body, listed
+from cart_service.http.api.schemas import OptionalReason, Paging, Selection, selector_in
+from cart_service.http.api.shapes import page_of, shape
+from cart_service.http.api.validation import Text, about, count, load
+from cart_service.http.call import Call
+from cart_service.prediction import answering, inspecting
+from cart_service.registry import versions
+from cart_service.registry.records import Choice, Version, VersionSummary
+
+routes = Resource("versions", "A version is one immutable fit. `ref` is its number, an alias or `latest`.")
+
+VERSION = "/models/<name>/versions/<ref>"
+IDENTITY: dict[str, Any] = {"model": str, "version": int, "alias": str | None, "digest": str, "subtree": Choice}
+
+IMPORTANCES = shape(
+    "Importances", **IDENTITY, method=str, importances=dict[str, float], surrogate_use=dict[str, float | None]
+)
+
+
+def identity_headers(served: answering.Served) -> dict[str, str]:
+    """Name the subtree behind an answer that is not JSON."""
+    version = served.loaded.version
+    return {
+        "Cart-Model": version.model,
+        "Cart-Version": str(version.version),
+        "Cart-Digest": version.digest,
+        "Cart-Step": str(served.choice.step),
+    }
+
+
+class StepsQuery(Paging):
+    limit = count("How many to list.", most=1_000_000, load_default=inspecting.STEPS_PAGE)
+    tree = count("List this forest member's own sequence.")
+
+
+class TreeQuery(Selection):
+    tree = count("The forest's member.", load_default=0)
+    root = count("The node to start from.", load_default=0)
+    max_depth = count("How many levels to show below it; all by default.")
+
+
+class ImportancesQuery(Selection):
+    method = Text(
+        load_default="impurity",
+        validate=validate.OneOf(["impurity", "permutation"]),
+        **about("`permutation` shuffles each column among a forest's out-of-bag rows."),
+    )
+
+
+@routes.operation(
+    "GET", "/models/<name>/versions", role="read", query=Paging, answers={200: page_of(VersionSummary, "versions")}
+)
+def list_versions(call: Call, query: Query, name: str) -> dict[str, Any]:
+    """List a model's versions, newest first."""
+    return listed(versions.listing(call.runtime.db, name, **query), "versions")
+
+
+@routes.operation("GET", VERSION, role="read", answers={200: Version})
+def get_version(call: Call, query: Query, name: str, ref: str) -> Version:
+    """Show a version."""
+    return versions.find(call.runtime.db, name, ref)
+
+
+@routes.operation("GET", f"{VERSION}/steps", role="read", query=StepsQuery, answers={200: inspecting.Sequence})
+def list_steps(call: Call, query: Query, name: str, ref: str) -> inspecting.Sequence:
+    """List the pruning sequence, with each step's alpha interval and scores."""
+    return inspecting.sequence(answering.choose(call.runtime, name, ref, {}).loaded, **query)
+
+
+@routes.operation(
+    "GET",
+    f"{VERSION}/tree",
+    role="read",
+    query=TreeQuery,
+    answers={200: shape("Tree", **IDENTITY, tree=int, nodes=list[Node])},
+)
+def get_tree(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
+    """Show a subtree's nodes as a flat list, parents first."""
+    served = answering.choose(call.runtime, name, ref, selector_in(query))
+    nodes = served.subtree.nodes(query["tree"], query["root"], query.get("max_depth"))
+    return {**served.identity(), "tree": query["tree"], "nodes": nodes}
+
+
+@routes.operation(
+    "GET",
+    f"{VERSION}/importances",
+    role="read",
+    query=ImportancesQuery,
+    answers={200: IMPORTANCES},
+)
+def get_importances(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
+    """Show how much each feature matters to a subtree.
+
+    `surrogate_use` is the share of the impurity removed for which a feature routed rows in another's place. It is null
+    for a surrogate in a version that did not record it.
+    """
+    served = answering.choose(call.runtime, name, ref, selector_in(query))
+    importances = inspecting.importances(call.runtime, served, query["method"], call.may_read_rows)
+    found = {"method": query["method"], "importances": importances, "surrogate_use": served.subtree.surrogate_use()}
+    return {**served.identity(), **found}
+
+
+@routes.operation("POST", f"{VERSION}/archive", role="admin", body=json_body(OptionalReason), answers={200: Version})
+def archive_version(call: Call, query: Query, name: str, ref: str) -> Version:
+    """Retire a version.
+
+    It keeps its record and its number, and no longer predicts. Refused while an alias points at it.
+    """
+    return promotion.archive(call.runtime, name, ref, call.actor, **load(OptionalReason(), bodies.read_json(call)))

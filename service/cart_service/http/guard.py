@@ -1,0 +1,110 @@
+"""Lets a request through only if its route states a rule and the caller meets it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from ipaddress import ip_address
+from typing import Any, Literal, TypeVar
+
+from flask import Flask
+
+from cart_service.errors import Forbidden, NotFound, Unauthenticated
+from cart_service.governance.access import LOCAL_CALLER, check_role
+from cart_service.http.call import Call
+from cart_service.registry import keys, sessions
+from cart_service.registry.records import Key, Role
+
+View = TypeVar("View", bound=Callable[..., Any])
+SESSION_COOKIE = "cart_session"
+PROXY_HEADER = re.compile(r"HTTP_(FORWARDED|VIA|X_REAL_IP|X_FORWARDED_.*)")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The least role for a route.
+
+    With `password`, a browser may send the key as a Basic password. With that or `session`, its sign-in serves too.
+    """
+
+    role: Role | Literal["public"]
+    password: bool = False
+    session: bool = False
+
+    @property
+    def challenge(self) -> str:
+        return 'Basic realm="API key"' if self.password else "Bearer"
+
+
+def requires(
+    role: Role | Literal["public"], *, password: bool = False, session: bool = False
+) -> Callable[[View], View]:
+    def mark(view: View) -> View:
+        view.rule = Rule(role, password, session)  # type: ignore[attr-defined]
+        return view
+
+    return mark
+
+
+def rule_of(app: Flask, endpoint: str | None) -> Rule | None:
+    """Return what a route asks. An unknown path asks for any key, so that strangers learn nothing."""
+    return getattr(app.view_functions[endpoint], "rule", None) if endpoint else Rule("predict")
+
+
+def admit(call: Call, rule: Rule | None) -> None:
+    if rule is None:
+        raise Forbidden("This route states no access rule, so nobody may call it.")
+    if rule.role != "public":
+        call.caller = _identify(call, rule)
+        check_role(call.caller, rule.role)
+    if "\0" in call.path:  # no name holds one, and PostgreSQL refuses even to look
+        raise NotFound("There is nothing at this path.")
+
+
+@lru_cache(maxsize=256)
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def signed_in(call: Call) -> Key | None:
+    """Return the key of the browser's session, if it has one."""
+    token = call.cookies.get(SESSION_COOKIE)
+    return sessions.key_of(call.runtime.db, token) if token else None
+
+
+def _identify(call: Call, rule: Rule) -> Key:
+    runtime = call.runtime
+    scheme, _, secret = call.environ.get("HTTP_AUTHORIZATION", "").partition(" ")
+    if scheme.lower() != "bearer":
+        # A browser repeats a Basic password unasked, for other sites too, so only harmless routes take one.
+        secret = rule.password and call.authorization and call.authorization.password
+    if secret:
+        if key := runtime.leases.read(keys.by_secret, secret.strip()):
+            return key
+        raise Unauthenticated("This API key is unknown or revoked.", rule.challenge)
+    if (rule.session or rule.password) and (key := signed_in(call)):
+        return key
+    if not runtime.config.open_to_local_callers or runtime.leases.read(keys.ever_existed):
+        raise Unauthenticated(
+            "Send an API key as `Authorization: Bearer KEY`. `cart keys create` makes one.", rule.challenge
+        )
+    if cause := _why_not_local(call.environ):
+        raise Forbidden(f"Without an API key only local callers are served, and {cause}. `cart keys create` makes one.")
+    return LOCAL_CALLER
+
+
+def _why_not_local(environ: dict[str, Any]) -> str | None:
+    host = environ.get("HTTP_HOST", "")
+    if not is_loopback(environ.get("REMOTE_ADDR", "")) or any(map(PROXY_HEADER.fullmatch, environ)):
+        return "this request came from elsewhere or through a proxy"
+    if not is_loopback(re.sub(r":\d+$", "", host)):  # a web page can point its own name at 127.0.0.1
+        return "the Host header is not a loopback address"
+    embedded = environ.get("HTTP_SEC_FETCH_DEST") != "document"
+    if environ.get("HTTP_ORIGIN", f"http://{host}") != f"http://{host}" or (
+        embedded and environ.get("HTTP_SEC_FETCH_SITE") in ("cross-site", "same-site")
+    ):
+        return "this request has another web page as its Origin"
+    return None

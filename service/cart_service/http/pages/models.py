@@ -1,0 +1,83 @@
+"""The registry's pages: the models, one model and one version's record."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from flask import Response
+
+from cart_service.http.api.resource import Query
+from cart_service.http.api.validation import count
+from cart_service.http.call import Call
+from cart_service.http.pages.explorer import VERSION, ExplorerQuery, view_of
+from cart_service.http.pages.page import PAGE_SIZE, Paged, page, render, url
+from cart_service.registry import aliases, audit, jobs, models, versions
+from cart_service.registry.database import Database
+from cart_service.registry.records import Move
+from cart_service.reports.record import EVERY, aliases_of, record_of
+
+
+class ModelQuery(Paged):
+    events = count("How many events to skip.", load_default=0)
+
+
+@dataclass(frozen=True)
+class Rollback:
+    """What undoing an alias's last move would do. `change` says how that would alter what it predicts."""
+
+    to: Move
+    change: str | None
+
+    @classmethod
+    def of(cls, db: Database, model: str, alias: str) -> "Rollback | None":
+        if (to := aliases.rollback_target(db, model, alias)) is None:
+            return None
+        return cls(to, aliases.incompatibility(db, model, alias, to.version) if to.version else None)
+
+
+@page("GET", "/", "read", Paged)
+def list_models(call: Call, query: Query) -> Response:
+    db = call.runtime.db
+    found = models.listing(db, PAGE_SIZE, query["offset"])
+    newest = {model.name: versions.listing(db, model.name, 1).items[0] for model in found.items}
+    return render(call, "models.html", models=found, newest=newest, **query)
+
+
+@page("GET", "/models/<name>", "read", ModelQuery)
+def show_model(call: Call, query: Query, name: str) -> Response:
+    return model_page(call, name, **query)
+
+
+def model_page(
+    call: Call, name: str, status: int = 200, problem: str | None = None, offset: int = 0, events: int = 0
+) -> Response:
+    db = call.runtime.db
+    moves = aliases.listing(db, name, EVERY).items
+    return render(
+        call,
+        "model.html",
+        status,
+        model=models.get(db, name),
+        moves=moves,
+        rollbacks={move.alias: Rollback.of(db, name, move.alias) for move in moves},
+        versions=versions.listing(db, name, PAGE_SIZE, offset),
+        timeline=audit.events(db, model=name, limit=PAGE_SIZE, offset=events),
+        unfinished=sum(jobs.listing(db, model=name, status=status, limit=0).total for status in ("queued", "running")),
+        offset=offset,
+        events=events,
+        link=partial(url, "show_model", name=name, offset=offset or None, events=events or None),
+        problem=problem,
+    )
+
+
+@page("GET", f"{VERSION}/record", "read", ExplorerQuery)
+def show_record(call: Call, query: Query, name: str, ref: str) -> Response:
+    return record_page(call, name, ref, view=view_of(call, query, name, ref))
+
+
+def record_page(
+    call: Call, name: str, ref: str, status: int = 200, problem: str | None = None, view: Query | None = None
+) -> Response:
+    db = call.runtime.db
+    version = versions.find(db, name, ref)
+    found = {"version": version, "record": record_of(db, version), "aliases": aliases_of(db, version)}
+    return render(call, "version.html", status, **found, view=view or {}, problem=problem)

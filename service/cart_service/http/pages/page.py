@@ -1,0 +1,173 @@
+"""What every page shares: its role, its query, the check of its form, its headers and its error page."""
+
+import hashlib
+import secrets
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import wraps
+from typing import Any, Literal
+from urllib.parse import urlencode
+
+from flask import Blueprint, Response, url_for
+from marshmallow import Schema
+from werkzeug.datastructures import MultiDict
+
+from cart_engine import did_you_mean
+from cart_service.errors import Refusal, Unauthenticated
+from cart_service.governance.access import LOCAL_CALLER, ROLES
+from cart_service.http import problems
+from cart_service.http.api import bodies
+from cart_service.http.api.validation import count, from_text, load, once_each
+from cart_service.http.call import Call, current_call
+from cart_service.http.guard import requires, signed_in
+from cart_service.http.pages import assets, cookie
+from cart_service.http.pages.unsent import Unsent, address_of
+from cart_service.limits import MB
+from cart_service.logs import log
+from cart_service.registry.records import Role
+from cart_service.reports.templating import environment
+
+View = Callable[..., Response]
+LARGEST_FORM = 4 * MB
+PAGE_SIZE = 50
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+pages = Blueprint("pages", __name__)
+pages.add_url_rule("/assets/<name>", "asset", requires("public")(assets.serve))
+_templates = environment("cart_service.http.pages")
+
+
+class Paged(Schema):
+    offset = count("How many to skip.", load_default=0)
+
+
+def page(
+    method: str,
+    path: str,
+    role: Role | Literal["public"],
+    query: type[Schema] = Schema,
+    upload: type[Schema] | None = None,
+) -> Callable[[View], View]:
+    """Register `view(call, query, **path_values)`. `upload` has the fields of a form that carries a file.
+
+    Each form must prove that it came from these pages. A public view checks its own.
+    """
+    schema = query()
+
+    def register(view: View) -> View:
+        @wraps(view)
+        def serve(**path_values: str) -> Response:
+            call = current_call()
+            if method == "POST":
+                _allow_a_form(call)
+                if upload and call.mimetype == bodies.MULTIPART:
+                    bodies.read(call, upload())  # parses the form, within the larger limit of an upload
+                if role != "public":
+                    cookie.check_form(call)
+            return view(call, checked(schema, _meant_for(schema, call.args), "query parameter"), **path_values)
+
+        pages.add_url_rule(path, view_func=requires(role, session=True)(serve), methods=[method])
+        return view
+
+    return register
+
+
+def _allow_a_form(call: Call) -> None:
+    call.max_content_length = call.max_form_memory_size = LARGEST_FORM
+
+
+def _meant_for(schema: Schema, query: MultiDict) -> dict[str, str]:
+    """Leave out what mail and chat programs add to a link. A name close to one of ours stays, and is refused."""
+    names = [name for name in query if name in schema.fields or did_you_mean(name, schema.fields)]
+    return once_each(MultiDict([(name, text) for name in names for text in query.getlist(name)]), "parameter")
+
+
+def checked(schema: Schema, given: Mapping[str, str], noun: str = "field") -> dict[str, Any]:
+    """Check a form or a query as the API would. A field left blank is not given."""
+    filled = {name: text.replace("\r\n", "\n") for name, text in given.items() if text and name != cookie.FIELD}
+    return load(schema, from_text(schema, MultiDict(filled), noun), noun)
+
+
+def render(call: Call, template: str, status: int = 200, /, **values: Any) -> Response:
+    response, caller = Response(status=status, mimetype="text/html"), call.caller
+    if caller is None:  # on a public page too, the header says who is signed in
+        with suppress(Refusal):
+            caller = signed_in(call)
+    shared = {
+        "caller": caller,
+        "is_signed_in": caller not in (None, LOCAL_CALLER),
+        "roles": ROLES[: ROLES.index(caller.role) + 1] if caller else (),
+        "csrf_token": cookie.form_token(call, response),
+        "path": call.path,
+        "nonce": secrets.token_hex(16),
+    }
+    response.set_data(_templates.get_template(template).render(shared | values))
+    return response
+
+
+def url(view: str, /, **values: Any) -> str:
+    return url_for(f"pages.{view}", **values)
+
+
+def see(address: str) -> Response:
+    return Response(status=303, headers={"Location": address})
+
+
+def explorer_url(model: str, version: int | str, step: int | None = None) -> str:
+    return url("explore", name=model, ref=version, step=step)
+
+
+def here(**changes: Any) -> str:
+    """Return this page's address with some of its query changed. None removes a parameter."""
+    call = current_call()
+    query = {name: value for name, value in {**call.args, **changes}.items() if value is not None}
+    return f"{url_for(str(call.endpoint), **call.view_args or {})}?{urlencode(query)}".removesuffix("?")
+
+
+def order_key(call: Call) -> str:
+    """Name a form's order. A form holds a random `nonce`, so a double click is one order, and a fresh form another."""
+    return hashlib.sha256(repr((call.full_path, list(call.form.lists()))).encode()).hexdigest()
+
+
+_templates.globals |= {
+    "url": url,
+    "here": here,
+    "explorer_url": explorer_url,
+    "asset": lambda name: url("asset", name=name, v=assets.fingerprint(name)),
+    "page_size": PAGE_SIZE,
+}
+
+
+@pages.after_request
+def add_headers(response: Response) -> Response:
+    for name, value in HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response
+
+
+@pages.errorhandler(Exception)
+def show_error(error: Exception) -> Response:
+    call = current_call()
+    status, detail = problems.explain(call, error)
+    log("refusal", request_id=call.id, key=call.caller and call.caller.name, path=call.path[:300], status=status)
+    _allow_a_form(call)
+    if isinstance(error, Unauthenticated):
+        destination, unsent = address_of(call) if call.method == "GET" else "", Unsent.of(call)
+        response = sign_in_form(call, 401, destination, unsent.text if unsent else "")
+        response.headers["WWW-Authenticate"] = error.challenge
+        return response
+    if isinstance(error, cookie.StaleForm) and (unsent := Unsent.of(call)):
+        return render(call, "unsent.html", status, unsent=unsent)
+    return render(call, "error.html", status, status=status, detail=detail, request_id=call.id)
+
+
+def sign_in_form(
+    call: Call, status: int, destination: str = "", unsent: str = "", problem: str | None = None
+) -> Response:
+    return render(call, "sign_in.html", status, destination=destination, unsent=unsent, problem=problem)

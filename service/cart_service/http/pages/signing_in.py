@@ -1,0 +1,51 @@
+"""Signing in with a key, and out."""
+
+from flask import Response
+
+from cart_service.errors import Forbidden
+from cart_service.governance.access import ROLES
+from cart_service.http.api.resource import Query
+from cart_service.http.call import Call
+from cart_service.http.guard import signed_in
+from cart_service.http.pages import cookie
+from cart_service.http.pages.page import page, render, see, sign_in_form, url
+from cart_service.http.pages.unsent import OWN_PATH, Unsent
+from cart_service.registry import keys, sessions
+
+
+@page("GET", "/sign-in", "public")
+def ask_for_key(call: Call, query: Query) -> Response:
+    return sign_in_form(call, 200)
+
+
+@page("POST", "/sign-in", "public")
+def sign_in(call: Call, query: Query) -> Response:
+    db, destination, unsent = call.runtime.db, call.form.get("destination", ""), call.form.get("unsent", "")
+    if cookie.is_from_elsewhere(call):
+        raise Forbidden("This form came from another site.")
+    key = keys.by_secret(db, call.form.get("key", "").strip())
+    onward = see(destination if OWN_PATH.fullmatch(destination) else url("list_models"))
+    if not cookie.is_proven(call):
+        if key and key == signed_in(call):  # a double click, or a second tab
+            return onward
+        return sign_in_form(call, 403, problem="This form has expired. Enter the key again.")
+    if key is None:
+        return sign_in_form(call, 422, destination, unsent, "This key is unknown or revoked.")
+    if ROLES.index(key.role) < ROLES.index("read"):
+        return sign_in_form(call, 403, destination, unsent, f"The pages need the role read; this key has {key.role}.")
+    sessions.end(db, cookie.token_of(call))
+    token = sessions.start(db, key)
+    if form := Unsent.from_text(unsent):
+        call.caller = key
+        onward = render(call, "unsent.html", unsent=form, csrf_token=cookie.proof(token))
+    cookie.give(call, onward, token)
+    return onward
+
+
+@page("POST", "/sign-out", "public")
+def sign_out(call: Call, query: Query) -> Response:
+    """The form's token is not checked: a tab from before the last sign-in has an old one, and must still sign out."""
+    if cookie.is_from_elsewhere(call):
+        raise Forbidden("This form came from another site.")
+    sessions.end(call.runtime.db, cookie.token_of(call))
+    return see(url("ask_for_key"))

@@ -1,0 +1,169 @@
+"""Training in two steps: upload a table, then set it up. A refusal returns to the form, and the table stays stored."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from flask import Response
+from marshmallow import Schema
+
+from cart_engine import InputError
+from cart_service import tables
+from cart_service.contract.settings import READING
+from cart_service.errors import Busy, Gone, NotFound, TooLarge
+from cart_service.http.api.resource import Query
+from cart_service.http.api.validation import Text, count
+from cart_service.http.call import Call
+from cart_service.http.pages import settings_form
+from cart_service.http.pages.page import explorer_url, order_key, page, render, see, url
+from cart_service.http.pages.settings_form import Entries
+from cart_service.registry import datasets, jobs, versions
+from cart_service.registry.records import Dataset, Version
+from cart_service.training import preparing, submitting
+from cart_service.training.inheriting import inherit, read_options
+
+WAIT_SECONDS = 2  # a job that takes longer is followed on its own page
+SAMPLE_ROWS, RECENT_DATASETS = 5, 20
+
+
+class Origin(Schema):
+    model = Text()
+    parent = count("The version to retrain.", least=1)
+
+
+class SetupQuery(Origin):
+    dataset = Text(required=True)
+
+
+class UploadForm(Schema):
+    csrf_token = Text()
+    entries = Text()  # what the settings form held, when it asked for another table
+
+
+@dataclass(frozen=True)
+class Preview:
+    n_rows: int
+    samples: dict[str, list[str | None]]  # each column's first cells
+
+
+@page("GET", "/train", "train", Origin)
+def choose_table(call: Call, query: Query) -> Response:
+    return _upload_form(call, query)
+
+
+@page("POST", "/train", "train", Origin, upload=UploadForm)
+def upload_table(call: Call, query: Query) -> Response:
+    entries = Entries.from_json(call.form["entries"]) if call.form.get("entries") else None
+    if not (dataset := call.form.get("dataset")):
+        if not (file := call.files.get("data")):
+            return _upload_form(call, query, entries, "Choose a file.")
+        try:
+            upload = submitting.upload(call.runtime, file.stream, file.filename)
+        except InputError as error:
+            return _upload_form(call, query, entries, str(error))
+        dataset = datasets.store(call.runtime.db, upload, call.actor).id
+    query = {**query, "dataset": dataset}
+    return _settings_form(call, query, entries) if entries else see(url("set_up", **query))
+
+
+@page("GET", "/train/settings", "train", SetupQuery)
+def set_up(call: Call, query: Query) -> Response:
+    parent = _parent(call, query)
+    inherited = inherit(parent, {}, new_data=query["dataset"] != parent.dataset) if parent else {}
+    return _settings_form(call, query, Entries.for_retraining(inherited))
+
+
+@page("GET", "/jobs/<id>/retry", "train")
+def retry(call: Call, query: Query, id: str) -> Response:
+    job = jobs.get(call.runtime.db, id)
+    origin = {"model": job.model, "dataset": job.dataset} | ({"parent": job.parent} if job.parent else {})
+    return _settings_form(call, origin, Entries.of(job.settings), job.error)
+
+
+@page("POST", "/train/settings", "train", SetupQuery)
+def train(call: Call, query: Query) -> Response:
+    runtime, entries, parent = call.runtime, Entries.sent(call.form), _parent(call, query)
+    model, dataset = parent.model if parent else call.form.get("model", "").strip(), query["dataset"]
+    query = {**query, "model": model}
+    if "reread" in call.form:
+        return _settings_form(call, query, entries)
+    if "another_table" in call.form:
+        return _upload_form(call, query, entries.for_another_table())
+    try:
+        settings = _exact_settings(entries, parent)
+        job = submitting.train(
+            runtime, model, dataset, settings, call.actor, order_key(call), parent=query.get("parent")
+        )
+    except InputError as error:
+        return _settings_form(call, query, entries, str(error), 422)
+    except (Busy, Gone, NotFound, TooLarge) as error:
+        return _settings_form(call, query, entries, str(error), error.status)
+    job = submitting.wait(runtime, job, WAIT_SECONDS)
+    if job.version:
+        return see(explorer_url(job.model, job.version))
+    return see(url("retry" if job.error else "show_job", id=job.id))
+
+
+def _exact_settings(entries: Entries, parent: Version | None) -> dict[str, Any]:
+    """A child reads its columns as its parent did, so marks cleared from the form must be cleared outright."""
+    settings = entries.settings()
+    if parent and parent.requested_settings.get("missing"):
+        settings.setdefault("missing", [])
+    return settings
+
+
+def _upload_form(call: Call, query: Query, entries: Entries | None = None, problem: str | None = None) -> Response:
+    origin = {name: query[name] for name in ("model", "parent") if query.get(name)}
+    shown = {"origin": origin, "datasets": _recent_datasets(call), "entries": entries.to_json() if entries else ""}
+    return render(call, "upload.html", 422 if problem else 200, **shown, problem=problem)
+
+
+def _recent_datasets(call: Call) -> list[Dataset]:
+    return [each for each in datasets.listing(call.runtime.db, RECENT_DATASETS).items if not each.erased_at]
+
+
+def _settings_form(
+    call: Call, query: Query, entries: Entries, problem: str | None = None, status: int = 200
+) -> Response:
+    dataset, parent, preview = datasets.get(call.runtime.db, query["dataset"]), _parent(call, query), None
+    if dataset.erased_at:
+        erased = "The rows of this table were erased. Upload it again, or another. The settings are kept."
+        return _upload_form(call, query, entries, erased)
+    try:
+        preview = _preview(call, dataset.id, entries, parent)
+    except (Busy, InputError, TooLarge) as error:
+        problem = str(error)
+    return render(
+        call,
+        "train.html",
+        status,
+        origin=query,
+        dataset=dataset,
+        preview=preview,
+        entries=entries,
+        problem=problem,
+        asked=settings_form.asked_for(problem or ""),
+        form=settings_form,
+        datasets=[each for each in _recent_datasets(call) if each.id != dataset.id],
+        inherited_types={name: how["type"] for name, how in parent.readings["columns"].items()} if parent else {},
+    )
+
+
+def _preview(call: Call, dataset: str, entries: Entries, parent: Version | None) -> Preview:
+    options = Entries({name: text for name, text in entries.texts.items() if name in READING}, {}).settings()
+    with call.runtime.analysis():
+        table = preparing.stored_table(
+            call.runtime, dataset, read_options(options), preparing.expected_of_child(parent)
+        )
+        return Preview(table.n_rows, {name: _sample(table, name) for name in table.names})
+
+
+def _sample(table: tables.Table, name: str) -> list[str | None]:
+    try:
+        cells = tables.echo(table, name)[:SAMPLE_ROWS].to_pylist()
+    except InputError:  # such as nested values; the column can still be left out
+        return []
+    return [None if cell is None else str(cell) for cell in cells]
+
+
+def _parent(call: Call, query: Query) -> Version | None:
+    return versions.get(call.runtime.db, query.get("model", ""), query["parent"]) if "parent" in query else None

@@ -1,5 +1,0 @@
-"""The Open Inference Protocol (KServe v2), under /v2: a thin adapter over the use cases that the API calls."""
-
-from cart_service.inference.views import routes
-
-__all__ = ["routes"]

@@ -1,0 +1,1 @@
+"""Choosing a subtree, answering with it, and looking into it."""

@@ -1,0 +1,225 @@
+"""Answering for rows with a chosen subtree: predictions, explanations and scores."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+
+from cart_engine import Evaluation, InputError, Label, Subtree
+from cart_service import tables
+from cart_service.contract.names import LATEST
+from cart_service.errors import Forbidden, Gone
+from cart_service.limits import Limits, enforce
+from cart_service.logs import log
+from cart_service.registry import datasets, models
+from cart_service.registry.records import Choice, Version
+from cart_service.runtime.cache import Loaded, Selector
+from cart_service.runtime.process import Runtime
+from cart_service.training.inheriting import Given, part_for, read_options
+
+Warnings = tuple[tables.RowWarning, ...]
+
+FEWEST_PRIVATE_ROWS = 10  # totals over fewer rows would give single rows away
+_CHARACTERS_A_CELL = 20  # about what a number takes in JSON
+_EXPLAINED_AT_ONCE = 200_000  # path entries, contributions and probabilities
+
+
+@dataclass(slots=True)
+class Served:
+    """The version and the subtree that answer a request."""
+
+    loaded: Loaded
+    subtree: Subtree
+    choice: Choice
+    alias: str | None
+
+    def identity(self) -> dict[str, Any]:
+        version = self.loaded.version
+        return {
+            "model": version.model,
+            "version": version.version,
+            "alias": self.alias,
+            "digest": version.digest,
+            "subtree": self.choice,
+        }
+
+
+@dataclass
+class Rows:
+    """A table to answer for: a parsed JSON body with `rows` or `columns`, a file's bytes, or one already read."""
+
+    content: dict[str, Any] | bytes | tables.Table
+    limits: Limits
+    options: Given = field(default_factory=dict)  # reading options, such as `decimal`
+    is_private: bool = False  # the caller may learn totals over these rows, and nothing about any one of them
+    _tables: dict[int, tables.Table] = field(default_factory=dict, init=False)
+
+    def table(self, loaded: Loaded) -> tables.Table:
+        """Read the table as this version reads files: it remembers its training table's encoding and header."""
+        if isinstance(self.content, tables.Table):
+            return self.content
+        if (version := loaded.version.version) not in self._tables:
+            self._tables.clear()  # a comparison reads it for one version and then the other, so one is kept at a time
+            if isinstance(self.content, dict):
+                self._tables[version] = tables.read_json(self.content, self.limits)
+            else:
+                self._tables[version] = loaded.reader.open(self.content, read_options(self.options))
+        return self._tables[version]
+
+    def encode(self, loaded: Loaded, strict: bool = False) -> tables.Batch:
+        if isinstance(self.content, dict) and not self.options:
+            return loaded.reader.read_json(self.content, strict=strict)
+        return loaded.reader.read(self.table(loaded), read_options(self.options), strict=strict)
+
+    def check_totals(self, n_rows: int) -> None:
+        """Refuse to show totals over so few private rows."""
+        if self.is_private and n_rows < FEWEST_PRIVATE_ROWS:
+            raise Forbidden(f"Totals over fewer than {FEWEST_PRIVATE_ROWS} stored rows need the role 'train'.")
+
+
+@dataclass(slots=True)
+class Question:
+    """Who asks about which rows, in whichever protocol."""
+
+    request_id: str
+    key: str
+    rows: Rows
+    strict: bool = False
+    id_column: str | None = None
+
+
+@dataclass(slots=True)
+class Answer:
+    """All that a prediction found. Each protocol writes the part that it has room for."""
+
+    served: Served
+    matrix: np.ndarray  # the rows as the model read them
+    values: np.ndarray  # each row's probabilities, or its number
+    ids: pa.Array | None
+    warnings: Warnings
+    piece: bytes | None  # what a piece of a longer file tells the next piece, as JSON
+
+    @property
+    def classes(self) -> tuple[Label, ...] | None:
+        return self.served.loaded.model.classes
+
+    @property
+    def predictions(self) -> list[Any]:
+        return self.served.subtree.answers(self.values)
+
+
+def choose(runtime: Runtime, model: str, ref: str, selector: Selector, *, to_predict: bool = False) -> Served:
+    """Find the subtree: the selector's, else the alias's, else the version's default."""
+    # `latest` is not leased, so that a training need not wait before it answers.
+    found = models.resolve(runtime.db, model, ref) if ref == LATEST else runtime.leases.read(models.resolve, model, ref)
+    if found.archived and to_predict:
+        raise Gone(f"Version {found.version} of {model!r} is archived, and no longer predicts.")
+    loaded = runtime.cache.get(model, found.version)
+    subtree, choice = loaded.pick("alias", step=found.step) if found.alias and not selector else loaded.pick(**selector)
+    return Served(loaded, subtree, choice, found.alias)
+
+
+@contextmanager
+def stored_rows(
+    runtime: Runtime, dataset: str, version: Version, options: Given, *, may_read: bool, strict: bool = False
+) -> Iterator[Rows]:
+    """Open a stored table for `version` to answer for. Do all the work with its rows inside this block.
+
+    A caller who may not read it cannot steer how it is read, since each refusal would tell something about a cell.
+    """
+    options = {name: value for name, value in options.items() if value is not None}
+    if not may_read and (steering := [*options, *["strict"] * strict]):
+        raise Forbidden(f"With a stored dataset, `{steering[0]}` needs the role 'train', as it can reveal the rows.")
+    if dataset in (version.dataset, version.requested_settings.get("validation_dataset")):
+        options = part_for(tables.ReadOptions, version.requested_settings) | options
+    with reading_stored_rows(runtime, may_read):
+        yield Rows(datasets.read(runtime.db, dataset), runtime.limits, options, is_private=not may_read)
+
+
+@contextmanager
+def reading_stored_rows(runtime: Runtime, may_read: bool) -> Iterator[None]:
+    """Take a turn among the analyses, and keep refusals, which quote cells, from a caller who may not read them."""
+    with runtime.analysis():
+        try:
+            yield
+        except InputError:
+            if may_read:
+                raise
+            raise InputError(
+                "The stored dataset lacks a column that is needed, or holds a value that cannot be read. "
+                "The cause may quote its rows, so only a key with the role 'train' is told it."
+            ) from None
+
+
+def answer(runtime: Runtime, served: Served, question: Question) -> Answer:
+    """Predict, and record that it was done. Every protocol's predictions pass through here."""
+    rows = question.rows
+    ids = None if question.id_column is None else tables.echo(rows.table(served.loaded), question.id_column)
+    batch = rows.encode(served.loaded, question.strict)
+    _enforce_cells(served, len(batch.matrix), rows.limits)
+    values = served.subtree.values(batch.matrix, threads=None)
+    _record(runtime, "prediction", served, question, batch)
+    piece = rows.table(served.loaded).piece if isinstance(rows.content, bytes) else None
+    return Answer(served, batch.matrix, values, ids, batch.warnings, None if piece is None else piece.to_json())
+
+
+def explain(
+    runtime: Runtime, served: Served, question: Question, tree: int | None = None
+) -> tuple[list[orjson.Fragment], Warnings]:
+    """Return each row's `Explanation` as JSON.
+
+    Its size depends on the tree's depth and on the length of its conditions, so it is counted as it is written.
+    """
+    limits, model = runtime.limits, served.loaded.model
+    batch = question.rows.encode(served.loaded, question.strict)
+    enforce(limits, "max_explained_rows", len(batch.matrix), "The request has {} rows to explain")
+    at_once = _EXPLAINED_AT_ONCE // (served.subtree.step.depth + len(model.features) + len(model.classes or ())) + 1
+    written, size = [], 0
+    for start in range(0, len(batch.matrix), at_once):
+        for explanation in served.subtree.explain(batch.matrix[start : start + at_once], tree):
+            # orjson's own bytes object keeps a buffer of several kilobytes, however short the text.
+            size += len(text := bytes(memoryview(orjson.dumps(explanation))))
+            enforce(limits, "max_explanation_bytes", size, "The explanations would take at least {} bytes")
+            written.append(orjson.Fragment(text))
+    _record(runtime, "explanation", served, question, batch)
+    return written, batch.warnings
+
+
+def evaluate(served: Served, rows: Rows, strict: bool = False) -> tuple[Evaluation, Warnings]:
+    reader, options = served.loaded.reader, read_options(rows.options)
+    table = rows.table(served.loaded)
+    batch = reader.read(table, options, strict=strict)
+    _enforce_cells(served, len(batch.matrix), rows.limits)
+    y, weight = reader.labels(table, options)
+    evaluation = served.subtree.evaluate(batch.matrix, y, weight, threads=None)
+    rows.check_totals(evaluation.rows)
+    warnings = tuple(replace(warning, rows=[]) for warning in batch.warnings) if rows.is_private else batch.warnings
+    return evaluation, warnings
+
+
+def _enforce_cells(served: Served, n_rows: int, limits: Limits) -> None:
+    """Each row gets a number for each class, and a label, which counts too if it is long."""
+    classes = served.loaded.model.classes or ("",)
+    longest = max(map(len, map(str, classes))) if n_rows > 1 else 0
+    cells = n_rows * (len(classes) + longest // _CHARACTERS_A_CELL)
+    enforce(limits, "max_answer_cells", cells, "The answer would hold {} cells")
+
+
+def _record(runtime: Runtime, event: str, served: Served, question: Question, batch: tables.Batch) -> None:
+    """Record which subtree answered whom. The inputs never go into the log."""
+    version, n_rows = served.loaded.version, len(batch.matrix)
+    runtime.metrics.count_rows(version, n_rows, batch.warnings)
+    log(
+        event,
+        request_id=question.request_id,
+        key=question.key,
+        model=version.model,
+        alias=served.alias,
+        version=version.version,
+        step=served.choice.step,
+        rows=n_rows,
+    )

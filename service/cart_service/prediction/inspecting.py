@@ -1,0 +1,56 @@
+"""Looking into a version: its pruning sequence and its features' importances."""
+
+from dataclasses import dataclass
+
+from cart_engine import InputError, Step
+from cart_service.prediction.answering import Served, reading_stored_rows
+from cart_service.runtime.cache import Loaded
+from cart_service.runtime.process import Runtime
+from cart_service.training import preparing
+
+STEPS_PAGE = 1000
+
+
+@dataclass(frozen=True)
+class Sequence:
+    """A pruning sequence, from the largest subtree to the root. A step holds for alpha_min <= alpha < alpha_max."""
+
+    model: str
+    version: int
+    total: int
+    cv_min: int | None
+    cv_1se: int | None
+    prune_by: str
+    cv_metric: str | None
+    steps: list[Step]
+
+
+def sequence(loaded: Loaded, tree: int | None = None, limit: int = STEPS_PAGE, offset: int = 0) -> Sequence:
+    """Return a page of the version's steps, or of one forest member's own."""
+    version = loaded.version
+    steps = loaded.model.steps if tree is None else loaded.model.member_steps(tree)
+    return Sequence(
+        version.model,
+        version.version,
+        len(steps),
+        steps.cv_min,
+        steps.cv_1se,
+        version.settings["prune_by"],
+        version.settings.get("cv_metric"),
+        steps[offset : offset + limit],
+    )
+
+
+def importances(
+    runtime: Runtime, served: Served, method: str = "impurity", may_read_rows: bool = False
+) -> dict[str, float]:
+    """Return each feature's importance to the subtree, the greatest first."""
+    version = served.loaded.version
+    if method == "impurity":
+        found = served.subtree.importances()
+    elif version.algorithm != "forest":
+        raise InputError("method=permutation needs a forest, whose out-of-bag rows it shuffles.")
+    else:
+        with reading_stored_rows(runtime, may_read_rows):
+            found = preparing.prepare_again(runtime, version).training.permutation_importances(served.subtree)
+    return dict(sorted(found.items(), key=lambda item: -item[1]))

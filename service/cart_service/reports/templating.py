@@ -1,0 +1,115 @@
+"""The template environment, and how it spells figures. Everything that a template writes is escaped."""
+
+from collections.abc import Callable
+from math import floor, log10
+from typing import Any
+
+import orjson
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, UndefinedError
+from markupsafe import Markup, escape
+
+from cart_engine import Step, Steps
+from cart_engine.trees.conditions import shown
+from cart_engine.wording import percent
+from cart_service.contract.sequence import number_within
+from cart_service.contract.wording import counted, moment
+
+NAMES = {
+    "cart": "CART tree",
+    "forest": "Forest",
+    "id3": "ID3 tree",
+    "c45": "C4.5 tree",
+    "brier": "Brier score",
+    "error": "error rate",
+    "cost": "expected cost",
+    "mse": "mean squared error",
+    "mae": "mean absolute error",
+    "log_loss": "log loss",
+    "r2": "R²",
+}
+
+
+def environment(*packages: str) -> Environment:
+    """Load from the `templates` folder of each package, then from the shared one."""
+    templates = Environment(
+        loader=ChoiceLoader([PackageLoader(package) for package in (*packages, "cart_service.reports")]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters |= {
+        "figure": figure,
+        "counted": counted,
+        "percent": percent,
+        "label": shown,
+        "named": lambda name: NAMES.get(name, name),
+        "spelled": spelled,
+        "moment": lambda time: f"{moment(time)} UTC",
+        "held_out": held_out,
+        "score_kind": score_kind,
+        "with_code": with_code,
+    }
+    templates.globals |= {"selecting": selecting, "attempt": attempt}
+    return templates
+
+
+def figure(value: float | None, digits: int = 4) -> str:
+    """Round to so many significant digits, but never inside the whole part."""
+    if value is None:
+        return "\N{EN DASH}"
+    if isinstance(value, int) or value == 0:
+        return f"{int(value):,}"
+    if not 1e-5 <= abs(value) < 1e12:
+        return f"{value:.{digits}g}"
+    return f"{value:,.{max(0, digits - 1 - floor(log10(abs(value))))}f}"
+
+
+def selecting(steps: Steps, step: Step, column: str, near_end: bool = False) -> str:
+    """Write a step's `alpha_min` or `cp` so that, typed back, it selects that step."""
+    start, *later = steps.columns[column][step.step : step.step + 2].tolist()
+    return number_within(start, later[0] if later else None, near_end=near_end)
+
+
+def with_code(text: str) -> Markup:
+    """Set what a message puts between backticks as code."""
+    parts = text.split("`")
+    if len(parts) % 2 == 0:
+        return escape(text)
+    return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts))
+
+
+def attempt(macro: Callable[..., Markup], *arguments: Any) -> Markup | None:
+    """Render a macro over stored values that someone may have edited. None says that they made no sense."""
+    try:
+        return macro(*arguments)
+    except (UndefinedError, AttributeError, LookupError, TypeError, ValueError):
+        return None
+
+
+def spelled(value: Any) -> str:
+    """Write a setting as it would be typed."""
+    return value if isinstance(value, str) else orjson.dumps(value).decode()
+
+
+def score_kind(settings: dict[str, Any]) -> str:
+    """Name the way that the steps were scored, for a heading."""
+    if settings.get("validation_fraction") or settings.get("validation_dataset"):
+        return "Hold-out"
+    return "CV" if settings.get("cv_folds") or settings.get("cv_fold_column") else "Out-of-bag"
+
+
+def held_out(settings: dict[str, Any]) -> str:
+    """Say which rows scored the steps."""
+    if column := settings.get("cv_fold_column"):
+        return f"cross-validation on the folds in {shown(column)}"
+    if column := settings.get("cv_group_column"):
+        return f"{settings['cv_folds']}-fold cross-validation, grouped by {shown(column)}"
+    if column := settings.get("cv_time_column"):
+        return f"cross-validation forward in {shown(column)}"
+    if share := settings.get("validation_fraction"):
+        return f"{percent(share)} of the rows, held out"
+    if settings.get("validation_dataset"):
+        return "a validation dataset"
+    return f"{settings['cv_folds']}-fold cross-validation" if settings.get("cv_folds") else "the out-of-bag rows"

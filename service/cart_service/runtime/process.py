@@ -1,0 +1,57 @@
+"""What one process holds: its database, its caches and its share of slow work. Every use case takes it first."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import cart_engine
+from cart_service.config import Config
+from cart_service.errors import Busy, Unavailable
+from cart_service.registry.database import Database
+from cart_service.runtime.cache import ModelCache
+from cart_service.runtime.leases import Leases
+from cart_service.runtime.metrics import Metrics
+
+kernels_ready = threading.Event()
+
+
+def load_kernels() -> None:
+    """Load the kernels, or compile them on a first start. A forked process inherits them."""
+    cart_engine.warm_up()
+    kernels_ready.set()
+
+
+class Runtime:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.limits = config.limits
+        self.db = Database(config.database_url)
+        self.leases = Leases(self.db)
+        self.cache = ModelCache(self.db, config.limits)
+        self.metrics = Metrics(self.db)
+        self._slow_threads = threading.Semaphore(max(config.web_threads * 3 // 4, 1))
+        self._analysing = threading.Lock()
+
+    def check_ready(self) -> None:
+        self.db.ping()
+        if not kernels_ready.is_set():
+            raise Unavailable("The kernels are still being compiled.")
+
+    @contextmanager
+    def spare_thread(self) -> Iterator[bool]:
+        """Say whether this request may hold its thread for long. A quarter of them is kept for predictions."""
+        granted = self._slow_threads.acquire(blocking=False)
+        try:
+            yield granted
+        finally:
+            if granted:
+                self._slow_threads.release()
+
+    @contextmanager
+    def analysis(self) -> Iterator[None]:
+        """Take turns at work that reads whole stored tables, so that its memory does not add up."""
+        with self.spare_thread() as granted:
+            if not granted:
+                raise Busy("Too many slow requests are under way (CART_WEB_THREADS). Try again shortly.")
+            with self._analysing:
+                yield

@@ -1,0 +1,1 @@
+"""What a table's columns are: inferred in training, and applied to later tables."""

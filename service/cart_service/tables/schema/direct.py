@@ -1,0 +1,82 @@
+"""The short way for a few JSON rows whose values need no reading. Anything else is left to the way by column."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from datetime import date
+from math import inf, isfinite, nan
+from typing import Any
+
+import numpy as np
+
+from cart_engine import Feature
+from cart_engine.data.missing import FEWEST_ROWS
+from cart_engine.wording import spell
+from cart_service.tables.cells import PADDING
+from cart_service.tables.readings import Reading
+from cart_service.tables.values.levels import KnownLevels
+from cart_service.tables.values.numbers import numeric_gaps
+
+_EPOCH = date(1970, 1, 1).toordinal()
+
+
+def trained_range(feature: Feature) -> tuple[float, float]:
+    """The encoded values that training saw. The code of an unseen level lies past them."""
+    if feature.type == "categorical":
+        return 0, len(feature.levels) - 1
+    return -inf if feature.minimum is None else feature.minimum, inf if feature.maximum is None else feature.maximum
+
+
+class DirectReader:
+    def __init__(
+        self, features: Sequence[Feature], readings: Mapping[str, Reading], known: Mapping[str, KnownLevels]
+    ) -> None:
+        self._features, self._known = features, known
+        self._missing = [readings[feature.name].missing for feature in features]
+        # For each feature, what is taken as it stands: a number in a range, or a text among levels.
+        self._plan: list[tuple[str, float, float, dict[str, int]]] = []
+        for feature, missing in zip(features, self._missing, strict=True):
+            low, high = np.clip(trained_range(feature), -sys.float_info.max, sys.float_info.max).tolist()
+            if feature.type != "numeric" or any(low <= gap <= high for gap in numeric_gaps(missing)):
+                low = high = nan
+            self._plan.append((feature.name, low, high, known[feature.name].exact if feature.levels else {}))
+
+    def read(self, rows: list[Any]) -> tuple[np.ndarray, bool, bool] | None:
+        """The matrix, whether a value is new, and whether a row or a column may be empty. None if a row needs care."""
+        values: list[float] = []
+        n_missing, is_odd = 0, False
+        try:
+            for row in rows:
+                for name, low, high, levels in self._plan:
+                    value = row[name]
+                    kind = type(value)
+                    if (kind is float or kind is int) and low <= value <= high:
+                        values.append(value)
+                    elif kind is str and value in levels:
+                        values.append(levels[value])
+                    elif value is None:
+                        values.append(nan)
+                        n_missing += 1
+                    else:
+                        number, is_outside = self._encode(len(values) % len(self._plan), value)
+                        values.append(number)
+                        n_missing += number != number
+                        is_odd |= is_outside
+        except (KeyError, TypeError, ValueError, OverflowError):
+            return None
+        may_be_empty = n_missing >= len(self._plan) or n_missing >= len(rows) >= FEWEST_ROWS
+        return np.array(values, np.float64).reshape(len(rows), -1), is_odd, may_be_empty
+
+    def _encode(self, place: int, value: Any) -> tuple[float, bool]:
+        """Another spelling of a level, an ISO date, or a number out of range; and whether it is out of range."""
+        feature, missing, kind = self._features[place], self._missing[place], type(value)
+        if feature.type == "categorical" and kind in (str, int, float, bool):
+            code = self._known[feature.name].find(spell(value).strip(PADDING))
+            number = nan if code < 0 else code
+        elif feature.type == "date" and not missing and len(value) == 10 and value[4] + value[7] == "--":
+            number = (date.fromisoformat(value).toordinal() - _EPOCH) * 86_400
+        elif feature.type == "numeric" and kind in (int, float) and isfinite(value):
+            number = nan if (value := float(value)) in numeric_gaps(missing) else value
+        else:
+            raise ValueError(value)
+        low, high = trained_range(feature)
+        return number, number < low or number > high

@@ -1,0 +1,99 @@
+"""From a stored table and settings to the engine's training."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from cart_engine import Column, InputError, Settings, Training
+from cart_service import tables
+from cart_service.limits import enforce
+from cart_service.registry import datasets, versions
+from cart_service.registry.records import Version
+from cart_service.runtime.process import Runtime
+from cart_service.training.inheriting import ABOUT_ONE_FILE, Given, part_for, read_options
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A training that is checked, encoded and within the limits."""
+
+    training: Training
+    requested: Given
+    readings: dict[str, Any]
+    notes: tuple[str, ...]
+
+    @property
+    def cells(self) -> int:
+        """Rows times columns times trees: a measure of the work, before cross-validation."""
+        training = self.training
+        return training.n_rows * len(training.features) * (training.settings.n_trees or 1)
+
+
+def stored_table(
+    runtime: Runtime, dataset: str, options: tables.ReadOptions, expected: tables.Expected = tables.NOTHING_EXPECTED
+) -> tables.Table:
+    return tables.read_file(datasets.read(runtime.db, dataset), options, runtime.limits, expected)
+
+
+def expected_of_child(parent: Version | None) -> tables.Expected:
+    """A retraining's file is read with what the parent knew, but by today's rules."""
+    if parent is None:
+        return tables.NOTHING_EXPECTED
+    return replace(tables.expected_by(_names(parent), parent.readings), edition=tables.NOTHING_EXPECTED.edition)
+
+
+def prepare(runtime: Runtime, model: str, dataset: str, parent: int | None, requested: Given) -> Prepared:
+    options, roles = read_options(requested), tables.Roles(**part_for(tables.Roles, requested))
+    version = versions.get(runtime.db, model, parent) if parent else None
+    inherited, expected = version.readings if version else None, expected_of_child(version)
+    read = tables.for_training(
+        stored_table(runtime, dataset, options, expected), roles, options, runtime.limits, inherited
+    )
+    return _prepared(runtime, read, requested, part_for(Settings, requested), to_refit=False)
+
+
+def prepare_again(runtime: Runtime, version: Version) -> Prepared:
+    """Rebuild a version's training with the features, readings and defaults that it had, whatever they are today."""
+    requested, names = version.requested_settings, _names(version)
+    options = tables.as_read_before(read_options(requested), version.readings)
+    table = stored_table(runtime, version.dataset, options, tables.expected_by(names, version.readings, to_refit=True))
+    read = tables.for_refit(table, tables.Roles(**part_for(tables.Roles, requested)), names, version.readings)
+    settings = Settings.as_stored(**part_for(Settings, version.settings)).to_dict()
+    return _prepared(runtime, read, requested, settings, to_refit=True)
+
+
+def _names(version: Version) -> list[str]:
+    return [feature["name"] for feature in version.features]
+
+
+def _prepared(
+    runtime: Runtime, read: tables.TrainingTable, requested: Given, settings: Given, to_refit: bool
+) -> Prepared:
+    limits, settings, notes = runtime.limits, {**settings, **read.settings}, read.notes
+    if dataset := requested.get("validation_dataset"):
+        expected = tables.expected_by(read.settings["features"], read.readings, to_refit=to_refit)
+        X, _ = settings["validation_dataset"] = _held_out(runtime, dataset, read, read_options(requested), expected)
+        if (weight := settings.get("weight")) and weight not in X:
+            notes = (*notes, f"The validation table has no column {weight!r}, so each of its rows counts the same.")
+    training = Training(read.X, read.y, **settings)
+    enforce(limits, "max_classes", len(training.classes or ()), "The target has {} classes")
+    enforce(limits, "max_trees", training.settings.n_trees or 1, "n_trees is {}")
+    enforce(limits, "max_folds", training.n_folds, "There are {} folds")
+    needed = training.estimated_bytes(runtime.config.training_threads)
+    enforce(limits, "max_training_bytes", needed, "This training is estimated to need {} bytes of memory")
+    return Prepared(training, requested, read.readings, notes)
+
+
+def _held_out(
+    runtime: Runtime, dataset: str, read: tables.TrainingTable, told: tables.ReadOptions, expected: tables.Expected
+) -> tuple[dict[str, Column], Column]:
+    """The options are about the training file. They apply to this one only if it cannot be read without them."""
+
+    def read_with(options: tables.ReadOptions) -> tuple[dict[str, Column], Column]:
+        return tables.for_validation(stored_table(runtime, dataset, options, expected), read, options)
+
+    own = replace(told, **dict.fromkeys(ABOUT_ONE_FILE))
+    if own != told and not expected.no_questions:
+        with suppress(InputError):
+            return read_with(own)
+    return read_with(told)

@@ -1,0 +1,118 @@
+"""From a fitted model to what the registry keeps of it."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+from safetensors import SafetensorError
+
+import cart_engine
+from cart_engine import ArtifactError, Feature, Model
+from cart_service.errors import Damaged, StorageFull
+from cart_service.registry import blobs, versions
+from cart_service.registry.blobs import Blob
+from cart_service.registry.records import Version
+from cart_service.registry.schema import to_json
+from cart_service.runtime.cache import best_cv_score, choice_of, reader_for
+from cart_service.runtime.process import Runtime
+from cart_service.training.preparing import Prepared
+
+NOT_STORED = "so no version was stored. This is a fault in the service."
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """Whether refitting a version gave the same model: `same` compares the fingerprints."""
+
+    model: str
+    version: int
+    same: bool
+    fingerprint: str
+    refit_fingerprint: str
+    digest: str
+    refit_digest: str
+    engine_version: str
+    refit_engine_version: str
+
+
+@contextmanager
+def saved(model: Model) -> Iterator[Path]:
+    """Write the artifact to a temporary file. This keeps no hold on the model, so that its memory can be freed."""
+    with tempfile.TemporaryDirectory(prefix="cart-") as folder:
+        path = Path(folder, "artifact")
+        try:
+            model.save(path)
+        except SafetensorError as error:  # its form of an OSError
+            raise StorageFull(f"The model cannot be written to the temporary folder (TMPDIR). {error}.") from error
+        del model
+        yield path
+
+
+def describe(runtime: Runtime, prepared: Prepared, artifact: Path) -> versions.Fit:
+    """Describe the model that the artifact holds, once it has loaded and answered. The caller closes the file."""
+    model = _tried(runtime, prepared, artifact)
+    settings = {**prepared.requested, **model.settings.to_dict()}
+    if "validation_dataset" in prepared.requested:
+        settings["validation_dataset"] = prepared.requested["validation_dataset"]
+    description = {
+        "algorithm": settings["algorithm"],
+        "task": settings["task"],
+        "n_rows": prepared.training.n_rows,
+        "n_trees": model.n_trees,
+        "engine_version": cart_engine.__version__,
+        "settings": settings,
+        "notes": [*prepared.notes, *model.notes],
+        "classes": model.classes,
+        "features": [_shown(feature) for feature in model.features],
+        "readings": prepared.readings,
+    }
+    default = choice_of(model.subtree())
+    blob = Blob.of("artifact", artifact.open("rb"))
+    return versions.Fit(blob, model.fingerprint, model.steps.columns, default, best_cv_score(model), description)
+
+
+def compare_refit(runtime: Runtime, version: Version, refit: Model) -> Reproduction:
+    """A refit that gives the version's very bytes also repairs its stored artifact."""
+    with saved(refit) as path, path.open("rb") as file:
+        if (artifact := Blob.of("artifact", file)).digest == version.digest:
+            blobs.store(runtime.db, artifact)
+    original = version.fingerprint or versions.load(runtime.db, version).fingerprint
+    return Reproduction(
+        model=version.model,
+        version=version.version,
+        same=refit.fingerprint == original,
+        fingerprint=original,
+        refit_fingerprint=refit.fingerprint,
+        digest=version.digest,
+        refit_digest=artifact.digest,
+        engine_version=version.engine_version,
+        refit_engine_version=cart_engine.__version__,
+    )
+
+
+def _tried(runtime: Runtime, prepared: Prepared, artifact: Path) -> Model:
+    """Do what a web process will do: load the model, and answer a row of missing values and a row of zeros."""
+    try:
+        model = Model.load(artifact)
+    except ArtifactError as error:
+        raise Damaged(f"The fitted model does not load, {NOT_STORED} {error}") from error
+    reader_for(model, orjson.loads(to_json(prepared.readings)), runtime.limits)
+    rows = np.repeat([[np.nan], [0.0]], len(model.features), axis=1)
+    for subtree in (model.subtree(), model.subtree(step=0)):
+        if not np.isfinite(subtree.values(rows, runtime.config.training_threads)).all():
+            raise Damaged(f"The fitted model gives answers that are not numbers, {NOT_STORED}")
+    return model
+
+
+def _shown(feature: Feature) -> dict[str, Any]:
+    """Describe a feature for people: the range of a date as dates."""
+    shown = vars(feature).copy()
+    for end in ("minimum", "maximum"):
+        if feature.type == "date" and shown[end] is not None:
+            shown[end] = str(np.datetime64(int(shown[end]), "s")).removesuffix("T00:00:00")
+    return shown

@@ -1,0 +1,105 @@
+"""Asking for a training, a retraining or a reproduction, and waiting for it. A worker does the work."""
+
+import hashlib
+import threading
+import time
+from typing import IO, Any
+
+import orjson
+
+from cart_engine import InputError
+from cart_service.contract.names import check_name
+from cart_service.limits import enforce
+from cart_service.registry import jobs, versions
+from cart_service.registry.blobs import Blob
+from cart_service.registry.datasets import Upload
+from cart_service.registry.records import Job
+from cart_service.runtime.process import Runtime
+from cart_service.training import inheriting
+from cart_service.training.inheriting import Given
+
+Data = Upload | str  # a table to store, or the id of a stored one
+
+# Callers who wait take turns to ask. All at once, they would keep a prediction from the GIL and the pool.
+_polling = threading.Lock()
+
+
+def upload(runtime: Runtime, file: IO[bytes], name: str | None = None) -> Upload:
+    blob = Blob.of("dataset", file)
+    enforce(runtime.limits, "max_upload_bytes", blob.size, "The file has {} bytes")
+    if not blob.size:
+        raise InputError("The file is empty: it has no header and no rows.")
+    return Upload(blob, "".join(filter(str.isprintable, name or ""))[:255] or None)
+
+
+def train(
+    runtime: Runtime,
+    model: str,
+    data: Data,
+    settings: Given,
+    actor: str,
+    idempotency_key: str | None = None,
+    *,
+    parent: int | None = None,
+) -> Job:
+    """Train with exactly these settings. A `parent` is recorded as such, and passes on none of its own."""
+    check_name("a model", model)
+    if parent is not None:
+        versions.get(runtime.db, model, parent)
+    settings = inheriting.without_nulls(settings)
+    retry = _retry(idempotency_key, model, parent, data, settings)
+    return _submit(runtime, jobs.Order("train", model, data, settings, actor, parent=parent, **retry))
+
+
+def retrain(
+    runtime: Runtime,
+    model: str,
+    ref: str,
+    data: Data | None,
+    changes: Given,
+    actor: str,
+    idempotency_key: str | None = None,
+) -> Job:
+    """Train a child of `ref`, on its data unless there is new. No alias moves."""
+    parent = versions.find(runtime.db, model, ref)
+    retry = _retry(idempotency_key, model, ref, data, changes)
+    data = parent.dataset if data is None else data
+    settings = inheriting.inherit(parent, changes, new_data=_id_of(data) != parent.dataset)
+    return _submit(runtime, jobs.Order("train", model, data, settings, actor, parent=parent.version, **retry))
+
+
+def reproduce(runtime: Runtime, model: str, ref: str, actor: str, idempotency_key: str | None = None) -> Job:
+    """Refit a version from what is stored. The job's `result` says whether the fingerprint is the same."""
+    version = versions.find(runtime.db, model, ref)
+    retry = _retry(idempotency_key, model, ref, None, None)
+    lineage = version.parent, version.version
+    order = jobs.Order("reproduce", model, version.dataset, version.requested_settings, actor, *lineage, **retry)
+    return _submit(runtime, order)
+
+
+def wait(runtime: Runtime, job: Job, seconds: float) -> Job:
+    """Return the job once it has ended or the time is up; at once, if too many requests wait already."""
+    start = time.monotonic()
+    with runtime.spare_thread() as granted:
+        while granted and not job.finished and (waited := time.monotonic() - start) < seconds:
+            time.sleep(min(max(waited / 50, 0.01), 0.25, seconds - waited))
+            with _polling:
+                job = jobs.get(runtime.db, job.id)
+    return job
+
+
+def _submit(runtime: Runtime, order: jobs.Order) -> Job:
+    inheriting.check(order.settings, runtime.limits)
+    return jobs.submit(runtime.db, order, runtime.limits.max_queued_jobs)
+
+
+def _id_of(data: Data | None) -> str | None:
+    return data.blob.digest if isinstance(data, Upload) else data
+
+
+def _retry(
+    key: str | None, model: str, ref: str | int | None, data: Data | None, settings: Given | None
+) -> dict[str, Any]:
+    """Return the fields of an order by which a retry of this request is known."""
+    request = orjson.dumps([model, ref, _id_of(data), settings], option=orjson.OPT_SORT_KEYS)
+    return {"idempotency_key": key, "request_digest": hashlib.sha256(request).hexdigest()}
