@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import click
 
+from cart_engine.settings import Setting
 from cart_service.cli.views.text import flag
-from cart_service.contract.settings import PRODUCTION, READING, SELECTION, Setting
+from cart_service.contract.settings import PRODUCTION, READING, SELECTION
 
 Decorator = Callable[[Any], Any]
 
@@ -54,10 +55,10 @@ def table_from(path: str | None) -> Any:
 
 
 def _option(name: str, setting: Setting) -> Decorator:
-    types = setting.types
+    types, choices = setting.values.types, setting.values.choices
     how: dict[str, Any]
-    if setting.choices:
-        how = {"metavar": "|".join(setting.choices)}  # the server judges values, and knows their other spellings
+    if choices:
+        how = {"metavar": "|".join(choices)}  # the server judges values, and knows their other spellings
     elif "names" in types or "array" in types:
         how = {"metavar": "A,B", "multiple": True, "callback": _gathering(_list)}
     elif "by name" in types or "object" in types:

@@ -1,1 +1,1 @@
-"""What the server and its client must agree on. Nothing here imports either of them, or the engine."""
+"""What the server and its client must agree on. Nothing here imports either of them, numpy or Numba."""

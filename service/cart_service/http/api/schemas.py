@@ -5,8 +5,8 @@ from typing import Any, get_args
 
 from marshmallow import Schema, fields, validate
 
-from cart_engine import SELECTORS
-from cart_service.contract.settings import READING, SELECTION, TRAINING, Setting
+from cart_engine.settings import Setting
+from cart_service.contract.settings import LONGEST_NOTE, READING, SELECTION, TRAINING
 from cart_service.http.api.validation import Text, Whole, about, count
 from cart_service.registry.queries import PAGE_SIZE
 from cart_service.registry.records import JobStatus
@@ -15,7 +15,7 @@ MOST_WAIT_SECONDS = 3600
 
 
 def selector_in(given: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: given[name] for name in SELECTORS if name in given}
+    return {name: given[name] for name in SELECTION if name in given}
 
 
 def wait_seconds(default: float) -> fields.Float:
@@ -58,13 +58,14 @@ class OptionalReason(Schema):
     reason = reason(required=False)
 
 
-def _field(setting: Setting, allow_none: bool = True) -> fields.Field:
+def _field(name: str, setting: Setting, allow_none: bool) -> fields.Field:
+    types, choices = setting.values.types, list(setting.values.choices)
     options = {"allow_none": allow_none, **about(setting.description)}
-    if setting.choices:
-        options["metadata"]["enum"] = [*setting.choices, None] if allow_none else setting.choices
-    match setting.types:
+    if choices:
+        options["metadata"]["enum"] = [*choices, None] if allow_none else choices
+    match types:
         case ("string",):
-            return Text(validate=validate.Length(max=setting.longest) if setting.longest else None, **options)
+            return Text(validate=validate.Length(max=LONGEST_NOTE) if name == "note" else None, **options)
         case ("integer",):
             return Whole(**options)
         case ("number",):
@@ -73,16 +74,16 @@ def _field(setting: Setting, allow_none: bool = True) -> fields.Field:
             return fields.List(Text(), error_messages={"invalid": 'Not a JSON list, such as ["a", "b"].'}, **options)
         case ("by name",):
             return fields.Dict(Text(), Text(), **options)
-    options["metadata"]["type"] = list(setting.types) if len(setting.types) > 1 else setting.types[0]
-    if "array" in setting.types:
+    options["metadata"]["type"] = list(types) if len(types) > 1 else types[0]
+    if "array" in types:
         options["metadata"]["items"] = {"type": ["string", "number"]}
-    if "object" in setting.types:
+    if "object" in types:
         options["metadata"]["additionalProperties"] = {}
     return fields.Raw(**options)
 
 
 def _schema(title: str, settings: Mapping[str, Setting], allow_none: bool = True) -> Any:
-    return Schema.from_dict({name: _field(setting, allow_none) for name, setting in settings.items()}, name=title)
+    return Schema.from_dict({name: _field(name, setting, allow_none) for name, setting in settings.items()}, name=title)
 
 
 Selection: Any = _schema("Selection", SELECTION, allow_none=False)

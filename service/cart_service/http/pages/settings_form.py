@@ -17,17 +17,21 @@ from cart_service.reports.templating import spelled
 from cart_service.training.inheriting import ABOUT_ONE_FILE, ROLE_COLUMNS
 
 REQUEST = TrainingRequest()
-MAIN = ("target", "algorithm", "task", "note")
-_WEIGHTS = ("weight", "priors", "costs")
-_SCORING = ("rule", "prune_by", *(name for name in TRAINING if name.startswith(("cv_", "validation_"))))
-_BY_COLUMN = ("types", "ignore")
-# Every setting of the API is in one group, or is given column by column. One that is not listed is about growing.
-GROUPS = {
-    "Growing": tuple(name for name in TRAINING if name not in (*MAIN, *_WEIGHTS, *_SCORING, *_BY_COLUMN)),
-    "Weights and costs": _WEIGHTS,
-    "Pruning and scoring": _SCORING,
-    "Reading the file": tuple(READING),
+_TITLES = {
+    "growing": "Growing",
+    "weights": "Weights and costs",
+    "scoring": "Pruning and scoring",
+    "reading": "Reading the file",
 }
+
+
+def _in_group(group: str) -> tuple[str, ...]:
+    return tuple(name for name, setting in (TRAINING | READING).items() if setting.group == group)
+
+
+# The settings of the group `columns` are given column by column, and have no field of their own.
+MAIN = _in_group("main")
+GROUPS = {title: _in_group(group) for group, title in _TITLES.items()}
 NAMES = (*MAIN, *chain.from_iterable(GROUPS.values()))
 LISTS = ("missing", "features")
 LEAVE_OUT = "ignore"
