@@ -18,6 +18,9 @@ from cart_service.unpacking import Unreadable
 from cart_service.unpacking.messages import receive, send
 
 
+_SIGNS_OF_NO_MEMORY = ("PyObject pointer is null", "bad_alloc", "allocate memory")  # from PyO3, C++ and ReadStat
+
+
 class _WithoutPandas:
     """pyarrow would spend half a second importing pandas, only to see that no value is of its types."""
 
@@ -44,7 +47,9 @@ def _unpack(order: dict[str, Any], data: bytes) -> tuple[dict[str, Any], Any]:
     read = getattr(import_module(f"cart_service.unpacking.{module}"), name)
     before = resource.getrlimit(resource.RLIMIT_DATA)
     _cap_memory(order["memory"], *before)
-    signal.setitimer(signal.ITIMER_PROF, order["seconds"])  # its signal ends the process
+    # The signal of either timer ends the process. The second is for a library that hangs without using the CPU.
+    signal.setitimer(signal.ITIMER_PROF, order["seconds"])
+    signal.setitimer(signal.ITIMER_REAL, 4 * order["seconds"] + 30)
     try:
         table, found = read(data, Limits(**order["limits"]), **order["options"])
         sink = pa.BufferOutputStream()
@@ -58,9 +63,12 @@ def _unpack(order: dict[str, Any], data: bytes) -> tuple[dict[str, Any], Any]:
     except MemoryError:
         return {"exhausted": True}, b""
     except BaseException as error:  # a damaged file fails in many ways, and a panic in Rust is no Exception
+        if any(sign in str(error) for sign in _SIGNS_OF_NO_MEMORY):
+            return {"exhausted": True}, b""
         return {"damaged": str(error)[:200].encode(errors="replace").decode()}, b""
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.setitimer(signal.ITIMER_REAL, 0)
         resource.setrlimit(resource.RLIMIT_DATA, before)
 
 

@@ -17,8 +17,6 @@ def read_dataset(data: bytes, limits: Limits, suffix: str, encoding: str | None)
     except UnicodeError:
         raise Unreadable("The file's text is not in the encoding that was expected. Set `encoding`.") from None
     except pyreadstat.ReadstatError as error:
-        if "allocate memory" in str(error):
-            raise MemoryError from None
         if "encoding" in str(error) or "character set" in str(error):
             raise Unreadable(f"The file's text cannot be decoded: {error}. Set `encoding`.") from None
         raise

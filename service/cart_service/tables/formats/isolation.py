@@ -24,7 +24,12 @@ _BASE_SECONDS, _BYTES_A_SECOND = 1, 4 * MB
 _LEAST_UNPACKED, _GREATEST_PACKING = 64 * MB, 1000
 _MOST_IDLE, _IDLE_SECONDS = 2, 300
 _KEPT_UP_TO = 64 * MB  # after a larger table a helper ends, to give its memory back
-_SIGNS_OF_EXHAUSTION = (-signal.SIGABRT, -signal.SIGKILL, -signal.SIGPROF)  # Rust and C++ abort if memory runs out
+_SIGNS_OF_EXHAUSTION = (
+    -signal.SIGABRT,
+    -signal.SIGKILL,
+    -signal.SIGPROF,
+    -signal.SIGALRM,
+)  # Rust aborts with no memory
 
 
 class _Helper:
@@ -32,6 +37,7 @@ class _Helper:
         environment = {name: value for name, value in os.environ.items() if not name.startswith(("CART_", "PG"))} | {
             "PYTHONPATH": os.pathsep.join(sys.path),
             "ARROW_DEFAULT_MEMORY_POOL": "system",  # the others reserve far more than they use
+            "RUST_BACKTRACE": "0",  # writing one with no memory left never ends
             "OPENBLAS_NUM_THREADS": "1",
         }
         command = [sys.executable, "-P", "-m", "cart_service.unpacking", str(_IDLE_SECONDS + 60)]
