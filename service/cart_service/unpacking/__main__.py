@@ -17,7 +17,6 @@ from cart_service.limits import Limits
 from cart_service.unpacking import Unreadable
 from cart_service.unpacking.messages import receive, send
 
-
 _SIGNS_OF_NO_MEMORY = ("PyObject pointer is null", "bad_alloc", "allocate memory")  # from PyO3, C++ and ReadStat
 
 

@@ -11,6 +11,7 @@ from cart_service.limits import Limits, enforce, enforce_shape
 from cart_service.unpacking import enforce_unpacked
 
 _EXTENSION = (b"ARROW:extension:name", b"ARROW:extension:metadata")
+_CHUNK_BYTES = 1000  # what each further batch of a column costs, however few its rows
 _SHARED_DICTIONARIES = 4  # how many times the limit they may come to
 
 Unpacked = tuple[pa.Table, dict[str, Any]]
@@ -85,6 +86,7 @@ def _categories(schema: pa.Schema) -> list[str]:
 
 def _checked(table: pa.Table, limits: Limits) -> pa.Table:
     enforce_shape(limits, table.num_rows, max(table.num_columns, 1))
+    enforce_unpacked(limits, _CHUNK_BYTES * sum(column.num_chunks - 1 for column in table))
     table.validate()
     # Batches may share a dictionary, which is checked again for each.
     coded = (chunk for column in table if pa.types.is_dictionary(column.type) for chunk in column.chunks)

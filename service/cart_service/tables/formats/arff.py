@@ -21,6 +21,7 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
 def read_arff(data: bytes | bytearray, limits: Limits) -> Table:
+    enforce_shape(limits, max(data.count(b"\n"), data.count(b"\r")), 1, CELL_BYTES)  # a comment takes time too
     stripped = enumerate(map(str.strip, lines_of(data, 0)), 1)
     lines = ((number, line) for number, line in stripped if line and not line.startswith("%"))
     names, kinds = _attributes(lines, limits)

@@ -66,12 +66,13 @@ def read_delimited(
 
 def _enforce_rows(data: bytes | bytearray, start: int, limits: Limits) -> None:
     """Refuse far too many rows before they are parsed. The count leaves out empty lines and those inside quotes."""
-    if data.count(b"\n", start) <= limits.max_prediction_rows + _NOT_ROWS:
+    line_end = b"\n" if b"\n" in data else b"\r"
+    if data.count(line_end, start) <= limits.max_prediction_rows + _NOT_ROWS:
         return
     text, n_rows, quotes = np.frombuffer(data, np.uint8), 0, 0
     for at in range(start, len(text), MB):
         block = text[at : at + MB]
-        ends, places = np.flatnonzero(block == ord("\n")), np.flatnonzero(block == ord('"'))
+        ends, places = np.flatnonzero(block == ord(line_end)), np.flatnonzero(block == ord('"'))
         is_filled = np.diff(ends, prepend=-1) > 1 + (block[ends - 1] == ord("\r"))
         n_rows += int(np.count_nonzero(is_filled & ((quotes + np.searchsorted(places, ends)) % 2 == 0)))
         quotes += len(places)

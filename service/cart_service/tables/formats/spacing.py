@@ -11,7 +11,7 @@ Span = tuple[int, int]  # the characters of a line that a column takes
 
 _WORD = re.compile(r'"(?:[^"]++|"")*+"(?![^ \t])|[^ \t]++')
 _MOST_TITLES = 8
-_WIDEST = 100_000
+_WIDEST = 10_000  # characters; nobody aligns wider text
 
 
 def words_of(line: str) -> list[str]:
