@@ -7,7 +7,7 @@ import numpy as np
 from cart_engine.kernels.layout import HOP
 from cart_engine.kernels.predict.descent import LEFT_OUT
 from cart_engine.kernels.prune.climbing import Climb, plan_hops
-from cart_engine.kernels.prune.scoring import N_SUMS, ScoredRows, Scoring, score_steps
+from cart_engine.kernels.prune.scoring import N_SUMS, ScoredRows, Scoring, find_losses, score_steps
 from cart_engine.kernels.sorting import new_sorter
 from cart_engine.losses import Loss
 from cart_engine.parallel import Monitor, blocks, each, in_order
@@ -19,16 +19,31 @@ _LEAST_DESCENTS, _MOST_DESCENTS = 30_000, 1_200_000  # rows times trees, in a bl
 _BYTES_A_GROUP = 600_000  # of changes, which stay in the cache from tree to tree
 _NOISE = 1e-14
 
+Cutoff = tuple[int, float] | None  # the positive class, and the probability from which it is the answer
+
+
+def row_losses(loss: Loss, values: np.ndarray, targets: np.ndarray, cutoff: Cutoff = None) -> np.ndarray:
+    """Return each row's losses, by `loss.metrics`, on the scale that `loss.finish_scores` undoes."""
+    out = np.empty((len(values), 4))
+    find_losses(values.copy(), targets, scoring_for(loss, targets, cutoff), out)
+    return out[:, : len(loss.metrics)]
+
+
+def scoring_for(loss: Loss, targets: np.ndarray, cutoff: Cutoff = None) -> Scoring:
+    chosen = loss.metrics.index(loss.metric)
+    return Scoring(bool(loss.classes), loss.costs, loss.target_scale(targets), chosen, *(cutoff or (-1, 0.0)))
+
 
 class Scorer:
     """Scores are sums in a fixed order, so they do not depend on the number of threads."""
 
-    def __init__(self, n_steps: int, loss: Loss, targets: np.ndarray, weights: np.ndarray) -> None:
+    def __init__(
+        self, n_steps: int, loss: Loss, targets: np.ndarray, weights: np.ndarray, cutoff: Cutoff = None
+    ) -> None:
         """`targets` and `weights` are by row. Each row that has weight is to be scored, once."""
         self._loss = loss
-        self._scoring = Scoring(
-            bool(loss.classes), loss.costs, loss.target_scale(targets), loss.metrics.index(loss.metric)
-        )
+        # A running sum may fall just short of a probability that equals the threshold.
+        self._scoring = scoring_for(loss, targets, cutoff and (cutoff[0], cutoff[1] - 1e-13))
         self._targets, self._weights = targets, weights
         self._sums = np.zeros((n_steps, N_SUMS))
 

@@ -32,6 +32,7 @@ from cart_engine.learn.seeds import COLUMNS, PERMUTATIONS, random_words
 from cart_engine.learn.shared_steps import shared_alphas
 from cart_engine.learn.training_set import EncodedRows, read_training_set, read_validation
 from cart_engine.losses import loss_for
+from cart_engine.losses.classification import rarer_of_two
 from cart_engine.losses.loss import scaled
 from cart_engine.model import Model, Subtree
 from cart_engine.parallel import Monitor, in_order, thread_count
@@ -40,6 +41,7 @@ from cart_engine.settings.training import Shape
 from cart_engine.trees.ensemble import Trees
 from cart_engine.trees.joining import join
 from cart_engine.trees.steps import Scores, Steps, own_alphas
+from cart_engine.wording import spell
 
 _OWN = -1  # in place of a fold's number: the model's own trees
 _GROWING = 0.8  # of a training's progress
@@ -72,6 +74,9 @@ class Training:
         self.features, self.classes, self.n_rows = table.features, table.classes, len(table.targets)
         shape = Shape(self.n_rows, len(self.features), fmean(feature.missing_share for feature in self.features))
         self.settings = settings.resolved(CLASSIFICATION if self.classes else REGRESSION, shape)
+        if self.classes and len(self.classes) == 2 and settings.positive is None:
+            rarer = rarer_of_two(np.bincount(table.targets.astype(np.intp), table.weights))
+            self.settings = replace(self.settings, positive=spell(self.classes[rarer]))
         self._refuse_numbers_for_id3()
         self._loss = loss_for(self.settings, self.classes)
         self._bags = Bags(self.settings)

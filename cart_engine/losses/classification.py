@@ -1,6 +1,6 @@
 """Classes: a leaf's values are their shares, and the answer is the class of least expected cost."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -24,6 +24,11 @@ class Classification(Loss):
             self.priors = np.ones(len(classes)) if isinstance(settings.priors, str) else self._priors(settings.priors)
         if settings.costs is not None:
             self.costs = self._costs(settings.costs)
+        if settings.positive is not None and len(classes) != 2:
+            message = f"positive names one of two classes, and the target has {len(classes)}."
+            raise InputError(message, code="does_not_apply", setting="positive")
+        if settings.positive is not None:
+            self.positive = int(self._places([settings.positive], "positive")[0])
 
     def encode(self, target: Column) -> np.ndarray:
         return encode_classes(target, self.classes)
@@ -85,10 +90,15 @@ class Classification(Loss):
             raise InputError(message, setting="costs")
         return costs
 
-    def _places(self, by_class: Mapping[str, object], setting: str) -> np.ndarray:
-        keys = tuple(by_class)
+    def _places(self, names: Iterable[str], setting: str) -> np.ndarray:
+        keys = tuple(names)
         places = recode(Coded(np.arange(len(keys)), keys), self.classes)
         for key in (keys[unknown] for unknown in np.flatnonzero(places < 0)):
             hint = did_you_mean(key, self.classes)
             raise InputError(f"{setting} names {key!r}, which is not a class.{hint}", setting=setting)
         return places
+
+
+def rarer_of_two(totals: np.ndarray) -> int:
+    """Return the index of the class with less weight, the second on a tie."""
+    return int(totals[1] <= totals[0] * (1 + 1e-9))

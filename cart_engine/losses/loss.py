@@ -22,6 +22,7 @@ class Loss(ABC):
     metrics: ClassVar[tuple[str, ...]]  # in the order in which the scoring kernel adds them up
     costs = NO_COSTS  # `costs[predicted, true]`; empty where every mistake costs 1
     priors: np.ndarray | None = None
+    positive: int | None = None  # the class that the settings name as that
 
     def __init__(self, settings: Settings, classes: tuple[Label, ...]) -> None:
         self.settings, self.classes = settings, classes

@@ -54,6 +54,9 @@ _CRITERIA = one_of(
     squared_error=(*_BINARY, REGRESSION),
 )
 _METRICS = one_of(brier=_CLASSES, error=_CLASSES, cost=_CLASSES, mse=(REGRESSION,), mae=(REGRESSION,))
+_LABEL = Values(
+    ("string", "number", "boolean"), "a class", lambda value: isinstance(_item(value), str | bool) or is_number(value)
+)
 _PRIORS = Values(
     ("object", "string"),
     '"balanced", or a positive number for each class',
@@ -152,6 +155,10 @@ class Settings:
     costs: Mapping[str, Mapping[str, float]] | None = _setting(
         "The cost of each mistake, by true class, then predicted class.", _COSTS, only_for=_CLASSES, group="weights"
     )
+    positive: str | None = _setting(
+        "Of two classes, the one that thresholds, `monotone` and reasons refer to; the rarer one by default.",
+        _LABEL, only_for=_CLASSES, group="weights",
+    )  # fmt: skip
     prune_by: str | None = _setting(
         "The risk that pruning weighs against size.", one_of("impurity", error=_CLASSES), "impurity", group="scoring"
     )
@@ -259,11 +266,10 @@ def _defaults(settings: Settings, shape: Shape) -> dict[str, Any]:
 
 def _plain(value: Any, values: Values) -> Any:
     """Give equal settings one spelling, so that they give equal artifacts."""
+    if values is _LABEL:
+        return spell(_item(value))
     if isinstance(value, Mapping):
-        labels = (label.item() if hasattr(label, "item") else label for label in value)  # numpy's scalars
-        return dict(
-            sorted((spell(label), _plain(inner, values)) for label, inner in zip(labels, value.values(), strict=True))
-        )
+        return dict(sorted((spell(_item(key)), _plain(inner, values)) for key, inner in value.items()))
     if is_number(value):
         return (
             int(value)
@@ -271,6 +277,10 @@ def _plain(value: Any, values: Values) -> Any:
             else float(value)
         )
     return value
+
+
+def _item(value: Any) -> Any:
+    return value.item() if hasattr(value, "item") else value  # numpy's scalars
 
 
 def _count_features(wanted: int | float | str, n_features: int) -> int:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from cart_engine.data.columns import Feature, Label
 from cart_engine.losses import Loss, loss_for
+from cart_engine.losses.classification import rarer_of_two
 from cart_engine.settings import Settings
 from cart_engine.trees.ensemble import Trees
 from cart_engine.trees.steps import Steps
@@ -23,3 +24,10 @@ class Fitted:
     @cached_property
     def loss(self) -> Loss:
         return loss_for(self.settings, self.classes)
+
+    @cached_property
+    def positive(self) -> int | None:
+        """The index of the positive class, in a model of two classes."""
+        if len(self.classes or ()) != 2:
+            return None
+        return rarer_of_two(self.trees[0].values[0]) if self.loss.positive is None else self.loss.positive

@@ -26,6 +26,8 @@ class Scoring(NamedTuple):
     costs: np.ndarray
     target_scale: float
     chosen: int  # among the losses
+    positive: int  # the class that `threshold` decides about, or -1 where the costs decide
+    threshold: float
 
 
 class ScoredRows(NamedTuple):
@@ -69,6 +71,12 @@ def score_steps(
             work.is_changed[key >> 32] = False
 
 
+@kernel
+def find_losses(values: np.ndarray, targets: np.ndarray, scoring: Scoring, out: np.ndarray) -> None:
+    for row in range(len(values)):
+        out[row, 0], out[row, 1], out[row, 2], out[row, 3] = _losses(values[row], targets[row], scoring)
+
+
 @inline
 def _add_losses(
     changed: np.ndarray, changes: np.ndarray, target: float, weight: float, scoring: Scoring, answer: np.ndarray,
@@ -99,6 +107,8 @@ def _losses(answer: np.ndarray, target: float, scoring: Scoring) -> tuple[float,
         miss = (answer[0] - target) * scoring.target_scale
         return miss * miss, abs(miss), 0.0, 0.0
     true, label = np.uint32(target), decide(answer, scoring.costs)
+    if scoring.positive >= 0:
+        label = scoring.positive if answer[scoring.positive] >= scoring.threshold else 1 - scoring.positive
     share, answer[true] = answer[true], answer[true] - 1.0
     even, odd = len(answer) % 2 * answer[-1] ** 2, 0.0  # two sums, so that neither waits for the other
     for pair in range(len(answer) // 2):
