@@ -7,6 +7,7 @@ import json
 import re
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from cart_engine.errors import InputError
@@ -27,6 +28,14 @@ def plain(name: str, values: pa.ChunkedArray, metadata: dict[bytes, bytes] | Non
         return _plain(values, metadata or {})
     except (pa.ArrowException, LookupError, TypeError, ValueError, OverflowError):
         raise unusable(name, str(values.type)) from None
+
+
+def places_in_order(values: pa.ChunkedArray) -> np.ndarray | None:
+    """Return each row's place in the order of an ordered category, or None for any other column."""
+    if not (pa.types.is_dictionary(values.type) and values.type.ordered and len(values)):
+        return None
+    chunks = values.unify_dictionaries().chunks if values.type.value_type in TEXT_TYPES[:2] else values.chunks
+    return np.concatenate([chunk.indices.fill_null(0).to_numpy() for chunk in chunks])
 
 
 def unusable(name: str, kind: str) -> InputError:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -25,7 +26,7 @@ def type_of(column: Column) -> ColumnType:
 
 def take(column: Column, rows: np.ndarray) -> Column:
     if isinstance(column, Coded):
-        return Coded(column.codes[rows], column.levels)
+        return replace(column, codes=column.codes[rows])
     return Measured(column.numbers[rows], column.unit) if isinstance(column, Measured) else column[rows]
 
 
@@ -74,7 +75,7 @@ def as_coded(column: Column) -> Coded:
     if isinstance(column, Coded):
         used = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:] > 0
         codes = column.codes if used.all() else np.append(np.cumsum(used) - 1, -1).astype(np.int32)[column.codes]
-        return Coded(codes, _whole_if_all_are(column.levels[code] for code in np.flatnonzero(used)))
+        return Coded(codes, _whole_if_all_are(column.levels[code] for code in np.flatnonzero(used)), column.ordered)
     column = column.numbers if isinstance(column, Measured) else column
     present = ~np.isnan(column)
     distinct = np.unique(column[present])
@@ -90,6 +91,14 @@ def in_sorted_order(column: Column) -> Coded:
     coded = as_coded(column)
     levels = tuple(sorted(coded.levels))
     return Coded(recode(coded, levels), levels)
+
+
+def ordered_by(column: Coded, places: np.ndarray) -> Coded:
+    """Put the levels in the order of a category. `places` gives each row's place in that order."""
+    place_of = np.zeros(len(column.levels) + 1, np.int64)
+    place_of[column.codes] = places
+    levels = tuple(column.levels[code] for code in np.argsort(place_of[:-1], kind="stable"))
+    return Coded(recode(column, levels), levels, ordered=True)
 
 
 def recode(column: Coded, levels: Iterable[Label]) -> np.ndarray:

@@ -16,6 +16,7 @@ class Coded:
 
     codes: np.ndarray
     levels: tuple[Label, ...]
+    ordered: bool = False  # the levels are in an order that means something, such as that of a grade
 
     def __len__(self) -> int:
         return len(self.codes)

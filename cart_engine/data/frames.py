@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cart_engine.data.casting import ordered_by
 from cart_engine.data.columns import Coded, Column, Measured
 from cart_engine.data.levels import in_order
 from cart_engine.errors import InputError
@@ -62,7 +63,9 @@ def as_column(name: str, values: Any) -> Column:
         with suppress(TypeError):  # lists in its cells are reported below
             codes, distinct = values.factorize()
             distinct = narrow if (narrow := np.asarray(distinct)).dtype == np.float32 else distinct
-            return _from_distinct(name, codes, list(distinct), is_category(values))
+            column = _from_distinct(name, codes, list(distinct), is_category(values))
+            is_ordered = getattr(values.dtype, "ordered", False)
+            return _ordered(column, getattr(values, "array", values).codes if is_ordered else None)
     array = np.array(values, dtype=object) if isinstance(values, list | tuple) else np.asanyarray(values)
     if array.ndim != 1:
         raise InputError(f"Column {name!r} must be a flat list of values.", column=name)
@@ -126,9 +129,10 @@ def _as_python(value: np.generic, as_level: bool) -> Any:
 def _from_arrow(name: str, values: Any, as_levels: bool) -> Column:
     import pyarrow as pa
 
-    from cart_engine.data.arrow import plain
+    from cart_engine.data.arrow import places_in_order, plain
 
-    values = plain(name, values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values]))
+    given = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
+    values = plain(name, given)
     if pa.types.is_decimal(values.type):
         values = values.cast(pa.string()).cast(pa.float64())  # Arrow's direct cast is off in the last digit
     kind = values.type
@@ -142,7 +146,12 @@ def _from_arrow(name: str, values: Any, as_levels: bool) -> Column:
         values = pa.chunked_array(chunks, pa.string())
     coded = values.combine_chunks().dictionary_encode()
     distinct = list(coded.dictionary.to_numpy(zero_copy_only=False))
-    return _from_distinct(name, coded.indices.fill_null(-1).to_numpy(), distinct, as_levels)
+    column = _from_distinct(name, coded.indices.fill_null(-1).to_numpy(), distinct, as_levels)
+    return _ordered(column, places_in_order(given))
+
+
+def _ordered(column: Column, places: np.ndarray | None) -> Column:
+    return ordered_by(column, places) if places is not None and isinstance(column, Coded) else column
 
 
 def _sorted(codes: np.ndarray, levels: list[Any]) -> Coded:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def read_features(
 def _without_empty_text(column: Column) -> Column:
     if not isinstance(column, Coded) or "" not in column.levels:
         return column
-    return as_coded(Coded(np.where(column.codes == column.levels.index(""), -1, column.codes), column.levels))
+    return as_coded(replace(column, codes=np.where(column.codes == column.levels.index(""), -1, column.codes)))
 
 
 def _with_type(name: str, column: Column) -> tuple[Column, str | None]:

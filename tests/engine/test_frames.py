@@ -14,6 +14,7 @@ import scipy.sparse
 import cart_engine
 from cart_engine import InputError
 from cart_engine.data.encoding import encode
+from cart_engine.data.frames import as_column
 from cart_engine.sklearn import CartClassifier
 
 pytestmark = pytest.mark.filterwarnings("ignore:Column ", "ignore:Rows ")
@@ -169,3 +170,14 @@ def test_strict_refuses_an_empty_row_and_a_column_that_has_gone():
 def test_more_level_text_than_an_artifact_holds_is_refused_before_training():
     with pytest.raises(InputError, match=r"The levels take .* Most are in 'x'"):
         cart_engine.Training({"x": ["é" * 7_000_000 + end for end in "ab"]}, ["p", "q"])
+
+
+def test_an_ordered_category_keeps_its_order_in_every_library():
+    order, values = ["low", "unused", "mid", "high"], ["high", None, "low", "mid", "low"]
+    series = pd.Series(pd.Categorical(values, order, ordered=True))
+    for given in (series, series.array, pa.array(series), pl.Series(values, dtype=pl.Enum(order))):
+        column = as_column("grade", given)
+        assert (column.ordered, column.levels) == (True, ("low", "mid", "high"))
+        assert column.codes.tolist() == [2, -1, 0, 1, 0]
+    for given in (series.cat.as_unordered(), pl.Series(values, dtype=pl.Categorical)):
+        assert not as_column("grade", given).ordered
