@@ -2519,13 +2519,22 @@ components:
           type: integer
         detail:
           type: string
+        code:
+          type: string
         request_id:
           type: string
+        setting:
+          type: string
+        column:
+          type: string
+        row:
+          type: integer
         job:
           type: string
         dataset:
           type: string
       required:
+      - code
       - detail
       - request_id
       - status
@@ -4215,7 +4224,7 @@ components:
           type:
           - number
           - 'null'
-          description: How much of a many-level column's gain by luck is taken off; 2 by default, 0 is off.
+          description: How much of a many-level column's gain by luck is taken off; 2 by default, and 0 is off.
         missing_rule:
           type:
           - string
@@ -4291,7 +4300,7 @@ components:
           type:
           - string
           - 'null'
-          description: The id of a stored dataset that scores the steps.
+          description: 'The rows that score the steps: a stored dataset''s id, or in Python (X, y).'
         cv_metric:
           type:
           - string
@@ -4476,7 +4485,7 @@ components:
           example: ''
         level_penalty:
           type: number
-          description: How much of a many-level column's gain by luck is taken off; 2 by default, 0 is off.
+          description: How much of a many-level column's gain by luck is taken off; 2 by default, and 0 is off.
           example: ''
         missing_rule:
           type: string
@@ -4538,7 +4547,7 @@ components:
           example: ''
         validation_dataset:
           type: string
-          description: The id of a stored dataset that scores the steps.
+          description: 'The rows that score the steps: a stored dataset''s id, or in Python (X, y).'
           example: ''
         cv_metric:
           type: string
@@ -4616,6 +4625,22 @@ components:
           type:
           - integer
           - 'null'
+        error_code:
+          type:
+          - string
+          - 'null'
+        error_setting:
+          type:
+          - string
+          - 'null'
+        error_column:
+          type:
+          - string
+          - 'null'
+        error_row:
+          type:
+          - integer
+          - 'null'
         result:
           type:
           - object
@@ -4653,6 +4678,10 @@ components:
       - created_by
       - dataset
       - error
+      - error_code
+      - error_column
+      - error_row
+      - error_setting
       - error_status
       - finished_at
       - id

@@ -1,6 +1,6 @@
-"""Give the history of the aliases a table, filled from the audit log, and make room for fingerprints.
+"""Give the history of the aliases a table, filled from the audit log, and make room for fingerprints and error codes.
 
-No existing row changes, so every seal holds. `cart migrate` computes the fingerprints afterwards.
+No sealed row changes, so every seal holds. `cart migrate` computes the fingerprints afterwards.
 """
 
 from collections import defaultdict
@@ -18,9 +18,16 @@ MOVES = sa.text(
     "SELECT id, at, actor, action, model, subject, details FROM audit_events WHERE id > :after"
     " AND action IN ('alias.moved', 'alias.rolled_back', 'alias.removed') ORDER BY id LIMIT 5000"
 )
+CODES_BY_STATUS = (
+    "UPDATE jobs SET error_code = CASE error_status WHEN 422 THEN 'bad_input' WHEN 410 THEN 'gone' WHEN 413 THEN"
+    " 'too_large' WHEN 507 THEN 'storage_full' ELSE 'internal_error' END WHERE error IS NOT NULL"
+)
 
 
 def upgrade() -> None:
+    for name, kind in ("code", sa.Text()), ("setting", sa.Text()), ("column", sa.Text()), ("row", sa.BigInteger()):
+        op.add_column("jobs", sa.Column(f"error_{name}", kind, nullable=True))
+    op.execute(CODES_BY_STATUS)
     op.create_table(
         "fingerprints",
         sa.Column("digest", sa.Text(), nullable=False),

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
+from cart_service.errors import Problem
 from cart_service.registry import blobs, database, datasets, jobs, keys
 from cart_service.registry.schema import chunks
 from tests.api.samples import STAIRS
@@ -79,7 +80,7 @@ def test_a_job_that_fails_after_its_validation_rows_were_erased_does_not_quote_t
     started = [jobs.start(db, job["id"]) for job in queued]
     datasets.erase(db, held_out, "test")
     for job in started:
-        jobs.fail(db, job, "Row 1 holds 'private row'.", 422)
+        jobs.fail(db, job, Problem(422, "Row 1 holds 'private row'.", "bad_value", row=1))
     assert ["private" in jobs.get(db, job.id).error for job in started] == [False, True]
 
 

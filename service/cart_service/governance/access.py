@@ -5,10 +5,10 @@ from typing import get_args
 
 from cart_engine import InputError
 from cart_service.contract.names import check_name
-from cart_service.errors import Forbidden
+from cart_service.errors import Forbidden, Problem
 from cart_service.registry import keys
 from cart_service.registry.database import Database
-from cart_service.registry.records import Job, Key, Role, Time
+from cart_service.registry.records import Job, Key, Role, Time, job_fields
 from cart_service.runtime import leases
 
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -38,16 +38,18 @@ def may_read_rows(caller: Key) -> bool:
 
 
 def as_seen_by(caller: Key | None, job: Job) -> Job:
-    """Withhold a message that may quote a cell. Those of the service's own faults never do."""
-    if job.error is None or (job.error_status or 0) >= 500 or (caller and may_read_rows(caller)):
+    """Withhold a problem that may quote a cell, or point at one. The service's own faults never do."""
+    if job.problem is None or job.problem.status >= 500 or (caller and may_read_rows(caller)):
         return job
-    return replace(job, error=WITHHELD)
+    return replace(job, **job_fields(Problem(job.problem.status, WITHHELD, "withheld")))
 
 
 def create_key(db: Database, name: str, role: Role, actor: str, *, only_if_first: bool = False) -> NewKey:
     check_name("a key", name)
     if name.lower() == LOCAL_CALLER.name:
-        raise InputError(f"{name!r} cannot name a key: the audit log uses it for callers that had none.")
+        raise InputError(
+            f"{name!r} cannot name a key: the audit log uses it for callers that had none.", setting="name"
+        )
     key, secret = keys.create(db, name, role, actor, only_if_first=only_if_first)
     leases.wait_out()  # the first key ends the access of local callers
     return NewKey(key.name, key.role, key.created_at, secret)

@@ -35,6 +35,8 @@ def finish(call: Call, response: Response) -> Response:
     response.headers.add("X-Request-Id", call.id)
     response.headers.add("X-Content-Type-Options", "nosniff")
     seconds, status, rule = time.perf_counter() - call.started, response.status_code, call.url_rule
+    if status == 401:
+        response.headers["WWW-Authenticate"] = call.challenge
     version = call.served.loaded.version if call.served else None
     # Only known routes, methods and versions become labels, so a caller cannot make the series grow.
     route = (call.method, rule.rule) if rule else ("", "")

@@ -20,6 +20,7 @@ JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS | orjson.OPT
 class Call(Request):
     runtime: Runtime  # set on each app's own subclass
     caller: Key | None = None  # set by the guard
+    challenge = "Bearer"  # how a 401 asks for a key
     served: Served | None = None  # set by a view that answers for rows
     max_content_length: int | None = None  # whoever reads a body sets its limit
 

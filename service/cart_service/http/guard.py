@@ -31,10 +31,6 @@ class Rule:
     password: bool = False
     session: bool = False
 
-    @property
-    def challenge(self) -> str:
-        return 'Basic realm="API key"' if self.password else "Bearer"
-
 
 def requires(
     role: Role | Literal["public"], *, password: bool = False, session: bool = False
@@ -77,6 +73,8 @@ def signed_in(call: Call) -> Key | None:
 
 def _identify(call: Call, rule: Rule) -> Key:
     runtime = call.runtime
+    if rule.password:
+        call.challenge = 'Basic realm="API key"'
     scheme, _, secret = call.environ.get("HTTP_AUTHORIZATION", "").partition(" ")
     if scheme.lower() != "bearer":
         # A browser repeats a Basic password unasked, for other sites too, so only harmless routes take one.
@@ -84,13 +82,11 @@ def _identify(call: Call, rule: Rule) -> Key:
     if secret:
         if key := runtime.leases.read(keys.by_secret, secret.strip()):
             return key
-        raise Unauthenticated("This API key is unknown or revoked.", rule.challenge)
+        raise Unauthenticated("This API key is unknown or revoked.")
     if (rule.session or rule.password) and (key := signed_in(call)):
         return key
     if not runtime.config.open_to_local_callers or runtime.leases.read(keys.ever_existed):
-        raise Unauthenticated(
-            "Send an API key as `Authorization: Bearer KEY`. `cart keys create` makes one.", rule.challenge
-        )
+        raise Unauthenticated("Send an API key as `Authorization: Bearer KEY`. `cart keys create` makes one.")
     if cause := _why_not_local(call.environ):
         raise Forbidden(f"Without an API key only local callers are served, and {cause}. `cart keys create` makes one.")
     return LOCAL_CALLER

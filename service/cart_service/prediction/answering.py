@@ -133,7 +133,10 @@ def stored_rows(
     """
     options = {name: value for name, value in options.items() if value is not None}
     if not may_read and (steering := [*options, *["strict"] * strict]):
-        raise Forbidden(f"With a stored dataset, `{steering[0]}` needs the role 'train', as it can reveal the rows.")
+        raise Forbidden(
+            f"With a stored dataset, `{steering[0]}` needs the role 'train', as it can reveal the rows.",
+            setting=steering[0],
+        )
     if dataset in (version.dataset, version.requested_settings.get("validation_dataset")):
         options = part_for(tables.ReadOptions, version.requested_settings) | options
     with reading_stored_rows(runtime, may_read):
@@ -151,7 +154,8 @@ def reading_stored_rows(runtime: Runtime, may_read: bool) -> Iterator[None]:
                 raise
             raise InputError(
                 "The stored dataset lacks a column that is needed, or holds a value that cannot be read. "
-                "The cause may quote its rows, so only a key with the role 'train' is told it."
+                "The cause may quote its rows, so only a key with the role 'train' is told it.",
+                code="withheld",
             ) from None
 
 

@@ -49,7 +49,11 @@ def importances(
     if method == "impurity":
         found = served.subtree.importances()
     elif version.algorithm != "forest":
-        raise InputError("method=permutation needs a forest, whose out-of-bag rows it shuffles.")
+        raise InputError(
+            "method=permutation needs a forest, whose out-of-bag rows it shuffles.",
+            code="does_not_apply",
+            setting="method",
+        )
     else:
         with reading_stored_rows(runtime, may_read_rows):
             found = preparing.prepare_again(runtime, version).training.permutation_importances(served.subtree)

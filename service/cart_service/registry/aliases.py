@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import sqlalchemy as sa
 
-from cart_service.errors import Conflict, Forbidden, Incompatible, NotFound
+from cart_service.errors import Conflict, Forbidden, NotFound
 from cart_service.registry import audit, keys, models, moves
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, page
@@ -91,7 +91,8 @@ def point(
             raise Conflict(f"Version {target.version} of {model!r} is archived, so no alias can point at it.")
         if change := _incompatibility(connection, model, alias, target.version):
             if not order.allow_incompatible:
-                raise Incompatible(f"{change} If its callers are ready for that, ask again with `allow_incompatible`.")
+                advice = "If its callers are ready for that, ask again with `allow_incompatible`."
+                raise Conflict(f"{change} {advice}", code="incompatible", setting="allow_incompatible")
             details["allow_incompatible"] = True
         writes.append(aliases.insert().values(model=model, name=alias, **vars(target)))
     previous, revision = models.target_of(connection, model, alias), last.revision + 1 if last else 1
@@ -164,7 +165,9 @@ def _check_revision(order: Order, last: Move | None) -> None:
         news = f" {last.actor!r} {did}, with the reason {last.reason!r}."
     raise Conflict(
         f"Alias {order.alias!r} is at revision {revision}, not {order.expected_revision}.{news} "
-        "Read it again before moving it."
+        "Read it again before moving it.",
+        code="stale_revision",
+        setting="expected_revision",
     )
 
 

@@ -85,7 +85,8 @@ def erase_messages(connection: sa.Connection, among: sa.ColumnElement[bool]) -> 
     read_it = (jobs.c.dataset == datasets.c.id) | sa.cast(jobs.c.settings, sa.Text).contains(datasets.c.id)
     erased = sa.exists().where(datasets.c.erased_at.is_not(None), read_it, among)
     may_quote = jobs.c.error_status < 500, jobs.c.error_status != Gone.status, jobs.c.error != ERASED_ERROR
-    connection.execute(jobs.update().where(*may_quote, erased).values(error=ERASED_ERROR))
+    nothing_more = {"error_code": "erased", "error_setting": None, "error_column": None, "error_row": None}
+    connection.execute(jobs.update().where(*may_quote, erased).values(error=ERASED_ERROR, **nothing_more))
 
 
 def _get(connection: sa.Connection, dataset: str) -> Dataset:

@@ -10,11 +10,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from cart_engine import InputError
-from cart_service.errors import Busy, Conflict, NotFound
+from cart_service.errors import Busy, Conflict, NotFound, Problem
 from cart_service.registry import audit, blobs, datasets, queue
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, equal_to, page, select_fields
-from cart_service.registry.records import Job, JobKind, Page
+from cart_service.registry.records import Job, JobKind, Page, job_fields
 from cart_service.registry.schema import jobs, timestamp
 
 _JOBS = select_fields(jobs, Job)
@@ -130,13 +130,14 @@ def succeed(connection: sa.Connection, job: Job, result: dict[str, Any] | None =
     return _end(connection, job, status="succeeded", progress=1.0, result=result)
 
 
-def fail(db: Database, job: Job, error: str, status: int) -> None:
-    error = error.replace("\0", "\\0")  # PostgreSQL's text cannot hold one
+def fail(db: Database, job: Job, problem: Problem) -> None:
+    # PostgreSQL's text cannot hold a NUL.
+    fields = {name: v.replace("\0", "\\0") if isinstance(v, str) else v for name, v in job_fields(problem).items()}
     with db.change() as connection:
-        if _end(connection, job, status="failed", error=error, error_status=status):
+        if _end(connection, job, status="failed", **fields):
             datasets.erase_messages(connection, jobs.c.id == job.id)  # its rows may have been erased while it ran
             # The message may quote a cell, and nothing can be erased from the audit log.
-            audit.record(connection, job.created_by, "job.failed", job.model, job.id, status=status)
+            audit.record(connection, job.created_by, "job.failed", job.model, job.id, status=problem.status)
 
 
 def cancel(db: Database, job: str, actor: str) -> Job:
@@ -156,7 +157,10 @@ def _admit(connection: sa.Connection, order: Order, max_queued: int) -> Job | No
         same_key = equal_to(jobs, created_by=order.actor, idempotency_key=order.idempotency_key)
         if earlier := connection.execute(sa.select(jobs.c.id, jobs.c.request_digest).where(*same_key)).first():
             if earlier.request_digest != order.request_digest:
-                raise InputError(f"This Idempotency-Key was used for a different request, job {earlier.id}.")
+                raise InputError(
+                    f"This Idempotency-Key was used for a different request, job {earlier.id}.",
+                    setting="Idempotency-Key",
+                )
             return _get(connection, earlier.id)
     if connection.execute(sa.select(sa.func.count()).where(jobs.c.status == "queued")).scalar_one() >= max_queued:
         raise Busy(f"The queue is at its limit of {max_queued:,} jobs (CART_MAX_QUEUED_JOBS). Try again later.")

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from cart_engine import Label
+from cart_service.errors import Problem
 
 T = TypeVar("T")
 Time = Annotated[str, "date-time"]
 Role = Literal["predict", "read", "train", "admin"]  # each may do all that those before it may
 JobKind = Literal["train", "reproduce"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+_PROBLEM_FIELDS = ("error_status", "error", "error_code", "error_setting", "error_column", "error_row")
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Dataset:
 
 @dataclass(frozen=True)
 class Job:
-    """A training, or a refit that checks a version. `error_status` is the HTTP status that `error` stands for."""
+    """A training, or a refit that checks a version. A failed one has its problem in the members `error…`."""
 
     id: str
     kind: JobKind
@@ -42,6 +44,10 @@ class Job:
     version: int | None
     error: str | None
     error_status: int | None
+    error_code: str | None
+    error_setting: str | None
+    error_column: str | None
+    error_row: int | None
     result: dict[str, Any] | None
     dataset: str
     parent: int | None
@@ -55,6 +61,15 @@ class Job:
     @property
     def finished(self) -> bool:
         return self.finished_at is not None
+
+    @property
+    def problem(self) -> Problem | None:
+        return None if self.error is None else Problem(*(getattr(self, name) for name in _PROBLEM_FIELDS))
+
+
+def job_fields(problem: Problem) -> dict[str, Any]:
+    """Return the fields of a job that failed with this problem."""
+    return dict(zip(_PROBLEM_FIELDS, vars(problem).values(), strict=True))
 
 
 @dataclass(frozen=True)

@@ -96,6 +96,10 @@ jobs = sa.Table(
     sa.Column("idempotency_key", sa.Text),
     sa.Column("request_digest", sa.Text),
     sa.Column("seconds", sa.Double),  # from its last start to its end
+    sa.Column("error_code", sa.Text),
+    sa.Column("error_setting", sa.Text),
+    sa.Column("error_column", sa.Text),
+    sa.Column("error_row", sa.BigInteger),
     sa.UniqueConstraint("created_by", "idempotency_key"),
     sa.Index(None, "created_at"),
     sa.Index(None, "status", "created_at"),

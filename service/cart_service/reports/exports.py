@@ -30,7 +30,9 @@ def export(runtime: Runtime, served: Served, format: str, tree: int | None = Non
         written = engine.export(served.subtree, format, tree)
         return File(_name(served, tree, written.suffix), written.media_type, written.content)
     if tree is not None:
-        raise InputError("An artifact holds the whole version, with every tree and step. Leave out `tree`.")
+        raise InputError(
+            "An artifact holds the whole version, with every tree and step. Leave out `tree`.", setting="tree"
+        )
     name = f"{version.model}-v{version.version}.safetensors"
     return File(name, "application/octet-stream", versions.artifact(runtime.db, version))
 

@@ -48,7 +48,7 @@ def nearest_node(subtree: Subtree, tree: int, node: int) -> int:
     subtree.model.trees.check_member(tree)
     parents = subtree.model.trees[tree].parents
     if node >= len(parents):
-        raise InputError(f"This tree has no node {node}.")
+        raise InputError(f"This tree has no node {node}.", setting="root")
     while node >= subtree.limits[tree]:
         node = int(parents[node])
     return node

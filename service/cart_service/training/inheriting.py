@@ -29,7 +29,7 @@ def read_options(settings: Given) -> tables.ReadOptions:
 def check(settings: Given, limits: Limits) -> None:
     """Refuse all that can be refused without reading the data."""
     if not settings.get("target"):
-        raise InputError("Say which column to predict, with `target`.")
+        raise InputError("Say which column to predict, with `target`.", setting="target")
     Settings.check(**part_for(Settings, settings))
     tables.Roles(**part_for(tables.Roles, settings))
     read_options(settings)

@@ -11,9 +11,9 @@ from functools import partial
 from typing import TypeVar
 
 import cart_engine
-from cart_engine import Cancelled, InputError, Monitor
+from cart_engine import Cancelled, Monitor
 from cart_engine.parallel import blocks
-from cart_service.errors import Refusal, as_refusal
+from cart_service.errors import Problem, TooLarge, problem_of
 from cart_service.logs import log
 from cart_service.registry import jobs, parts, queue, workers
 from cart_service.registry.records import Job
@@ -104,23 +104,21 @@ def _attempt(runtime: Runtime, job_id: str) -> Iterator[Job | None]:
             yield job
         else:
             reason = f"The job's worker died {MOST_ATTEMPTS} times while running it. Did it run out of memory?"
-            patiently(jobs.fail, db, job, reason, 500, through=OUTAGES)
+            patiently(jobs.fail, db, job, Problem(500, reason, "worker_died"), through=OUTAGES)
             yield None
     except Cancelled:
         pass
     except Exception as error:
-        patiently(jobs.fail, db, job, *_explain(job, as_refusal(error)), through=OUTAGES)
+        patiently(jobs.fail, db, job, problem_of(error) or _unexpected(job, error), through=OUTAGES)
     job, seconds = patiently(jobs.get, db, job.id), round(time.monotonic() - start, 3)
     log("job", job=job.id, kind=job.kind, model=job.model, status=job.status, version=job.version, seconds=seconds)
 
 
-def _explain(job: Job, error: Exception) -> tuple[str, int]:
-    if isinstance(error, InputError | Refusal):
-        return str(error), error.status if isinstance(error, Refusal) else 422
+def _unexpected(job: Job, error: Exception) -> Problem:
     if isinstance(error, MemoryError):
-        return "The worker ran out of memory. Train on fewer rows, columns or trees.", 413
+        return Problem(413, "The worker ran out of memory. Train on fewer rows, columns or trees.", TooLarge.code)
     logging.getLogger(__name__).error("Job %s failed", job.id, exc_info=error)
-    return "The job failed through a fault in the service. The worker's log has more.", 500
+    return Problem(500, "The job failed through a fault in the service. The worker's log has more.", "internal_error")
 
 
 def _prepare(runtime: Runtime, job: Job) -> Prepared:

@@ -7,13 +7,13 @@ from marshmallow import Schema
 
 from cart_engine import InputError
 from cart_service.governance import access
+from cart_service.http import problems
 from cart_service.http.api import bodies
 from cart_service.http.api.resource import Query, Resource, listed, table_body
 from cart_service.http.api.schemas import JobFilter, TrainingRequest, Waiting, wait_seconds
 from cart_service.http.api.shapes import page_of
 from cart_service.http.api.versions import VERSION
 from cart_service.http.call import Call, json_response
-from cart_service.http.problems import problem
 from cart_service.registry import jobs
 from cart_service.registry.records import Job, Page
 from cart_service.training import submitting
@@ -94,13 +94,13 @@ def cancel_job(call: Call, query: Query, id: str) -> Job:
 def _idempotency_key(call: Call) -> str | None:
     key = call.headers.get("Idempotency-Key")
     if key is not None and not (0 < len(key) <= 255 and key.isprintable()):
-        raise InputError("An Idempotency-Key has 1 to 255 printable characters.")
+        raise InputError("An Idempotency-Key has 1 to 255 printable characters.", setting="Idempotency-Key")
     return key
 
 
 def _outcome(call: Call, job: Job) -> Response:
-    if job.error:
-        return problem(call, job.error_status or 500, job.error, job=job.id, dataset=job.dataset)
+    if job.problem:
+        return problems.respond(call, job.problem, job=job.id, dataset=job.dataset)
     if job.status == "succeeded":
         response = json_response(job, 201)
         response.location = url_for("versions.get_version", name=job.model, ref=job.version)

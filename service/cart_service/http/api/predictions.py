@@ -165,7 +165,7 @@ def _as_table(answer: Answer, id_column: str | None, media_type: str) -> Respons
     columns = {"prediction": pa.array(classes).take(decisions) if classes else decisions}
     columns |= {f"probability_{spell(label)}": shares for label, shares in zip(classes or (), values.T, strict=False)}
     if id_column in columns:
-        raise InputError(f"The id column cannot be {id_column!r}: the answer has a column of that name.")
+        raise InputError(f"The id column cannot be {id_column!r}: the answer has a column of that name.", setting="id")
     if id_column is not None:
         columns = {id_column: answer.ids} | columns
     metadata = {"warnings": orjson.dumps(warnings)} | ({"piece": answer.piece} if answer.piece else {})

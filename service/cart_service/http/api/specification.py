@@ -16,9 +16,11 @@ from cart_service.http.api import bodies, examples
 from cart_service.http.api.resource import BINARY, Operation, RequestBody, Resource
 from cart_service.http.api.shapes import shape, shape_of
 from cart_service.http.api.validation import takes_a_list
-from cart_service.http.problems import PROBLEM_TYPE, Problem
+from cart_service.http.problems import PROBLEM_TYPE
 
-PROBLEM = shape("Problem", ("job", "dataset"), **Problem.__annotations__, job=str, dataset=str)
+_WHERE_THEY_APPLY = {"setting": str, "column": str, "row": int, "job": str, "dataset": str}
+_ALWAYS = {"type": str, "title": str, "status": int, "detail": str, "code": str, "request_id": str}
+PROBLEM = shape("Problem", tuple(_WHERE_THEY_APPLY), **_ALWAYS, **_WHERE_THEY_APPLY)
 DESCRIPTION = (
     "Train decision trees and forests, and predict with any of their pruned subtrees. "
     "The examples use the model `penguins`, which the example of training makes, as does `cart serve --demo`. "

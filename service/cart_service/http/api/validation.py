@@ -64,7 +64,9 @@ def load(schema: Schema, given: Mapping[str, Any], noun: str = "field") -> dict[
     try:
         return schema.load(given)
     except ValidationError as error:
-        raise InputError(" ".join(list(_sentences(error.messages, ()))[:10])) from None
+        raise InputError(
+            " ".join(list(_sentences(error.messages, ()))[:10]), setting=next(iter(error.messages))
+        ) from None
 
 
 def refuse_unknown(given: Mapping[str, Any], known: Any, noun: str) -> None:
@@ -73,7 +75,7 @@ def refuse_unknown(given: Mapping[str, Any], known: Any, noun: str) -> None:
             hint = did_you_mean(name[:100], known)
             if name in SELECTORS and noun == "field":
                 hint = f" To choose a subtree, put it in the URL of a call that uses one: ?{name}=..."
-            raise InputError(f"Unknown {noun} {name[:100]!r}.{hint}")
+            raise InputError(f"Unknown {noun} {name[:100]!r}.{hint}", setting=name[:100])
 
 
 def from_text(schema: Schema, given: MultiDict, noun: str) -> dict[str, Any]:
@@ -110,7 +112,7 @@ def once_each(given: MultiDict, noun: str) -> dict[str, Any]:
 
 
 def _repeated(noun: str, name: str, times: int) -> InputError:
-    return InputError(f"The {noun} {name[:100]!r} is given {times} times. Give it once.")
+    return InputError(f"The {noun} {name[:100]!r} is given {times} times. Give it once.", setting=name[:100])
 
 
 def _json_or_text(text: str) -> Any:

@@ -23,7 +23,6 @@ from cart_service.http.guard import requires, signed_in
 from cart_service.http.pages import assets, cookie
 from cart_service.http.pages.unsent import Unsent, address_of
 from cart_service.limits import MB
-from cart_service.logs import log
 from cart_service.registry.records import Role
 from cart_service.reports.templating import environment
 
@@ -154,17 +153,15 @@ def add_headers(response: Response) -> Response:
 @pages.errorhandler(Exception)
 def show_error(error: Exception) -> Response:
     call = current_call()
-    status, detail = problems.explain(call, error)
-    log("refusal", request_id=call.id, key=call.caller and call.caller.name, path=call.path[:300], status=status)
+    problem = problems.describe(call, error)
+    problems.log_refusal(call, status := problem.status)
     _allow_a_form(call)
     if isinstance(error, Unauthenticated):
         destination, unsent = address_of(call) if call.method == "GET" else "", Unsent.of(call)
-        response = sign_in_form(call, 401, destination, unsent.text if unsent else "")
-        response.headers["WWW-Authenticate"] = error.challenge
-        return response
+        return sign_in_form(call, 401, destination, unsent.text if unsent else "")
     if isinstance(error, cookie.StaleForm) and (unsent := Unsent.of(call)):
         return render(call, "unsent.html", status, unsent=unsent)
-    return render(call, "error.html", status, status=status, detail=detail, request_id=call.id)
+    return render(call, "error.html", status, status=status, detail=problem.detail, request_id=call.id)
 
 
 def sign_in_form(

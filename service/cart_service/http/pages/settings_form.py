@@ -1,6 +1,5 @@
 """A training's settings as a form: its fields, which come from the API's schema, and their values as text."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain
@@ -49,7 +48,6 @@ HINTS = {
     "features": "If given, no other column is used, whatever its type. By default, all that have no other role.",
     "validation_dataset": "A stored table that scores the steps.",
 }
-_SET_APART = re.compile(r"`(\w+)`|\b[Ss]et (\w+)|^(\w+)|(\w+_\w+)")
 
 
 @dataclass(frozen=True)
@@ -137,9 +135,3 @@ class Entries:
         if types := {name: use for name, use in self.uses.items() if use != LEAVE_OUT}:
             given["types"] = spelled(types)
         return checked(REQUEST, given) | {name: self.texts[name] for name in ROLE_COLUMNS if name in self.texts}
-
-
-def asked_for(problem: str) -> list[str]:
-    """Return the settings that a refusal names, so that the form can offer them beside it."""
-    words = ("".join(groups) for groups in _SET_APART.findall(problem))
-    return [word for word in dict.fromkeys(words) if word in FIELDS]

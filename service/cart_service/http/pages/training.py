@@ -9,13 +9,14 @@ from marshmallow import Schema
 from cart_engine import InputError
 from cart_service import tables
 from cart_service.contract.settings import READING
-from cart_service.errors import Busy, Gone, NotFound, TooLarge
+from cart_service.errors import Busy, Gone, NotFound, Problem, TooLarge
 from cart_service.http.api.resource import Query
 from cart_service.http.api.validation import Text, count
 from cart_service.http.call import Call
 from cart_service.http.pages import settings_form
 from cart_service.http.pages.page import explorer_url, order_key, page, render, see, url
 from cart_service.http.pages.settings_form import Entries
+from cart_service.http.problems import describe
 from cart_service.registry import datasets, jobs, versions
 from cart_service.registry.records import Dataset, Version
 from cart_service.training import preparing, submitting
@@ -76,7 +77,7 @@ def set_up(call: Call, query: Query) -> Response:
 def retry(call: Call, query: Query, id: str) -> Response:
     job = jobs.get(call.runtime.db, id)
     origin = {"model": job.model, "dataset": job.dataset} | ({"parent": job.parent} if job.parent else {})
-    return _settings_form(call, origin, Entries.of(job.settings), job.error)
+    return _settings_form(call, origin, Entries.of(job.settings), job.problem)
 
 
 @page("POST", "/train/settings", "train", SetupQuery)
@@ -93,10 +94,9 @@ def train(call: Call, query: Query) -> Response:
         job = submitting.train(
             runtime, model, dataset, settings, call.actor, order_key(call), parent=query.get("parent")
         )
-    except InputError as error:
-        return _settings_form(call, query, entries, str(error), 422)
-    except (Busy, Gone, NotFound, TooLarge) as error:
-        return _settings_form(call, query, entries, str(error), error.status)
+    except (InputError, Busy, Gone, NotFound, TooLarge) as error:
+        problem = describe(call, error)
+        return _settings_form(call, query, entries, problem, problem.status)
     job = submitting.wait(runtime, job, WAIT_SECONDS)
     if job.version:
         return see(explorer_url(job.model, job.version))
@@ -122,7 +122,7 @@ def _recent_datasets(call: Call) -> list[Dataset]:
 
 
 def _settings_form(
-    call: Call, query: Query, entries: Entries, problem: str | None = None, status: int = 200
+    call: Call, query: Query, entries: Entries, problem: Problem | None = None, status: int = 200
 ) -> Response:
     dataset, parent, preview = datasets.get(call.runtime.db, query["dataset"]), _parent(call, query), None
     if dataset.erased_at:
@@ -131,7 +131,7 @@ def _settings_form(
     try:
         preview = _preview(call, dataset.id, entries, parent)
     except (Busy, InputError, TooLarge) as error:
-        problem = str(error)
+        problem = describe(call, error)
     return render(
         call,
         "train.html",
@@ -141,7 +141,6 @@ def _settings_form(
         preview=preview,
         entries=entries,
         problem=problem,
-        asked=settings_form.asked_for(problem or ""),
         form=settings_form,
         datasets=[each for each in _recent_datasets(call) if each.id != dataset.id],
         inherited_types={name: how["type"] for name, how in parent.readings["columns"].items()} if parent else {},
