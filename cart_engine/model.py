@@ -1,6 +1,6 @@
 """A trained model, and one step of its pruning sequence: what users hold and call."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any
@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from cart_engine.analysis.comparison import PairedScores, compare
 from cart_engine.analysis.evaluation import Evaluation, evaluate
 from cart_engine.analysis.explanation import Explanation, explain
 from cart_engine.analysis.importance import importance_shares
+from cart_engine.analysis.labelled import Labelled
+from cart_engine.analysis.predictor import Predictor
 from cart_engine.artifact import file as artifact
 from cart_engine.artifact.fingerprint import fingerprint
 from cart_engine.data.encoding import encode
@@ -20,22 +23,28 @@ from cart_engine.trees.ensemble import Trees
 from cart_engine.trees.fitted import Fitted
 from cart_engine.trees.joining import join
 from cart_engine.trees.nodes import Node, list_nodes
-from cart_engine.trees.steps import Step, Steps, own_alphas
+from cart_engine.trees.steps import Steps, own_alphas
 
 
 class Model(Fitted):
-    def subtree(self, **selector: Any) -> "Subtree":
-        """Pick a subtree by `step`, `alpha`, `cp`, `max_leaves` or `rule`; with none, the model's default."""
+    def subtree(self, *, threshold: float | None = None, **selector: Any) -> "Subtree":
+        """Pick a subtree by `step`, `alpha`, `cp`, `max_leaves` or `rule`; with none, the model's default.
+
+        With `threshold`, its answer is the positive class wherever that class's probability is at least so much.
+        """
         step, chosen_by = self.steps.select(self.settings.rule or "unpruned", selector)
-        return Subtree(self, self.steps[step], chosen_by, self._limits[step])
+        return Subtree(self, self.steps[step], chosen_by, self._limits[step], threshold)
 
     def predict(self, X: Any, *, threads: int | None = None, strict: bool = False, **selector: Any) -> np.ndarray:
-        values = self.subtree(**selector).values(self.encode(X, strict), threads)
-        return self.loss.decode(self.loss.decide(values))
+        """Answer with the subtree that `selector` picks, which may hold a `threshold` too."""
+        subtree = self.subtree(**selector)
+        return self.loss.decode(subtree.decide(subtree.values(self.encode(X, strict), threads)))
 
     def predict_proba(self, X: Any, *, threads: int | None = None, strict: bool = False, **selector: Any) -> np.ndarray:
         if self.classes is None:
             raise InputError("A regression has no class probabilities.")
+        if selector.get("threshold") is not None:
+            raise InputError("threshold changes no probability. Give it to `predict`.", setting="threshold")
         return self.subtree(**selector).values(self.encode(X, strict), threads)
 
     def encode(self, X: Any, strict: bool = False) -> np.ndarray:
@@ -91,29 +100,18 @@ class Model(Fitted):
 
 
 @dataclass(frozen=True, eq=False)
-class Subtree:
+class Subtree(Predictor):
     """It shares the model's tables, so making one costs nothing. Its methods take the matrix of `Model.encode`."""
 
     model: Model
-    step: Step
-    chosen_by: str
-    limits: np.ndarray = field(repr=False)
-
-    def values(self, matrix: np.ndarray, threads: int | None = 1) -> np.ndarray:
-        """Return (rows, classes) probabilities, or (rows, 1) numbers. `threads=None` uses every core."""
-        return self.model.trees.predict(matrix, self.limits, threads)
-
-    def decide(self, values: np.ndarray) -> np.ndarray:
-        """Return the index of each row's class of least expected cost, or for a regression its number."""
-        return self.model.loss.decide(values)
-
-    def answers(self, values: np.ndarray) -> list[Any]:
-        """As `decide`, in plain labels or numbers."""
-        return self.model.loss.answers(values)
 
     def nodes(self, tree: int = 0, root: int = 0, max_depth: int | None = None) -> list[Node]:
         """List one tree's nodes from `root` down, depth first, to `max_depth` levels below it."""
-        return list_nodes(self.model, self.limits, tree, root, max_depth)
+        nodes = list_nodes(self.model, self.limits, tree, root, max_depth)
+        if self.threshold is None:
+            return nodes
+        answers = self.answers(np.array([node.probabilities for node in nodes]))
+        return [replace(node, prediction=answer) for node, answer in zip(nodes, answers, strict=True)]
 
     def importances(self) -> dict[str, float]:
         """Return each feature's share of the impurity that the subtree's splits remove."""
@@ -128,8 +126,21 @@ class Subtree:
 
     def explain(self, matrix: np.ndarray, tree: int | None = None) -> list[Explanation]:
         """Say why each row gets its answer. A forest gives a path only for the member `tree`."""
-        return explain(self.model, self.limits, matrix, tree)
+        return explain(self, matrix, tree)
 
-    def evaluate(self, matrix: np.ndarray, y: Any, weight: Any = None, threads: int | None = 1) -> Evaluation:
-        """Score every step on labelled rows, and this one in detail."""
-        return evaluate(self.model, self.step.step, matrix, y, weight, thread_count(threads))
+    def evaluate(
+        self, matrix: np.ndarray, y: Any, weight: Any = None, threads: int | None = 1, *, by: Any = None
+    ) -> Evaluation:
+        """Score every step on labelled rows, and this one in detail: in all, and for each value of the column `by`."""
+        return evaluate(self, matrix, Labelled.read(self.model, matrix, y, weight), by, thread_count(threads))
+
+    def compare(
+        self,
+        candidate: "Subtree",
+        matrices: tuple[np.ndarray, np.ndarray],
+        y: Any,
+        weight: Any = None,
+        threads: int | None = 1,
+    ) -> PairedScores:
+        """Score this subtree and a candidate on the same labelled rows, as each one's own model encodes them."""
+        return compare(self, candidate, matrices, y, weight, thread_count(threads))

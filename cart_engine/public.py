@@ -1,5 +1,6 @@
 """The names that `import cart_engine` gives."""
 
+from cart_engine.analysis.comparison import PairedScores
 from cart_engine.analysis.evaluation import Evaluation
 from cart_engine.analysis.explanation import Explanation
 from cart_engine.data.columns import Coded, Column, Feature, Label
@@ -27,6 +28,7 @@ __all__ = [
     "Model",
     "Monitor",
     "Node",
+    "PairedScores",
     "Settings",
     "Split",
     "Step",

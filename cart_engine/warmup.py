@@ -18,6 +18,7 @@ def warm_up() -> None:
     forest = Training(X, y, algorithm="forest", n_trees=2).run(threads=1)
     forest.subtree().explain(forest.encode(X), tree=0)
     forest.subtree().values(forest.encode(X).astype(np.float32))
+    forest.subtree().evaluate(forest.encode(X), y)
     assert forest.fingerprint
     if CAN_CACHE and not kernels_are_cached():
         COMPLETE_MARK.touch()

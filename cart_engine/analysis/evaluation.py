@@ -1,19 +1,28 @@
-"""Scoring a model on labelled rows."""
+"""Scoring a model on labelled rows: every step in brief, and one subtree in detail, in all and by segment."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from math import isnan
 from typing import Any
 
 import numpy as np
 
+from cart_engine.analysis import rates
+from cart_engine.analysis.labelled import Labelled
+from cart_engine.analysis.predictor import Predictor
+from cart_engine.analysis.ranking import Cutoff, Ranking
+from cart_engine.analysis.rates import CalibrationBin, LeafRate
 from cart_engine.analysis.scoring import Scorer
-from cart_engine.data.encoding import check_lengths, encode_weights
+from cart_engine.data.casting import as_coded, take, type_of
+from cart_engine.data.columns import Column, Label
+from cart_engine.data.encoding import check_lengths
 from cart_engine.data.frames import as_column
 from cart_engine.errors import InputError
-from cart_engine.losses.loss import Loss, scaled
-from cart_engine.trees.fitted import Fitted
 from cart_engine.trees.steps import last_of_least, values_at
 
-_CALIBRATION_BINS = 10
+MAX_SEGMENTS = 250
+MAX_LEAVES = 1_000  # listed for all the rows, or for one segment
+MAX_SEGMENT_LEAVES = 20_000  # listed for all the segments together
 
 
 @dataclass(frozen=True)
@@ -25,89 +34,156 @@ class StepScore:
     metrics: dict[str, float | None]
 
 
-@dataclass(frozen=True)
-class CalibrationBin:
-    low: float
-    high: float
-    rows: int
-    predicted: float
-    observed: float
+@dataclass(frozen=True, kw_only=True)
+class Performance:
+    """How one subtree did on some rows.
 
-
-@dataclass(frozen=True)
-class Evaluation:
-    """Scores are weighted as held-out losses are, by the rows' weights and the model's priors.
-
-    The AUC and the calibration say what was observed, so they know the rows' weights alone.
+    Scores are weighted as held-out losses are, by the rows' weights and the model's priors. All else says what was
+    observed, so it knows the rows' weights alone. A rate is that of the positive class; of more than two classes,
+    it is that of each row's likeliest.
     """
 
     rows: int  # those with a target and a weight above 0
+    score: float
+    se: float
+    metrics: dict[str, float | None]
+    predicted: float  # the mean rate or number
+    observed: float
+    confusion_matrix: list[list[int]] | None = None  # rows, by true and then predicted class
+    auc: float | None = None  # of more than two classes: the mean of each against the rest
+    auc_se: float | None = None  # this, `ks` and `cutoffs` are for two classes
+    ks: float | None = None
+    cutoffs: list[Cutoff] | None = None
+    calibration: list[CalibrationBin] | None = None  # of the second of two classes; of more, of the likeliest
+    leaves: list[LeafRate] | None = None  # of a single tree
+
+
+@dataclass(frozen=True, kw_only=True)
+class Segment(Performance):
+    value: Label | None  # None for the rows that lack one; a month reads 2024-01
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Performance):
     metric: str
     best_step: int
     steps: list[StepScore]
-    # The rest describe the chosen subtree.
-    metrics: dict[str, float | None]
-    confusion_matrix: list[list[int]] | None = None  # rows, by true and then predicted class
-    auc: float | None = None  # of more than two classes: the mean of each against the rest
-    calibration: list[CalibrationBin] | None = None  # of the second of two classes; of more, of the likeliest
+    segments: list[Segment] | None = None
 
 
-def evaluate(model: Fitted, step: int, matrix: np.ndarray, y: Any, weight: Any, threads: int) -> Evaluation:
-    model.trees.check_matrix(matrix)
-    if weight is None and model.settings.weight:
-        raise InputError(
-            "This model was trained with weights. Give `weight`: the rows' own, or ones to score without.",
-            setting="weight",
-        )
-    targets = model.loss.encode(as_column("target", y))
-    weights = np.ones(len(targets)) if weight is None else encode_weights("weight", as_column("weight", weight))
-    check_lengths({"features": matrix, "target": targets, "weight": weights})
-    kept = ~np.isnan(targets) & (weights > 0)
-    if not kept.any():
-        raise InputError("No row has a target to evaluate against.")
-    matrix, targets = matrix[kept], targets[kept]
-    own_weights = scaled(weights[kept])
-    limits = model.trees.limits_at(model.steps.columns["alpha_min"])
-    scorer = Scorer(len(model.steps), model.loss, targets, model.loss.weigh(own_weights, targets))
-    scorer.add(model.trees, limits, matrix, np.arange(len(matrix)), threads)
-    scores = scorer.scores()
-    columns = model.steps.columns["leaves"].tolist(), scores.score.tolist(), scores.standard_error.tolist()
-    steps = [StepScore(i, *row, values_at(scores.metrics, i)) for i, row in enumerate(zip(*columns, strict=True))]
-    details = {}
-    if model.classes:
-        details = _class_details(model.loss, model.trees.predict(matrix, limits[step], threads), targets, own_weights)
+def evaluate(predictor: Predictor, matrix: np.ndarray, rows: Labelled, by: Any, threads: int) -> Evaluation:
+    model = predictor.model
+    segments = None
+    if by is not None:
+        check_lengths({"features": matrix, "by": (by := as_column("by", by))})
+        segments = list(_segments(take(by, rows.places)))
+    matrix = matrix[rows.places]
+    values = predictor.values(matrix, threads)
+    nodes = predictor.leaves(matrix) if len(model.trees) == 1 else None
+    whole = _performance(predictor, rows, values, nodes, None, MAX_LEAVES)
+    thresholds = np.array([cutoff.threshold for cutoff in whole.cutoffs or ()])  # the same, so that segments compare
+
+    def describe(value: Label | None, inside: np.ndarray, n_segments: int) -> Segment:
+        own_nodes, most = None if nodes is None else nodes[inside], min(MAX_LEAVES, MAX_SEGMENT_LEAVES // n_segments)
+        part = _performance(predictor, rows[inside], values[inside], own_nodes, thresholds, most)
+        return Segment(value=value, **vars(part))
+
+    steps, chosen = _score_steps(predictor, matrix, rows, threads), predictor.step.step
+    steps[chosen] = replace(steps[chosen], score=whole.score, se=whole.se, metrics=whole.metrics)  # to the last digit
     return Evaluation(
-        len(matrix), model.loss.metric, last_of_least(scores.score), steps, steps[step].metrics, **details
+        **vars(whole),
+        metric=model.loss.metric,
+        best_step=last_of_least(np.array([step.score for step in steps])),
+        steps=steps,
+        segments=None if segments is None else [describe(value, inside, len(segments)) for value, inside in segments],
     )
 
 
-def _class_details(loss: Loss, shares: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
-    labels, n_classes = targets.astype(np.intp), shares.shape[1]
-    confusion = np.bincount(labels * n_classes + loss.decide(shares), minlength=n_classes**2)
-    present = np.unique(labels)
-    areas = [_auc(shares[:, label], labels == label, weights) for label in present] if len(present) > 1 else []
-    watched = np.ones_like(labels) if n_classes == 2 else shares.argmax(axis=1)
-    return {
-        "confusion_matrix": confusion.reshape(n_classes, n_classes).tolist(),
-        "auc": float(np.mean(areas)) if areas else None,
-        "calibration": _calibration(shares[np.arange(len(labels)), watched], labels == watched, weights),
-    }
+def _score_steps(predictor: Predictor, matrix: np.ndarray, rows: Labelled, threads: int) -> list[StepScore]:
+    model = predictor.model
+    limits = model.trees.limits_at(model.steps.columns["alpha_min"])
+    scorer = Scorer(len(model.steps), model.loss, rows.targets, rows.score_weights, cutoff=predictor.cutoff)
+    scorer.add(model.trees, limits, matrix, np.arange(len(matrix)), threads)
+    scores = scorer.scores()
+    columns = model.steps.columns["leaves"].tolist(), scores.score.tolist(), scores.standard_error.tolist()
+    return [StepScore(i, *row, values_at(scores.metrics, i)) for i, row in enumerate(zip(*columns, strict=True))]
 
 
-def _auc(scores: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> float:
-    """Return the chance that a positive row outranks a negative one, a tie counting half."""
-    ranks = np.unique(scores, return_inverse=True)[1]
-    positives, negatives = np.bincount(ranks, weights * positive), np.bincount(ranks, weights * ~positive)
-    return float((positives * (np.cumsum(negatives) - negatives / 2)).sum() / (positives.sum() * negatives.sum()))
-
-
-def _calibration(predicted: np.ndarray, happened: np.ndarray, weights: np.ndarray) -> list[CalibrationBin]:
-    places = np.minimum((predicted * _CALIBRATION_BINS).astype(np.intp), _CALIBRATION_BINS - 1)
-    bins = []
-    for place in np.unique(places).tolist():
-        inside = places == place
-        means = (float(np.average(column[inside], weights=weights[inside])) for column in (predicted, happened))
-        bins.append(
-            CalibrationBin(place / _CALIBRATION_BINS, (place + 1) / _CALIBRATION_BINS, int(inside.sum()), *means)
+def _segments(column: Column) -> Iterator[tuple[Label | None, np.ndarray]]:
+    """Yield each value in order with the rows that have it, and last the rows that have none."""
+    if isinstance(column, np.ndarray) and type_of(column) == "date":
+        months = column.astype("datetime64[M]")
+        coded = as_coded(months)
+        values: list[Label | None] = np.datetime_as_string(np.unique(months[coded.codes >= 0])).tolist()
+    else:
+        if isinstance(column, np.ndarray) and np.isinf(column).any():
+            raise InputError("The column of `by` holds infinity, which names no segment.", setting="by")
+        coded = as_coded(column)
+        values = [None if level == "" else level for level in coded.levels]
+    if len(values) > MAX_SEGMENTS:
+        raise InputError(
+            f"by gives at most {MAX_SEGMENTS} segments, and this column would give {len(values):,}. "
+            "Group its values into bands first.",
+            code="too_large",
+            setting="by",
         )
-    return bins
+    codes = np.array([*(len(values) if value is None else i for i, value in enumerate(values)), len(values)])[
+        coded.codes
+    ]
+    groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    yield from ((value, inside) for value, inside in zip([*values, None], groups, strict=False) if len(inside))
+
+
+def _performance(
+    predictor: Predictor,
+    rows: Labelled,
+    values: np.ndarray,
+    nodes: np.ndarray | None,
+    thresholds: np.ndarray | None,
+    most_leaves: int,
+) -> Performance:
+    model, losses = predictor.model, rows.losses(predictor, values)
+    metrics = {name: None if isnan(mean := rows.mean(column)) else mean for name, column in losses.items()}
+    details: dict[str, Any] = {}
+    if model.classes:
+        watched = values.argmax(axis=1) if model.positive is None else np.full(len(values), model.positive)
+        predicted, observed = _rates_of(watched, values, rows)
+        details = _class_details(predictor, rows, values, thresholds)
+    else:
+        predicted, observed = values[:, 0], rows.targets
+    if nodes is not None:
+        interval = rates.wilson_interval if model.classes else rates.student_interval
+        leaves = rates.Groups(nodes, rows.weights)
+        details["leaves"] = rates.leaf_rates(leaves, predicted, observed, interval, most_leaves)
+    return Performance(
+        rows=len(values),
+        score=rows.mean(losses[model.loss.metric]),
+        se=rows.standard_error(losses[model.loss.metric]),
+        metrics=metrics,
+        predicted=float(np.average(predicted, weights=rows.weights)),
+        observed=float(np.average(observed, weights=rows.weights)),
+        **details,
+    )
+
+
+def _rates_of(classes: np.ndarray, shares: np.ndarray, rows: Labelled) -> tuple[np.ndarray, np.ndarray]:
+    """Return the probability of one class for each row, and 1 where the row was of that class."""
+    return shares[np.arange(len(shares)), classes], (rows.targets == classes).astype(float)
+
+
+def _class_details(
+    predictor: Predictor, rows: Labelled, shares: np.ndarray, thresholds: np.ndarray | None
+) -> dict[str, Any]:
+    labels, n_classes, positive = rows.targets.astype(np.intp), shares.shape[1], predictor.model.positive
+    confusion = np.bincount(labels * n_classes + predictor.decide(shares), minlength=n_classes**2)
+    calibrated = np.ones_like(labels) if n_classes == 2 else shares.argmax(axis=1)
+    details = {
+        "confusion_matrix": confusion.reshape(n_classes, n_classes).tolist(),
+        "calibration": rates.calibration(*_rates_of(calibrated, shares, rows), rows.weights),
+    }
+    if positive is None:
+        areas = [Ranking(shares[:, label], labels == label, rows.weights).auc() for label in np.unique(labels)]
+        return details | {"auc": float(np.mean(np.array(areas))) if len(areas) > 1 else None}
+    ranking = Ranking(shares[:, positive], labels == positive, rows.weights)
+    cutoffs = ranking.cutoffs(ranking.thresholds(predictor.threshold) if thresholds is None else thresholds)
+    return details | {"auc": ranking.auc(), "auc_se": ranking.auc_se(), "ks": ranking.ks(), "cutoffs": cutoffs}

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from cart_engine.analysis.predictor import Predictor
 from cart_engine.data.columns import Label
 from cart_engine.kernels.layout import BLEND
 from cart_engine.kernels.predict.tracing import contribute, trace
@@ -52,10 +53,11 @@ class Explanation:
     leaf: Support | None
 
 
-def explain(model: Fitted, limits: np.ndarray, matrix: np.ndarray, tree: int | None) -> list[Explanation]:
+def explain(predictor: Predictor, matrix: np.ndarray, tree: int | None) -> list[Explanation]:
+    model, limits = predictor.model, predictor.limits
     trees, loss = model.trees, model.loss
     values, matrix = trees.predict(matrix, limits, 1), read_only(matrix)
-    channels = loss.decide(values) if model.classes else np.zeros(len(matrix), np.intp)
+    channels = predictor.decide(values) if model.classes else np.zeros(len(matrix), np.intp)
     bases = trees.forest.tables.values[trees.forest.starts[:-1, 0]].mean(axis=0)[channels].tolist()
     traced = 0 if tree is None and len(trees) == 1 else tree
     paths = _paths(model, limits, matrix, traced) if traced is not None else [(None, None)] * len(matrix)
@@ -70,7 +72,7 @@ def explain(model: Fitted, limits: np.ndarray, matrix: np.ndarray, tree: int | N
 
     return [
         Explanation(answer, loss.probabilities(values[i]), bases[i], contributions[i], *paths[i])
-        for i, answer in enumerate(loss.answers(values))
+        for i, answer in enumerate(predictor.answers(values))
     ]
 
 

@@ -4,11 +4,12 @@ from cart_engine.export.dot import to_dot
 from cart_engine.export.formats import FORMATS, Export, export
 from cart_engine.export.onnx import to_onnx
 from cart_engine.export.rules import Condition, Rule, gap_policy, list_rules, to_rules
-from cart_engine.export.sql import to_sql
+from cart_engine.export.sql import SQL_OUTPUTS, to_sql
 from cart_engine.export.svg import to_svg
 
 __all__ = [
     "FORMATS",
+    "SQL_OUTPUTS",
     "Condition",
     "Export",
     "Rule",

@@ -28,7 +28,7 @@ class Export:
     suffix: str
 
 
-def export(subtree: Subtree, format: str, tree: int | None = None) -> Export:
+def export(subtree: Subtree, format: str, tree: int | None = None, output: str | None = None) -> Export:
     """Write a subtree, or the member `tree` of a forest. Raise InputError where the format cannot hold it."""
     if format not in _WRITERS:
         raise InputError(
@@ -36,5 +36,7 @@ def export(subtree: Subtree, format: str, tree: int | None = None) -> Export:
             setting="format",
         )
     write, media_type, suffix = _WRITERS[format]
-    content = write(subtree, tree)
+    if output is not None and format != "sql":
+        raise InputError(f"output applies to format=sql, and not to {format}.", setting="output")
+    content = write(subtree, tree) if output is None else to_sql(subtree, tree, output)
     return Export(content.encode() if isinstance(content, str) else content, media_type, suffix)

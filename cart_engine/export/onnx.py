@@ -53,9 +53,11 @@ def to_onnx(subtree: Subtree, tree: int | None = None) -> bytes:
         graph.op("Squeeze", values, [1], name=prediction)
         return graph.to_bytes(inputs, [(prediction, float, ["rows"])], metadata)
     labels = np.array(model.classes, object if isinstance(model.classes[0], str) else None)
-    graph.op("Gather", labels, _decide(graph, values, model.loss.costs), name=prediction)
+    graph.op("Gather", labels, _decide(graph, values, subtree), name=prediction)
     probabilities = graph.op("Identity", values, name=_unused("probabilities", names))
     outputs: list[Port] = [(prediction, labels.dtype, ["rows"]), (probabilities, float, ["rows", width])]
+    if subtree.cutoff:
+        metadata |= {"positive": json.dumps(model.classes[subtree.cutoff[0]]), "threshold": repr(subtree.threshold)}
     return graph.to_bytes(inputs, outputs, metadata | {"classes": json.dumps(model.classes)})
 
 
@@ -140,8 +142,13 @@ def _mean(graph: "Graph", automaton: Automaton, states: str) -> str:
     )
 
 
-def _decide(graph: "Graph", shares: str, costs: np.ndarray) -> str:
-    """Pick the first class whose expected cost no class beats by more than rounding."""
+def _decide(graph: "Graph", shares: str, subtree: Subtree) -> str:
+    """Pick by the threshold, or else the first class whose expected cost no class beats by more than rounding."""
+    if subtree.cutoff:
+        positive, threshold = subtree.cutoff
+        is_below = graph.op("Less", graph.op("Gather", shares, positive, axis=1), threshold)
+        return graph.op("Where", is_below, 1 - positive, positive)
+    costs = subtree.model.loss.costs
     expected = graph.op("MatMul", shares, costs.T) if len(costs) else graph.op("Neg", shares)
     bars = graph.op("Sub", expected, graph.op("Mul", graph.op("Abs", expected), EQUAL_COST))
     beaten = graph.op("Less", graph.op("ReduceMin", expected, axes=[1]), bars)

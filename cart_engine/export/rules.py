@@ -91,12 +91,16 @@ def _rules(nodes: Sequence[Node], features: Mapping[str, Feature]) -> Iterator[R
 
 
 def _narrowed(before: Condition | None, split: Split, branch: int, feature: Feature) -> Condition:
-    """A node splits only the values that reach it, so its levels or its bound replace the earlier ones."""
+    """A node splits only the values that reach it, so its bound replaces the earlier one.
+
+    The split of an ordered category lists every level, also those that cannot reach it.
+    """
     name = feature.name
     before = before or Condition(name, "", missing=True)
     now = replace(before, missing=before.missing and branch == split.missing_branch)
     if split.branches is not None:
-        now = replace(now, levels=split.branches[branch])
+        possible = set(split.branches[branch] if before.levels is None else before.levels)
+        now = replace(now, levels=tuple(level for level in split.branches[branch] if level in possible))
     elif split.threshold is not None:
         now = replace(now, up_to=split.threshold) if branch == split.low_branch else replace(now, above=split.threshold)
     elif branch == split.missing_branch:

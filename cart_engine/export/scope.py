@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from cart_engine.errors import InputError
 from cart_engine.model import Subtree
+from cart_engine.trees.conditions import shown
 from cart_engine.wording import counted
 
 _SMALLER = "Choose a smaller subtree, with max_leaves for example."
@@ -36,7 +37,11 @@ def caption(subtree: Subtree, tree: int, leaves: int) -> str:
     """Say which subtree an export shows."""
     n_trees = subtree.model.n_trees
     member = f", tree {tree} of a forest of {n_trees}" if n_trees > 1 else ""
-    return f"Step {subtree.step.step}{member}: {counted(leaves, 'leaf', 'leaves')}"
+    text = f"Step {subtree.step.step}{member}: {counted(leaves, 'leaf', 'leaves')}"
+    if subtree.cutoff and (classes := subtree.model.classes):
+        positive, threshold = subtree.cutoff
+        text += f", {shown(classes[positive])} from a probability of {shown(threshold)}"
+    return text
 
 
 def count_leaves(subtree: Subtree, tree: int) -> int:

@@ -1,4 +1,4 @@
-"""One SQL expression that gives the prediction.
+"""One SQL expression that gives the prediction, the probability of the positive class, or the leaf.
 
 SQLite's parser holds about 15 nested CASEs, so a tree is not written node within node. One flat CASE follows a path
 down, with a WHEN for each branch that leaves it. The path takes the child that would nest deepest, so a tree of n
@@ -10,15 +10,17 @@ from functools import cache
 
 import numpy as np
 
+from cart_engine.analysis.predictor import what_it_predicts
 from cart_engine.data.columns import Feature, Label
 from cart_engine.errors import InputError
-from cart_engine.export.scope import answering_trees, check_size
+from cart_engine.export.scope import answering_trees, check_size, one_tree
 from cart_engine.export.sql_terms import SqlColumn, check_names_differ, double, literal
 from cart_engine.kernels.predict.decision import EQUAL_COST
 from cart_engine.model import Subtree
 from cart_engine.trees.conditions import Split
 from cart_engine.trees.nodes import Node
 
+SQL_OUTPUTS = "label", "probability", "node"
 MAX_LEAVES = 100_000
 MAX_CHARACTERS = 32_000_000
 MAX_NESTING = 11  # leaves room in SQLite's parser for the query around the expression
@@ -30,31 +32,45 @@ _JIT_ADVICE = "/* In PostgreSQL, SET jit = off first, or compiling this may take
 _WHAT = "An SQL expression"
 
 
-def to_sql(subtree: Subtree, tree: int | None = None) -> str:
-    """Write the prediction as an expression over the feature columns, for SQLite and PostgreSQL."""
-    expression = _expression(subtree, tree)
+def to_sql(subtree: Subtree, tree: int | None = None, output: str = "label") -> str:
+    """Write one of `SQL_OUTPUTS` as an expression over the feature columns, for SQLite and PostgreSQL."""
+    _check_output(subtree, tree, output)
+    expression = _expression(subtree, tree, output)
     if subtree.model.trees.keeps_empty_rows and subtree.step.depth:
-        expression = f"COALESCE({_answer_if_empty(subtree, tree)},\n{expression})"
+        expression = f"COALESCE({_answer_if_empty(subtree, tree, output)},\n{expression})"
     return (_JIT_ADVICE if len(expression) > _SLOW_TO_COMPILE else "") + expression + "\n"
 
 
-def _answer_if_empty(subtree: Subtree, tree: int | None) -> str:
+def _check_output(subtree: Subtree, tree: int | None, output: str) -> None:
+    if output not in SQL_OUTPUTS:
+        raise InputError(f"output must be one of {', '.join(SQL_OUTPUTS)}, not {output!r}.", setting="output")
+    if output == "probability" and subtree.model.positive is None:
+        message = f"output=probability applies to a model of two classes, and {what_it_predicts(subtree.model)}."
+        raise InputError(message, setting="output")
+    if output == "node":
+        one_tree(subtree, tree, "output=node")
+
+
+def _answer_if_empty(subtree: Subtree, tree: int | None, output: str) -> str:
     """Write the root's answer for a row with no value at all, and NULL for any other."""
-    features = subtree.model.features
-    if tree is None:
-        answer = subtree.answers(subtree.values(np.full((1, len(features)), np.nan)))[0]
+    model, features = subtree.model, subtree.model.features
+    values = subtree.values(np.full((1, len(features)), np.nan)) if tree is None else model.trees[tree].values[:1]
+    if output == "node":
+        answer = "0"
+    elif output == "probability":
+        answer = double(values[0, model.positive].item())
     else:
-        answer = subtree.nodes(tree, max_depth=0)[0].prediction
+        answer = (literal if model.classes else double)(subtree.answers(values)[0])
     usable = [feature for feature in features if feature.levels or feature.type != "categorical"]
     cases = "".join(f"\n  WHEN {_is_present(SqlColumn(feature), feature)} THEN NULL" for feature in usable)
-    return f"CASE{cases}\n  ELSE {literal(answer) if subtree.model.classes else double(answer)}\nEND"
+    return f"CASE{cases}\n  ELSE {answer}\nEND"
 
 
 def _is_present(column: SqlColumn, feature: Feature) -> str:
     return column.among(feature.levels) if feature.levels else column.is_present
 
 
-def _expression(subtree: Subtree, tree: int | None) -> str:
+def _expression(subtree: Subtree, tree: int | None, output: str) -> str:
     model = subtree.model
     indexes = answering_trees(subtree, tree, _WHAT, MAX_LEAVES)
     if len(indexes) > MAX_FOREST_TREES or (len(indexes) > 1 and len(model.classes or ()) > MAX_FOREST_CLASSES):
@@ -63,10 +79,19 @@ def _expression(subtree: Subtree, tree: int | None) -> str:
         )
     check_names_differ(model.features)
     writer, trees = _Writer(subtree), [subtree.nodes(index) for index in indexes]
+    if output == "node":
+        return writer.tree(trees[0], lambda node: node.id, MAX_NESTING)
+    if output == "probability":
+        return writer.mean(trees, _share_of(model.positive or 0), MAX_NESTING)
     if model.classes is None:
         return writer.mean(trees, lambda node: node.prediction, MAX_NESTING)
     if len(trees) == 1:
         return writer.tree(trees[0], lambda node: node.prediction, MAX_NESTING)
+    if subtree.cutoff:
+        positive, threshold = subtree.cutoff
+        share = writer.mean(trees, _share_of(positive), MAX_NESTING - _SUBQUERY_NESTING)
+        flagged, passed = literal(model.classes[positive]), literal(model.classes[1 - positive])
+        return f"CASE WHEN {share} >= {double(threshold)} THEN {flagged} ELSE {passed} END"
     shares = [writer.mean(trees, _share_of(i), MAX_NESTING - _SUBQUERY_NESTING) for i in range(len(model.classes))]
     return _vote(shares, model.classes, model.loss.costs)
 

@@ -1,0 +1,86 @@
+"""What was predicted beside what was observed: by leaf, with a 95% interval, and by bin of probability."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import inf, isnan
+
+import numpy as np
+
+_CALIBRATION_BINS = 10
+_Z = 1.959963984540054
+# The 97.5% point of Student's t, by degrees of freedom. Between these it is nearly a line in their inverse.
+_T = {inf: _Z, 60: 2.000298, 30: 2.042272, 20: 2.085963, 15: 2.131450, 12: 2.178813, 10: 2.228139, 9: 2.262157}
+_T |= {8: 2.306004, 7: 2.364624, 6: 2.446912, 5: 2.570582, 4: 2.776445, 3: 3.182446, 2: 4.302653, 1: 12.706205}
+
+
+@dataclass(frozen=True)
+class CalibrationBin:
+    low: float
+    high: float
+    rows: int
+    predicted: float
+    observed: float
+
+
+@dataclass(frozen=True)
+class LeafRate:
+    node: int
+    rows: int
+    predicted: float
+    observed: float
+    low: float | None  # None for the mean of a single number
+    high: float | None
+
+
+class Groups:
+    """Weighted rows, grouped by a whole number."""
+
+    def __init__(self, keys: np.ndarray, weights: np.ndarray) -> None:
+        self.keys, self.of_row, self.rows = np.unique(keys, return_inverse=True, return_counts=True)
+        self._shares = weights / np.bincount(self.of_row, weights)[self.of_row]
+
+    def means(self, column: np.ndarray) -> np.ndarray:
+        # Measuring from one of the group's own values keeps the mean of equal values exact.
+        origins = np.empty(len(self.keys))
+        origins[self.of_row] = column
+        return origins + np.bincount(self.of_row, self._shares * (column - origins[self.of_row]))
+
+    def effective_rows(self) -> np.ndarray:
+        """Return Kish's effective number of rows, which is their number where they weigh alike."""
+        return 1 / self.means(self._shares)
+
+
+Interval = Callable[[Groups, np.ndarray], tuple[np.ndarray, np.ndarray]]
+
+
+def wilson_interval(groups: Groups, happened: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    rate, pull = groups.means(happened).clip(0, 1), _Z**2 / groups.effective_rows()
+    centre, radius = rate + pull / 2, np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
+    return ((centre - radius) / (1 + pull)).clip(0, rate), ((centre + radius) / (1 + pull)).clip(rate, 1)
+
+
+def student_interval(groups: Groups, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    mean = groups.means(numbers)
+    freedom = np.where(groups.rows > 1, np.maximum(groups.effective_rows() - 1, 1e-9), np.nan)
+    points = np.interp(1 / freedom, 1 / np.array(list(_T)), list(_T.values()))
+    radius = points * np.sqrt(groups.means((numbers - mean[groups.of_row]) ** 2) / freedom)
+    return mean - radius, mean + radius
+
+
+def leaf_rates(
+    leaves: Groups, predicted: np.ndarray, observed: np.ndarray, interval: Interval, most: int
+) -> list[LeafRate]:
+    """Describe the `most` leaves that hold the most rows, in the order of their ids."""
+    listed = np.sort(np.argsort(-leaves.rows, kind="stable")[:most])
+    columns = leaves.keys, leaves.rows, leaves.means(predicted), leaves.means(observed), *interval(leaves, observed)
+    return [
+        LeafRate(node, rows, expected, found, None if isnan(low) else low, None if isnan(high) else high)
+        for node, rows, expected, found, low, high in zip(*(column[listed].tolist() for column in columns), strict=True)
+    ]
+
+
+def calibration(predicted: np.ndarray, happened: np.ndarray, weights: np.ndarray) -> list[CalibrationBin]:
+    bins = Groups(np.minimum((predicted * _CALIBRATION_BINS).astype(np.intp), _CALIBRATION_BINS - 1), weights)
+    edges = bins.keys / _CALIBRATION_BINS, (bins.keys + 1) / _CALIBRATION_BINS
+    columns = *edges, bins.rows, bins.means(predicted), bins.means(happened)
+    return [CalibrationBin(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
