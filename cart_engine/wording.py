@@ -1,6 +1,8 @@
 """How levels, counts, shares and figures are written, in messages, exports, pages and the terminal alike."""
 
+from datetime import datetime, timedelta
 from math import floor, log10
+from typing import Any
 
 
 def spell(value: object) -> str:
@@ -10,6 +12,24 @@ def spell(value: object) -> str:
     if isinstance(value, float):
         return "" if value != value else str(int(value)) if value.is_integer() else repr(value)
     return str(value)
+
+
+def spell_duration(length: timedelta) -> str:
+    return f"{length.days} days {(datetime.min + timedelta(0, length.seconds, length.microseconds)).time()}"
+
+
+def plain_value(value: Any) -> Any:
+    """Give a value of numpy or pandas as Python's own. A period is its first moment, and a bin is its name."""
+    match type(value).__name__:
+        case "NAType" | "NaTType" | "MaskedConstant":
+            return None
+        case "Period":
+            return value.start_time
+        case "Interval":
+            return str(value)
+    if type(value).__module__ == "numpy" and value.dtype.kind in "mM":
+        value = value.astype(f"{value.dtype.kind}8[us]")  # finer times would become whole numbers
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def counted(count: float, one: str, many: str = "") -> str:

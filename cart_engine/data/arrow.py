@@ -47,8 +47,7 @@ def unusable(name: str, kind: str) -> InputError:
 
 
 def from_objects(name: str, values: list[Any]) -> pa.ChunkedArray:
-    """Take Python objects, such as decimals, durations and pandas' periods and bins."""
-    values = [getattr(value, "start_time", str(value) if hasattr(value, "closed") else value) for value in values]
+    """Take Python objects, such as decimals and durations."""
     try:
         return pa.chunked_array([pa.array(values)])
     except (pa.ArrowException, OverflowError, TypeError):

@@ -9,7 +9,7 @@ import numpy as np
 from cart_engine.data.casting import as_coded, as_numbers, missing_in, recode, type_of
 from cart_engine.data.columns import Coded, Column, Feature, Label, Measured
 from cart_engine.data.frames import as_column, is_named, named_columns
-from cart_engine.data.missing import refuse_missing
+from cart_engine.data.novelty import Novelty
 from cart_engine.errors import InputError, did_you_mean
 from cart_engine.kernels.layout import MAX_TARGET
 from cart_engine.parallel import blocks
@@ -33,33 +33,34 @@ def encode(table: Any, features: Sequence[Feature], strict: bool = False, knows_
             raise InputError(
                 f"The feature {feature.name!r} is missing.{hint}", code="missing_column", column=feature.name
             )
-    encoded = {f.name: _encode_column(as_column(f.name, columns[f.name]), f, strict) for f in features}
-    check_lengths(encoded)
-    matrix = side_by_side(list(encoded.values()))
+    given = {feature.name: as_column(feature.name, columns[feature.name]) for feature in features}
+    check_lengths(given)
+    matrix = side_by_side([_encode_column(given[feature.name], feature, strict) for feature in features])
     if strict:
-        refuse_missing(matrix.T, features, knows_empty_rows)
+        novelty = Novelty(features, knows_empty_rows)
+        for warning in novelty.warnings(matrix.T, novelty.absent(matrix.T), len(matrix))[:1]:
+            raise novelty.refusal(warning, lambda name, row: _quoted(given[name], row))
     return matrix
 
 
-def _encode_column(column: Column, feature: Feature, strict: bool) -> np.ndarray:
+def _encode_column(column: Column, feature: Feature, mark_unseen: bool) -> np.ndarray:
     if feature.type == "categorical":
-        coded = column if isinstance(column, Coded) else as_coded(column)
-        codes = recode(coded, feature.levels)
-        if strict:
-            _refuse_unknown(coded, codes, f"Column {feature.name!r} has a level", feature.name)
-        return np.where(codes < 0, np.nan, codes)
-    if feature.type == "numeric":
-        column = _in_unit_of(feature, column)
-    numbers = as_numbers(feature.name, column, feature.type)
-    if strict and feature.minimum is not None:
-        for row in np.flatnonzero((numbers < feature.minimum) | (numbers > feature.maximum))[:1]:
-            raise InputError(
-                f"Column {feature.name!r} is outside its training range in row {row + 1}: {numbers[row]}.",
-                code="out_of_range",
-                column=feature.name,
-                row=row + 1,
-            )
-    return numbers
+        return _encode_levels(column, feature.levels, len(feature.levels) if mark_unseen else np.nan)
+    return as_numbers(feature.name, _in_unit_of(feature, column) if feature.type == "numeric" else column, feature.type)
+
+
+def _encode_levels(column: Column, levels: Sequence[Label], unseen: float) -> np.ndarray:
+    """Return each row's place among `levels`. Empty text is a missing value."""
+    coded = column if isinstance(column, Coded) else as_coded(column)
+    places = recode(Coded(np.arange(len(coded.levels)), coded.levels), levels)
+    otherwise = np.where([level == "" for level in coded.levels], np.nan, unseen)
+    return np.append(np.where(places < 0, otherwise, places), np.nan)[coded.codes]
+
+
+def _quoted(column: Column, row: int) -> str:
+    if isinstance(column, Coded):
+        return repr(column.levels[column.codes[row]])
+    return str((column.numbers if isinstance(column, Measured) else column)[row])
 
 
 def _in_unit_of(feature: Feature, column: Column) -> Column:
@@ -89,10 +90,11 @@ def encode_amounts(column: Column) -> np.ndarray:
 
 def encode_classes(column: Column, classes: Sequence[Label]) -> np.ndarray:
     """Return each row's class index, with NaN where it is missing."""
-    coded = column if isinstance(column, Coded) else as_coded(column)
-    codes = recode(coded, classes)
-    _refuse_unknown(coded, codes, "The target has a class", None)
-    return np.where(codes < 0, np.nan, codes)
+    codes = _encode_levels(column, classes, unseen=-1)
+    for row in np.flatnonzero(codes < 0)[:1]:
+        message = f"The target has a class that training never saw: {_quoted(column, row)}, in row {row + 1}."
+        raise InputError(message, code="unseen_level", row=row + 1)
+    return codes
 
 
 def encode_weights(name: str, column: Column) -> np.ndarray:
@@ -126,12 +128,3 @@ def side_by_side(columns: Sequence[np.ndarray]) -> np.ndarray:
     for block in blocks(len(matrix), _ROWS_A_BLOCK):  # a block stays in the cache while its columns are filled
         np.concatenate([column[block] for column in upright], axis=1, out=matrix[block])
     return matrix
-
-
-def _refuse_unknown(column: Coded, codes: np.ndarray, message: str, name: str | None) -> None:
-    unknown = (codes < 0) & ~missing_in(column)
-    if "" in column.levels:  # empty text is a missing value
-        unknown &= column.codes != column.levels.index("")
-    for row in np.flatnonzero(unknown)[:1]:
-        message += f" that training never saw: {column.levels[column.codes[row]]!r}, in row {row + 1}."
-        raise InputError(message, code="unseen_level", column=name, row=row + 1)

@@ -12,8 +12,7 @@ from cart_engine.data.casting import ordered_by
 from cart_engine.data.columns import Coded, Column, Measured
 from cart_engine.data.levels import in_order
 from cart_engine.errors import InputError
-
-_MISSING_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
+from cart_engine.wording import plain_value
 
 
 def is_named(table: Any) -> bool:
@@ -93,8 +92,10 @@ def _library_of(values: Any) -> str:
 
 
 def _from_distinct(name: str, codes: np.ndarray, distinct: list[Any], as_levels: bool = False) -> Column:
-    distinct = [_as_python(value, as_levels) if isinstance(value, np.generic) else value for value in distinct]
-    present = np.array([type(value).__name__ not in _MISSING_TYPES and value == value for value in distinct] + [False])
+    if as_levels:  # a float32 level is 0.1, and not 0.10000000149
+        distinct = [float(str(value)) if isinstance(value, np.floating) else value for value in distinct]
+    distinct = [value if type(value) is str else plain_value(value) for value in distinct]
+    present = np.array([value is not None and value == value for value in distinct] + [False])
     values = [value for value, is_present in zip(distinct, present, strict=False) if is_present]
     codes = np.where(present, np.cumsum(present) - 1, -1).astype(np.int32)[codes]
     kinds = set(map(type, values))
@@ -118,12 +119,6 @@ def _from_distinct(name: str, codes: np.ndarray, distinct: list[Any], as_levels:
     from cart_engine.data.arrow import from_objects
 
     return _spread(_from_arrow(name, from_objects(name, values), as_levels), codes)
-
-
-def _as_python(value: np.generic, as_level: bool) -> Any:
-    if value.dtype.kind in "mM":  # finer than microseconds, these would become whole numbers
-        return value.astype(f"{value.dtype.kind}8[us]").item()
-    return float(str(value)) if as_level and value.dtype.kind == "f" else value.item()
 
 
 def _from_arrow(name: str, values: Any, as_levels: bool) -> Column:

@@ -35,7 +35,11 @@ def enforce(limits: Limits, limit: str, size: int, what: str) -> None:
         raise TooLarge(f"{measured}; the limit is {allowed:,} (CART_{limit.upper()}).")
 
 
+def enforce_rows(limits: Limits, n_rows: int) -> None:
+    enforce(limits, "max_prediction_rows", n_rows, "The request has {} rows")
+
+
 def enforce_shape(limits: Limits, n_rows: int, n_columns: int, cell_bytes: int = 8) -> None:
-    """Bound a table by its shape, since runs and gaps let a few bytes stand for any number of cells."""
+    """Bound a table by its shape, since compression lets a few bytes stand for any number of cells."""
     enforce(limits, "max_columns", n_columns, "The table has {} columns")
     enforce(limits, "max_upload_bytes", n_rows * n_columns * cell_bytes, "Unpacked, the table takes {} bytes")

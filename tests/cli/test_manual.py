@@ -86,10 +86,10 @@ def test_every_command_and_option_is_documented():
 def test_every_setting_can_be_given_and_is_documented():
     read = {each.name for reader in (Settings, tables.Roles, tables.ReadOptions) for each in fields(reader)}
     assert set(TRAINING | READING) == read | {"note"}
-    assert tuple(SELECTION) == SELECTORS
+    assert SELECTION == SELECTORS
     first_cells = " ".join(re.findall(r"^\| (`.*?) \|", page("docs/api.md"), re.MULTILINE))
     assert absent(TRAINING | READING | SELECTION, first_cells) == []
-    choices = [choice for setting in (TRAINING | READING).values() for choice in setting.choices]
+    choices = [choice for setting in (TRAINING | READING).values() for choice in setting.values.choices]
     assert absent(choices, page("docs/api.md") + page("docs/tables.md")) == []
 
 

@@ -204,7 +204,7 @@ def reader_for(read, limits=LIMITS):
 
 
 def plain(column):
-    """A column as a list, with None for a gap and dates as text."""
+    """A column as a list, with None for a missing value and dates as text."""
     if isinstance(column, Coded):
         return [column.levels[code] if code >= 0 else None for code in column.codes]
     column = column.numbers if isinstance(column, Measured) else column

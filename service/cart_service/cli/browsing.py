@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
+from cart_engine.wording import counted
 from cart_service.cli import options
 from cart_service.cli.options import Named
 from cart_service.cli.session import Session, calls_server
 from cart_service.cli.views import registry, text
 from cart_service.cli.views import steps as step_views
 from cart_service.cli.views import tree as tree_views
-from cart_service.contract.wording import counted
 
 _FORMAT_BY_SUFFIX = {"txt": "rules", "sql": "sql", "svg": "svg", "dot": "dot", "onnx": "onnx", "html": "report"}
 _BINARY_FORMATS = ("onnx", "artifact")

@@ -7,9 +7,10 @@ from typing import Any
 import click
 import orjson
 
+from cart_engine.errors import InputError
 from cart_service.cli.operate import database_option, open_database
 
-ROLES = ("predict", "read", "train", "admin")
+_KEY_ROLES = ("predict", "read", "train", "admin")
 
 
 @click.group()
@@ -19,11 +20,10 @@ def keys() -> None:
 
 @keys.command()
 @click.argument("name")
-@click.option("--role", type=click.Choice(ROLES), required=True, help="Each may do all that those before it may.")
+@click.option("--role", type=click.Choice(_KEY_ROLES), required=True, help="Each may do all that those before it may.")
 @database_option
 def create(name: str, role: Any, database: str) -> None:
     """Make a key, and print it alone on standard output. It is not shown again."""
-    from cart_engine import InputError
     from cart_service.governance import access
 
     db = open_database(database)

@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
+from cart_engine.wording import counted
 from cart_service.cli import options
 from cart_service.cli.options import Named
 from cart_service.cli.session import Session, calls_server
 from cart_service.cli.views import answers, registry, text
 from cart_service.cli.views.text import Json
 from cart_service.contract.settings import PRODUCTION, SELECTION
-from cart_service.contract.wording import counted
 
 _EXPLAINED_ROWS = 10
 

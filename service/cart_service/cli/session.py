@@ -31,6 +31,13 @@ class Exit(IntEnum):
     INTERRUPTED = 128 + signal.SIGINT
 
 
+_EXITS = {
+    "InvalidInput": Exit.INVALID_INPUT,
+    "NotFound": Exit.NOT_FOUND,
+    "NotAllowed": Exit.NOT_ALLOWED,
+    "Conflict": Exit.CONFLICT,
+    "Unavailable": Exit.UNAVAILABLE,
+}
 _QUIET_SECONDS = 0.3  # a bar that only flashes is noise
 _STAGES = {"uploading": "Uploading", "queued": "Waiting for a worker", "running": "Training", "scoring": "Scoring"}
 
@@ -100,7 +107,7 @@ def calls_server(command: Callable[..., None]) -> Callable[..., None]:
         except client.ClientError as error:
             if as_json:
                 click.echo(json.dumps({"detail": error.detail} | error.problem))
-            _fail(_advice(error), _status_of(error))
+            _fail(_advice(error), _EXITS.get(type(error).__name__, Exit.FAILED))
         except BrokenPipeError:
             raise  # click ends quietly
         except OSError as error:
@@ -112,19 +119,6 @@ def calls_server(command: Callable[..., None]) -> Callable[..., None]:
             signal.signal(signal.SIGTERM, before)
 
     return run
-
-
-def _status_of(error: Exception) -> Exit:
-    from cart_service import client
-
-    statuses: dict[type, Exit] = {
-        client.InvalidInput: Exit.INVALID_INPUT,
-        client.NotFound: Exit.NOT_FOUND,
-        client.NotAllowed: Exit.NOT_ALLOWED,
-        client.Conflict: Exit.CONFLICT,
-        client.Unavailable: Exit.UNAVAILABLE,
-    }
-    return statuses.get(type(error), Exit.FAILED)
 
 
 def _advice(error: Any) -> str:

@@ -8,13 +8,13 @@ from typing import Any
 
 import click
 
+from cart_engine.wording import counted
 from cart_service.cli import options
 from cart_service.cli.options import Named
 from cart_service.cli.session import Exit, Session, calls_server
 from cart_service.cli.views import registry, steps, text
 from cart_service.cli.views.text import Json, Lines
 from cart_service.contract.settings import PRODUCTION, READING, TRAINING
-from cart_service.contract.wording import counted
 
 _training_options = options.all_of(
     click.argument("file", type=options.TABLE, required=False),

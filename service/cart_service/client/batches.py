@@ -1,7 +1,6 @@
 """Scores a table of any size, a piece at a time, with one version and step throughout."""
 
 import io
-import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -14,19 +13,16 @@ import pyarrow as pa
 from cart_service.client.connection import Connection, Progress, Upload
 from cart_service.client.errors import InvalidInput, ServerError
 from cart_service.client.pieces import MB, Pieces, TablePieces, TextPieces, cut
-from cart_service.client.sources import Data, library_of, opened, to_table, write_arrow
+from cart_service.client.sources import Data, library_of, opened, to_table
 from cart_service.client.spelling import path_of
-from cart_service.contract.files import PIECE
+from cart_service.contract.files import PIECE, write_arrow
 from cart_service.contract.settings import SELECTION
 
 ARROW = "application/vnd.apache.arrow.stream"
 FIRST_PIECE_BYTES = MB  # a file up to this size goes as it is, in one request
 CALL_BYTES = 16 * MB  # of a piece and its answer together
 
-# Where the server's messages count rows and lines.
-_PLACE = re.compile(r"(?P<word>^Line |^Row |, row |, but row )(?P<number>\d+)\b")
-_LAST_LINE = re.compile(r"(?P<word> only closes on line )(?P<number>\d+)")
-_ASKS_ABOUT_THE_FILE = re.compile("Set `(decimal|date_order)`")
+_SETTLED_FURTHER_DOWN = ("decimal", "date_order")  # the questions that a later piece may answer
 _EVIDENCE = ("date_orders", "proven_marks")
 
 
@@ -83,12 +79,14 @@ class Scoring:
         return self._counted(self._ask(upload, self._query))
 
     def _in_pieces(self, pieces: Pieces) -> Iterator[pa.Table]:
-        self._state, rows_at_start = {"encoding": pieces.encoding}, self._rows
+        self._state = {"encoding": pieces.encoding}
         while True:
             try:
-                answer = self._next(pieces, self._rows - rows_at_start)
+                answer = self._next(pieces)
             except InvalidInput as error:
-                if not (_ASKS_ABOUT_THE_FILE.search(error.detail) and self._look_ahead(pieces)):
+                if not (
+                    error.code == "ambiguous" and error.setting in _SETTLED_FURTHER_DOWN and self._look_ahead(pieces)
+                ):
                     raise
                 continue
             if answer is None:
@@ -97,19 +95,18 @@ class Scoring:
                 self._progress("scoring", pieces.done)
             yield self._counted(answer)
 
-    def _next(self, pieces: Pieces, rows_before: int, look_ahead: bool = False) -> pa.Table | None:
+    def _next(self, pieces: Pieces, look_ahead: bool = False) -> pa.Table | None:
         """Send the next piece, after a line with what the earlier ones have shown. None at the end."""
         while piece := pieces.peek(self._size):
-            opening = PIECE + orjson.dumps(self._state | {"more": piece.more, "look_ahead": look_ahead}) + b"\n"
+            state = self._state | {"more": piece.more, "look_ahead": look_ahead, "lines": piece.lines_before}
             query = self._query | ({"id": None} if look_ahead else {})
             try:
-                answer = self._ask(Upload(io.BytesIO(opening + piece.content)), query)
+                answer = self._ask(Upload(io.BytesIO(b"%s%s\n%s" % (PIECE, orjson.dumps(state), piece.content))), query)
             except InvalidInput as error:
-                if error.status == 413 and self._size > 1:  # the server's limits are its own, and are found by trying
-                    self._size = self._ceiling = min(self._size, len(piece.content)) // 2
-                    continue
-                detail = _in_whole_file(error.detail, rows_before, piece.lines_before)
-                raise InvalidInput(detail, error.problem | {"detail": detail}) from None
+                if error.status != 413 or self._size <= 1:
+                    raise
+                self._size = self._ceiling = min(self._size, len(piece.content)) // 2  # only trying shows its limits
+                continue
             pieces.take(piece)
             self._state = orjson.loads(answer.schema.metadata[b"piece"])
             share = len(piece.content) / (len(piece.content) + answer.nbytes)
@@ -127,7 +124,7 @@ class Scoring:
             return {name: self._state[name] for name in _EVIDENCE if self._state.get(name) != before.get(name)}
 
         with suppress(InvalidInput):  # a fault further down does not lift the doubt here
-            while not news() and self._next(scout, 0, look_ahead=True) is not None:
+            while not news() and self._next(scout, look_ahead=True) is not None:
                 continue
         found = news()
         self._state, self._size = before | found, min(size, self._ceiling)
@@ -152,11 +149,3 @@ class Scoring:
         for warning in orjson.loads(answer.schema.metadata[b"warnings"]):
             self._warnings[warning["code"], warning["column"]] += warning["count"]
         return answer.replace_schema_metadata()
-
-
-def _in_whole_file(detail: str, rows_before: int, lines_before: int) -> str:
-    def moved(place: re.Match[str]) -> str:
-        is_line = place["word"].strip().lower().endswith("line")
-        return f"{place['word']}{int(place['number']) + (lines_before if is_line else rows_before)}"
-
-    return _LAST_LINE.sub(moved, _PLACE.sub(moved, detail, count=1), count=1)

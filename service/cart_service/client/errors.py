@@ -4,20 +4,13 @@ from typing import Any
 
 
 class ClientError(Exception):
-    """A call that failed. `problem` is the server's problem+json, where it sent one."""
+    """A call that failed. `problem` is the server's problem+json. A member that it lacks is None here."""
 
     def __init__(self, detail: str, problem: dict[str, Any] | None = None) -> None:
         super().__init__(detail)
-        self.detail = detail
-        self.problem = problem or {}
-
-    @property
-    def status(self) -> int | None:
-        return self.problem.get("status")
-
-    @property
-    def request_id(self) -> str | None:
-        return self.problem.get("request_id")
+        self.detail, self.problem = detail, problem or {}
+        self.status, self.request_id = map(self.problem.get, ("status", "request_id"))
+        self.code, self.setting, self.column, self.row = map(self.problem.get, ("code", "setting", "column", "row"))
 
 
 class InvalidInput(ClientError):

@@ -5,22 +5,19 @@ text must hold the rows that this is learnt from, and the last one any notes bel
 """
 
 import codecs
-import gzip
 import io
 import re
 import shutil
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from typing import IO, Protocol
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
 
 from cart_service.client.errors import InvalidInput
-from cart_service.client.sources import scratch, write_arrow
+from cart_service.client.sources import scratch
 from cart_service.contract import files
 
 MB = 2**20
@@ -28,7 +25,6 @@ _LONGEST_ROW = 32 * MB  # above the server's own limit, so that its message name
 _BATCH_ROWS = 16_384
 _LINE_END = rb"(?:\r\n?+|\n)"
 _FILLED = re.compile(rb"[\w\x80-\xff]")
-_NOT_READABLE = (UnicodeError, LookupError, TypeError, RuntimeError)  # the last is for a zip with a password
 _ANY_DELIMITER = ",;\t|"
 
 
@@ -40,22 +36,12 @@ class Piece:
     lines_before: int = 0
 
 
-class Pieces(Protocol):
-    encoding: str | None  # a guess, for text that is not UTF-8
-    done: float  # the share that has been taken
-
-    def peek(self, size: int) -> Piece | None:
-        """The next rows, in about `size` bytes but at least one. None at the end."""
-
-    def take(self, piece: Piece) -> None: ...
-
-
-def cut(file: IO[bytes], encoding: str | None, delimiter: str | None, stack: ExitStack) -> Pieces | None:
+def cut(file: IO[bytes], encoding: str | None, delimiter: str | None, stack: ExitStack) -> "Pieces | None":
     """Return None for a file to send whole: one that cannot be cut, or one whose fault the server can name."""
-    with suppress(pa.ArrowException, gzip.BadGzipFile, zipfile.BadZipFile, EOFError, zlib.error, *_NOT_READABLE):
-        if packed := _packed_table(file):
-            shutil.copyfileobj(packed, file := stack.enter_context(scratch()), MB)
-        kind = files.binary_format(_opening(file))
+    with suppress(pa.ArrowException, LookupError, TypeError, *files.DAMAGE):
+        if (kind := files.binary_format(_opening(file))) in files.PACKED and not files.workbook_in(file, kind):
+            shutil.copyfileobj(files.open_packed(file, kind), file := stack.enter_context(scratch()), MB)
+            kind = files.binary_format(_opening(file))
         if kind in ("Parquet", "Arrow"):
             return _columnar(file, kind)
         if kind is None:
@@ -64,6 +50,8 @@ def cut(file: IO[bytes], encoding: str | None, delimiter: str | None, stack: Exi
 
 
 class TablePieces:
+    """`peek(size)` gives the next rows in about that many bytes, or None at the end, and `take` moves past them."""
+
     encoding: str | None = None
 
     def __init__(self, batches: Iterator[pa.RecordBatch], schema: pa.Schema, n_rows: int | None) -> None:
@@ -76,7 +64,7 @@ class TablePieces:
             return None
         rows = self._ahead.slice(0, max(len(self._ahead) * size // max(held, size), 1))
         self._read_ahead(0, len(rows) + 1)
-        write_arrow(rows, content := io.BytesIO())
+        files.write_arrow(rows, content := io.BytesIO())
         return Piece(content.getvalue(), len(rows), more=len(self._ahead) > len(rows))
 
     def take(self, piece: Piece) -> None:
@@ -86,11 +74,8 @@ class TablePieces:
 
     def _read_ahead(self, size: int, least_rows: int) -> int:
         """Hold this many bytes and rows, if the table has them. Return the bytes held."""
-        batches, n_rows, held = (
-            self._ahead.to_batches(),
-            len(self._ahead),
-            self._ahead.nbytes if len(self._ahead) else 0,
-        )
+        batches, n_rows = self._ahead.to_batches(), len(self._ahead)
+        held = self._ahead.nbytes if n_rows else 0
         try:
             while (held < size or n_rows < least_rows) and (batch := next(self._batches, None)) is not None:
                 batch.validate(full=True)  # Arrow's writer trusts offsets
@@ -154,18 +139,14 @@ class TextPieces:
         return start + sum(map(len, lines))
 
 
+Pieces = TablePieces | TextPieces
+
+
 def _opening(file: IO[bytes], size: int = files.OPENING_BYTES) -> bytes:
     file.seek(0)
     opening = file.read(size)
     file.seek(0)
     return opening
-
-
-def _packed_table(file: IO[bytes]) -> IO[bytes] | gzip.GzipFile | None:
-    kind = files.binary_format(_opening(file))
-    if kind == "zip" and not files.workbook_format(archive := zipfile.ZipFile(file)):
-        return archive.open(parts[0]) if len(parts := files.tables_in(archive)) == 1 else None
-    return gzip.GzipFile(fileobj=file, mode="rb") if kind == "gzip" else None
 
 
 def _columnar(file: IO[bytes], kind: str) -> TablePieces:
@@ -187,8 +168,7 @@ def _text(file: IO[bytes], encoding: str | None, delimiter: str | None) -> TextP
         return None
     if files.JSON.match(opening):
         first, _, rest = opening.lstrip().replace(b"\r", b"\n").partition(b"\n")
-        one_row_a_line = first.startswith(b"{") and first.rstrip().endswith(b"}") and rest.strip()
-        return TextPieces(file, encoding, b"") if one_row_a_line else None
+        return TextPieces(file, encoding, b"") if files.is_json_line(first) and rest.strip() else None
     marks = files.DELIMITER_NAMES.get(delimiter.lower(), delimiter) if delimiter else _ANY_DELIMITER
     return TextPieces(file, encoding, marks.encode())
 
@@ -227,7 +207,7 @@ def _in_single_bytes(file: IO[bytes], encoding: str | None, stack: ExitStack) ->
 
 
 def _is_utf8(file: IO[bytes]) -> bool:
-    if 0 in _opening(file, 2):  # UTF-16 with no byte-order mark can be valid UTF-8 too
+    if files.is_utf16(_opening(file, 2)):
         return False
     try:
         for _ in codecs.iterdecode(_blocks(file), "utf-8"):

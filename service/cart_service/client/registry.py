@@ -145,5 +145,6 @@ def _succeeded(job: Json) -> Json:
     if job["status"] == "cancelled":
         raise JobCancelled(f"Job {job['id']} was cancelled.", about)
     if job["status"] == "failed":
-        raise error_for({"status": job["error_status"], "detail": job["error"], **about})
+        members = {name: job.get(f"error_{name}") for name in ("status", "code", "setting", "column", "row")}
+        raise error_for({"detail": job["error"], **members, **about})
     return job

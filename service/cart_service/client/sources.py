@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from cart_service.client.connection import Progress, Upload
 from cart_service.client.spelling import table_json
+from cart_service.contract.files import write_arrow
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 # A path; a binary file or its bytes; a list of rows; a dict of columns; a pandas, polars or Arrow frame.
 Data = Any
 
+_FRAMES = ("DataFrame", "LazyFrame", "Table", "RecordBatch")
 _IN_MEMORY_BYTES = 2**24
 
 
@@ -52,12 +54,7 @@ def library_of(data: Data) -> str | None:
     """Name the library of a frame, without importing any."""
     for kind in type(data).__mro__:
         library = kind.__module__.partition(".")[0]
-        if library in ("pandas", "polars", "pyarrow") and kind.__name__ in (
-            "DataFrame",
-            "LazyFrame",
-            "Table",
-            "RecordBatch",
-        ):
+        if library in ("pandas", "polars", "pyarrow") and kind.__name__ in _FRAMES:
             return library
     return None
 
@@ -91,10 +88,3 @@ def frame_like(frame: Data, table: "pa.Table") -> Data:
 
             return polars.from_arrow(table)
     return table
-
-
-def write_arrow(table: "pa.Table", file: IO[bytes]) -> None:
-    import pyarrow as pa
-
-    with pa.ipc.new_stream(file, table.schema) as writer:
-        writer.write_table(table)

@@ -1,13 +1,14 @@
 """How names and values are written in a request: in its path, its query or form, and its JSON."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from math import isinf
 from typing import Any
 from urllib.parse import quote
 
 import orjson
 
+from cart_engine.wording import plain_value, spell_duration
 from cart_service.client.errors import InvalidInput
 
 
@@ -21,7 +22,7 @@ def path_of(*names: object) -> str:
 
 def to_json(value: Any) -> bytes:
     try:
-        return orjson.dumps(value, _plain, orjson.OPT_NON_STR_KEYS)
+        return orjson.dumps(value, _for_json, orjson.OPT_NON_STR_KEYS)
     except TypeError as error:
         raise InvalidInput(f"A value cannot be sent as JSON: {error}.") from None
 
@@ -29,7 +30,7 @@ def to_json(value: Any) -> bytes:
 def table_json(data: Mapping[str, Any] | Sequence[Any]) -> bytes:
     """A dict of columns, or a list of rows, as a request's body."""
     content = to_json({"columns": dict(data)} if isinstance(data, Mapping) else {"rows": data})
-    if b"null" in content:  # which infinity becomes too, and would then pass for a gap
+    if b"null" in content:  # which infinity becomes too, and would then pass for a missing value
         _refuse_infinity(data, "")
     return content
 
@@ -37,7 +38,10 @@ def table_json(data: Mapping[str, Any] | Sequence[Any]) -> bytes:
 def _refuse_infinity(value: Any, column: str) -> None:
     if isinstance(value, float):
         if isinf(value):
-            raise InvalidInput(f"Column {column!r} holds {value}. Use a finite number, or a gap.")
+            raise InvalidInput(
+                f"Column {column!r} holds {value}. Use a finite number, or None.",
+                {"code": "bad_value", "column": column},
+            )
     elif isinstance(value, list | tuple):
         for each in value:
             _refuse_infinity(each, column)
@@ -48,23 +52,13 @@ def _refuse_infinity(value: Any, column: str) -> None:
             _refuse_infinity(each, name)
 
 
-def _plain(value: Any) -> Any:
-    """What frames leave in rows and settings: arrays, times, bins and marks for a missing value. Also decimals."""
-    if type(value).__module__ == "numpy" and value.dtype.kind in "mM":
-        value = value.astype(f"{value.dtype.kind}8[us]")  # finer times would be listed as numbers
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    if (kind := type(value).__name__) in ("NAType", "NaTType"):
-        return None
-    if isinstance(value, date):
-        return value.isoformat()
-    if isinstance(value, timedelta):
-        return f"{value.days} days {(datetime.min + timedelta(0, value.seconds, value.microseconds)).time()}"
-    if kind == "Period":
-        return value.start_time.isoformat()
-    if kind == "Interval":
-        return str(value)
-    if kind == "Decimal":
+def _for_json(value: Any) -> Any:
+    """Convert what orjson cannot write by itself."""
+    if (plain := plain_value(value)) is not value:
+        return plain
+    if isinstance(value, date | timedelta):
+        return value.isoformat() if isinstance(value, date) else spell_duration(value)
+    if type(value).__name__ == "Decimal":
         return float(value)
     raise TypeError
 
@@ -72,9 +66,9 @@ def _plain(value: Any) -> Any:
 def as_text(values: Mapping[str, Any]) -> dict[str, str]:
     """Spell the values of a form or a query: text as it is, and the rest as JSON."""
 
-    def spell(value: Any) -> str:
+    def text_of(value: Any) -> str:
         if isinstance(value, str):
             return value
         return value.isoformat() if isinstance(value, date) else to_json(value).decode()
 
-    return {name: spell(value) for name, value in values.items() if value is not None}
+    return {name: text_of(value) for name, value in values.items() if value is not None}

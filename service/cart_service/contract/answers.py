@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from cart_service.contract.files import write_arrow
+
 # A spreadsheet runs text that opens like this, unless it is just a number.
 _FORMULA = "^([\t\r]|[\\s\xa0]*[-=+@\uff1d\uff0b\uff0d\uff20](?s:.))"
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
@@ -25,10 +27,7 @@ def to_csv(columns: Mapping[str, Any], header: bool = True) -> bytes:
 
 def to_arrow(columns: Mapping[str, Any], metadata: dict[str, bytes] | None = None) -> bytes:
     """An Arrow IPC stream."""
-    table = pa.table(dict(columns), metadata=metadata)
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
+    write_arrow(pa.table(dict(columns), metadata=metadata), sink := pa.BufferOutputStream())
     return sink.getvalue().to_pybytes()
 
 

@@ -1,16 +1,25 @@
 """How a file shows its format and its text encoding."""
 
+import codecs
+import gzip
 import re
 import zipfile
+import zlib
 from collections.abc import Iterable
 from pathlib import PurePosixPath
+from typing import IO, Any
 
+from cart_engine.errors import InputError
+
+FORMATS = "Send CSV or other text, xlsx, xls, ods, Parquet, Arrow, JSON, SAS, SPSS, Stata or ARFF, plain or in a zip."
 GZIP = b"\x1f\x8b"
 JSON = re.compile(rb'((```|//|#).*+\n)?\s*+(\{\s*+["}]|\[\s*+[{\]])')  # a fence or a comment is reported as bad JSON
 ARFF = re.compile(rb"(?:\s*+%[^\r\n]*+)*+\s*+@relation\s", re.IGNORECASE)
 PIECE = b"\0piece "  # opens a line that says what is known of the file that the rest was cut from
 DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
 HEAD_ROWS = 40  # the rows, blank ones aside, from which a header and a layout are told
+PACKED = ("zip", "gzip")
+DAMAGE = (OSError, EOFError, ValueError, NotImplementedError, OverflowError, zlib.error, zipfile.BadZipFile)
 OPENING_BYTES = 512  # enough to tell a format by
 
 READ = {
@@ -60,18 +69,54 @@ def binary_format(opening: bytes | bytearray) -> str | None:
     return next((name for name, pattern in _OPENINGS.items() if pattern.match(opening)), None)
 
 
-def workbook_format(archive: zipfile.ZipFile) -> str | None:
-    names = {name.lower() for name in archive.namelist()}
+def workbook_in(file: IO[bytes], kind: str | None) -> str | None:
+    """Name the format of a workbook that is a zip archive."""
+    names = {name.lower() for name in zipfile.ZipFile(file).namelist()} if kind == "zip" else set()
     if any(name.endswith(("workbook.xml", "xl/workbook.bin")) for name in names):
         return "xlsx"
     return "ods" if {"content.xml", "mimetype"} <= names else None
 
 
-def tables_in(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
-    """The files of an archive, without its folders, what macOS adds, and a read-me beside the table."""
+def open_packed(file: IO[bytes], kind: str | None) -> IO[bytes] | gzip.GzipFile:
+    """Open the one table in a gzip or a zip. Folders, what macOS adds and a read-me do not count."""
+    file.seek(0)
+    if kind == "gzip":
+        return gzip.GzipFile(fileobj=file, mode="rb")
+    archive = zipfile.ZipFile(file)
     paths = {part: PurePosixPath(part.filename) for part in archive.infolist() if not part.filename.endswith("/")}
     parts = [part for part, path in paths.items() if not path.name.startswith(".") and "__MACOSX" not in path.parts]
-    return [part for part in parts if paths[part].stem.lower() not in ("readme", "license")] or parts
+    parts = [part for part in parts if paths[part].stem.lower() not in ("readme", "license")] or parts
+    if "[Content_Types].xml" in archive.namelist():
+        raise bad_file(f"The file is an Office document, but not a workbook. {FORMATS}")
+    if len(parts) != 1:
+        names = ", ".join(f"{part.filename!r:.80}" for part in parts[:5])
+        raise bad_file(f"The zip archive must hold one table, but has {len(parts)} files. {names}".strip())
+    if parts[0].flag_bits & 1:
+        raise bad_file("The zip archive has a password. Send the table itself.")
+    if parts[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # the others unpack all at once
+        raise bad_file("The zip archive is not packed the usual way, with deflate. Send the table itself.")
+    return archive.open(parts[0])
+
+
+def bad_file(message: str, setting: str | None = None) -> InputError:
+    """Make the error for a file that is not a table, or not a sound one."""
+    return InputError(message, code="bad_file", setting=setting)
+
+
+def is_json_line(line: bytes) -> bool:
+    return line.lstrip().startswith(b"{") and line.rstrip().endswith(b"}")
+
+
+def is_utf16(opening: bytes | bytearray) -> bool:
+    """With no byte-order mark it can be valid UTF-8 too, so this is asked first."""
+    return 0 in opening[:2] or opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+
+
+def write_arrow(table: Any, file: Any) -> None:
+    import pyarrow.ipc
+
+    with pyarrow.ipc.new_stream(file, table.schema) as writer:
+        writer.write_table(table)
 
 
 def detect_encoding(blocks: Iterable[bytes | bytearray]) -> str | None:

@@ -2,17 +2,14 @@
 
 from typing import Any
 
+from cart_engine.wording import counted
+
 _WARNINGS = {
     "unseen_level": "Column {column!r} has a level that training never saw in {rows}.",
     "out_of_range": "Column {column!r} has a value outside the training range in {rows}.",
     "unexpected_missing": "Column {column!r} is missing in {rows}, though training always had it.",
     "empty_row": "No feature has a value in {rows}.",
 }
-
-
-def counted(count: float, one: str, many: str = "") -> str:
-    number = f"{count:,.1f}".removesuffix(".0")  # C4.5 counts fractions of rows
-    return f"{number} {one if number == '1' else many or one + 's'}"
 
 
 def moment(time: str) -> str:

@@ -17,12 +17,13 @@ import pyarrow.compute as pc
 from cart_engine import InputError
 from cart_engine.data.arrow import plain
 from cart_engine.wording import spell
+from cart_service.contract.files import bad_file
 
 # White space, and the invisible characters that exports and pasting leave around a value.
 PADDING = " \t\r\n\v\f\0\x1a\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 
 # What stands for a missing number, date or boolean, in any letter case. Among words these are words.
-USUAL_GAPS = ("", "na", "n/a", "nan", "null", "?", ".", "#n/a", "<na>", "nat")
+USUAL_MISSING = ("", "na", "n/a", "nan", "null", "?", ".", "#n/a", "<na>", "nat")
 
 _SHORT_TEXT = 128
 _TRIMMING = pc.TrimOptions(PADDING)  # made once, as that takes longer than trimming a few texts
@@ -51,6 +52,15 @@ def shown(value: object) -> str:
     return text if len(text) <= 80 else f"{text[:76]}...{text[-1]}"
 
 
+def question(setting: str, message: str) -> InputError:
+    """Make the error for a file that can be read two ways, which `setting` settles."""
+    return InputError(message, code="ambiguous", setting=setting)
+
+
+def damaged(kind: str, cause: object) -> InputError:
+    return bad_file(f"The {kind} file is damaged or cut short: {shown(str(cause))}.")
+
+
 def flags(mask: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return (mask.fill_null(False) if mask.null_count else mask).to_numpy(zero_copy_only=False)
 
@@ -59,9 +69,9 @@ def matches(texts: pa.Array | pa.ChunkedArray, pattern: str) -> np.ndarray:
     return flags(pc.match_substring_regex(texts, pattern))
 
 
-def is_gap(texts: pa.Array | pa.ChunkedArray, missing: Sequence[str]) -> np.ndarray:
-    """Which of these trimmed texts stand for a gap among numbers or dates."""
-    marks = pa.array([*USUAL_GAPS, *(mark.lower() for mark in missing)], pa.string())
+def is_missing(texts: pa.Array | pa.ChunkedArray, missing: Sequence[str]) -> np.ndarray:
+    """Which of these trimmed texts stand for a missing value among numbers or dates."""
+    marks = pa.array([*USUAL_MISSING, *(mark.lower() for mark in missing)], pa.string())
     return flags(pc.is_in(pc.utf8_lower(texts), value_set=marks))
 
 
@@ -91,12 +101,9 @@ class Distinct:
             return bool(matches(self.texts, pattern).any())
         return any(map(_compiled(pattern).search, self.listed))
 
-    def spread(self, each: np.ndarray, gap: Any) -> np.ndarray:
+    def spread(self, each: np.ndarray, if_empty: Any) -> np.ndarray:
         """Turn one result a distinct value into one a row."""
-        return np.concatenate((each, np.array([gap], each.dtype))).take(self.codes)
-
-    def first_row(self, chosen: np.ndarray) -> int:
-        return int(self.spread(chosen, False).argmax())
+        return np.concatenate((each, np.array([if_empty], each.dtype))).take(self.codes)
 
 
 @dataclass(frozen=True)
@@ -113,9 +120,11 @@ class Cells:
     sent: Sequence[Any] | None = None
     is_category: bool = False  # its file says that its values are levels
     labels: dict[str, str] = field(default_factory=dict)  # that its file gives to its codes
+    places: np.ndarray | None = None  # each row's place in the order of an ordered category
+    rows_before: int = 0  # in the earlier pieces of its file
 
     @classmethod
-    def from_json(cls, name: str, values: Sequence[Any]) -> "Cells":
+    def from_json(cls, name: str, values: Sequence[Any], rows_before: int) -> "Cells":
         if type(values[0]) in (str, float):
             with suppress(pa.ArrowException):  # Arrow checks the kind of the others, but takes a boolean for 0 or 1
                 column = pa.array(values, _JSON_KINDS[type(values[0])])
@@ -124,7 +133,9 @@ class Cells:
         kinds = set(map(type, values)) - {NoneType}
         if not kinds <= _JSON_KINDS.keys():
             row = next(row for row, value in enumerate(values) if type(value) not in (NoneType, *_JSON_KINDS))
-            raise InputError(f"Column {shown(name)}, row {row + 1}: {shown(values[row])} is not a single value.")
+            raise cls(name, pa.chunked_array([], pa.null()), sent=values, rows_before=rows_before).fault_at(
+                row, "is not a single value."
+            )
         if kinds == {int, float}:
             kinds = {float}
         if len(kinds) <= 1:
@@ -148,7 +159,7 @@ class Cells:
         texts = [None if text in missing else self.labels.get(text, text) for text in self.distinct.listed]
         codes = pa.array(self.distinct.codes, mask=self.distinct.codes < 0)
         values = pa.DictionaryArray.from_arrays(codes, pa.array(texts, pa.string()))
-        return Cells(self.name, pa.chunked_array([values]), is_category=True)
+        return Cells(self.name, pa.chunked_array([values]), is_category=True, rows_before=self.rows_before)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -204,17 +215,20 @@ class Cells:
             return pa.array(map(spell, found.to_pylist()), pa.string())
         return found.cast(pa.string())
 
-    def at(self, row: int) -> str:
-        """The place and value of a cell, to open a message with."""
+    def quoted(self, row: int) -> str:
         if self.is_timestamp or self.is_time:  # Python's own types hold fewer years
-            value = "".join(self._as_text(self.values[row : row + 1].combine_chunks().drop_null()).to_pylist())
-        else:
-            value = self.sent[row] if self.sent else self.values[row].as_py()
-        return f"Column {shown(self.name)}, row {row + 1}: {shown(value)}"
+            return shown("".join(self._as_text(self.values[row : row + 1].combine_chunks().drop_null()).to_pylist()))
+        return shown(self.sent[row] if self.sent else self.values[row].as_py())
 
-    def fault(self, chosen: np.ndarray, problem: str) -> InputError:
-        """The error for the first row that holds one of the chosen distinct values."""
-        return InputError(f"{self.at(self.distinct.first_row(chosen))} {problem}")
+    def fault_at(self, row: int, problem: str, settled_by: str | None = None) -> InputError:
+        """Make the error for a cell. One that can be read two ways names the setting that it is `settled_by`."""
+        number = self.rows_before + row + 1
+        message = f"Column {shown(self.name)}, row {number}: {self.quoted(row)} {problem}"
+        return InputError(message, code=settled_by and "ambiguous", setting=settled_by, column=self.name, row=number)
+
+    def fault(self, chosen: np.ndarray, problem: str, settled_by: str | None = None) -> InputError:
+        """Make the error for the first row that holds one of the chosen distinct values."""
+        return self.fault_at(int(self.distinct.spread(chosen, False).argmax()), problem, settled_by)
 
 
 def _has_0_or_1(column: pa.Array) -> bool:

@@ -2,23 +2,25 @@
 
 import codecs
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import get_args
+from dataclasses import dataclass, make_dataclass
+from typing import Any, get_args
 
 from cart_engine import InputError, Label, did_you_mean
 from cart_engine.data.columns import ColumnType
+from cart_engine.settings import ROLES
 from cart_engine.wording import spell
 from cart_service.contract.files import DELIMITER_NAMES
+from cart_service.contract.settings import READING
 from cart_service.tables.cells import shown, tidy
 
-FORMATS = "Send CSV or other text, xlsx, xls, ods, Parquet, Arrow, JSON, SAS, SPSS, Stata or ARFF, plain or in a zip."
 DELIMITERS = tuple(",;\t|:~^ ")
 NO_HEADER = "none"
-SIDE_ROLES = ("weight", "cv_fold_column", "cv_group_column", "cv_time_column")
 _LAST_HEADER_LINE = 10_000
 _NOT_FOR_FILES = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")  # some take quadratic time
 
-_CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy"), "letter_case": ("fold", "keep")}
+_CHOICES = {"decimal": (".", ",")} | {
+    name: (*each.values.choices,) for name, each in READING.items() if each.values.choices
+}
 
 # Names for characters that are awkward in a URL or a shell, and the orders in words.
 _SYNONYMS = {
@@ -47,9 +49,12 @@ class ReadOptions:
                 object.__setattr__(self, name, synonyms.get(value.lower(), value.lower()))
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) not in (None, *choices):
-                raise InputError(f"`{name}` must be {choices[0]!r} or {choices[1]!r}, not {value!r}.")
+                raise InputError(f"`{name}` must be {choices[0]!r} or {choices[1]!r}, not {value!r}.", setting=name)
         if self.delimiter not in (None, *DELIMITERS):
-            raise InputError(f"`delimiter` must be 'tab', a space or one of , ; | : ~ ^, not {self.delimiter!r}.")
+            raise InputError(
+                f"`delimiter` must be 'tab', a space or one of , ; | : ~ ^, not {self.delimiter!r}.",
+                setting="delimiter",
+            )
         if self.encoding is not None:
             check_encoding(self.encoding)
         if self.header is not None:
@@ -57,7 +62,7 @@ class ReadOptions:
         if self.missing is not None:
             marks = [self.missing] if isinstance(self.missing, Label) else self.missing
             if not all(isinstance(mark, Label) for mark in marks):
-                raise InputError('`missing` must be a list of marks, such as ["unknown", -999].')
+                raise InputError('`missing` must be a list of marks, such as ["unknown", -999].', setting="missing")
             object.__setattr__(self, "missing", tuple(tidy(spell(mark)) for mark in marks))
 
 
@@ -65,7 +70,8 @@ def _header_line(given: object) -> int | str:
     text = str(given).strip().lower().removesuffix(".0")
     if text != NO_HEADER and not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= _LAST_HEADER_LINE):
         raise InputError(
-            f"`header` must be a line's number, from 1 to {_LAST_HEADER_LINE:,}, or 'none', not {shown(given)}."
+            f"`header` must be a line's number, from 1 to {_LAST_HEADER_LINE:,}, or 'none', not {shown(given)}.",
+            setting="header",
         )
     return text if text == NO_HEADER else int(text)
 
@@ -76,22 +82,25 @@ def check_encoding(encoding: str) -> None:
         if codecs.lookup(encoding).name in _NOT_FOR_FILES:
             raise LookupError(encoding)
     except (LookupError, ValueError, TypeError):
-        raise InputError(f"`encoding` {encoding!r} is not known. Try 'utf-8', 'cp1252' or 'gb18030'.") from None
+        raise InputError(
+            f"`encoding` {encoding!r} is not known. Try 'utf-8', 'cp1252' or 'gb18030'.", setting="encoding"
+        ) from None
+
+
+_SideRoles: Any = make_dataclass("_SideRoles", [(role, str | None, None) for role in ROLES], frozen=True, kw_only=True)
 
 
 @dataclass(frozen=True)
-class Roles:
-    """The training settings that name columns."""
+class Roles(_SideRoles):
+    """The training settings that name columns. Each of the engine's `ROLES`, such as `weight`, is a field too."""
 
     target: str
     task: str | None = None
     features: Sequence[str] | None = None
     ignore: Sequence[str] | None = None
     types: Mapping[str, str] | None = None
-    weight: str | None = None
-    cv_fold_column: str | None = None
-    cv_group_column: str | None = None
-    cv_time_column: str | None = None
+    monotone: Mapping[str, str] | None = None
+    order: Mapping[str, Sequence[Label]] | None = None
 
     def __post_init__(self) -> None:
         known = get_args(ColumnType)
@@ -99,5 +108,7 @@ class Roles:
             if kind not in known:
                 raise InputError(
                     f"`types` gives {name!r} the type {kind!r}; the types are {', '.join(known)}."
-                    + did_you_mean(kind, known)
+                    + did_you_mean(kind, known),
+                    setting="types",
+                    column=name,
                 )

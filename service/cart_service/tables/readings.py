@@ -26,7 +26,8 @@ class Reading:
     date_order: str | None = None
     # Levels
     letter_case: str | None = None
-    usual_gaps: bool = False  # the levels are numbers or booleans, so NA and its like are missing values
+    usual_gaps: bool = False  # NA and its like are missing values, as the levels are numbers or booleans
+    order: tuple[str, ...] = ()  # of the levels of an ordered category
     labels: tuple[Label, ...] = ()  # a target's classes
     codes: dict[str, str] = field(default_factory=dict)  # the level that each code of an SPSS or Stata file stood for
     edition: int = EDITION  # stored once, for the whole table
@@ -58,6 +59,7 @@ class Readings:
     columns: dict[str, Reading]
     target: str | None = None
     weight: str | None = None
+    exposure: str | None = None
     dialect: Dialect = field(default_factory=Dialect)
     edition: int = EDITION
 
@@ -74,7 +76,8 @@ class Readings:
         columns = {
             name: replace(Reading.from_json(each), edition=edition) for name, each in stored.get("columns", {}).items()
         }
-        return cls(columns, stored.get("target"), stored.get("weight"), Dialect(**stored.get("dialect", {})), edition)
+        target, weight, exposure = map(stored.get, ("target", "weight", "exposure"))
+        return cls(columns, target, weight, exposure, Dialect(**stored.get("dialect", {})), edition)
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,11 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from cart_engine import InputError, did_you_mean
-from cart_engine.data.arrow import unusable
+from cart_engine.data.arrow import places_in_order, unusable
+from cart_service.contract.files import bad_file
 from cart_service.tables.cells import Cells, shown, tidy
 from cart_service.tables.readings import EDITION, Dialect
-from cart_service.tables.schema.pieces import Piece
+from cart_service.tables.schema.pieces import PieceState
 from cart_service.tables.values import first_edition
 
 Item = TypeVar("Item")
@@ -37,7 +38,7 @@ def tidy_names(names: Iterable[str]) -> list[str]:
     tidied = list(map(tidy, names))
     if len(set(tidied)) < len(tidied):
         name, times = Counter(tidied).most_common(1)[0]
-        raise InputError(f"{times} columns are named {shown(name)}. Give each its own name.")
+        raise InputError(f"{times} columns are named {shown(name)}. Give each its own name.", column=name)
     return tidied
 
 
@@ -74,27 +75,27 @@ class Typed:
         if edition == 1:
             return Cells.from_arrow(name, first_edition.from_arrow(self.values))
         cells = Cells.from_arrow(name, self.values, self.metadata)
-        return replace(
-            cells, is_category=self.is_category and not (cells.is_timestamp or cells.is_time), labels=self.labels
-        )
+        is_category = self.is_category and not (cells.is_timestamp or cells.is_time)
+        return replace(cells, is_category=is_category, labels=self.labels, places=places_in_order(self.values))
 
 
 @dataclass(frozen=True)
 class Table:
     """Named columns of equal length. A column is converted only when it is asked for."""
 
-    columns: dict[str, Cells | Typed | pa.ChunkedArray | Scattered | Sequence[Any]]
+    columns: dict[str, Cells | Typed | Scattered | Sequence[Any]]
     n_rows: int
     form: str
     notes: tuple[str, ...] = ()
     elsewhere: str = ""  # where else a column that is not found may be
     dialect: Dialect = field(default_factory=Dialect)
     edition: int = EDITION  # of the version that it is read for
-    piece: Piece | None = None
+    piece: PieceState | None = None
+    rows_before: int = 0  # in the earlier pieces of its file
 
     def __post_init__(self) -> None:
         if not self.n_rows:
-            raise InputError("The table has no rows.")
+            raise bad_file("The table has no rows.")
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -102,13 +103,13 @@ class Table:
 
     def cells(self, name: str) -> Cells:
         column = self.columns[name]
-        if isinstance(column, Cells):
-            return column
         if isinstance(column, Typed):
-            return column.cells(name, self.edition)
-        if isinstance(column, pa.ChunkedArray):
-            return Cells.from_arrow(name, column)
-        return Cells.from_json(name, column.values() if isinstance(column, Scattered) else column)
+            column = column.cells(name, self.edition)
+        elif not isinstance(column, Cells):
+            column = Cells.from_json(
+                name, column.values() if isinstance(column, Scattered) else column, self.rows_before
+            )
+        return replace(column, rows_before=self.rows_before) if self.rows_before else column
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
@@ -123,10 +124,15 @@ class Table:
             return tidied
         found = [other for other in self._by_key.get(name_key(name), ()) if other not in taken]
         if len(found) > 1:
-            raise InputError(f"{shown(name)} could be column {shown(found[0])} or {shown(found[1])}. Rename one.")
+            raise InputError(
+                f"{shown(name)} could be column {shown(found[0])} or {shown(found[1])}. Rename one.", column=name
+            )
         return found[0] if found else None
 
-    def require(self, name: str, role: str, taken: Collection[str] = ()) -> str:
+    def named_in(self, setting: str, name: str) -> str:
+        return self.require(name, f"in `{setting}`", setting=setting)
+
+    def require(self, name: str, role: str, taken: Collection[str] = (), setting: str | None = None) -> str:
         if (found := self.find(name, taken)) is not None:
             return found
         listed = ", ".join(map(shown, self.names[:12])) + (", ..." if len(self.columns) > 12 else "")
@@ -134,7 +140,8 @@ class Table:
         hint = hint or f" Its columns are: {listed}."
         if re.fullmatch(r"x\d+", name) and isinstance(self.dialect.header, int):
             hint += " If the file has no header, set `header` to 'none'."
-        raise InputError(f"The table has no column {shown(name)} ({role}).{hint}{self.elsewhere}")
+        message = f"The table has no column {shown(name)} ({role}).{hint}{self.elsewhere}"
+        raise InputError(message, code="missing_column", setting=setting, column=name)
 
     def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Do one piece of work a column, on threads where columns are long. The first fault is the one raised."""
@@ -142,3 +149,14 @@ class Table:
             return list(map(work, items))
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             return list(pool.map(work, items))
+
+
+def echo(table: Table, name: str) -> pa.Array:
+    """Return an id column as it was sent: text from a CSV or a sheet, and its own type from the other formats."""
+    cells = table.cells(table.require(name, "the id to echo", setting="id"))
+    values, sent = cells.values, table.columns[cells.name]
+    if isinstance(sent, Typed) and pa.types.is_temporal(kind := sent.values.type):
+        if not (pa.types.is_date(kind) or pa.types.is_timestamp(kind)):  # JSON has no durations
+            return cells.distinct.texts.take(pa.array(cells.distinct.codes, mask=cells.distinct.codes < 0))
+        values = sent.values
+    return (values.cast(pa.string()) if pa.types.is_dictionary(values.type) else values).combine_chunks()

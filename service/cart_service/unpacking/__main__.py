@@ -12,10 +12,11 @@ from typing import Any
 
 import pyarrow as pa
 
+from cart_engine.errors import InputError
+from cart_service.contract.files import write_arrow
 from cart_service.errors import TooLarge
 from cart_service.limits import Limits
-from cart_service.unpacking import Unreadable
-from cart_service.unpacking.messages import receive, send
+from cart_service.unpacking import receive, send
 
 _SIGNS_OF_NO_MEMORY = ("PyObject pointer is null", "bad_alloc", "allocate memory")  # from PyO3, C++ and ReadStat
 
@@ -51,14 +52,12 @@ def _unpack(order: dict[str, Any], data: bytes) -> tuple[dict[str, Any], Any]:
     signal.setitimer(signal.ITIMER_REAL, 4 * order["seconds"] + 30)
     try:
         table, found = read(data, Limits(**order["limits"]), **order["options"])
-        sink = pa.BufferOutputStream()
-        with pa.ipc.new_stream(sink, table.schema) as writer:
-            writer.write_table(table)
+        write_arrow(table, sink := pa.BufferOutputStream())
         return {"found": found}, sink.getvalue()
     except TooLarge as error:
         return {"too_large": str(error)}, b""
-    except Unreadable as error:
-        return {"unreadable": str(error)}, b""
+    except InputError as error:
+        return {"unreadable": str(error), "setting": error.setting}, b""
     except MemoryError:
         return {"exhausted": True}, b""
     except BaseException as error:  # a damaged file fails in many ways, and a panic in Rust is no Exception

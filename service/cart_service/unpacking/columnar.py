@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cart_service.limits import Limits, enforce, enforce_shape
+from cart_service.limits import Limits, enforce_rows, enforce_shape
 from cart_service.unpacking import enforce_unpacked
 
 _EXTENSION = (b"ARROW:extension:name", b"ARROW:extension:metadata")
@@ -24,7 +24,7 @@ def read_parquet(data: bytes, limits: Limits, to_score: bool, nanoseconds: bool)
     about = pyarrow.parquet.read_metadata(pa.BufferReader(data))
     groups = [about.row_group(index) for index in range(about.num_row_groups)]
     n_rows = max(about.num_rows, sum(group.num_rows for group in groups))
-    _enforce_rows(limits, n_rows, to_score)
+    enforce_rows(limits, n_rows if to_score else 0)
     enforce_shape(limits, n_rows, about.num_columns)
     schema, leaves = about.schema.to_arrow_schema(), [about.schema.column(at) for at in range(about.num_columns)]
     # Text stays in its dictionary, so that one long value in many rows is held once. Delta-coded text cannot.
@@ -50,7 +50,7 @@ def read_parquet(data: bytes, limits: Limits, to_score: bool, nanoseconds: bool)
 
 def read_arrow(data: bytes | bytearray, limits: Limits, to_score: bool) -> Unpacked:
     table = (pa.ipc.open_file if data.startswith(b"ARROW1") else pa.ipc.open_stream)(pa.py_buffer(data)).read_all()
-    _enforce_rows(limits, table.num_rows, to_score)
+    enforce_rows(limits, table.num_rows if to_score else 0)
     return _described(_checked(table, limits), _categories(table.schema), {})
 
 
@@ -63,11 +63,6 @@ def _described(table: pa.Table, categories: list[str], unread: dict[str, str]) -
     }
     bare = pa.Table.from_arrays(table.columns, table.column_names)
     return bare, {"categories": categories, "unread": unread, "extensions": extensions}
-
-
-def _enforce_rows(limits: Limits, n_rows: int, to_score: bool) -> None:
-    if to_score:
-        enforce(limits, "max_prediction_rows", n_rows, "The request has {} rows")
 
 
 def _holds_lists(kind: pa.DataType) -> bool:

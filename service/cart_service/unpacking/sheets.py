@@ -11,8 +11,10 @@ from xml.etree.ElementTree import iterparse
 import pyarrow as pa
 import python_calamine as calamine
 
+from cart_engine.errors import InputError
+from cart_engine.wording import spell, spell_duration
 from cart_service.limits import Limits, enforce_shape
-from cart_service.unpacking import CELL_BYTES, Unreadable, enforce_unpacked
+from cart_service.unpacking import CELL_BYTES, enforce_unpacked
 from cart_service.unpacking.columnar import Unpacked
 
 _DAY_ZERO = datetime(1899, 12, 31)
@@ -49,7 +51,7 @@ def _faults_named() -> Iterator[None]:
     try:
         yield
     except calamine.PasswordError:
-        raise Unreadable("The workbook has a password. Save it without one.") from None
+        raise InputError("The workbook has a password. Save it without one.") from None
     except calamine.CalamineError as error:
         if "limit exceeded" in str(error):  # calamine's own, on the number of cells
             raise MemoryError from None
@@ -71,13 +73,13 @@ def _moment(value: datetime) -> str:
 _SPELLINGS: dict[type, Callable[[Any], str | None]] = {
     type(None): lambda value: None,
     str: lambda text: text.removesuffix(" 00:00:00") if len(text) == 19 and text[4] + text[7] == "--" else text,
-    bool: lambda value: "true" if value else "false",
+    bool: spell,
     int: str,
     float: lambda number: f"{number:.9f}".rstrip("0").rstrip("."),  # as a level, 0.1 + 0.2 is 0.3
     date: date.isoformat,
     datetime: _moment,
     time: time.isoformat,
-    timedelta: lambda length: f"{length.days} days {(datetime.min + length % timedelta(1)).time()}",
+    timedelta: spell_duration,
     calamine.CellError: lambda error: error.value,  # a failed formula must not pass for an empty cell
 }
 _AS_DATES: dict[type, Callable[[Any], str | None]] = {

@@ -5,8 +5,9 @@ import io
 import pyarrow as pa
 import pyreadstat
 
+from cart_engine.errors import InputError
 from cart_service.limits import Limits, enforce_shape
-from cart_service.unpacking import CELL_BYTES, Unreadable, enforce_unpacked
+from cart_service.unpacking import CELL_BYTES, enforce_unpacked
 from cart_service.unpacking.columnar import Unpacked
 
 
@@ -15,10 +16,14 @@ def read_dataset(data: bytes, limits: Limits, suffix: str, encoding: str | None)
     try:
         columns, about = read(io.BytesIO(data), encoding=encoding, output_format="dict")
     except UnicodeError:
-        raise Unreadable("The file's text is not in the encoding that was expected. Set `encoding`.") from None
+        raise InputError(
+            "The file's text is not in the encoding that was expected. Set `encoding`.", setting="encoding"
+        ) from None
     except pyreadstat.ReadstatError as error:
         if "encoding" in str(error) or "character set" in str(error):
-            raise Unreadable(f"The file's text cannot be decoded: {error}. Set `encoding`.") from None
+            raise InputError(
+                f"The file's text cannot be decoded: {error}. Set `encoding`.", setting="encoding"
+            ) from None
         raise
     enforce_shape(limits, len(next(iter(columns.values()), ())), len(columns), CELL_BYTES)
     table = pa.table({name: pa.array(values, from_pandas=True) for name, values in columns.items()})

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from cart_engine.wording import counted, percent
 from cart_service.cli.views import registry, text
 from cart_service.cli.views.steps import marks_by_step, thinned
-from cart_service.cli.views.text import Json, Lines, figure, percent, word
-from cart_service.contract.wording import counted
+from cart_service.cli.views.text import Json, Lines, figure, word
 
 MOST_PREDICTIONS = 40
 _MOST_CLASSES = 12  # past this, a column for each fits no screen
@@ -30,7 +30,7 @@ def predictions(rows: Sequence[Json], total: int) -> Lines:
         elif name == "prediction" and isinstance(values[0], float):
             columns[f">{name}"] = text.figures(values, 6)
         else:
-            columns[f" {name}" if name.startswith(">") else name] = [word(_jsonable(value)) for value in values]
+            columns[f" {name}" if name.startswith(">") else name] = [word(value) for value in values]
     yield from text.table(list(columns), zip(*columns.values(), strict=True))
     if total > len(rows):
         yield text.faint(f"{len(rows)} of {total:,} rows are shown. Write them all with --output FILE.")
@@ -139,7 +139,3 @@ def _bin(found: Json) -> tuple[str, ...]:
 
 def _value(value: object) -> str:
     return "(missing or unseen)" if value is None else word(value)
-
-
-def _jsonable(value: object) -> object:
-    return value if isinstance(value, str | int | float | None) else str(value)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
+from cart_engine.wording import counted, percent
 from cart_service.cli.views import text
 from cart_service.cli.views.text import Json, Lines, word
-from cart_service.contract.wording import counted, moment
+from cart_service.contract.wording import moment
 
 _LEVELS_SHOWN = 8
 _SHORT_HASH = 12
@@ -51,7 +52,7 @@ def version(found: Json) -> Lines:
     }
     yield from text.facts({name: fact for name, fact in facts.items() if fact})
     yield ""
-    rows = ((f["name"], f["type"], text.percent(f["missing_share"]), _values(f)) for f in found["features"])
+    rows = ((f["name"], f["type"], percent(f["missing_share"]), _values(f)) for f in found["features"])
     yield from text.table(("feature", "type", ">missing", "values"), rows)
     yield from notes(found)
 
@@ -167,7 +168,7 @@ def _values(feature: Json) -> str:
 
 def _outcome(found: Json) -> str:
     if found["status"] == "running":
-        return f"running, {text.percent(found['progress'])}"
+        return f"running, {percent(found['progress'])}"
     return f"succeeded: @{found['version']}" if found["status"] == "succeeded" else found["status"]
 
 

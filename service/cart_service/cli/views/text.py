@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import shutil
 import sys
 import textwrap
@@ -11,8 +10,9 @@ from typing import Any
 
 from click import style
 
+from cart_engine.wording import counted, spell
+from cart_engine.wording import figure as rounded
 from cart_service.contract.settings import READING, TRAINING
-from cart_service.contract.wording import counted
 
 Json = dict[str, Any]
 Lines = Iterator[str]
@@ -20,7 +20,7 @@ Lines = Iterator[str]
 NOTHING = "-"
 _GUTTER = "  "
 _NARROWEST_WRAP, _BELOW_INDENT = 20, 7
-_SETTING = re.compile(f"`({'|'.join([*TRAINING, *READING, 'strict', 'allow_incompatible'])})`")
+_OPTIONS = (*TRAINING, *READING, "strict", "allow_incompatible", "threshold", "by")
 
 
 def harmless(text: str, keep: str = "") -> str:
@@ -35,21 +35,21 @@ def flag(setting: str) -> str:
 
 
 def with_flags(message: str) -> str:
-    """Name the settings in a server's message as the command line's options."""
-    return _SETTING.sub(lambda setting: flag(setting[1]), message)
+    """A message marks a setting with backticks. Write each as the command line's option."""
+    for name in _OPTIONS:
+        message = message.replace(f"`{name}`", flag(name))
+    return message
 
 
 def word(value: Any) -> str:
     """Spell a name, a label or a setting."""
     if value is None:
         return NOTHING
-    return harmless(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False).removesuffix(".0"))
+    return harmless(json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else spell(value))
 
 
 def figure(value: float | None, digits: int = 4) -> str:
-    if value is None:
-        return NOTHING
-    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:.{digits}g}"
+    return NOTHING if value is None else rounded(value, digits)
 
 
 def figures(values: Sequence[float | None], digits: int = 4) -> list[str]:
@@ -60,11 +60,6 @@ def figures(values: Sequence[float | None], digits: int = 4) -> list[str]:
         return [figure(value, digits) for value in values]
     decimals = max(digits - 1 - math.floor(math.log10(typical)), 0)
     return [NOTHING if value is None else f"{value:,.{decimals}f}" for value in values]
-
-
-def percent(share: float) -> str:
-    """Only none reads 0%, and only all reads 100%."""
-    return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 - 1e-12 else f"{share:.1%}"
 
 
 def bar(share: float, length: int) -> str:

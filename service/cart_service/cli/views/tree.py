@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from cart_engine.wording import counted, percent
 from cart_service.cli.views import text
 from cart_service.cli.views.text import Json, Lines
-from cart_service.contract.wording import counted
 
 MOST_NODES = 80
 _TEST_WIDTH = 60
@@ -33,11 +33,11 @@ def outline(tree: Json, version: Json, *, whole: bool = False) -> Lines:
 def importances(answer: Json) -> Lines:
     found = answer["importances"]
     most = max(found.values(), default=0) or 1
-    spelled = map(text.percent, found.values()) if answer["method"] == "impurity" else text.figures([*found.values()])
+    spelled = map(percent, found.values()) if answer["method"] == "impurity" else text.figures([*found.values()])
     columns = {"feature": list(found), f">{answer['method']}": list(spelled)}
     uses = [(answer.get("surrogate_use") or {}).get(name, 0) for name in found]
     if any(uses):
-        columns[">as surrogate"] = [text.NOTHING if use is None else text.percent(use) for use in uses]
+        columns[">as surrogate"] = [text.NOTHING if use is None else percent(use) for use in uses]
     columns[""] = [text.bar(value / most, 30) for value in found.values()]
     yield text.heading(text.served_text(answer))
     yield ""
@@ -83,7 +83,7 @@ def _figures(nodes: Sequence[Json], classes: list[Any] | None, most_classes: int
     else:
         places = {">P": list(map(classes.index, answers))}
     shares = {
-        title: [text.percent(node["probabilities"][place]) for node, place in zip(nodes, each, strict=True)]
+        title: [percent(node["probabilities"][place]) for node, place in zip(nodes, each, strict=True)]
         for title, each in places.items()
     }
     return rows | {"predicts": list(map(text.word, answers))} | shares

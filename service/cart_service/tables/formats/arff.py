@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from cart_engine import InputError
+from cart_service.contract.files import bad_file
 from cart_service.limits import Limits, enforce_shape
 from cart_service.tables.cells import Cells, shown
 from cart_service.tables.formats.records import lines_of
@@ -32,7 +32,7 @@ def read_arff(data: bytes | bytearray, limits: Limits) -> Table:
     for number, line in lines:
         rows.append(row := _sparse(line, zeros, number) if line.startswith("{") else _values(line, number))
         if len(row) != len(names):
-            raise InputError(f"Line {number} has {len(row)} values, but the file declares {len(names)} attributes.")
+            raise bad_file(f"Line {number} has {len(row)} values, but the file declares {len(names)} attributes.")
         enforce_shape(limits, len(rows), len(names), CELL_BYTES + max(map(len, filter(None, zeros)), default=0))
     columns = (pa.chunked_array([values], pa.string()) for values in zip(*rows, strict=True))
     cells = (
@@ -49,12 +49,12 @@ def _attributes(lines: Iterator[tuple[int, str]], limits: Limits) -> tuple[list[
             break
         if found := _ATTRIBUTE.fullmatch(line):
             if found[2].lower().startswith("relational"):
-                raise InputError(f"Line {number} declares a relational attribute, which is not one value a row.")
+                raise bad_file(f"Line {number} declares a relational attribute, which is not one value a row.")
             names.append(_unquoted(found[1]) or "?")
             kinds.append(found[2])
             enforce_shape(limits, 0, len(names))
         elif not line.lower().startswith("@relation"):
-            raise InputError(f"Line {number} of the ARFF file is no @attribute, and not @data: {shown(line)}.")
+            raise bad_file(f"Line {number} of the ARFF file is no @attribute, and not @data: {shown(line)}.")
     return tidy_names(names), kinds
 
 
@@ -67,14 +67,14 @@ def _values(line: str, number: int) -> list[str | None]:
             return values
         end = found.end()
     where = f"Line {number}" if number else "A list of levels"
-    raise InputError(f"{where} has a quote that is not closed: {shown(line)}.")
+    raise bad_file(f"{where} has a quote that is not closed: {shown(line)}.")
 
 
 def _sparse(line: str, zeros: list[str | None], number: int) -> list[str | None]:
     values, inner, end = list(zeros), line[1:].removesuffix("}").strip(), 0
     while end < len(inner):
         if not (found := _SPARSE_VALUE.match(inner, end)) or int(found[1]) >= len(values):
-            raise InputError(f"Line {number} is not a sparse row of this file, such as {{0 5, 3 yes}}: {shown(line)}.")
+            raise bad_file(f"Line {number} is not a sparse row of this file, such as {{0 5, 3 yes}}: {shown(line)}.")
         values[int(found[1])], end = _unquoted(found[2]), found.end()
     return values
 

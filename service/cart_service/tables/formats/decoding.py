@@ -6,10 +6,8 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
-from cart_engine import InputError
 from cart_service.contract import files
 from cart_service.limits import MB
-from cart_service.tables.options import FORMATS
 from cart_service.tables.readings import Expected
 from cart_service.tables.values import first_edition
 
@@ -25,11 +23,10 @@ def as_utf8(
         try:
             return _recoded(data, told), told, []
         except ValueError as error:
-            raise InputError(f"The file is not in the `encoding` {told!r}: {error}.") from None
+            raise files.bad_file(f"The file is not in the `encoding` {told!r}: {error}.", "encoding") from None
     if of_whole_file is None and _is_utf8(data):
         return data[3:] if data.startswith(codecs.BOM_UTF8) else data, None, []
-    is_utf16 = 0 in data[:2] or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if (remembered := expected.dialect.encoding) and not is_utf16 and "a".encode(remembered) == b"a":
+    if (remembered := expected.dialect.encoding) and not files.is_utf16(data) and "a".encode(remembered) == b"a":
         with suppress(ValueError):
             return _recoded(data, remembered), remembered, []
     guess = of_whole_file or (first_edition.detect_encoding(data) if expected.edition == 1 else None)
@@ -39,7 +36,9 @@ def as_utf8(
                 return _recoded(data, guess), None, []
             note = f"The file is not UTF-8, and was read as {guess}. Set `encoding` if its letters look wrong."
             return _recoded(data, guess), guess, [note]
-    raise InputError(f"The file is not text in a usual encoding. Set `encoding`, if it is text. {FORMATS}")
+    raise files.bad_file(
+        f"The file is not text in a usual encoding. Set `encoding`, if it is text. {files.FORMATS}", "encoding"
+    )
 
 
 def _recoded(data: bytes | bytearray, encoding: str) -> bytes:
@@ -51,5 +50,5 @@ def _is_utf8(data: bytes | bytearray) -> bool:
     with suppress(pa.ArrowInvalid):
         ends = pa.py_buffer(np.array([0, len(data)], np.int64))
         pa.Array.from_buffers(pa.large_string(), 1, [None, ends, pa.py_buffer(data)]).validate(full=True)
-        return 0 not in data[:2]  # UTF-16 with no byte-order mark can be valid UTF-8 too
+        return not files.is_utf16(data)
     return False

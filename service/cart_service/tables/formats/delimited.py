@@ -10,8 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from cart_engine import InputError
-from cart_service.contract.files import HEAD_ROWS
+from cart_service.contract.files import HEAD_ROWS, bad_file
 from cart_service.limits import MB, Limits, enforce, enforce_shape
 from cart_service.tables.cells import shown
 from cart_service.tables.formats.footer import count_notes, notes_note
@@ -20,7 +19,7 @@ from cart_service.tables.formats.layout import Layout, survey
 from cart_service.tables.formats.records import LONGEST_LINE, Record, lines_of, regular, walk
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Dialect, Expected
-from cart_service.tables.schema.pieces import Piece
+from cart_service.tables.schema.pieces import PieceState
 from cart_service.tables.table import Table
 from cart_service.unpacking import CELL_BYTES
 
@@ -29,14 +28,14 @@ _NOT_ROWS = 1000  # lines that may turn out to be notes, or the header again
 
 
 def read_delimited(
-    data: bytes | bytearray, options: ReadOptions, limits: Limits, expected: Expected, piece: Piece | None
+    data: bytes | bytearray, options: ReadOptions, limits: Limits, expected: Expected, piece: PieceState | None
 ) -> Table:
-    more = piece is not None and piece.more
+    more, lines_before, rows_before = (piece.more, piece.lines, piece.rows) if piece else (False, 0, 0)
     if piece and piece.layout:
         layout, dialect, first_line = Layout(**piece.layout), Dialect(), 1
         enforce_shape(limits, 0, len(layout.header))
         if not len(layout.header) <= layout.width <= len(layout.header) + 2**14:
-            raise InputError("The line that opens this piece of a file is damaged: its width is not the header's.")
+            raise bad_file("The line that opens this piece of a file is damaged: its width is not the header's.")
     else:
         layout, dialect, first_line = survey(data, options, limits, expected, more)
         if piece:
@@ -54,13 +53,14 @@ def read_delimited(
     if columns is None:
         _enforce_lines(data, limits)
         check = None if expected.no_questions else _swallowing_check(layout)
-        if not (rows := regular(data, start, layout.delimiter, first_line, len(layout.header), check)):
-            raise InputError("The table has a header, but no rows.")
+        if not (rows := regular(data, start, layout.delimiter, first_line + lines_before, len(layout.header), check)):
+            raise bad_file("The table has a header, but no rows.")
         try:
             columns = _read(pa.py_buffer(rows), layout, len(layout.header), rewritten=True)
         except pa.ArrowInvalid as error:
-            raise InputError(f"The text is not a table: {shown(str(error))}.") from None
-    table = name_columns(layout.header, columns, layout.form, (), layout.has_header and not expected.every_line)
+            raise bad_file(f"The text is not a table: {shown(str(error))}.") from None
+    drop_repeats = layout.has_header and not expected.every_line
+    table = name_columns(layout.header, columns, layout.form, (), drop_repeats, rows_before)
     return replace(table, notes=(*table.notes, *notes), dialect=dialect)
 
 
@@ -128,7 +128,7 @@ def _swallowing_check(layout: Layout) -> Callable[[Record], None]:
         are_rows = sum(map(is_row, lines))
         is_telling = is_ditto or (width > 1 and (bool(numeric) or len(lines) > 2))
         if is_telling and len(lines) > 1 and are_rows >= 0.9 * len(lines):
-            raise InputError(
+            raise bad_file(
                 f"Line {record.line} opens a quote that only closes on line {record.next_line - 1}, so the rows "
                 "between would be one cell. Write a quote that is part of a value twice, inside quotes, and write out "
                 "a ditto mark's value."
@@ -155,7 +155,7 @@ def _read_if_regular(data: bytes | bytearray, start: int, layout: Layout) -> lis
         if not len(blank := blank_rows(columns)):
             return columns
         # Only the text can tell a blank row from a row of NA, or from one empty cell.
-        if layout.width > 1 and not layout.gap_columns:
+        if layout.width > 1 and not layout.na_columns:
             kept = pa.array(np.delete(np.arange(len(columns[0])), blank))
             return [values.take(kept) for values in columns]
     return None
@@ -167,12 +167,12 @@ def _count_lines(rows: pa.Buffer) -> int:
 
 
 def _read(rows: pa.Buffer, layout: Layout, width: int, rewritten: bool) -> list[pa.ChunkedArray]:
-    names, gap_columns = list(map(str, range(width))), set(layout.gap_columns)
+    names, na_columns = list(map(str, range(width))), set(layout.na_columns)
     # Few pieces a column, yet work for all cores. A block must hold any one row.
     block = max(4 * LONGEST_LINE if rewritten else MB, min(len(rows) // 8, MB * (4 + width // 16)))
     columns: dict[str, pa.ChunkedArray] = {}
-    for na_is_gap in {place in gap_columns for place in range(width)}:
-        wanted = [name for place, name in enumerate(names) if (place in gap_columns) == na_is_gap]
+    for na_is_missing in {place in na_columns for place in range(width)}:
+        wanted = [name for place, name in enumerate(names) if (place in na_columns) == na_is_missing]
         table = pyarrow.csv.read_csv(
             pa.BufferReader(rows),
             pyarrow.csv.ReadOptions(column_names=names, block_size=block, use_threads=len(rows) > MB),
@@ -181,9 +181,9 @@ def _read(rows: pa.Buffer, layout: Layout, width: int, rewritten: bool) -> list[
                 check_utf8=False,
                 default_column_type=pa.string(),
                 include_columns=wanted,
-                null_values=["", "NA"] if na_is_gap else [""],
+                null_values=["", "NA"] if na_is_missing else [""],
                 strings_can_be_null=True,
-                quoted_strings_can_be_null=not na_is_gap,
+                quoted_strings_can_be_null=not na_is_missing,
             ),
         )
         columns.update(zip(wanted, table.columns, strict=True))

@@ -11,7 +11,8 @@ import numpy as np
 import orjson
 
 from cart_engine import InputError, did_you_mean
-from cart_service.limits import MB, Limits, enforce, enforce_shape
+from cart_service.contract.files import bad_file, is_json_line
+from cart_service.limits import MB, Limits, enforce, enforce_rows, enforce_shape
 from cart_service.tables.cells import shown
 from cart_service.tables.table import TYPED, Scattered, Table, name_key, tidy_names
 
@@ -35,17 +36,16 @@ def read_json(body: dict[str, Any], limits: Limits) -> Table:
     return _from_columns(columns, limits) if rows is None else _from_rows(rows, limits)
 
 
-def read_json_file(data: bytes | bytearray, limits: Limits, to_score: bool) -> Table:
+def read_json_file(data: bytes | bytearray, limits: Limits, to_score: bool, lines_before: int) -> Table:
     try:
         body = _loads(data, "The file", limits)
     except InputError:
         enforce_shape(limits, data.count(b"\n") + data.count(b"\r"), 1)  # even a blank line takes a place
-        lines = {number: line for number, line in enumerate(bytes(data).splitlines(), 1) if line.strip()}
-        first = next(iter(lines.values())).strip()
-        if not (first.startswith(b"{") and first.endswith(b"}")):
+        lines = {number: line for number, line in enumerate(bytes(data).splitlines(), lines_before + 1) if line.strip()}
+        if not is_json_line(next(iter(lines.values()))):
             raise
         if to_score:
-            enforce(limits, "max_prediction_rows", len(lines), "The request has {} rows")
+            enforce_rows(limits, len(lines))
         return _from_rows([_loads(line, f"Line {number}", limits) for number, line in lines.items()], limits)
     if isinstance(body, list):
         return _from_rows(body, limits)
@@ -62,9 +62,13 @@ def _loads(data: bytes | bytearray, what: str, limits: Limits) -> Any:
         if "depth" in error.msg:
             enforce(limits, "max_json_depth", _PARSER_DEPTH, _NESTED)
         near = error.doc[max(error.pos - 20, 0) : error.pos + 20]
-        hint = " Write null for a gap; JSON has no NaN or infinity." if "NaN" in near or "Infinity" in near else ""
+        hint = (
+            " Write null for a missing value; JSON has no NaN or infinity."
+            if "NaN" in near or "Infinity" in near
+            else ""
+        )
         place = f"line {error.lineno}, character {error.colno}" if error.lineno > 1 else f"character {error.colno}"
-        raise InputError(f"{what} is not valid JSON at {place}, near {shown(near)}: {error.msg}.{hint}") from None
+        raise bad_file(f"{what} is not valid JSON at {place}, near {shown(near)}: {error.msg}.{hint}") from None
     _enforce_depth(parsed, _count_openings(data), limits)
     return parsed
 
@@ -95,7 +99,9 @@ def _from_columns(columns: Any, limits: Limits) -> Table:
     for name, values in columns.items():
         if len(values) != n_rows:
             first = next(iter(columns))
-            raise InputError(f"Column {shown(name)} has {len(values)} values, but {shown(first)} has {n_rows}.")
+            raise InputError(
+                f"Column {shown(name)} has {len(values)} values, but {shown(first)} has {n_rows}.", column=name
+            )
     return Table(dict(zip(tidy_names(columns), columns.values(), strict=True)), n_rows, TYPED)
 
 

@@ -1,31 +1,24 @@
 """Know a file by its content, take it out of its gzip or zip, and hand it to its reader."""
 
-import gzip
 import io
 import zipfile
-import zlib
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from typing import IO
 
 from cart_engine import InputError
 from cart_service.contract import files
 from cart_service.limits import MB, Limits, enforce
-from cart_service.tables.cells import shown
+from cart_service.tables.cells import damaged
 from cart_service.tables.formats.arff import read_arff
 from cart_service.tables.formats.columnar import read_arrow, read_parquet, read_statistics
 from cart_service.tables.formats.decoding import as_utf8
 from cart_service.tables.formats.delimited import read_delimited
 from cart_service.tables.formats.documents import read_json_file
 from cart_service.tables.formats.workbook import read_workbook
-from cart_service.tables.options import FORMATS, ReadOptions
+from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import NOTHING_EXPECTED, Expected
-from cart_service.tables.schema.pieces import Piece, split_off
+from cart_service.tables.schema.pieces import PieceState, split_off
 from cart_service.tables.table import Table
 from cart_service.unpacking import enforce_unpacked
-
-_DAMAGE = (OSError, EOFError, ValueError, NotImplementedError, OverflowError, zlib.error, zipfile.BadZipFile)
 
 
 def read_file(
@@ -43,18 +36,19 @@ def read_file(
     elif kind in files.READ:
         table = read_statistics(data, kind, options.encoding, limits)
     else:
-        raise InputError(f"The file is {kind}. {FORMATS}")
+        raise files.bad_file(f"The file is {kind}. {files.FORMATS}")
     # What training was told is remembered even if this file did not need it, since its validation table may.
     encoding, delimiter = table.dialect.encoding or options.encoding, table.dialect.delimiter or options.delimiter
-    return replace(table, piece=piece, dialect=replace(table.dialect, encoding=encoding, delimiter=delimiter))
+    dialect = replace(table.dialect, encoding=encoding, delimiter=delimiter)
+    return replace(table, piece=piece, rows_before=piece.rows if piece else 0, dialect=dialect)
 
 
 def _read_text(
-    data: bytes | bytearray, options: ReadOptions, limits: Limits, expected: Expected, piece: Piece | None
+    data: bytes | bytearray, options: ReadOptions, limits: Limits, expected: Expected, piece: PieceState | None
 ) -> Table:
     text, encoding, notes = as_utf8(data, options.encoding, expected, piece.encoding if piece else None)
     if files.JSON.match(text) and not (piece and piece.layout):
-        table = read_json_file(text, limits, expected.to_score)
+        table = read_json_file(text, limits, expected.to_score, piece.lines if piece else 0)
     elif files.ARFF.match(text, 0, MB):
         table = read_arff(text, limits)
     else:
@@ -67,48 +61,27 @@ def _take_out(data: bytes | bytearray, limits: Limits) -> tuple[str | None, byte
     for is_inside in (False, True):
         kind = files.binary_format(data[: files.OPENING_BYTES])
         try:
-            if kind == "zip":
-                archive = zipfile.ZipFile(io.BytesIO(data))
-                if workbook := files.workbook_format(archive):
-                    enforce_unpacked(limits, sum(part.file_size for part in archive.infolist()))
-                    return workbook, data
-            if kind not in ("zip", "gzip") or is_inside:
+            if kind in files.PACKED and (workbook := files.workbook_in(file := io.BytesIO(data), kind)):
+                enforce_unpacked(limits, sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
+                return workbook, data
+            if kind not in files.PACKED or is_inside:
                 break
-            opened = partial(archive.open, _only_table(archive)) if kind == "zip" else partial(_open_gzip, data)
-            data = _inflate(opened, limits)
+            data = _inflate(file, kind, limits)
         except InputError:
             raise
-        except _DAMAGE as error:
-            what = "xlsx" if kind == "zip" and b"xl/" in data[:MB] else kind
-            raise InputError(f"The {what} file is damaged or cut short: {shown(str(error))}.") from None
-    return "packed twice" if kind in ("zip", "gzip") else kind, data
+        except files.DAMAGE as error:
+            raise damaged("xlsx" if kind == "zip" and b"xl/" in data[:MB] else str(kind), error) from None
+    return "packed twice" if kind in files.PACKED else kind, data
 
 
-def _open_gzip(data: bytes | bytearray) -> gzip.GzipFile:
-    return gzip.GzipFile(fileobj=io.BytesIO(data))
-
-
-def _only_table(archive: zipfile.ZipFile) -> zipfile.ZipInfo:
-    if "[Content_Types].xml" in archive.namelist():
-        raise InputError(f"The file is an Office document, but not a workbook. {FORMATS}")
-    if len(parts := files.tables_in(archive)) != 1:
-        names = ", ".join(shown(part.filename) for part in parts[:5])
-        raise InputError(f"The zip archive must hold one table, but has {len(parts)} files. {names}".strip())
-    if parts[0].flag_bits & 1:
-        raise InputError("The zip archive has a password. Send the table itself.")
-    if parts[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # the others unpack all at once
-        raise InputError("The zip archive is not packed the usual way, with deflate. Send the table itself.")
-    return parts[0]
-
-
-def _inflate(opened: Callable[[], IO[bytes] | gzip.GzipFile], limits: Limits) -> bytearray:
+def _inflate(packed: io.BytesIO, kind: str, limits: Limits) -> bytearray:
     """Measure before keeping anything, so that a refusal costs no memory."""
     size = 0
-    with opened() as file:
+    with files.open_packed(packed, kind) as file:
         while block := file.read(MB):
             enforce_unpacked(limits, size := size + len(block))
     unpacked = bytearray(size)
-    with opened() as file:
+    with files.open_packed(packed, kind) as file:
         for start in range(0, size, MB):
             unpacked[start : start + MB] = file.read(MB)
     return unpacked

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cart_engine import InputError
-from cart_service.tables.cells import PADDING, USUAL_GAPS, Cells, flags, shown
+from cart_service.contract.files import bad_file
+from cart_service.tables.cells import PADDING, USUAL_MISSING, Cells, flags, question, shown
 from cart_service.tables.options import NO_HEADER, ReadOptions
 from cart_service.tables.readings import Dialect, Expected
 from cart_service.tables.table import Table, name_key, tidy_names
@@ -35,15 +36,17 @@ def kind_of(cell: str) -> str:
     """A first look at a cell: "blank", "number", "date" or "word"."""
     cell = cell.strip(PADDING)
     found = _KINDS.fullmatch(cell)
-    return str(found.lastgroup) if found else "blank" if cell.lower() in USUAL_GAPS else "word"
+    return str(found.lastgroup) if found else "blank" if cell.lower() in USUAL_MISSING else "word"
 
 
 def choose_header(rows: Rows, lines: Sequence[int], options: ReadOptions, expected: Expected) -> Header:
     """`rows` are the first that are not blank, and `lines` their numbers. A `header` that is a line is their first."""
     if isinstance(options.header, int) and options.header not in lines[:1]:
-        raise InputError(f"`header` is {options.header}, but that line is blank or past the end of the table.")
+        raise InputError(
+            f"`header` is {options.header}, but that line is blank or past the end of the table.", setting="header"
+        )
     if not rows:
-        raise InputError("The table is empty: it has no header and no rows.")
+        raise bad_file("The table is empty: it has no header and no rows.")
     index: int | None = 0
     if options.header is None and expected.no_questions:
         index = _find_header(rows)
@@ -118,9 +121,10 @@ def _has_number(row: Sequence[str]) -> bool:
 
 def _ask_if_doubtful(top: Sequence[str], below: Rows, lines: Sequence[int], options: ReadOptions) -> None:
     if _could_be_data(top, below):
-        raise InputError(
+        raise question(
+            "header",
             f"Line {lines[0]} could be the header or a row of data: {shown(list(top[:12]))}. Set `header` to "
-            f"{lines[0]} if it names the columns, or to 'none', which names them x0, x1 and so on."
+            f"{lines[0]} if it names the columns, or to 'none', which names them x0, x1 and so on.",
         )
     if (
         len(below) > 2
@@ -130,9 +134,10 @@ def _ask_if_doubtful(top: Sequence[str], below: Rows, lines: Sequence[int], opti
     ):
         over_numbers = [cell for place, cell in enumerate(below[0]) if _kind_below(below[1:], place) == "number"]
         if len(set(over_numbers)) > 1 and all(kind_of(cell) == "word" for cell in over_numbers):
-            raise InputError(
+            raise question(
+                "header",
                 f"Line {lines[1]} looks like a second row of the header: {shown(list(below[0][:12]))}. Set `header` "
-                f"to {lines[1]} if it names the columns, or else delete it."
+                f"to {lines[1]} if it names the columns, or else delete it.",
             )
 
 
@@ -207,6 +212,7 @@ def name_columns(
     form: str,
     numbers: Sequence[np.ndarray],
     drop_repeats: bool,
+    rows_before: int = 0,
 ) -> Table:
     """Make the table, without its empty unnamed columns, its row numbers and repeats of its header."""
     named: list[int] = []
@@ -222,8 +228,9 @@ def name_columns(
             if named or notes:
                 row = int(blank.argmin())
                 raise InputError(
-                    f"Column {place + 1} has no name in the header, but row {row + 1} has "
-                    f"{shown(values[row].as_py())} there. Name the column, or remove the extra cell."
+                    f"Column {place + 1} has no name in the header, but row {rows_before + row + 1} has "
+                    f"{shown(values[row].as_py())} there. Name the column, or remove the extra cell.",
+                    row=rows_before + row + 1,
                 )
             notes.append("The first column has no name, and was left out as row numbers.")
     if len(repeats):

@@ -15,8 +15,8 @@ import pyarrow as pa
 from cart_engine import InputError
 from cart_service.errors import TooLarge
 from cart_service.limits import MB, Limits
-from cart_service.tables.cells import shown
-from cart_service.unpacking.messages import receive, send
+from cart_service.tables.cells import damaged
+from cart_service.unpacking import receive, send
 
 # A helper's caps follow from the bytes that its file may unpack to.
 _BASE_MEMORY, _MEMORY_A_BYTE = 64 * MB, 4
@@ -86,9 +86,9 @@ def unpack(
         )
     if "too_large" in answer:
         raise TooLarge(answer["too_large"])
-    raise InputError(
-        answer.get("unreadable") or f"The {kind} file is damaged or cut short: {shown(answer['damaged'])}."
-    )
+    if "unreadable" in answer:
+        raise InputError(answer["unreadable"], code="bad_file", setting=answer["setting"])
+    raise damaged(kind, answer["damaged"])
 
 
 def _ask(order: dict[str, Any], data: bytes | bytearray) -> tuple[dict[str, Any], bytes]:

@@ -35,7 +35,7 @@ class Layout:
     delimiter: str
     header: list[str]  # with a blank for each unnamed column, up to the last named one
     width: int
-    gap_columns: list[int]  # where a bare NA is a missing value
+    na_columns: list[int]  # where a bare NA is a missing value
     spaced: bool  # a space may follow the delimiter
     has_header: bool
     first_values: list[str]  # of the first column, to tell notes from rows
@@ -78,7 +78,7 @@ def survey(
         delimiter=separator.delimiter,
         header=header,
         width=width,
-        gap_columns=_where_na_is_missing(top, rows, separator.delimiter, width) if may_be_from_r else [],
+        na_columns=_where_na_is_missing(top, rows, separator.delimiter, width) if may_be_from_r else [],
         spaced=any(f"{separator.delimiter} " in record.text for record in (top, *rows)),
         has_header=has_header,
         first_values=[row.cells[0][:200] for row in rows[:_FIRST_VALUES]],

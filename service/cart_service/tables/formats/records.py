@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from cart_engine import InputError
+from cart_service.contract.files import bad_file
 from cart_service.tables.cells import PADDING, shown
 
 LONGEST_LINE = 2**22
@@ -32,7 +32,7 @@ def lines_of(data: bytes | bytearray, start: int) -> Iterator[str]:
     text = io.TextIOWrapper(pa.BufferReader(pa.py_buffer(data)[start:]), "utf-8", newline="")
     while line := text.readline(LONGEST_LINE):
         if len(line) == LONGEST_LINE:
-            raise InputError(f"A line has over {LONGEST_LINE:,} characters, which is no row of a table.")
+            raise bad_file(f"A line has over {LONGEST_LINE:,} characters, which is no row of a table.")
         yield line
 
 
@@ -51,7 +51,7 @@ def walk(lines: Iterable[str], delimiter: str, first_line: int = 1, strict: bool
             line += len(taken)
             taken.clear()
     except csv.Error:
-        raise InputError(
+        raise bad_file(
             f"Line {line} has a quote that is not closed, or a cell of over {csv.field_size_limit():,} characters: "
             f"{shown(taken[0].rstrip())}. Inside quotes, write a quote twice."
         ) from None
@@ -88,9 +88,10 @@ def regular(
         if len(cells) != width:
             if len(cells) < width or "".join(cells[width:]).strip(PADDING):
                 advice = "Write its empty cells too" if len(cells) < width else "Quote a value that holds the delimiter"
-                raise InputError(
+                raise bad_file(
                     f"Line {record.line} has {len(cells)} cells, but the header has {width}: {shown(line)}. "
-                    f"{advice}, or set `delimiter` if it is not {delimiter!r}."
+                    f"{advice}, or set `delimiter` if it is not {delimiter!r}.",
+                    "delimiter",
                 )
             line = line.rsplit(delimiter, len(cells) - width)[0] or '""'
         rows += f"{line}\n".encode()

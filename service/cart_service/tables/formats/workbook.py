@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from cart_engine import InputError, did_you_mean
-from cart_service.contract.files import HEAD_ROWS
+from cart_service.contract.files import HEAD_ROWS, bad_file
 from cart_service.limits import Limits
 from cart_service.tables.cells import shown
 from cart_service.tables.formats.footer import count_notes, notes_note
@@ -29,11 +29,16 @@ def read_workbook(
     sheets = found["sheets"][:20]
     if "top" not in found and sheet is not None:
         hint = did_you_mean(sheet[:200], (name[:200] for name in sheets))
-        raise InputError(f"The workbook has no `sheet` {shown(sheet)}; it has {', '.join(map(shown, sheets))}.{hint}")
+        raise InputError(
+            f"The workbook has no `sheet` {shown(sheet)}; it has {', '.join(map(shown, sheets))}.{hint}",
+            setting="sheet",
+        )
     texts, numbers = cells.columns[: cells.num_columns // 2], cells.columns[cells.num_columns // 2 :]
     rows = np.delete(np.arange(len(cells)), blank_rows(texts)) if texts else np.array([], int)
     if len(rows) < 2 and (len(sheets) > 1 or not len(rows)):
-        raise InputError(f"The sheet is empty, or has only a title. Set `sheet` to one of {shown(sheets)}.")
+        raise InputError(
+            f"The sheet is empty, or has only a title. Set `sheet` to one of {shown(sheets)}.", setting="sheet"
+        )
 
     # Cells that are merged downwards may hold a name. Those merged across a title or a note must stay one cell.
     merged = [] if expected.every_line else _within(found["merged"], len(cells), len(texts))
@@ -69,7 +74,7 @@ def _within(merged: list[Range], height: int, width: int) -> list[Range]:
         if 0 <= top <= bottom and top < height and 0 <= left <= right and left < width
     ]
     if sum((bottom - top + 1) * (right - left + 1) for top, left, bottom, right in inside) > height * width:
-        raise InputError("The workbook is damaged: its merged cells overlap.")
+        raise bad_file("The workbook is damaged: its merged cells overlap.")
     return inside
 
 

@@ -18,7 +18,7 @@ from cart_service.tables.values.times import in_unit_of
 _ADVICE = "Correct it, or leave it empty."
 
 
-class Rereader:
+class StoredReader:
     """`levels` gives those of the categorical features; a target's are in its reading."""
 
     def __init__(self, readings: Readings, levels: Mapping[str, Sequence[Label]]) -> None:
@@ -39,7 +39,7 @@ class Rereader:
         def open_column(name: str) -> Cells | Numbers:
             cells = self.cells(table, name, role)
             if name != self.readings.target:
-                self._refuse_absent(table.columns[cells.name], name, role)
+                self._refuse_absent(table, table.columns[cells.name], name, role)
             reading = columns[name]
             return Numbers(in_unit_of(reading, cells), reading.missing + given) if reading.type == "numeric" else cells
 
@@ -66,11 +66,13 @@ class Rereader:
 
         return dict(zip(names, table.each(read_column, names), strict=True))
 
-    def _refuse_absent(self, column: object, name: str, role: str) -> None:
-        """A JSON row must name each feature, lest a misspelt key pass for a gap."""
+    def _refuse_absent(self, table: Table, column: object, name: str, role: str) -> None:
+        """A JSON row must name each feature, lest a misspelt key pass for a missing value."""
         if isinstance(column, Scattered) and (row := column.first_absent()) is not None:
             hint = did_you_mean(name, (key[:200] for key in column.rows[row] if key not in self.readings.columns))
-            raise InputError(f"Row {row + 1} has no {shown(name)} ({role}). Send null for a gap.{hint}")
+            row += table.rows_before + 1
+            message = f"Row {row} has no {shown(name)} ({role}). Send null for a missing value.{hint}"
+            raise InputError(message, code="missing_column", column=name, row=row)
 
     def labels(self, table: Table, options: ReadOptions, need_weights: bool) -> tuple[Column, np.ndarray | None]:
         """The target, and the weights if training had them."""
@@ -85,7 +87,9 @@ class Rereader:
         if table.find(weight) is None:
             raise InputError(
                 f"The table has no column {shown(weight)}, by which this version weighs its rows. Add it, or fill it "
-                "with 1 for scores in which each row counts the same."
+                "with 1 for scores in which each row counts the same.",
+                code="missing_column",
+                column=weight,
             )
         return y, np.asarray(self.read(table, [weight], "the weights", options)[weight])
 

@@ -3,27 +3,20 @@
 import sys
 from collections.abc import Mapping, Sequence
 from datetime import date
-from math import inf, isfinite, nan
+from math import isfinite, nan
 from typing import Any
 
 import numpy as np
 
 from cart_engine import Feature
-from cart_engine.data.missing import FEWEST_ROWS
+from cart_engine.data.novelty import FEWEST_ROWS, trained_range
 from cart_engine.wording import spell
 from cart_service.tables.cells import PADDING
 from cart_service.tables.readings import Reading
 from cart_service.tables.values.levels import KnownLevels
-from cart_service.tables.values.numbers import numeric_gaps
+from cart_service.tables.values.numbers import numeric_marks
 
 _EPOCH = date(1970, 1, 1).toordinal()
-
-
-def trained_range(feature: Feature) -> tuple[float, float]:
-    """The encoded values that training saw. The code of an unseen level lies past them."""
-    if feature.type == "categorical":
-        return 0, len(feature.levels) - 1
-    return -inf if feature.minimum is None else feature.minimum, inf if feature.maximum is None else feature.maximum
 
 
 class DirectReader:
@@ -36,12 +29,12 @@ class DirectReader:
         self._plan: list[tuple[str, float, float, dict[str, int]]] = []
         for feature, missing in zip(features, self._missing, strict=True):
             low, high = np.clip(trained_range(feature), -sys.float_info.max, sys.float_info.max).tolist()
-            if feature.type != "numeric" or any(low <= gap <= high for gap in numeric_gaps(missing)):
+            if feature.type != "numeric" or any(low <= mark <= high for mark in numeric_marks(missing)):
                 low = high = nan
             self._plan.append((feature.name, low, high, known[feature.name].exact if feature.levels else {}))
 
-    def read(self, rows: list[Any]) -> tuple[np.ndarray, bool, bool] | None:
-        """The matrix, whether a value is new, and whether a row or a column may be empty. None if a row needs care."""
+    def read(self, rows: list[Any]) -> tuple[np.ndarray, bool] | None:
+        """Return the matrix, and whether it may deserve a warning. Return None if a row needs more care."""
         values: list[float] = []
         n_missing, is_odd = 0, False
         try:
@@ -64,7 +57,7 @@ class DirectReader:
         except (KeyError, TypeError, ValueError, OverflowError):
             return None
         may_be_empty = n_missing >= len(self._plan) or n_missing >= len(rows) >= FEWEST_ROWS
-        return np.array(values, np.float64).reshape(len(rows), -1), is_odd, may_be_empty
+        return np.array(values, np.float64).reshape(len(rows), -1), is_odd or may_be_empty
 
     def _encode(self, place: int, value: Any) -> tuple[float, bool]:
         """Another spelling of a level, an ISO date, or a number out of range; and whether it is out of range."""
@@ -75,7 +68,7 @@ class DirectReader:
         elif feature.type == "date" and not missing and len(value) == 10 and value[4] + value[7] == "--":
             number = (date.fromisoformat(value).toordinal() - _EPOCH) * 86_400
         elif feature.type == "numeric" and kind in (int, float) and isfinite(value):
-            number = nan if (value := float(value)) in numeric_gaps(missing) else value
+            number = nan if (value := float(value)) in numeric_marks(missing) else value
         else:
             raise ValueError(value)
         low, high = trained_range(feature)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from cart_engine.data.columns import HOURS_IN
 from cart_engine.data.keys import too_long
-from cart_service.tables.cells import USUAL_GAPS, Cells, is_gap, shown
+from cart_service.tables.cells import USUAL_MISSING, Cells, is_missing, shown
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Reading
 from cart_service.tables.values.dates import MONTH_AND_YEAR, OPENING_WORDS, Dates
@@ -42,7 +42,9 @@ def draft(cells: Cells, kind: str | None, options: ReadOptions, parent: Reading 
     base = parent or Reading("categorical")
     missing = base.missing if options.missing is None else tuple(map(str, options.missing))
     kind = kind or (parent.type if parent else None)
-    found = Draft(cells, Reading("categorical", missing, letter_case=options.letter_case or base.letter_case))
+    found = Draft(
+        cells, Reading("categorical", missing, letter_case=options.letter_case or base.letter_case, order=base.order)
+    )
     if kind in (None, "categorical") and _is_labelled(cells, missing):
         return _take_labels(found)
     kind = kind or ("categorical" if cells.is_category else None)
@@ -61,7 +63,7 @@ def draft(cells: Cells, kind: str | None, options: ReadOptions, parent: Reading 
         found.notes.append(too_long(cells.name))
     else:
         found.parsed = numbers
-        found.is_empty = _all_gaps(numbers.plain) and (cells.numbers is None or _all_gaps(cells.numbers))
+        found.is_empty = _all_missing(numbers.plain) and (cells.numbers is None or _all_missing(cells.numbers))
     if isinstance(found.parsed, Dates):
         found.reading = Reading("date", missing, date_order=base.date_order)
         if found.parsed.plain is None and cells.distinct.any_match(MONTH_AND_YEAR):
@@ -104,7 +106,7 @@ def _time_unit(cells: Cells, missing: tuple[str, ...], inherited: str | None, is
         is_text = cells.is_text or pa.types.is_dictionary(cells.values.type)
         if not is_text or not any(map(_MAY_BE_TIME.match, cells.distinct.first)):
             return None
-        fits, present = times.fits, ~is_gap(cells.distinct.texts, missing)
+        fits, present = times.fits, ~is_missing(cells.distinct.texts, missing)
         if not (fits.any() if is_numeric else _is_mostly(fits, present, cells.distinct.counts)):
             return None
         if times.may_be_ratios and not is_numeric and fits.sum() <= MANY_VALUES:
@@ -116,11 +118,11 @@ def _take_as_times(found: Draft, unit: str) -> Draft:
     cells, missing = Times(found.cells).as_numbers(unit), found.reading.missing
     note = f"Column {shown(cells.name)} holds times or durations, which the model takes as a number of {unit}."
     numbers = Numbers(cells, missing)
-    is_empty = found.cells.is_time and _all_gaps(numbers.plain)
+    is_empty = found.cells.is_time and _all_missing(numbers.plain)
     return Draft(cells, Reading("numeric", missing, unit=unit), numbers, is_empty, [note])
 
 
-def _all_gaps(values: np.ndarray | None) -> bool:
+def _all_missing(values: np.ndarray | None) -> bool:
     return values is not None and bool(np.isnan(values[0]) and np.isnan(values).all())
 
 
@@ -138,7 +140,7 @@ def _look_at_text(found: Draft, numbers: Numbers, may_change: bool) -> None:
     cells, missing = found.cells, found.reading.missing
     texts = cells.distinct.texts
     if len(texts) <= MANY_VALUES:
-        words = {text.lower() for text in cells.distinct.listed} - {*USUAL_GAPS, *map(str.lower, missing)}
+        words = {text.lower() for text in cells.distinct.listed} - {*USUAL_MISSING, *map(str.lower, missing)}
         if not words and may_change:
             found.parsed, found.is_empty = numbers, True
         if words <= set(BOOLEANS):
@@ -149,7 +151,7 @@ def _look_at_text(found: Draft, numbers: Numbers, may_change: bool) -> None:
     if dates.plain is not None and may_change:
         found.parsed = dates
         return None
-    present, counts = ~numbers.text.gaps, cells.distinct.counts
+    present, counts = ~numbers.text.are_missing, cells.distinct.counts
     are_numbers = numbers.text.fits & np.isin(numbers.text.units, ["", "%", *CURRENCIES, _unit(numbers) or ""])
     stay_levels = not may_change or (are_numbers.any() and numbers.are_codes())
     if stay_levels and (are_numbers == present).all():
@@ -185,4 +187,4 @@ def _unit(numbers: Numbers) -> str | None:
         return None
     unit, count = Counter(named).most_common(1)[0]
     is_measure = len(named) == len(units) and count > MANY_VALUES  # any other values are then strays
-    return unit if unit in CURRENCIES or is_measure or count == (~text.gaps).sum() else None
+    return unit if unit in CURRENCIES or is_measure or count == (~text.are_missing).sum() else None

@@ -6,31 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from cart_engine import Coded, Column, Feature, InputError
-from cart_engine.data import missing
-from cart_service.limits import Limits, enforce
+from cart_engine import Coded, Column, Feature
+from cart_engine.data.casting import as_numbers
+from cart_engine.data.novelty import Novelty, RowWarning
+from cart_service.limits import Limits, enforce, enforce_rows
 from cart_service.tables.formats.documents import read_json
 from cart_service.tables.formats.files import read_file
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Reading, Readings, expected_by
-from cart_service.tables.schema.applying import Rereader
-from cart_service.tables.schema.direct import DirectReader, trained_range
+from cart_service.tables.schema.applying import StoredReader
+from cart_service.tables.schema.direct import DirectReader
+from cart_service.tables.schema.drafting import draft
+from cart_service.tables.schema.finishing import Finisher
 from cart_service.tables.schema.leaks import refuse_totals
-from cart_service.tables.schema.pieces import Piece
 from cart_service.tables.table import Table
-from cart_service.tables.values.dates import seconds
 
 _NO_OPTIONS = ReadOptions()
 _DIRECT_ROWS = 200  # past this, working by column is quicker
-_LISTED_ROWS = 100
-
-
-@dataclass(frozen=True, slots=True)
-class RowWarning:
-    code: str  # "unseen_level", "out_of_range", "unexpected_missing" or "empty_row"
-    column: str | None  # None for an empty row
-    count: int
-    rows: list[int]  # the first of them, from 0
 
 
 @dataclass(slots=True)
@@ -49,7 +41,6 @@ class RowReader:
         limits: Limits,
         knows_empty_rows: bool = False,
     ) -> None:
-        self._knows_empty_rows = knows_empty_rows
         self._features, self._limits = tuple(features), limits
         stored = Readings.from_json(readings)
         columns = stored.columns | {
@@ -58,10 +49,10 @@ class RowReader:
             )
             for each in features
         }
-        self._reader = Rereader(replace(stored, columns=columns), {each.name: each.levels for each in features})
+        self._reader = StoredReader(replace(stored, columns=columns), {each.name: each.levels for each in features})
         self._direct = DirectReader(self._features, columns, self._reader.known)
         self._direct_rows = min(_DIRECT_ROWS, limits.max_prediction_rows)
-        self._lows, self._highs = np.array(list(map(trained_range, features)), np.float64).T[:, :, None]
+        self._novelty = Novelty(self._features, knows_empty_rows)
         self._expected = expected_by((each.name for each in features), readings, to_score=True)
 
     def open(self, data: bytes | bytearray, options: ReadOptions = _NO_OPTIONS) -> Table:
@@ -69,7 +60,7 @@ class RowReader:
         return read_file(data, options, self._limits, self._expected)
 
     def read(self, table: Table, options: ReadOptions = _NO_OPTIONS, strict: bool = False) -> Batch:
-        self._enforce_rows(table.n_rows)
+        enforce_rows(self._limits, table.n_rows)
         refuse_totals(table, unless_in=(each.name for each in self._features if each.levels))
         names = [feature.name for feature in self._features]
         columns = self._reader.read(table, names, "a feature of the model", options)
@@ -77,87 +68,54 @@ class RowReader:
             return Batch(np.empty((0, len(names))))
         by_feature = np.empty((len(names), table.n_rows))
         for name, values in zip(names, by_feature, strict=True):
-            _encode(columns.pop(name), values)
-        lacks = self._warn_of_missing(by_feature, table.piece)
-        warnings = (*self._warn_of_new(by_feature), *lacks)
+            column = columns.pop(name)
+            values[:] = (
+                np.where(column.codes < 0, np.nan, column.codes)
+                if isinstance(column, Coded)
+                else as_numbers(name, column)
+            )
+        absent, n_rows = self._novelty.absent(by_feature), table.rows_before + table.n_rows
+        if piece := table.piece:  # only the last piece can show that a column is missing from all of a file
+            piece.absent = absent if piece.absent is None else sorted(set(absent) & set(piece.absent))
+            piece.rows, absent = n_rows, [] if piece.more else piece.absent
+        warnings = self._novelty.warnings(by_feature, absent, n_rows)
         if strict and warnings:
-            raise self._refusal(table, warnings[0])
+            raise self._novelty.refusal(
+                warnings[0], lambda name, row: self._reader.cells(table, name, "").quoted(row), table.rows_before
+            )
         return Batch(np.ascontiguousarray(by_feature.T), warnings)
 
     def read_json(self, body: dict[str, Any], strict: bool = False) -> Batch:
         rows = body.get("rows")
         if type(rows) is list:
             if not 0 < len(rows) <= self._direct_rows:
-                self._enforce_rows(len(rows))
+                enforce_rows(self._limits, len(rows))
             elif "columns" not in body and (found := self._direct.read(rows)):
-                matrix, is_odd, may_be_empty = found
-                if not (is_odd or may_be_empty):
+                matrix, is_odd = found
+                if not is_odd:
                     return Batch(matrix)
-                lacks = self._warn_of_missing(matrix.T, None) if may_be_empty else []
-                if not ((warnings := (*self._warn_of_new(matrix.T), *lacks)) and strict):
+                warnings = self._novelty.warnings(matrix.T, self._novelty.absent(matrix.T), len(matrix))
+                if not (warnings and strict):
                     return Batch(matrix, warnings)
         return self.read(read_json(body, self._limits), strict=strict)
 
     def labels(self, table: Table, options: ReadOptions = _NO_OPTIONS) -> tuple[Column, np.ndarray | None]:
         """The target and the weights of labelled rows."""
-        self._enforce_rows(table.n_rows)
+        enforce_rows(self._limits, table.n_rows)
         return self._reader.labels(table, options, need_weights=True)
 
-    def _enforce_rows(self, n_rows: int) -> None:
-        enforce(self._limits, "max_prediction_rows", n_rows, "The request has {} rows")
+    def exposure(self, table: Table, options: ReadOptions = _NO_OPTIONS) -> Column | None:
+        """Return each labelled row's exposure, if training had one."""
+        name = self._reader.readings.exposure
+        return self._reader.read(table, [name], "the exposure", options)[name] if name else None
 
-    def _warn_of_new(self, by_feature: np.ndarray) -> list[RowWarning]:
-        """Unseen levels become missing values in place, so this comes after the look for those."""
-        warnings = []
-        outside = (by_feature < self._lows) | (by_feature > self._highs)
-        for place in outside.any(axis=1).nonzero()[0].tolist():
-            feature, rows = self._features[place], outside[place].nonzero()[0]
-            if feature.type == "categorical":
-                by_feature[place, rows] = np.nan
-            code = "unseen_level" if feature.type == "categorical" else "out_of_range"
-            warnings.append(RowWarning(code, feature.name, len(rows), rows[:_LISTED_ROWS].tolist()))
-        return warnings
-
-    def _warn_of_missing(self, by_feature: np.ndarray, piece: Piece | None) -> list[RowWarning]:
-        absent = self._absent(by_feature, piece)
-        if self._knows_empty_rows or not len(rows := missing.empty_rows(by_feature)):
-            return absent
-        return [RowWarning("empty_row", None, len(rows), rows[:_LISTED_ROWS].tolist()), *absent]
-
-    def _absent(self, by_feature: np.ndarray, piece: Piece | None) -> list[RowWarning]:
-        """Only its last piece can show that a column is missing from all of a file."""
-        n_rows = by_feature.shape[1]
-        if n_rows < missing.FEWEST_ROWS and not piece:
-            return []
-        places = missing.absent_features(by_feature, self._features)
-        if piece:
-            places = piece.absent = places if piece.absent is None else sorted(set(places) & set(piece.absent))
-            n_rows = piece.rows = piece.rows + n_rows
-            if piece.more or n_rows < missing.FEWEST_ROWS:
-                return []
-        rows = list(range(min(n_rows, _LISTED_ROWS)))
-        return [RowWarning("unexpected_missing", self._features[place].name, n_rows, rows) for place in places]
-
-    def _refusal(self, table: Table, warning: RowWarning) -> InputError:
-        if warning.column is None:
-            return missing.empty_row_error(warning.rows[0])
-        if warning.code == "unexpected_missing":
-            return missing.absent_feature_error(warning.column)
-        feature = next(each for each in self._features if each.name == warning.column)
-        cell = self._reader.cells(table, feature.name, "").at(warning.rows[0])
-        return InputError(f"{cell} {_problem(feature)} ({warning.code}). Without `strict` it is answered.")
-
-
-def _encode(column: Column, into: np.ndarray) -> None:
-    if isinstance(column, Coded):
-        into[:] = column.codes
-        into[column.codes < 0] = np.nan
-    else:
-        into[:] = seconds(values) if (values := np.asarray(column)).dtype.kind == "M" else values
-
-
-def _problem(feature: Feature) -> str:
-    if feature.type == "categorical":
-        return "is a level that training never saw"
-    low, high = (np.datetime64(int(end), "s") if feature.type == "date" else end for end in trained_range(feature))
-    return f"is outside the training range, {low} to {high}"
+    def segments(self, table: Table, name: str, options: ReadOptions = _NO_OPTIONS) -> Column:
+        """Read any column to group rows by. One that training had is read as it was there."""
+        found = table.named_in("by", name)
+        for known in self._reader.readings.columns:
+            if table.find(known, self._reader.readings.columns) == found:
+                return self._reader.read(table, [known], "in `by`", options)[known]
+        drafted = draft(table.cells(found), None, options, None)
+        if drafted.parsed is None:
+            enforce(self._limits, "max_levels", len(drafted.cells.distinct.texts), "The column in `by` has {} levels")
+        return Finisher([drafted], table.form, options).finish(drafted)[0]

@@ -2,8 +2,7 @@
 
 from functools import cache
 
-from cart_engine import InputError
-from cart_service.tables.cells import shown
+from cart_service.tables.cells import question, shown
 from cart_service.tables.table import TYPED, Table
 from cart_service.tables.values.dates import Dates
 from cart_service.tables.values.number_text import other_mark
@@ -17,9 +16,8 @@ class Evidence:
         self._is_one_file, self._numbers = table.form != TYPED, numbers
         self._piece = piece = table.piece if self._is_one_file else None
         self._file_proves = cache(lambda decimal: any(self._proves(name, decimal) for name in numbers))
-        for name in numbers if piece else ():
-            assert piece
-            piece.proven_marks[name] = "".join(mark for mark in ".," if self._proves(name, mark))
+        if piece:
+            piece.proven_marks |= {name: "".join(each for each in ".," if self._proves(name, each)) for name in numbers}
 
     def date_order(self, name: str, dates: Dates) -> str | None:
         if not self._piece:
@@ -40,9 +38,10 @@ class Evidence:
         """A later piece may show that an earlier one should not have been answered."""
         for name, decimal in self._piece.assumed_marks.items() if self._piece else ():
             if name in self._numbers and self._contradicts(name, decimal):
-                raise InputError(
+                raise question(
+                    "decimal",
                     f"Column {shown(name)} has values that can be read two ways, and further down the file has the "
-                    f"decimal mark {other_mark(decimal)!r}, unlike training. Set `decimal` to '.' or ','."
+                    f"decimal mark {other_mark(decimal)!r}, unlike training. Set `decimal` to '.' or ','.",
                 )
 
     def _proves(self, name: str, decimal: str) -> bool:

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cart_engine import Column, InputError
+from cart_engine import Column
+from cart_engine.data.casting import ordered_by
 from cart_service.tables.cells import shown
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Reading
@@ -42,7 +43,11 @@ class Finisher:
             return draft.parsed.read(order, _ADVICE), replace(draft.reading, date_order=order)
         coded, notes = learn_levels(draft.cells, draft.reading)
         draft.notes += notes
-        return coded, draft.reading
+        if draft.cells.places is not None:
+            coded = ordered_by(coded, draft.cells.places)
+        elif draft.reading.order and not coded.ordered:
+            draft.notes.append(f"Column {shown(draft.cells.name)} has new levels, and lost its order. Give `order`.")
+        return coded, replace(draft.reading, order=tuple(map(str, coded.levels)) if coded.ordered else ())
 
     def _numbers(self, numbers: Numbers, reading: Reading) -> tuple[np.ndarray, Reading]:
         marks = numbers.marks()
@@ -80,4 +85,4 @@ def _refuse_two_scales(numbers: Numbers, values: np.ndarray) -> None:
     if (percent := numbers.text.units == "%").any():
         bare = ~numbers.cells.distinct.spread(percent, False) & (abs(values) > 1)
         if bare.any():
-            raise InputError(f"{numbers.cells.at(int(bare.argmax()))} has no % sign, but others in its column do.")
+            raise numbers.cells.fault_at(int(bare.argmax()), "has no % sign, but others in its column do.")

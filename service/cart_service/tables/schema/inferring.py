@@ -5,22 +5,27 @@ from typing import Any
 
 from cart_engine import Coded, Column, InputError
 from cart_engine.data import keys
+from cart_engine.settings import ROLES
+from cart_engine.wording import spell
 from cart_service.limits import Limits, enforce
-from cart_service.tables.cells import shown
-from cart_service.tables.options import SIDE_ROLES, ReadOptions, Roles
+from cart_service.tables.cells import shown, tidy
+from cart_service.tables.options import ReadOptions, Roles
 from cart_service.tables.readings import EDITION, Readings
-from cart_service.tables.schema.applying import Rereader
+from cart_service.tables.schema.applying import StoredReader
 from cart_service.tables.schema.drafting import Draft, draft
 from cart_service.tables.schema.finishing import Finisher
 from cart_service.tables.schema.leaks import refuse_totals, why_left_out
 from cart_service.tables.schema.target import draft_target, with_typed_labels
 from cart_service.tables.table import Table, name_key
+from cart_service.tables.values.levels import KnownLevels
 from cart_service.tables.values.numbers import Numbers
+
+_AMOUNTS = ("weight", "exposure")  # the roles whose columns are numbers
 
 
 @dataclass(frozen=True)
 class TrainingTable:
-    X: dict[str, Column]  # the features, then the weight, fold, group and time columns
+    X: dict[str, Column]  # the features, then the columns that have a role, such as the weights
     y: Column
     notes: tuple[str, ...]
     settings: dict[str, Any]  # the engine's settings that name columns, as X spells them
@@ -28,7 +33,7 @@ class TrainingTable:
 
 
 @dataclass(frozen=True)
-class _Cast:
+class _BoundRoles:
     """The roles, bound to the table's own names."""
 
     target: str
@@ -36,37 +41,40 @@ class _Cast:
     types: dict[str, str]
     candidates: list[str]
     asked_for: set[str]
+    by_column: dict[str, dict[str, Any]]  # `monotone` and `order`, where they are given
 
 
 def for_training(
     table: Table, roles: Roles, options: ReadOptions, limits: Limits, inherited: dict[str, Any] | None = None
 ) -> TrainingTable:
     """Read a table to train on. `inherited` is the parent version's `readings`."""
-    cast = _bind(table, roles)
+    bound = _bind(table, roles)
     refuse_totals(table)
-    drafts, notes = _draft_columns(table, cast, roles.task, options, Readings.from_json(inherited))
-    features = [name for name in cast.candidates if name in drafts]
+    drafts, notes = _draft_columns(table, bound, roles.task, options, Readings.from_json(inherited))
+    features = [name for name in bound.candidates if name in drafts]
     if not features:
         raise InputError(" ".join(["The table has no column to predict the target from.", *notes[:3]]))
-    for name in (*features, cast.target):
+    for name in (*features, bound.target):
         count = 0 if drafts[name].parsed else len(drafts[name].cells.distinct.texts)
         if count > 4 * limits.max_levels + 100:  # merging spellings takes time, and cannot save such a column
-            _enforce_levels(name, count, name == cast.target, limits)
+            _enforce_levels(name, count, name == bound.target, limits)
 
     finisher = Finisher(drafts.values(), table.form, options)
     finished = dict(zip(drafts, table.each(finisher.finish, drafts.values()), strict=True))
-    finished[cast.target] = with_typed_labels(*finished[cast.target], drafts[cast.target].cells, table.form)
-    for name in (*features, cast.target):
+    finished[bound.target] = with_typed_labels(*finished[bound.target], drafts[bound.target].cells, table.form)
+    for name in (*features, bound.target):
         if isinstance(column := finished[name][0], Coded):
-            _enforce_levels(name, len(column.levels), name == cast.target, limits)
-    readings = Readings(
-        {name: reading for name, (_, reading) in finished.items()}, cast.target, cast.sides.get("weight"), table.dialect
-    )
+            _enforce_levels(name, len(column.levels), name == bound.target, limits)
+    columns = {name: reading for name, (_, reading) in finished.items()}
+    readings = Readings(columns, bound.target, bound.sides.get("weight"), bound.sides.get("exposure"), table.dialect)
+    for name, levels in bound.by_column.get("order", {}).items():
+        if name in features and isinstance(column := finished[name][0], Coded):
+            bound.by_column["order"][name] = _as_spelled_in(KnownLevels(column.levels, columns[name]), levels)
     return TrainingTable(
-        X={name: finished[name][0] for name in (*features, *cast.sides.values())},
-        y=finished[cast.target][0],
+        X={name: finished[name][0] for name in (*features, *bound.sides.values())},
+        y=finished[bound.target][0],
         notes=(*table.notes, *notes, *(note for each in drafts.values() for note in each.notes)),
-        settings={"features": features, **cast.sides},
+        settings={"features": features, **bound.sides, **bound.by_column},
         readings=readings.to_json(),
     )
 
@@ -75,49 +83,63 @@ def for_validation(table: Table, read: TrainingTable, options: ReadOptions) -> t
     """Read held-out rows as the training table was read. Their weights are optional."""
     readings = Readings.from_json(read.readings)
     levels = {name: column.levels for name, column in read.X.items() if isinstance(column, Coded)}
-    reader = Rereader(readings, levels)
+    reader = StoredReader(readings, levels)
     try:
         X = reader.read(table, read.settings["features"], "a feature", options)
         y, weight = reader.labels(table, options, need_weights=False)
+        X |= reader.read(table, [readings.exposure], "the exposure", options) if readings.exposure else {}
     except InputError as error:
-        raise InputError(f"In `validation_dataset`: {error}") from None
+        raise error.within("validation_dataset") from None
     if readings.weight is not None and weight is not None:
         X[readings.weight] = weight
     return X, y
 
 
-def _bind(table: Table, roles: Roles) -> _Cast:
-    target = table.require(roles.target, "`target`")
-    sides = {role: table.require(name, f"`{role}`") for role in SIDE_ROLES if (name := getattr(roles, role))}
-    types = {table.require(name, "in `types`"): kind for name, kind in (roles.types or {}).items()}
-    ignored = {table.require(name, "in `ignore`") for name in roles.ignore or ()}
-    listed = [table.require(name, "in `features`") for name in roles.features or ()]
+def side_columns(table: Table, roles: Roles) -> dict[str, str]:
+    return {role: table.named_in(role, name) for role in ROLES if (name := getattr(roles, role))}
+
+
+def _as_spelled_in(known: KnownLevels, levels: list[Any]) -> list[Any]:
+    """Write a user's levels as the table does. One that it lacks stays as it is."""
+    codes = [known.find(tidy(spell(level))) for level in levels]
+    return [known.levels[at] if 0 <= at < len(known.levels) else level for at, level in zip(codes, levels, strict=True)]
+
+
+def _bind(table: Table, roles: Roles) -> _BoundRoles:
+    target, sides = table.named_in("target", roles.target), side_columns(table, roles)
+    types, monotone, order = (
+        {table.named_in(setting, name): value for name, value in (getattr(roles, setting) or {}).items()}
+        for setting in ("types", "monotone", "order")
+    )
+    ignored = {table.named_in("ignore", name) for name in roles.ignore or ()}
+    listed = [table.named_in("features", name) for name in roles.features or ()]
     for role, name in (*sides.items(), *(("features", name) for name in listed)):
         if name == target:
-            raise InputError(f"The target {shown(target)} cannot also be in `{role}`.")
+            raise InputError(f"The target {shown(target)} cannot also be in `{role}`.", setting=role, column=target)
     others = {target, *sides.values()}
     candidates = listed if roles.features is not None else [name for name in table.names if name not in others]
-    return _Cast(
-        target, sides, types, [name for name in dict.fromkeys(candidates) if name not in ignored], {*listed, *types}
-    )
+    candidates = [name for name in dict.fromkeys(candidates) if name not in ignored]
+    by_column = {setting: given for setting, given in (("monotone", monotone), ("order", order)) if given}
+    types = dict.fromkeys(order, "categorical") | types
+    return _BoundRoles(target, sides, types, candidates, {*listed, *types, *monotone}, by_column)
 
 
 def _draft_columns(
-    table: Table, cast: _Cast, task: str | None, options: ReadOptions, inherited: Readings
+    table: Table, bound: _BoundRoles, task: str | None, options: ReadOptions, inherited: Readings
 ) -> tuple[dict[str, Draft], list[str]]:
     """Draft the columns that are used, and note those that are left out."""
     by_key = {name_key(name): reading for name, reading in inherited.columns.items()}
-    candidates = set(cast.candidates)
+    candidates = set(bound.candidates)
 
     def draft_one(name: str) -> tuple[Draft, str | None]:
-        cells, kind = table.cells(name), cast.types.get(name)
+        cells, kind = table.cells(name), bound.types.get(name)
         parent = inherited.columns.get(name, by_key.get(name_key(name)))
-        if name == cast.target:
+        if name == bound.target:
             was_target = name_key(name) == name_key(inherited.target or "")
             return draft_target(cells, table.form, kind, task, options, parent if was_target else None), None
-        if name == cast.sides.get("weight"):
+        if name in map(bound.sides.get, _AMOUNTS):
             return draft(cells, "numeric", options, parent), None
-        if name not in candidates and name != cast.sides.get("cv_time_column") and kind is None:
+        if name not in candidates and name != bound.sides.get("cv_time_column") and kind is None:
             found = draft(cells, None, options, None)  # folds and groups only have to be told apart
             if not isinstance(found.parsed, Numbers) or found.parsed.plain is None:
                 found = draft(cells, "categorical", replace(options, letter_case=options.letter_case or "fold"), None)
@@ -125,12 +147,12 @@ def _draft_columns(
         found = draft(cells, kind, options, parent)
         # A parent's choice of features stands, unless it was made before keys were known under any name.
         was_kept = parent is not None and (parent.edition == EDITION or found.is_empty or found.parsed is None)
-        is_wanted = name in cast.asked_for or name not in candidates or was_kept
+        is_wanted = name in bound.asked_for or name not in candidates or was_kept
         return found, None if is_wanted else why_left_out(found)
 
-    names = list(dict.fromkeys([cast.target, *cast.candidates, *cast.sides.values()]))
+    names = list(dict.fromkeys([bound.target, *bound.candidates, *bound.sides.values()]))
     drafted = dict(zip(names, table.each(draft_one, names), strict=True))
-    reasons = keys.spare_the_last({name: drafted[name][1] for name in cast.candidates})
+    reasons = keys.spare_the_last({name: drafted[name][1] for name in bound.candidates})
     notes = [keys.left_out(name, reason) for name, reason in reasons.items() if reason]
     return {name: found for name, (found, _) in drafted.items() if not reasons.get(name)}, notes
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cart_engine import Coded, Column, InputError
+from cart_engine import Coded, Column
 from cart_engine.data import keys
-from cart_service.tables.cells import is_gap
+from cart_service.tables.cells import is_missing
 from cart_service.tables.schema.drafting import Draft
 from cart_service.tables.table import TYPED, Table, name_key
 from cart_service.tables.values.numbers import Numbers
@@ -25,7 +25,7 @@ def why_left_out(draft: Draft) -> str | None:
         column = parsed.roughly()
     elif parsed is None and (keys.is_named_as_id(cells.name) or 3 * len(cells.distinct.texts) >= len(cells)):
         distinct = cells.distinct
-        codes = np.where(is_gap(distinct.texts, draft.reading.missing), -1, np.arange(len(distinct.texts)))
+        codes = np.where(is_missing(distinct.texts, draft.reading.missing), -1, np.arange(len(distinct.texts)))
         if codes.max(initial=-1) < 0:
             return None  # here NA is a level
         column = Coded(distinct.spread(codes, -1), tuple(range(len(codes))))
@@ -42,4 +42,4 @@ def refuse_totals(table: Table, unless_in: Iterable[str] = ()) -> None:
     if _TOTAL.fullmatch((first.values[last].as_py() or "").strip()):
         distinct = first.distinct
         if distinct.counts[distinct.codes[last]] == 1 and name_key(first.name) not in map(name_key, unless_in):
-            raise InputError(f"{first.at(last)} looks like a row of totals, which is not data. Delete that row.")
+            raise first.fault_at(last, "looks like a row of totals, which is not data. Delete that row.")

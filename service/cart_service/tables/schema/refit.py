@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from cart_engine import Column
-from cart_service.tables.options import SIDE_ROLES, ReadOptions, Roles
+from cart_service.tables.options import ReadOptions, Roles
 from cart_service.tables.readings import Readings
-from cart_service.tables.schema.inferring import TrainingTable
+from cart_service.tables.schema.inferring import TrainingTable, side_columns
 from cart_service.tables.schema.target import with_typed_labels
 from cart_service.tables.table import Table
 from cart_service.tables.values.dates import Dates
@@ -25,8 +25,7 @@ def as_read_before(options: ReadOptions, stored: dict[str, Any]) -> ReadOptions:
 
 def for_refit(table: Table, roles: Roles, features: Sequence[str], stored: dict[str, Any]) -> TrainingTable:
     readings = Readings.from_json(stored)
-    target = table.require(roles.target, "`target`")
-    sides = {role: table.require(name, f"`{role}`") for role in SIDE_ROLES if (name := getattr(roles, role))}
+    target, sides = table.named_in("target", roles.target), side_columns(table, roles)
 
     def read(name: str) -> Column:
         cells, reading = table.cells(table.require(name, "a column of the version")), readings.columns[name]

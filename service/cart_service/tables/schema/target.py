@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cart_engine import Coded, Column, InputError, Label
-from cart_service.tables.cells import Cells, is_gap, matches, shown
+from cart_service.tables.cells import Cells, is_missing, matches, question, shown
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Reading
 from cart_service.tables.schema.drafting import MANY_VALUES, Draft, draft
@@ -24,12 +24,16 @@ def draft_target(
 ) -> Draft:
     if task == "regression":
         if kind not in (None, "numeric"):
-            raise InputError(f"`types` makes the target {shown(cells.name)} {kind}, but regression needs numbers.")
+            raise InputError(
+                f"`types` makes the target {shown(cells.name)} {kind}, but regression needs numbers.",
+                setting="types",
+                column=cells.name,
+            )
         return draft(cells, "numeric", options, parent)
     found = draft(cells, kind, options, parent)
     _refuse_mixed_kinds(cells, found.reading)
     if found.reading.type == "date" and task is None:
-        raise InputError(f"The target {shown(cells.name)} holds dates. Set `task` to use them as classes.")
+        raise question("task", f"The target {shown(cells.name)} holds dates. Set `task` to use them as classes.")
     if found.reading.type == "date" or (
         kind is None and parent is None and not cells.is_time and _are_names(found, form, task)
     ):
@@ -45,6 +49,7 @@ def draft_target(
                 doubts,
                 "may be a class, or stand for a missing target. List it in `missing` to drop such rows, "
                 "or set `missing` to [] to keep it as a class.",
+                "missing",
             )
     return found
 
@@ -68,11 +73,11 @@ def _refuse_mixed_kinds(cells: Cells, reading: Reading) -> None:
     if cells.sent is None:
         return
     distinct = cells.distinct
-    rows = np.flatnonzero(distinct.spread(~is_gap(distinct.texts, reading.missing), False)).tolist()
+    rows = np.flatnonzero(distinct.spread(~is_missing(distinct.texts, reading.missing), False)).tolist()
     kinds = [_KINDS[type(cells.sent[row])] for row in rows]
     for row, kind in zip(rows, kinds, strict=True):
         if kind != kinds[0]:
-            raise InputError(f"{cells.at(row)} is {kind}, but row {rows[0] + 1} has {kinds[0]}. Use one kind of label.")
+            raise cells.fault_at(row, f"is {kind}, but row {rows[0] + 1} has {kinds[0]}. Use one kind of label.")
 
 
 def with_typed_labels(y: Column, reading: Reading, cells: Cells, form: str) -> tuple[Column, Reading]:

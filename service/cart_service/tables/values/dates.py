@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cart_service.tables.cells import Cells, flags, is_gap, matches
+from cart_service.tables.cells import Cells, flags, is_missing, matches
 
 _NAT = np.datetime64("NaT", "us")
 _NAMES = "january february march april may june july august september october november december"
@@ -62,8 +62,8 @@ class Dates:
                 self.plain = cells.values.cast(pa.timestamp("us")).to_numpy()
 
     @cached_property
-    def gaps(self) -> np.ndarray:
-        return is_gap(self.cells.distinct.texts, self.missing)
+    def are_missing(self) -> np.ndarray:
+        return is_missing(self.cells.distinct.texts, self.missing)
 
     @cached_property
     def _parsed(self) -> tuple[dict[str, np.ndarray], np.ndarray]:
@@ -71,7 +71,7 @@ class Dates:
         texts = pc.ascii_lower(self.cells.distinct.texts)
         dates = {order: np.full(len(texts), _NAT) for order in _ORDERS}
         no_century = np.zeros(len(texts), bool)
-        left = np.flatnonzero(matches(texts, _ANY_SPELLING) & ~self.gaps)
+        left = np.flatnonzero(matches(texts, _ANY_SPELLING) & ~self.are_missing)
         for spelling in _SPELLINGS:
             if not len(left):
                 break
@@ -99,24 +99,25 @@ class Dates:
         if self.plain is not None:
             return self.plain
         (dates, no_century), fits, fault = self._parsed, self.fits, self.cells.fault
-        if (words := ~fits & ~self.gaps).any():
+        if (words := ~fits & ~self.are_missing).any():
             raise fault(words, f"is not a date, such as 2024-01-31. {advice}")
         if (no_century := no_century & fits).any():
             raise fault(no_century, "could be in either century. Write its year with four digits.")
         if order is not None:
             values = dates[order]
             if (against := fits & np.isnat(values)).any():
-                raise fault(against, f"is no date with the {_ORDERS[order]}. Write all one way, or set `date_order`.")
+                raise fault(
+                    against,
+                    f"is no date with the {_ORDERS[order]}. Write all one way, or set `date_order`.",
+                    "date_order",
+                )
         else:
             values = np.where(np.isnat(dates["dmy"]), dates["mdy"], dates["dmy"])
             if (doubts := ~np.isnat(dates["mdy"]) & (values != dates["mdy"])).any():
-                raise fault(doubts, "may have the day or the month first. Set `date_order` to 'dmy' or 'mdy'.")
+                raise fault(
+                    doubts, "may have the day or the month first. Set `date_order` to 'dmy' or 'mdy'.", "date_order"
+                )
         return self.cells.distinct.spread(values, _NAT)
-
-
-def seconds(dates: np.ndarray) -> np.ndarray:
-    """Seconds since 1970, with NaN for a gap."""
-    return np.where(np.isnat(dates), np.nan, dates.view(np.int64) / 1e6)
 
 
 def _assemble(found: pa.StructArray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

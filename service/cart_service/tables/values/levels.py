@@ -11,7 +11,7 @@ import numpy as np
 from cart_engine import Coded, Label
 from cart_engine.data.levels import amount_of, in_order, places_by_amount
 from cart_engine.wording import spell
-from cart_service.tables.cells import USUAL_GAPS, Cells, composed, shown
+from cart_service.tables.cells import USUAL_MISSING, Cells, composed, shown
 from cart_service.tables.readings import Reading
 
 BOOLEANS = ("false", "true")
@@ -22,7 +22,7 @@ _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
 
 def _clean(text: str) -> str:
-    """Compose accents, and write 7.0 as 7, since a gap makes pandas write whole numbers so."""
+    """Compose accents, and write 7.0 as 7, since a missing value makes pandas write whole numbers so."""
     if text.endswith("0") and (whole := _WHOLE_WITH_POINT.fullmatch(text)):
         return whole[1]
     return text if text.isascii() else composed(text)
@@ -37,8 +37,8 @@ def _key(text: str, letter_case: str | None) -> str:
     return text if letter_case == "keep" else text.casefold()
 
 
-def _gap_keys(reading: Reading) -> set[str]:
-    marks = [*reading.missing, *(USUAL_GAPS if reading.usual_gaps else ())]
+def _missing_keys(reading: Reading) -> set[str]:
+    marks = [*reading.missing, *(USUAL_MISSING if reading.usual_gaps else ())]
     return {"", *(_key(_clean(mark), reading.letter_case) for mark in marks)}
 
 
@@ -48,7 +48,7 @@ def learn_levels(cells: Cells, reading: Reading) -> tuple[Coded, list[str]]:
     texts = list(map(composed if reading.edition > 1 and _do_zeros_matter(listed) else _clean, listed))
     keys = [_key(text, reading.letter_case) for text in texts]
     chosen = dict(zip(keys, texts, strict=True))
-    for key in _gap_keys(reading):
+    for key in _missing_keys(reading):
         chosen.pop(key, None)
     notes = []
     if chosen.keys() <= set(BOOLEANS):
@@ -56,9 +56,11 @@ def learn_levels(cells: Cells, reading: Reading) -> tuple[Coded, list[str]]:
     elif len(set(keys)) < len(keys) and (example := _choose_spellings(cells, texts, keys, chosen, reading)):
         notes.append(f"Column {shown(cells.name)}: spellings of one level were merged, such as those of {example}.")
     levels = in_order(chosen.values()) if reading.edition > 1 else sorted(chosen.values())
+    if is_ordered := bool(reading.order) and set(levels) <= set(reading.order):
+        levels = list(filter(set(levels).__contains__, reading.order))
     place = dict(zip(levels, range(len(levels)), strict=True))
     codes = np.array([place[chosen[key]] if key in chosen else -1 for key in keys], np.int32)
-    return Coded(cells.distinct.spread(codes, -1), tuple(levels)), notes
+    return Coded(cells.distinct.spread(codes, -1), tuple(levels), is_ordered), notes
 
 
 def _do_zeros_matter(texts: list[str]) -> bool:
@@ -82,6 +84,7 @@ def _choose_spellings(cells: Cells, texts: list[str], keys: list[str], chosen: d
                     np.array([text == other for text in texts]),
                     f"differs from {shown(chosen[key])} only in letter case, which may matter in so short a code. "
                     "Set `letter_case` to 'fold' for one level, or 'keep' for two.",
+                    "letter_case",
                 )
             examples.append(shown(chosen[key]))
     return min(examples, default="")
@@ -95,7 +98,7 @@ class KnownLevels:
     """The levels of a trained column, by which the cells of later tables are coded."""
 
     def __init__(self, levels: Sequence[Label], reading: Reading) -> None:
-        self.levels, self._reading, self._gaps = tuple(levels), reading, _gap_keys(reading)
+        self.levels, self._reading, self._missing_keys = tuple(levels), reading, _missing_keys(reading)
         self.exact = {spell(level): code for code, level in enumerate(levels)}
 
     @cached_property
@@ -114,10 +117,10 @@ class KnownLevels:
         return _key(_clean(text), self._reading.letter_case)
 
     def find(self, text: str) -> int:
-        """The code of this trimmed text: -1 for a gap, and the number of levels for one that was never seen."""
+        """Return the code of a trimmed text. It is -1 if missing, and the number of levels if it was never seen."""
         if (code := self.exact.get(text)) is not None:
             return code
-        if _key(text := _clean(text), self._reading.letter_case) in self._gaps:
+        if _key(text := _clean(text), self._reading.letter_case) in self._missing_keys:
             return -1
         code = self.exact.get(text, self._loose.get(self._loose_key(text)))
         if code is None and text in self._reading.codes:
@@ -125,7 +128,7 @@ class KnownLevels:
         return self._by_amount.get(amount_of(text), len(self.levels)) if code is None else code
 
     def code(self, cells: Cells, missing: Sequence[str] = ()) -> Coded:
-        """Code the cells. Levels never seen follow the known ones. `missing` adds marks for a gap."""
+        """Code the cells. Levels never seen follow the known ones. `missing` adds marks for a missing value."""
         if any(self.find(label) < len(self.levels) for label in cells.labels.values() if label):
             cells = cells.labelled([*missing, *self._reading.missing])
         texts = cells.distinct.listed

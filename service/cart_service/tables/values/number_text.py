@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cart_service.tables.cells import flags, is_gap, matches
+from cart_service.tables.cells import flags, is_missing, matches
 
 CURRENCIES = "$€£¥₹₩₽₺"
 
@@ -34,7 +34,7 @@ class NumberText:
     values: dict[str, np.ndarray]  # NaN where the text does not fit the mark
     has: dict[str, np.ndarray]  # whether the digits hold that mark
     units: np.ndarray  # "", "%", a currency or a word
-    gaps: np.ndarray
+    are_missing: np.ndarray
 
     @property
     def fits(self) -> np.ndarray:
@@ -54,14 +54,14 @@ def other_mark(mark: str) -> str:
 
 
 def parse(texts: pa.Array, missing: Sequence[str]) -> NumberText:
-    gaps = is_gap(texts, missing)
+    are_missing = is_missing(texts, missing)
     if not pc.all(pc.string_is_ascii(texts)).as_py():
         # Full-width digits and no-break spaces become plain ones, but a power or a fraction is no digit.
         # Accents are in no number, and a run of them takes quadratic time.
         plain = pc.utf8_normalize(pc.if_else(matches(texts, r"[\p{No}\p{M}\x{FF9E}\x{FF9F}]"), None, texts), "NFKC")
         texts = pc.coalesce(plain, texts)
     found = pc.extract_regex(texts, _PARTS)
-    rows = np.flatnonzero(flags(found.is_valid()) & ~gaps)
+    rows = np.flatnonzero(flags(found.is_valid()) & ~are_missing)
     values = {mark: np.full(len(texts), np.nan) for mark in ".,"}
     has = {mark: np.zeros(len(texts), bool) for mark in ".,"}
     units = np.full(len(texts), "", object)
@@ -78,9 +78,9 @@ def parse(texts: pa.Array, missing: Sequence[str]) -> NumberText:
             bare = pc.replace_substring(pc.replace_substring_regex(digits, rf"[^\d{mark}]", ""), mark, ".")
             number = pc.if_else(matches(digits, _FITS[mark]), pc.binary_join_element_wise(bare, power, "e"), None)
             values[mark][rows] = signs * number.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    infinite = matches(texts, r"(?i)^[-+]?(inf|infinity|∞)$") & ~gaps
+    infinite = matches(texts, r"(?i)^[-+]?(inf|infinity|∞)$") & ~are_missing
     values["."][infinite] = values[","][infinite] = np.inf
-    return NumberText(values, has, units, gaps)
+    return NumberText(values, has, units, are_missing)
 
 
 def _signs(found: pa.StructArray) -> np.ndarray:

@@ -9,9 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cart_engine import InputError
 from cart_engine.data import keys
-from cart_service.tables.cells import PADDING, Cells, is_gap, matches
+from cart_service.tables.cells import PADDING, Cells, is_missing, matches
 from cart_service.tables.table import ONE_COLUMN, TYPED
 from cart_service.tables.values import number_text
 from cart_service.tables.values.number_text import CURRENCIES, DOUBTFUL, NumberText, other_mark
@@ -58,9 +57,9 @@ class Numbers:
             self.plain, self.mark = self._cast_loosely(self._written)
 
     def _cast_loosely(self, texts: pa.ChunkedArray) -> tuple[np.ndarray | None, str]:
-        """Allow for padding, marks of gaps and a decimal comma."""
+        """Allow for padding, marks of missing values and a decimal comma."""
         texts = pc.utf8_trim(texts, PADDING)
-        texts = pc.if_else(is_gap(texts, self.missing), None, texts)
+        texts = pc.if_else(is_missing(texts, self.missing), None, texts)
         mark = "".join(mark for mark in ".," if _holds(texts, mark))
         if mark == ".,":
             raise pa.ArrowInvalid("two kinds of mark")
@@ -109,10 +108,14 @@ class Numbers:
         values = self.plain
         if values is None:
             values = self.cells.distinct.spread(np.fmin(self.text.values["."], self.text.values[","]), np.nan)
+        return self._completed(values)
+
+    def _completed(self, values: np.ndarray) -> np.ndarray:
+        """Add the numbers that came as numbers, and take out those that mark a missing value."""
         if self.cells.numbers is not None:
             values = np.where(np.isnan(self.cells.numbers), values, self.cells.numbers)
-        gaps = numeric_gaps(self.missing)
-        return np.where(np.isin(values, gaps), np.nan, values) if gaps else values
+        marks = numeric_marks(self.missing)
+        return np.where(np.isin(values, marks), np.nan, values) if marks else values
 
     def are_too_long(self) -> bool:
         """Whether these are whole numbers of which some differ only in digits that a float does not hold."""
@@ -140,12 +143,9 @@ class Numbers:
         values = self.plain
         if values is None or (self.mark and (decimal_for(self.mark) != self.mark or only not in (None, self.mark))):
             values = self.cells.distinct.spread(self._read_text(decimal_for, unit, only, advice), np.nan)
-        if self.cells.numbers is not None:
-            values = np.where(np.isnan(self.cells.numbers), values, self.cells.numbers)
-        if gaps := numeric_gaps(self.missing):
-            values = np.where(np.isin(values, gaps), np.nan, values)
+        values = self._completed(values)
         if (infinite := np.isinf(values)).any():
-            raise InputError(f"{self.cells.at(int(infinite.argmax()))} is infinite. Use a finite number, or a gap.")
+            raise self.cells.fault_at(int(infinite.argmax()), "is infinite. Use a finite number, or leave it empty.")
         return values
 
     def _read_text(
@@ -153,28 +153,32 @@ class Numbers:
     ) -> np.ndarray:
         text, fault = self.text, self.cells.fault
         allowed = ["", "%", *([unit] if unit else CURRENCIES)]
-        if (words := ~(text.fits & np.isin(text.units, allowed)) & ~text.gaps & self._in_text).any():
+        if (words := ~(text.fits & np.isin(text.units, allowed)) & ~text.are_missing & self._in_text).any():
             raise fault(words, f"is not a number{f' in {unit}' if unit else ''}. {advice}")
         if only and (against := text.proves(other_mark(only)) & self._in_text).any():
             raise fault(
-                against, f"does not fit the decimal mark {only!r}. Write all numbers one way, or set `decimal`."
+                against,
+                f"does not fit the decimal mark {only!r}. Write all numbers one way, or set `decimal`.",
+                "decimal",
             )
         values = np.where(np.isnan(text.values["."]), text.values[","], text.values["."])
         for mark in ".,":
             if (doubts := text.doubts(mark) & self._in_text).any():
                 if (decimal := decimal_for(mark)) is None:
-                    raise fault(doubts, f"can be read two ways, as {mark!r} may mark decimals or thousands. {_ASK}")
+                    raise fault(
+                        doubts, f"can be read two ways, as {mark!r} may mark decimals or thousands. {_ASK}", "decimal"
+                    )
                 values[doubts] = text.values[decimal][doubts]
         return values
 
 
-def numeric_gaps(missing: Sequence[str]) -> list[float]:
-    """The user's marks for a gap that are numbers, such as -999."""
-    gaps = []
+def numeric_marks(missing: Sequence[str]) -> list[float]:
+    """The user's marks for a missing value that are numbers, such as -999."""
+    marks = []
     for mark in missing:
         with suppress(ValueError):
-            gaps.append(float(mark))
-    return gaps
+            marks.append(float(mark))
+    return marks
 
 
 def _bytes(chunk: pa.StringArray) -> tuple[np.ndarray, np.ndarray]:
