@@ -31,9 +31,10 @@ def plain(name: str, values: pa.ChunkedArray, metadata: dict[bytes, bytes] | Non
 
 
 def places_in_order(values: pa.ChunkedArray) -> np.ndarray | None:
-    """Return each row's place in the order of an ordered category, or None for any other column."""
-    if not (pa.types.is_dictionary(values.type) and values.type.ordered and len(values)):
-        return None
+    """Return each row's place in the order of an ordered category. Parquet keeps no order of numbers but their own."""
+    if not pa.types.is_dictionary(values.type) or not len(values):
+        is_number = pa.types.is_integer(values.type) or pa.types.is_floating(values.type)
+        return np.unique(values.to_numpy(), return_inverse=True)[1] if is_number else None
     chunks = values.unify_dictionaries().chunks if values.type.value_type in TEXT_TYPES[:2] else values.chunks
     return np.concatenate([chunk.indices.fill_null(0).to_numpy() for chunk in chunks])
 

@@ -142,7 +142,7 @@ def _from_arrow(name: str, values: Any, as_levels: bool) -> Column:
     coded = values.combine_chunks().dictionary_encode()
     distinct = list(coded.dictionary.to_numpy(zero_copy_only=False))
     column = _from_distinct(name, coded.indices.fill_null(-1).to_numpy(), distinct, as_levels)
-    return _ordered(column, places_in_order(given))
+    return _ordered(column, places_in_order(given) if getattr(given.type, "ordered", False) else None)
 
 
 def _ordered(column: Column, places: np.ndarray | None) -> Column:

@@ -127,7 +127,9 @@ def test_a_late_fault_is_placed_in_the_whole_file_and_leaves_the_old_output(trai
     (output := folder / "scored.csv").write_text("yesterday's")
     with pytest.raises(InvalidInput, match=place) as raised:
         trained.predict_file("m", content.encode(), output)
-    assert raised.value.detail == in_one_request(api, content.encode()).json()["detail"]
+    error, whole = raised.value, in_one_request(api, content.encode()).json()
+    assert (error.detail, error.code) == (whole["detail"], whole["code"])
+    assert (error.setting, error.column, error.row) == tuple(map(whole.get, ("setting", "column", "row")))
     assert [path.read_text() for path in folder.iterdir()] == ["yesterday's"]
 
 

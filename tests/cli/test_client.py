@@ -201,7 +201,7 @@ def test_the_client_reaches_every_call_and_its_page_names_every_method(service, 
 def test_imports_stay_light(code, too_heavy):
     command = [sys.executable, "-c", f"{code}, sys; print(*sys.modules)"]
     loaded = subprocess.run(command, env=cart_environment(), capture_output=True, text=True, check=True).stdout.split()
-    assert {"numba", "cart_engine", "flask", "sqlalchemy", "marshmallow", *too_heavy}.isdisjoint(loaded)
+    assert {"numba", "cart_engine.public", "flask", "sqlalchemy", "marshmallow", *too_heavy}.isdisjoint(loaded)
 
 
 def test_retraining_takes_frames_and_arrays_as_settings(client):

@@ -1,6 +1,7 @@
 """A random typed table gives one model and one set of answers, in every format and as every kind of frame."""
 
 import gzip
+import io
 import random
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -16,6 +17,7 @@ from hypothesis import strategies as st
 
 import cart_engine
 from cart_engine.sklearn import CartClassifier
+from cart_service import tables
 from cart_service.client.sources import opened
 from tests.tables import saving
 from tests.tables.saving import reader_for, train
@@ -120,7 +122,7 @@ def test_categories_bins_and_periods_of_pandas_are_the_same_through_every_door()
         {
             "term": pd.Categorical(rng.choice([6, 12, 120], 90)),
             "branch": pd.Categorical(rng.choice(["9", "10", "11"], 90)),
-            "band": pd.cut(rng.uniform(0, 30, 90), [0, 5, 10, 30]),
+            "band": pd.cut(rng.uniform(0, 30, 90), [0, 5, 10, 30]).as_unordered(),
             "month": pd.period_range("2020-01", periods=24, freq="M")[rng.integers(0, 24, 90)],
             "rare": pd.arrays.SparseArray(rng.choice([0, 0, 1.5], 90), fill_value=0),
             "y": rng.choice(["bad", "good"], 90),
@@ -132,3 +134,31 @@ def test_categories_bins_and_periods_of_pandas_are_the_same_through_every_door()
     types = dict.fromkeys(["term", "branch"], "categorical")
     for read in (train(sent_by_client(frame)), train(dense.to_parquet()), train(frame.to_csv(), types=types)):
         assert cart_engine.fit(read.X, read.y, **read.settings).fingerprint == model.fingerprint
+
+
+def test_an_ordered_category_keeps_its_order_through_every_door():
+    rng, grades = np.random.default_rng(0), ["AAA", "AA", "unused", "A", "BBB"]
+    frame = pd.DataFrame(
+        {
+            "grade": pd.Categorical(rng.choice(["A", "BBB", "AAA", "AA"], 90), grades, ordered=True),
+            "term": pd.Categorical(rng.choice([6, 12, 120], 90), ordered=True),
+            "y": rng.choice(["bad", "good"], 90),
+        }
+    )
+    model = cart_engine.fit(frame.drop(columns="y"), frame["y"])
+    in_polars = pl.DataFrame({"grade": list(frame["grade"]), "y": list(frame["y"])}).cast({"grade": pl.Enum(grades)})
+    in_polars.write_parquet(from_polars := io.BytesIO())
+    assert train(from_polars.getvalue()).X["grade"].levels == ("AAA", "AA", "A", "BBB")
+    for file in (sent_by_client(frame), frame.to_parquet(), frame.to_parquet(row_group_size=2)):
+        read = train(file)
+        assert (read.X["grade"].levels, read.X["term"].levels) == (("AAA", "AA", "A", "BBB"), ("6", "12", "120"))
+        assert read.X["grade"].ordered and read.X["term"].ordered
+        assert cart_engine.fit(read.X, read.y, **read.settings).fingerprint == model.fingerprint
+
+    names = ["grade", "term"]
+    again = tables.for_refit(saving.table_of(file), tables.Roles("y"), names, read.readings)
+    child = train(frame.to_csv(), inherited=read.readings)
+    assert again.X["grade"].levels == child.X["grade"].levels == ("AAA", "AA", "A", "BBB")
+    changed = train(frame.to_csv().replace("BBB", "CCC"), inherited=read.readings)
+    assert not changed.X["grade"].ordered
+    assert any("'grade' has new levels" in note for note in changed.notes)

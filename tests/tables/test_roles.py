@@ -66,7 +66,7 @@ def test_names_match_in_any_case_unless_columns_collide():
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"target": "yy"}, r"no column 'yy' \(`target`\). Did you mean 'y'"),
+        ({"target": "yy"}, r"no column 'yy' \(in `target`\). Did you mean 'y'"),
         ({"ignore": ["q"]}, "no column 'q' .in `ignore`"),
         ({"features": ["x", "y"]}, "cannot also be in `features`"),
         ({"types": {"x": "numerical"}}, "Did you mean 'numeric'"),

@@ -54,7 +54,7 @@ def read_arrow(data: bytes | bytearray, limits: Limits, to_score: bool) -> Unpac
     return _described(_checked(table, limits), _categories(table.schema), {})
 
 
-def _described(table: pa.Table, categories: list[str], unread: dict[str, str]) -> Unpacked:
+def _described(table: pa.Table, categories: dict[str, bool], unread: dict[str, str]) -> Unpacked:
     """The names of pandas' types travel beside the table, lest pandas try to rebuild them, and fail."""
     extensions = {
         field.name: {key.decode(): value.decode() for key, value in field.metadata.items() if key in _EXTENSION}
@@ -70,13 +70,13 @@ def _holds_lists(kind: pa.DataType) -> bool:
     return any(_holds_lists(field.type) for field in kind) if pa.types.is_struct(kind) else pa.types.is_nested(kind)
 
 
-def _categories(schema: pa.Schema) -> list[str]:
-    """The columns that were saved as categories. Parquet keeps a category of numbers only in pandas' own notes."""
-    names = [field.name for field in schema if pa.types.is_dictionary(field.type)]
+def _categories(schema: pa.Schema) -> dict[str, bool]:
+    """Say of each category whether it is ordered. Parquet keeps a category of numbers only in pandas' own notes."""
+    found = {field.name: field.type.ordered for field in schema if pa.types.is_dictionary(field.type)}
     with suppress(LookupError, TypeError, ValueError):
-        columns = schema.pandas_metadata["columns"]
-        names += [str(column["field_name"]) for column in columns if column["pandas_type"] == "categorical"]
-    return names
+        columns = [column for column in schema.pandas_metadata["columns"] if column["pandas_type"] == "categorical"]
+        found |= {str(column["field_name"]): column["metadata"]["ordered"] is True for column in columns}
+    return found
 
 
 def _checked(table: pa.Table, limits: Limits) -> pa.Table:

@@ -49,7 +49,9 @@ def word(value: Any) -> str:
 
 
 def figure(value: float | None, digits: int = 4) -> str:
-    return NOTHING if value is None else rounded(value, digits)
+    """A figure that stands alone needs no zeros after its last decimal."""
+    text = NOTHING if value is None else rounded(value, digits)
+    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
 
 
 def figures(values: Sequence[float | None], digits: int = 4) -> list[str]:

@@ -39,14 +39,21 @@ def read_statistics(data: bytes | bytearray, kind: str, encoding: str | None, li
 
 
 def _table(table: pa.Table, found: dict[str, Any], edition: int) -> Table:
-    categories, unread, labels = set(found.get("categories", ())), found.get("unread", {}), found.get("labels", {})
+    categories, unread, labels = found.get("categories", {}), found.get("unread", {}), found.get("labels", {})
     extensions = found.get("extensions", {})
     columns: dict[str, Any] = {}
     for name, field, values in zip(tidy_names(table.column_names), table.schema, table.columns, strict=True):
         if name and not _PANDAS_INDEX.fullmatch(name):
             named = {tidy(spell(code)): tidy(str(label)) for code, label in labels.get(field.name, ())}
             extension = {key.encode(): text.encode() for key, text in extensions.get(field.name, {}).items()}
-            columns[name] = Typed(values, extension, field.name in categories, named, unread.get(field.name))
+            columns[name] = Typed(
+                values,
+                extension,
+                field.name in categories,
+                categories.get(field.name, False),
+                named,
+                unread.get(field.name),
+            )
     return Table(columns, table.num_rows, TYPED, edition=edition)
 
 
