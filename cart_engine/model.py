@@ -9,6 +9,7 @@ import numpy as np
 import safetensors.numpy
 
 from cart_engine.analysis.comparison import PairedScores, compare
+from cart_engine.analysis.contributions import Contributions, contributions
 from cart_engine.analysis.evaluation import Evaluation, evaluate
 from cart_engine.analysis.explanation import Explanation, explain
 from cart_engine.analysis.importance import importance_shares
@@ -16,6 +17,7 @@ from cart_engine.analysis.labelled import Labelled
 from cart_engine.analysis.predictor import Predictor
 from cart_engine.artifact import file as artifact
 from cart_engine.artifact.fingerprint import fingerprint
+from cart_engine.data.columns import Label
 from cart_engine.data.encoding import encode
 from cart_engine.errors import InputError
 from cart_engine.parallel import thread_count
@@ -124,9 +126,17 @@ class Subtree(Predictor):
         """
         return importance_shares(self.model, self.limits)[1]
 
-    def explain(self, matrix: np.ndarray, tree: int | None = None) -> list[Explanation]:
-        """Say why each row gets its answer. A forest gives a path only for the member `tree`."""
-        return explain(self, matrix, tree)
+    def contributions(
+        self, matrix: np.ndarray, *, method: str = "path", class_: Label | None = None, threads: int | None = 1
+    ) -> Contributions:
+        """Return what each feature adds to each row's number, or to its probability of `class_` or of its answer."""
+        return contributions(self, matrix, method, class_, thread_count(threads))
+
+    def explain(self, matrix: np.ndarray, tree: int | None = None, **options: Any) -> list[Explanation]:
+        """Say why each row gets its answer, with the options of `contributions`. A forest's path is that of `tree`."""
+        if tree is not None:
+            self.model.trees.check_member(tree)
+        return explain(self, matrix, tree, self.contributions(matrix, **options))
 
     def evaluate(
         self, matrix: np.ndarray, y: Any, weight: Any = None, threads: int | None = 1, *, by: Any = None

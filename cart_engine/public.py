@@ -1,6 +1,7 @@
 """The names that `import cart_engine` gives."""
 
 from cart_engine.analysis.comparison import PairedScores
+from cart_engine.analysis.contributions import METHODS, Contributions
 from cart_engine.analysis.evaluation import Evaluation
 from cart_engine.analysis.explanation import Explanation
 from cart_engine.data.columns import Coded, Column, Feature, Label
@@ -15,11 +16,13 @@ from cart_engine.trees.steps import Step, Steps
 from cart_engine.warmup import kernels_are_cached, warm_up
 
 __all__ = [
+    "METHODS",
     "SELECTORS",
     "ArtifactError",
     "Cancelled",
     "Coded",
     "Column",
+    "Contributions",
     "Evaluation",
     "Explanation",
     "Feature",

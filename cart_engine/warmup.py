@@ -17,6 +17,7 @@ def warm_up() -> None:
     Training(X, y, algorithm="c45", confidence=0.25, prune_by="error").run(threads=1)
     forest = Training(X, y, algorithm="forest", n_trees=2).run(threads=1)
     forest.subtree().explain(forest.encode(X), tree=0)
+    forest.subtree().contributions(forest.encode(X), method="shap")
     forest.subtree().values(forest.encode(X).astype(np.float32))
     forest.subtree().evaluate(forest.encode(X), y)
     assert forest.fingerprint

@@ -6,17 +6,15 @@ from typing import Literal
 
 import numpy as np
 
+from cart_engine.analysis.contributions import Contributions
 from cart_engine.analysis.predictor import Predictor
 from cart_engine.data.columns import Label
 from cart_engine.kernels.layout import BLEND
-from cart_engine.kernels.predict.tracing import contribute, trace
-from cart_engine.parallel import blocks
+from cart_engine.kernels.predict.tracing import trace
 from cart_engine.trees.conditions import condition, decoded, presence
 from cart_engine.trees.ensemble import read_only
 from cart_engine.trees.fitted import Fitted
 from cart_engine.trees.nodes import describe_splits
-
-_CONTRIBUTIONS_A_BLOCK = 2**20
 
 
 @dataclass(frozen=True)
@@ -43,37 +41,40 @@ class Support:
 
 @dataclass(frozen=True)
 class Explanation:
-    """`base` plus the contributions is the prediction: for a classifier, the probability of the predicted class."""
+    """`base` plus the contributions is the prediction: for a classifier, the probability of `explained_class`."""
 
     prediction: Label
     probabilities: tuple[float, ...] | None
     base: float
-    contributions: dict[str, float]  # largest first; features on none of the row's paths are left out
+    contributions: dict[str, float]  # largest first; features that add nothing are left out
     path: tuple[Turn, ...] | None
     leaf: Support | None
+    explained_class: Label | None  # the one asked for, or else the predicted one
+    reasons: tuple[str, ...] | None  # of two classes: the features that push most toward the positive one
 
 
-def explain(predictor: Predictor, matrix: np.ndarray, tree: int | None) -> list[Explanation]:
-    model, limits = predictor.model, predictor.limits
-    trees, loss = model.trees, model.loss
-    values, matrix = trees.predict(matrix, limits, 1), read_only(matrix)
-    channels = predictor.decide(values) if model.classes else np.zeros(len(matrix), np.intp)
-    bases = trees.forest.tables.values[trees.forest.starts[:-1, 0]].mean(axis=0)[channels].tolist()
-    traced = 0 if tree is None and len(trees) == 1 else tree
-    paths = _paths(model, limits, matrix, traced) if traced is not None else [(None, None)] * len(matrix)
-
-    contributions = []
-    for block in blocks(len(matrix), _CONTRIBUTIONS_A_BLOCK // (trees.n_features * trees.n_values) + 1):
-        credits = np.zeros((len(matrix[block]), trees.n_features, trees.n_values))
-        contribute(trees.forest, matrix[block], limits, *trees.room_to_reach(), credits)
-        for row in credits[np.arange(len(credits)), :, channels[block]]:
-            order = np.argsort(-np.abs(row), kind="stable")[: np.count_nonzero(row)]
-            contributions.append({model.features[i].name: row.item(i) for i in order.tolist()})
-
-    return [
-        Explanation(answer, loss.probabilities(values[i]), bases[i], contributions[i], *paths[i])
-        for i, answer in enumerate(predictor.answers(values))
-    ]
+def explain(predictor: Predictor, matrix: np.ndarray, tree: int | None, found: Contributions) -> list[Explanation]:
+    model, names = predictor.model, [feature.name for feature in predictor.model.features]
+    traced = 0 if tree is None and len(model.trees) == 1 else tree
+    paths = None if traced is None else _paths(model, predictor.limits, read_only(matrix), traced)
+    explanations = []
+    for row, answer in enumerate(predictor.answers(found.values)):
+        amounts = found.by_feature[row]
+        order = np.argsort(-np.abs(amounts), kind="stable")[: np.count_nonzero(amounts)]
+        reasons = None if found.reasons is None else tuple(names[i] for i in found.reasons[row].tolist() if i >= 0)
+        explanations.append(
+            Explanation(
+                prediction=answer,
+                probabilities=model.loss.probabilities(found.values[row]),
+                base=found.base.item(row),
+                contributions={names[i]: amounts.item(i) for i in order.tolist()},
+                path=paths[row][0] if paths else None,
+                leaf=paths[row][1] if paths else None,
+                explained_class=model.classes[found.classes[row]] if model.classes else None,
+                reasons=reasons,
+            )
+        )
+    return explanations
 
 
 def _paths(model: Fitted, limits: np.ndarray, matrix: np.ndarray, index: int) -> list[tuple[tuple[Turn, ...], Support]]:

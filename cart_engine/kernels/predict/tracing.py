@@ -19,21 +19,24 @@ def _deciding_column(tree: Tree, node: Any, row: np.ndarray) -> int:
 
 @kernel
 def contribute(
-    forest: Forest, matrix: np.ndarray, limits: np.ndarray, leaves: np.ndarray, shares: np.ndarray, out: np.ndarray
+    forest: Forest,
+    matrix: np.ndarray,
+    channels: np.ndarray,
+    limits: np.ndarray,
+    leaves: np.ndarray,
+    shares: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Credit each change of value along a row's paths to the column that made it. `out` is (rows, features, values)."""
+    """Credit each change of a row's own channel along its paths to the column that made it, in `out`."""
     for index in range(len(limits)):
         tree = member(forest, index)
         for row in range(len(matrix)):
             for i in range(reach(tree, matrix[row], 0, limits[index], leaves, shares)):
-                node, share = leaves[i], shares[i] / len(limits)
+                node, share, channel = leaves[i], shares[i] / len(limits), channels[row]
                 while node:
                     parent = tree.nodes[node].parent
                     feature = _deciding_column(tree, tree.nodes[parent], matrix[row])
-                    for channel in range(out.shape[2]):
-                        out[row, feature, channel] += share * (
-                            tree.values[node, channel] - tree.values[parent, channel]
-                        )
+                    out[row, feature] += share * (tree.values[node, channel] - tree.values[parent, channel])
                     node = parent
 
 
