@@ -46,7 +46,7 @@ def _keys_of(table: Any) -> list[Any]:
 
 
 def is_category(values: Any) -> bool:
-    """Whether the column's own type says that its values are levels."""
+    """Say whether the column's own type says that its values are levels."""
     kind = str(values.type if _library_of(values) == "pyarrow" else getattr(values, "dtype", ""))
     return isinstance(values, Coded) or kind.lower().startswith(("categor", "enum", "dictionary"))
 

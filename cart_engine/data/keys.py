@@ -89,7 +89,7 @@ def _are_distinct_and_whole(numbers: np.ndarray, ordered: bool) -> bool:
 
 
 def are_too_long(whole_numbers: np.ndarray) -> bool:
-    """Whether some of these differ only in digits that a float does not hold. They are then codes, not amounts."""
+    """Say whether some of these differ only in digits that a float cannot hold, as codes do."""
     if not len(whole_numbers) or (whole_numbers.max() <= 2**53 and whole_numbers.min() >= -(2**53)):
         return False
     distinct = np.unique(whole_numbers)

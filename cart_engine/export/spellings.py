@@ -21,7 +21,7 @@ def level_spellings(feature: Feature) -> dict[Label, tuple[str, ...]]:
 
 
 def plain_digits(feature: Feature) -> dict[Label, str]:
-    """The shortest spelling of each level that is a number, unless another level is the same number."""
+    """Return the shortest spelling of each level that is a number, unless another level is the same number."""
     texts = list(map(spell, feature.levels))
     places = (place for place in places_by_amount(texts).values() if _DIGITS.fullmatch(texts[place]))
     digits = {feature.levels[place]: f"{Decimal(texts[place]):f}" for place in places}

@@ -115,18 +115,18 @@ class Scoring:
         return None
 
     def _look_ahead(self, pieces: Pieces) -> bool:
-        """Search the rest of a text file for a date order or a decimal mark. Say whether there was any news."""
+        """Search the rest of a text file for a date order or a decimal mark. Say whether any was found."""
         if not isinstance(pieces, TextPieces) or not (piece := pieces.peek(self._size)) or not piece.more:
             return False
-        before, scout, size = self._state, copy(pieces), self._size
+        before, ahead, size = self._state, copy(pieces), self._size
 
-        def news() -> dict[str, Any]:
+        def evidence() -> dict[str, Any]:
             return {name: self._state[name] for name in _EVIDENCE if self._state.get(name) != before.get(name)}
 
         with suppress(InvalidInput):  # a fault further down does not lift the doubt here
-            while not news() and self._next(scout, look_ahead=True) is not None:
+            while not evidence() and self._next(ahead, look_ahead=True) is not None:
                 continue
-        found = news()
+        found = evidence()
         self._state, self._size = before | found, min(size, self._ceiling)
         return bool(found)
 

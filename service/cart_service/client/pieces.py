@@ -131,7 +131,7 @@ class TextPieces:
         return end
 
     def _find_tail(self) -> int:
-        """Where the last lines start, blank ones aside."""
+        """Find where the last lines start. Blank lines are not counted."""
         start = self._file.seek(max(self._size - MB, 0))
         lines, filled = self._file.read().splitlines(keepends=True), 0
         while lines and filled <= files.HEAD_ROWS:
@@ -182,7 +182,7 @@ def _row_pattern(delimiters: bytes) -> bytes:
 
 
 def _quotes_pair_up(text: bytes, delimiters: bytes) -> bool:
-    """Whether every other quote opens a cell and none is left open. Far quicker than matching row by row."""
+    """Check that every other quote opens a cell and none is left open. This is far quicker than matching rows."""
     letters = np.frombuffer(b"\n" + text, np.uint8)
     quotes = np.flatnonzero(letters == ord('"'))
     return len(quotes) % 2 == 0 and bool(np.isin(letters[quotes[::2] - 1], list(delimiters + b'\r\n"')).all())

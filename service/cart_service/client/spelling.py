@@ -28,7 +28,7 @@ def to_json(value: Any) -> bytes:
 
 
 def table_json(data: Mapping[str, Any] | Sequence[Any]) -> bytes:
-    """A dict of columns, or a list of rows, as a request's body."""
+    """Write a dict of columns, or a list of rows, as a request's body."""
     content = to_json({"columns": dict(data)} if isinstance(data, Mapping) else {"rows": data})
     if b"null" in content:  # which infinity becomes too, and would then pass for a missing value
         _refuse_infinity(data, "")

@@ -26,7 +26,7 @@ def to_csv(columns: Mapping[str, Any], header: bool = True) -> bytes:
 
 
 def to_arrow(columns: Mapping[str, Any], metadata: dict[str, bytes] | None = None) -> bytes:
-    """An Arrow IPC stream."""
+    """Write an Arrow IPC stream."""
     write_arrow(pa.table(dict(columns), metadata=metadata), sink := pa.BufferOutputStream())
     return sink.getvalue().to_pybytes()
 

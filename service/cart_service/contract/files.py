@@ -65,7 +65,7 @@ _ACCENTED_WORD = re.compile(rb"(?<![A-Za-z])[A-Za-z]*+[\x80-\xff][^\x00-\x2f\x3a
 
 
 def binary_format(opening: bytes | bytearray) -> str | None:
-    """The key in READ or NOT_READ of the format that opens so. None is text."""
+    """Return the key in READ or NOT_READ of the format that opens with these bytes, or None for text."""
     return next((name for name, pattern in _OPENINGS.items() if pattern.match(opening)), None)
 
 

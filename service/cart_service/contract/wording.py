@@ -13,7 +13,7 @@ _WARNINGS = {
 
 
 def moment(time: str) -> str:
-    """A stored time, which is in UTC, to the second."""
+    """Write a stored time, which is in UTC, to the second."""
     return time[:19].replace("T", " ")
 
 

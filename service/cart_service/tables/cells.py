@@ -70,7 +70,7 @@ def matches(texts: pa.Array | pa.ChunkedArray, pattern: str) -> np.ndarray:
 
 
 def is_missing(texts: pa.Array | pa.ChunkedArray, missing: Sequence[str]) -> np.ndarray:
-    """Which of these trimmed texts stand for a missing value among numbers or dates."""
+    """Say which of these trimmed texts stand for a missing value among numbers or dates."""
     marks = pa.array([*USUAL_MISSING, *(mark.lower() for mark in missing)], pa.string())
     return flags(pc.is_in(pc.utf8_lower(texts), value_set=marks))
 
@@ -88,7 +88,7 @@ class Distinct:
 
     @property
     def first(self) -> list[str]:
-        """A few, which spare most columns a closer look."""
+        """The first few values spare most columns a closer look."""
         return self.listed[:8] if len(self.texts) <= 200 else self.texts[:8].to_pylist()
 
     @cached_property
@@ -155,7 +155,7 @@ class Cells:
         return cls(name, texts, texts.cast(pa.float64()).to_numpy())
 
     def labelled(self, missing: Sequence[str]) -> "Cells":
-        """The cells with each code that has a label written as that. A code in `missing` becomes a missing value."""
+        """Replace each code that has a label by that label. A code in `missing` becomes a missing value."""
         texts = [None if text in missing else self.labels.get(text, text) for text in self.distinct.listed]
         codes = pa.array(self.distinct.codes, mask=self.distinct.codes < 0)
         values = pa.DictionaryArray.from_arrays(codes, pa.array(texts, pa.string()))

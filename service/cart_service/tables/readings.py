@@ -13,7 +13,7 @@ EDITION = 2
 
 @dataclass(frozen=True)
 class Reading:
-    """One column's. It is stored as JSON, so a field keeps its name and meaning, and a new one needs a default."""
+    """How one column was read. It is stored as JSON, so a field keeps its name, and a new one needs a default."""
 
     type: ColumnType
     missing: tuple[str, ...] = ()  # the user's own marks for a missing value
@@ -54,7 +54,7 @@ class Dialect:
 
 @dataclass(frozen=True)
 class Readings:
-    """Those of a whole table: its features, its target and its other columns with a role."""
+    """The readings of a whole table: its features, its target and its other columns with a role."""
 
     columns: dict[str, Reading]
     target: str | None = None
@@ -93,7 +93,7 @@ class Expected:
 
     @property
     def every_line(self) -> bool:
-        """The first edition took a header said again, a rule and notes for rows, and left merged cells empty."""
+        """The first edition read repeated headers, rules and notes as rows, and left merged cells empty."""
         return self.edition == 1
 
     @property

@@ -121,7 +121,7 @@ class Table:
         return groups
 
     def find(self, name: str, taken: Collection[str] = ()) -> str | None:
-        """The column of this name, whatever its case and padding. Those in `taken` answer only to their own."""
+        """Find a column by its name, in any case and padding. One in `taken` is found only by its exact name."""
         if (tidied := tidy(name)) in self.columns:
             return tidied
         found = [other for other in self._by_key.get(name_key(name), ()) if other not in taken]

@@ -55,7 +55,7 @@ def read_arrow(data: bytes | bytearray, limits: Limits, to_score: bool) -> Unpac
 
 
 def _described(table: pa.Table, categories: dict[str, bool], unread: dict[str, str]) -> Unpacked:
-    """The names of pandas' types travel beside the table, lest pandas try to rebuild them, and fail."""
+    """Pass the names of pandas' types beside the table, since pandas would try to rebuild them and fail."""
     extensions = {
         field.name: {key.decode(): value.decode() for key, value in field.metadata.items() if key in _EXTENSION}
         for field in table.schema

@@ -75,7 +75,7 @@ def pruning_table(
 
 
 def aliases_of(version: int, aliases: Json) -> dict[str, int]:
-    """The step of each of a model's aliases that points at this version."""
+    """Return the step of each of a model's aliases that points at this version."""
     return {name: to["step"] for name, to in aliases.items() if to["version"] == version}
 
 

@@ -25,7 +25,7 @@ def read_parquet(data: bytes | bytearray, limits: Limits, expected: Expected) ->
 
 
 def read_arrow(data: bytes | bytearray, limits: Limits, expected: Expected) -> Table:
-    """A plain stream is used where it lies. Any other, or one at fault, is for the helper."""
+    """Read a plain stream in place. Any other stream, and a damaged one, goes to the helper process."""
     unpacked = None
     with suppress(pa.ArrowException, OSError, ValueError, TypeError, LookupError, AssertionError, struct.error):
         unpacked = columnar.read_arrow(data, limits, expected.to_score) if _is_plain_stream(data) else None
@@ -58,7 +58,7 @@ def _table(table: pa.Table, found: dict[str, Any], edition: int) -> Table:
 
 
 def _is_plain_stream(data: bytes | bytearray) -> bool:
-    """Whether this is an Arrow stream with nothing compressed, and no dictionary that is added to."""
+    """Say whether this is an Arrow stream with nothing compressed, and no dictionary that is added to."""
     if data.startswith(b"ARROW1"):
         return False
     for message in pa.ipc.MessageReader.open_stream(pa.py_buffer(data)):
@@ -72,7 +72,7 @@ def _needs_unpacking(message: pa.ipc.Message) -> bool:
     about = memoryview(message.metadata)
 
     def place(table: int, field: int) -> int:
-        """Where a field of a FlatBuffers table lies, or 0 if it is absent."""
+        """Say where a field of a FlatBuffers table lies, or 0 if it is absent."""
         slots, slot = table - struct.unpack_from("<i", about, table)[0], 4 + 2 * field
         has_slot = slot < struct.unpack_from("<H", about, slots)[0]
         offset = struct.unpack_from("<H", about, slots + slot)[0] if has_slot else 0

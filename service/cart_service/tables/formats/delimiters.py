@@ -42,7 +42,7 @@ def separator_for(delimiter: str, lines: Sequence[str]) -> Separator:
 
 
 def choose_delimiter(lines: Sequence[str], may_be_spaces: bool) -> str:
-    """The delimiter that cuts the most of these first lines into one number of cells."""
+    """Return the delimiter that cuts the most of these first lines into one number of cells."""
     text = "".join(lines)
     present = [delimiter for delimiter in _USUAL if delimiter in text]
     may_be_spaces = may_be_spaces and " " in text

@@ -11,7 +11,7 @@ _SENTENCE_WORDS = 4
 
 
 def count_notes(tail: Sequence[Sequence[str]], width: int, first_values: Sequence[str]) -> int:
-    """How many of the last lines are notes, or blank lines among them. `first_values` samples the first column.
+    """Count the last lines that are notes, or blank lines among them. `first_values` samples the first column.
 
     A row that was cut short must not pass for a note, so a line is one only if it is plainly unlike a row.
     """

@@ -33,7 +33,7 @@ class Header:
 
 
 def kind_of(cell: str) -> str:
-    """A first look at a cell: "blank", "number", "date" or "word"."""
+    """Class a cell roughly as "blank", "number", "date" or "word"."""
     cell = cell.strip(PADDING)
     found = _KINDS.fullmatch(cell)
     return str(found.lastgroup) if found else "blank" if cell.lower() in USUAL_MISSING else "word"
@@ -66,7 +66,7 @@ def fits_version(rows: Rows, expected: Expected) -> bool:
 
 
 def _row_naming(rows: Rows, features: Sequence[str]) -> int | None:
-    """The row that has every feature's name. Of two such, as under a title that is a name too, the likelier header."""
+    """Find the row that has every feature's name. If several do, take the one most like a header."""
     if not features:
         return None
     if set(features).issubset(rows[0]) and len(rows[0]) >= max(map(len, rows)) and all(rows[0]):
@@ -94,7 +94,7 @@ def _made_up_names(width: int, expected: Expected) -> list[str]:
 
 
 def _find_header(rows: Rows) -> int:
-    """The first row that names the columns in use below it."""
+    """Return the first row that names the columns in use below it."""
     if len(rows[0]) >= max(map(len, rows)) and len(rows[0]) > 2 and all(map(str.strip, rows[0])):
         return 0
     filled = [{place for place, cell in enumerate(row) if cell.strip(PADDING)} for row in rows]
@@ -142,13 +142,13 @@ def _ask_if_doubtful(top: Sequence[str], below: Rows, lines: Sequence[int], opti
 
 
 def _kind_below(rows: Rows, place: int) -> str:
-    """What most of a column's first cells are."""
+    """Say what most of a column's first cells are."""
     kinds = [kind for row in rows[:10] if place < len(row) and (kind := kind_of(row[place])) != "blank"]
     return max(sorted(set(kinds), reverse=True), key=kinds.count, default="blank")
 
 
 def _has_word_over_numbers(top: Sequence[str], below: Rows) -> bool:
-    """Or any cell of another kind than the numbers or dates below it, which only a name is."""
+    """Say whether a top cell differs in kind from the numbers or dates below it, as only a name does."""
     for place, cell in enumerate(top):
         kind = _kind_below(below, place)
         if kind in ("number", "date") and kind_of(cell) not in (kind, "blank"):
@@ -183,7 +183,7 @@ def is_blank(values: pa.ChunkedArray) -> np.ndarray:
 
 
 def blank_rows(columns: Sequence[pa.ChunkedArray]) -> np.ndarray:
-    """The indexes of the rows with nothing in them."""
+    """Return the indexes of the rows with nothing in them."""
     rows = np.flatnonzero(is_blank(columns[0]))
     for values in columns[1:]:
         if not len(rows):
@@ -193,7 +193,7 @@ def blank_rows(columns: Sequence[pa.ChunkedArray]) -> np.ndarray:
 
 
 def _repeats_of(header: Sequence[str], columns: Sequence[pa.ChunkedArray]) -> np.ndarray:
-    """The rows that say the header again, as where exports were joined."""
+    """Find the rows that repeat the header, as happens where exports were joined."""
     named = [(values, name) for values, name in zip(columns, header, strict=False) if name.strip(PADDING)]
     if len(named) < 2:
         return np.array([], int)

@@ -65,7 +65,7 @@ _idle: dict[int, list[_Helper]] = defaultdict(list)  # by process, since a fork 
 
 
 def most_bytes_of(data: bytes | bytearray) -> int:
-    """What no sound workbook or statistics file of this size unpacks to. It ends a small hostile one early."""
+    """Bound what a sound workbook or statistics file of this size unpacks to, to stop a hostile one early."""
     return max(_LEAST_UNPACKED, _GREATEST_PACKING * len(data))
 
 

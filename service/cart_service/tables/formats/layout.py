@@ -92,7 +92,7 @@ def survey(
 def _choose_separator(
     data: bytes | bytearray, first_line: int, told: str | None, limits: Limits, expected: Expected
 ) -> tuple[Separator, list[Record]]:
-    """What the file shows goes first. Training's delimiter serves where that does not give the version's columns."""
+    """Use the delimiter that the file shows, or training's if only that gives the version's columns."""
 
     def lines() -> Iterator[str]:
         return islice(lines_of(data, 0), first_line - 1, _HEAD_LINES + max(first_line - 1, 0))
@@ -114,7 +114,7 @@ def _choose_separator(
 
 
 def _head(records: Iterator[Record], separator: Separator, limits: Limits) -> list[Record]:
-    """The first records that are not blank."""
+    """Return the first records that are not blank."""
     head = []
     for record in records:
         if len(record.cells) > _SHEET_WIDTH:  # up to that, the cells may be the empty rest of a sheet
@@ -132,7 +132,7 @@ def _head(records: Iterator[Record], separator: Separator, limits: Limits) -> li
 
 
 def _numeric_columns(rows: list[Record], width: int) -> list[int]:
-    """Those among the few at each end of a row."""
+    """Find the numeric columns among the three at each end of a row."""
     whole = [row.cells for row in rows[:5] if len(row.cells) >= width and row.next_line == row.line + 1]
     places = sorted({*range(width)[:3], *range(width)[-3:]})
     return [place for place in places if {kind_of(cells[place]) for cells in whole} - {"blank"} == {"number"}]
@@ -151,7 +151,7 @@ def _has_row_names(top: Record, rows: list[Record]) -> bool:
 
 
 def _where_na_is_missing(top: Record, rows: list[Record], delimiter: str, width: int) -> list[int]:
-    """The columns whose text is quoted, as R writes it, so that a bare NA is not text."""
+    """Return the columns whose text is quoted, as R writes it, so that a bare NA is not text."""
     quoted = re.compile(quoted_cells(delimiter))
 
     def mask(cell: re.Match[str]) -> str:

@@ -58,7 +58,7 @@ def walk(lines: Iterable[str], delimiter: str, first_line: int = 1, strict: bool
 
 
 def quoted_cells(delimiter: str) -> str:
-    """The pattern of a quoted cell with any spaces around it. Group 1 is the cell."""
+    """Return the pattern of a quoted cell with any spaces around it. Group 1 is the cell."""
     edge = f"[^{re.escape(delimiter)}\\r\\n]"
     spaces = "" if delimiter == " " else " *+"
     return f'(?<!{edge}){spaces}("(?:[^"]++|"")*+"){spaces}(?!{edge})'

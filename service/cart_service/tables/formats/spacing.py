@@ -27,7 +27,7 @@ def is_in_order(lines: Sequence[str]) -> bool:
 
 
 def find_spans(lines: Sequence[str]) -> list[Span]:
-    """The columns of aligned text, as the gutters that run down its first lines show. Empty if it is not aligned."""
+    """Find the columns of aligned text by the spaces that run down its first lines. Other text has none."""
     lines = [line.rstrip("\r\n").expandtabs() for line in lines]
     if not any("  " in line.strip() for line in lines) or max(map(len, lines)) > _WIDEST:
         return []

@@ -56,7 +56,7 @@ class StoredReader:
         }
         if table.piece and table.piece.look_ahead:
             return {}
-        evidence.refuse_second_thoughts()
+        evidence.refuse_contradicted_marks()
 
         def read_column(name: str) -> Column:
             column, reading = opened[name], columns[name]
@@ -67,7 +67,7 @@ class StoredReader:
         return dict(zip(names, table.each(read_column, names), strict=True))
 
     def _refuse_absent(self, table: Table, column: object, name: str, role: str) -> None:
-        """A JSON row must name each feature, lest a misspelt key pass for a missing value."""
+        """A JSON row must name each feature, so that a misspelt key is not taken for a missing value."""
         if isinstance(column, Scattered) and (row := column.first_absent()) is not None:
             hint = did_you_mean(name, (key[:200] for key in column.rows[row] if key not in self.readings.columns))
             row += table.rows_before + 1
@@ -75,7 +75,7 @@ class StoredReader:
             raise InputError(message, code="missing_column", column=name, row=row)
 
     def labels(self, table: Table, options: ReadOptions, need_weights: bool) -> tuple[Column, np.ndarray | None]:
-        """The target, and the weights if training had them."""
+        """Return the target, and the weights if training had them."""
         target, weight = self.readings.target, self.readings.weight
         if target is None:
             raise InputError("This version does not record which column its target is.")
@@ -109,7 +109,7 @@ def _read_numbers(
 
 
 def _stored_decimal(mark: str, reading: Reading, form: str) -> str | None:
-    """The decimal mark under which to read a value like 1.234 that holds `mark`, if training tells."""
+    """Return the decimal mark under which to read a value like 1.234 that holds `mark`, if training tells."""
     if reading.decimal and form == reading.form:
         return reading.decimal
     if form == "," and mark == ".":

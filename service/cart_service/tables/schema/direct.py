@@ -60,7 +60,7 @@ class DirectReader:
         return np.array(values, np.float64).reshape(len(rows), -1), is_odd or may_be_empty
 
     def _encode(self, place: int, value: Any) -> tuple[float, bool]:
-        """Another spelling of a level, an ISO date, or a number out of range; and whether it is out of range."""
+        """Encode a less usual value, such as an ISO date, and say whether it is outside the training range."""
         feature, missing, kind = self._features[place], self._missing[place], type(value)
         if feature.type == "categorical" and kind in (str, int, float, bool):
             code = self._known[feature.name].find(spell(value).strip(PADDING))

@@ -84,7 +84,7 @@ def _was_misread(cells: Cells, parent: Reading) -> bool:
 
 
 def _is_labelled(cells: Cells, missing: tuple[str, ...]) -> bool:
-    """Whether each code has a label of its own. On a scale, only the ends have one."""
+    """Say whether each code has a label of its own. On a scale, only the ends have one."""
     if not cells.labels:
         return False
     labels = [cells.labels.get(text) for text in cells.distinct.listed if text and text not in missing]
@@ -100,7 +100,7 @@ def _take_labels(found: Draft) -> Draft:
 
 
 def _time_unit(cells: Cells, missing: tuple[str, ...], inherited: str | None, is_numeric: bool) -> str | None:
-    """The unit of a column of durations or times of day. None for any other."""
+    """Return the unit of a column of durations or times of day, and None for any other column."""
     times = Times(cells)
     if not cells.is_time:
         is_text = cells.is_text or pa.types.is_dictionary(cells.values.type)
@@ -170,7 +170,7 @@ def _look_at_text(found: Draft, numbers: Numbers, may_change: bool) -> None:
 
 
 def _is_mostly(fits: np.ndarray, present: np.ndarray, counts: np.ndarray) -> bool:
-    """Whether the values that do not fit are strays, to be reported, rather than signs of a column of categories."""
+    """Say whether the values that do not fit are mistakes to report, rather than levels of a category."""
     words = present & ~fits
     n_fitting, n_words = counts[fits].sum(), counts[words].sum()
     few_cells = n_fitting > n_words and n_words <= max(3, n_fitting / 9)
@@ -178,7 +178,7 @@ def _is_mostly(fits: np.ndarray, present: np.ndarray, counts: np.ndarray) -> boo
 
 
 def _unit(numbers: Numbers) -> str | None:
-    """The column's commonest currency, or a word that follows every number."""
+    """Return the column's commonest currency, or a word that follows every number."""
     if numbers.plain is not None:
         return None
     text = numbers.text

@@ -100,7 +100,7 @@ class RowReader:
         return self.read(read_json(body, self._limits), strict=strict)
 
     def labels(self, table: Table, options: ReadOptions = _NO_OPTIONS) -> tuple[Column, np.ndarray | None]:
-        """The target and the weights of labelled rows."""
+        """Return the target and the weights of labelled rows."""
         enforce_rows(self._limits, table.n_rows)
         return self._reader.labels(table, options, need_weights=True)
 

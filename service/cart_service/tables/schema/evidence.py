@@ -27,14 +27,14 @@ class Evidence:
         return order
 
     def allows(self, name: str, mark: str, decimal: str) -> bool:
-        """Whether a value like 1.234, with this mark, may be read under the decimal mark that training had."""
+        """Say whether a value like 1.234, with this mark, may be read under the decimal mark that training had."""
         if self._contradicts(name, decimal):
             return False
         if self._piece and name not in self._piece.assumed_marks and self._numbers[name].has_doubts(mark):
             self._piece.assumed_marks[name] = decimal
         return True
 
-    def refuse_second_thoughts(self) -> None:
+    def refuse_contradicted_marks(self) -> None:
         """A later piece may show that an earlier one should not have been answered."""
         for name, decimal in self._piece.assumed_marks.items() if self._piece else ():
             if name in self._numbers and self._contradicts(name, decimal):

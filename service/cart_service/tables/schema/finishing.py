@@ -62,7 +62,7 @@ class Finisher:
         return values, Reading("numeric", reading.missing, self._form, decimal, marks, reading.unit)
 
     def _decimal(self, numbers: Numbers, marks: str, parent: Reading) -> str | None:
-        """The column settles its mark; else the rest of the file; else the parent version; else the file's form."""
+        """Take the decimal mark from the column, the rest of the file, the parent or the form, in that order."""
         proven = self._proven if len(self._proven) < 2 else [mark for mark in ".," if numbers.proves(mark)]
         if proven:
             return proven[0]

@@ -59,7 +59,7 @@ def _is_sent_as_text(cells: Cells, form: str) -> bool:
 
 
 def _are_names(found: Draft, form: str, task: str | None) -> bool:
-    """Whether these numbers name classes: "1" sent as text, or "36 months"."""
+    """Say whether these numbers name classes: "1" sent as text, or "36 months"."""
     if not isinstance(found.parsed, Numbers) or found.is_empty:
         return False
     has_word = (found.reading.unit or "").isalpha()

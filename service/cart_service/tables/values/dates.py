@@ -67,7 +67,7 @@ class Dates:
 
     @cached_property
     def _parsed(self) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        """Each distinct value under each order, NaT where it is no date; and whether its century is in doubt."""
+        """Return each distinct value as a date or NaT in each order, and whether its century is in doubt."""
         texts = pc.ascii_lower(self.cells.distinct.texts)
         dates = {order: np.full(len(texts), _NAT) for order in _ORDERS}
         no_century = np.zeros(len(texts), bool)
@@ -87,7 +87,7 @@ class Dates:
         return ~(np.isnat(dates["dmy"]) & np.isnat(dates["mdy"]))
 
     def order(self) -> str | None:
-        """The order that the column itself shows. Where it shows both, the commoner: `read` reports the other."""
+        """Return the order that the column shows. If it shows both, the commoner wins and `read` refuses the other."""
         if self.plain is not None:
             return None
         dates, _ = self._parsed

@@ -29,7 +29,7 @@ def _clean(text: str) -> str:
 
 
 def _key(text: str, letter_case: str | None) -> str:
-    """What the spellings of one level share. They may differ in case, in width, and by a full stop after a word."""
+    """Return what the spellings of one level share. They may differ in case, width and a final full stop."""
     if not text.isascii():
         text = text.translate(_FULL_WIDTH)
     if text.endswith(".") and text[-2:-1].isalpha():
@@ -43,7 +43,7 @@ def _missing_keys(reading: Reading) -> set[str]:
 
 
 def learn_levels(cells: Cells, reading: Reading) -> tuple[Coded, list[str]]:
-    """The column with its levels sorted, each in its commonest spelling; and a note on any that were merged."""
+    """Code a column by its levels, each in its commonest spelling, and note any spellings that were merged."""
     listed = cells.distinct.listed
     texts = list(map(composed if reading.edition > 1 and _do_zeros_matter(listed) else _clean, listed))
     keys = [_key(text, reading.letter_case) for text in texts]

@@ -41,11 +41,11 @@ class NumberText:
         return ~(np.isnan(self.values["."]) & np.isnan(self.values[","]))
 
     def proves(self, decimal: str) -> np.ndarray:
-        """Which texts are numbers under this decimal mark alone."""
+        """Say which texts are numbers under this decimal mark alone."""
         return self.fits & np.isnan(self.values[other_mark(decimal)])
 
     def doubts(self, mark: str) -> np.ndarray:
-        """Which texts are two numbers, as this mark in them is a decimal mark or groups thousands."""
+        """Say which texts are two numbers, as this mark in them is a decimal mark or groups thousands."""
         return self.has[mark] & ~np.isnan(self.values["."]) & ~np.isnan(self.values[","])
 
 
@@ -84,7 +84,7 @@ def parse(texts: pa.Array, missing: Sequence[str]) -> NumberText:
 
 
 def _signs(found: pa.StructArray) -> np.ndarray:
-    """1 or -1, with brackets or a trailing dash as a minus; NaN for other signs, and for a grade such as 2-."""
+    """Return 1 or -1, or NaN for a grade such as 2-. Brackets and a trailing dash mean minus."""
     is_grade = pc.and_(pc.equal(found.field("close"), "-"), pc.less(pc.utf8_length(found.field("digits")), 3))
     written = pc.binary_join_element_wise(*map(found.field, ("open", "sign", "inner", "close")), "")
     known = pc.index_in(pc.if_else(is_grade, None, written), value_set=pa.array(["", "+", "-", "\N{MINUS SIGN}", "()"]))

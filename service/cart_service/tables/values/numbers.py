@@ -71,14 +71,14 @@ class Numbers:
 
     @cached_property
     def _in_text(self) -> np.ndarray:
-        """Which distinct values stand in a cell of text, rather than for a number that came as one."""
+        """Say which distinct values stand in a cell of text, rather than for a number that came as one."""
         distinct, typed = self.cells.distinct, self.cells.numbers
         if typed is None:
             return np.ones(len(distinct.texts), bool)
         return np.bincount(distinct.codes[np.isnan(typed)] + 1, minlength=len(distinct.texts) + 1)[1:] > 0
 
     def proves(self, decimal: str) -> bool:
-        """Whether some cell is a number under this decimal mark alone."""
+        """Say whether some cell is a number under this decimal mark alone."""
         if self.plain is None:
             return bool((self.text.proves(decimal) & self._in_text).any())
         if self.mark != decimal:
@@ -91,20 +91,20 @@ class Numbers:
         )
 
     def marks(self) -> str:
-        """Which marks the column uses."""
+        """Say which marks the column uses."""
         if self.plain is None:
             return "".join(mark for mark in ".," if (self.text.has[mark] & self.text.fits & self._in_text).any())
         return self.mark
 
     def has_doubts(self, mark: str) -> bool:
-        """Whether some cell is like 1.234, with this mark."""
+        """Say whether some cell is like 1.234, with this mark."""
         if self.plain is None:
             return bool((self.text.doubts(mark) & self._in_text).any())
         samples = (self._written[: 8 * _PROBE], self._written)
         return self.mark == mark and any(matches(texts, _DOUBTFUL.pattern).any() for texts in samples)
 
     def roughly(self) -> np.ndarray:
-        """The values under either decimal mark, before one is settled."""
+        """Return the values under either decimal mark, before one is settled."""
         values = self.plain
         if values is None:
             values = self.cells.distinct.spread(np.fmin(self.text.values["."], self.text.values[","]), np.nan)
@@ -118,7 +118,7 @@ class Numbers:
         return np.where(np.isin(values, marks), np.nan, values) if marks else values
 
     def are_too_long(self) -> bool:
-        """Whether these are whole numbers of which some differ only in digits that a float does not hold."""
+        """Say whether these are whole numbers, and some differ only in digits that a float cannot hold."""
         if self.plain is None or self.mark or pa.types.is_floating(self.cells.values.type):
             return False
         if not max(np.fmax.reduce(self.plain), -np.fmin.reduce(self.plain)) >= 2**53:
@@ -127,7 +127,7 @@ class Numbers:
         return keys.are_too_long(np.array(list(whole), object))
 
     def are_codes(self) -> bool:
-        """Whether these are whole numbers of which some keep a leading zero, such as 007."""
+        """Say whether these are whole numbers of which some keep a leading zero, such as 007."""
         if self.cells.is_number or self.marks() or (self.cells.is_text and not _may_lead_with_zero(self._written)):
             return False
         return self.cells.distinct.any_match("^0[0-9]+$")
@@ -135,7 +135,7 @@ class Numbers:
     def read(
         self, decimal_for: Callable[[str], str | None], unit: str | None, only: str | None, advice: str
     ) -> np.ndarray:
-        """The values.
+        """Return the values.
 
         `decimal_for(mark)` gives the decimal mark under which to read a value like 1.234 that holds `mark`, or None
         to refuse it. Other values have one meaning, and are refused only if they go against the mark `only`.
@@ -173,7 +173,7 @@ class Numbers:
 
 
 def numeric_marks(missing: Sequence[str]) -> list[float]:
-    """The user's marks for a missing value that are numbers, such as -999."""
+    """Return the user's marks for a missing value that are numbers, such as -999."""
     marks = []
     for mark in missing:
         with suppress(ValueError):
@@ -182,7 +182,7 @@ def numeric_marks(missing: Sequence[str]) -> list[float]:
 
 
 def _bytes(chunk: pa.StringArray) -> tuple[np.ndarray, np.ndarray]:
-    """Where each cell starts, with the end of the last; and the bytes that those places index."""
+    """Return the offsets of the cells, with the end of the last one, and the bytes that they index."""
     _, offsets, data = chunk.buffers()
     starts = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
     return starts, np.frombuffer(data or b"", np.uint8)
@@ -194,7 +194,7 @@ def _holds(texts: pa.ChunkedArray, character: str) -> bool:
 
 
 def _may_lead_with_zero(texts: pa.ChunkedArray) -> bool:
-    """A quick look at the first byte of each longer cell, which rules out codes in most columns."""
+    """Look only at the first byte of each longer cell, which rules out codes in most columns."""
     for starts, data in (_bytes(chunk) for chunk in texts.chunks if len(chunk)):
         first = data.take(starts[:-1][starts[1:] - starts[:-1] > 1])
         if ((first - np.uint8(ord("1")) > 8) & (first != ord("-"))).any():  # bytes below "1" wrap round

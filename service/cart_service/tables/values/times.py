@@ -32,7 +32,7 @@ class Times:
 
     @cached_property
     def _parsed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each distinct value's length, NaT if it has none; whether it counts days; whether it may be a ratio."""
+        """Return each distinct value's length or NaT, whether it counts days, and whether it may be a ratio."""
         texts = pc.ascii_lower(self.cells.distinct.texts)
         lengths = np.full(len(texts), np.timedelta64("NaT", "us"))
         has_days, like_ratio = np.zeros((2, len(texts)), bool)
@@ -49,7 +49,7 @@ class Times:
 
     @property
     def may_be_ratios(self) -> bool:
-        """Whether some value is like 60:40."""
+        """Say whether some value is like 60:40."""
         return bool(self._parsed[2].any())
 
     @property
@@ -59,7 +59,7 @@ class Times:
         return "days" if self._parsed[1].any() else "hours"
 
     def as_numbers(self, unit: str) -> Cells:
-        """The cells with each time as a number in `unit`. The others stay as they are, to be read as numbers."""
+        """Write each time as a number in `unit`. Other cells stay as they are, to be read as numbers."""
         cells = self.cells
         if cells.is_time:
             lengths = cells.values.cast(pa.int64()).cast(pa.duration("us")).to_numpy()
