@@ -15,7 +15,7 @@ from cart_engine.model import Subtree
 _MARGIN, _GAP, _PAD = 16, 12, 9
 _LINE, _FOOTER, _DROP = 14, 23, 34  # heights: a line of small text, a node's footer, the curve of an edge
 _SMALL, _LARGE = 11, 13
-_NARROWEST = 420  # room for the caption and the legend
+_NARROWEST = 420  # room for the legend
 _FONT = "system-ui, -apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
 _FAINT = 'fill-opacity="0.75"'
 _OWN_THEME = (
@@ -40,7 +40,7 @@ def to_svg(
     slots = {node: max(widths[node], _branch_width(box)) for node, box in boxes.items()}
     xs = centres({node: box.children for node, box in boxes.items()}, slots, _GAP)
     tree_width = max(xs[node] + slots[node] / 2 for node in boxes)
-    width = max(tree_width, _NARROWEST)
+    width = max(tree_width, _NARROWEST, _width(drawing.caption, _LARGE))
     header, top = _header(drawing, width)
 
     # Every level has room for the tallest branch label, a box and its footer.
