@@ -4262,6 +4262,13 @@ components:
           - object
           - 'null'
           additionalProperties: {}
+        positive:
+          description: Of two classes, the one that thresholds, `monotone` and reasons refer to; the rarer one by default.
+          type:
+          - string
+          - number
+          - boolean
+          - 'null'
         prune_by:
           type:
           - string
@@ -4517,6 +4524,13 @@ components:
           description: The cost of each mistake, by true class, then predicted class.
           type: object
           additionalProperties: {}
+          example: ''
+        positive:
+          description: Of two classes, the one that thresholds, `monotone` and reasons refer to; the rarer one by default.
+          type:
+          - string
+          - number
+          - boolean
           example: ''
         prune_by:
           type: string

@@ -9,7 +9,7 @@ from cart_service.errors import Forbidden, Problem
 from cart_service.registry import keys
 from cart_service.registry.database import Database
 from cart_service.registry.records import Job, Key, Role, Time, job_fields
-from cart_service.runtime import leases
+from cart_service.runtime.leases import outlasting_leases
 
 ROLES: tuple[Role, ...] = get_args(Role)
 
@@ -39,11 +39,12 @@ def may_read_rows(caller: Key) -> bool:
 
 def as_seen_by(caller: Key | None, job: Job) -> Job:
     """Withhold a problem that may quote a cell, or point at one. The service's own faults never do."""
-    if job.problem is None or job.problem.status >= 500 or (caller and may_read_rows(caller)):
+    if not job.problem or job.problem.status >= 500 or (caller and may_read_rows(caller)):
         return job
     return replace(job, **job_fields(Problem(job.problem.status, WITHHELD, "withheld")))
 
 
+@outlasting_leases()  # the first key ends the access of local callers
 def create_key(db: Database, name: str, role: Role, actor: str, *, only_if_first: bool = False) -> NewKey:
     check_name("a key", name)
     if name.lower() == LOCAL_CALLER.name:
@@ -51,11 +52,9 @@ def create_key(db: Database, name: str, role: Role, actor: str, *, only_if_first
             f"{name!r} cannot name a key: the audit log uses it for callers that had none.", setting="name"
         )
     key, secret = keys.create(db, name, role, actor, only_if_first=only_if_first)
-    leases.wait_out()  # the first key ends the access of local callers
     return NewKey(key.name, key.role, key.created_at, secret)
 
 
+@outlasting_leases()
 def revoke_key(db: Database, name: str, actor: str) -> Key:
-    key = keys.revoke(db, name, actor)
-    leases.wait_out()
-    return key
+    return keys.revoke(db, name, actor)

@@ -165,7 +165,7 @@ def _decisions(baseline: Served, candidate: Served, rows: Rows) -> Decisions:
     matrices = [rows.encode(side.loaded).matrix for side in (baseline, candidate)]
     rows.check_totals(len(matrices[0]))
     flips, shift, probability_shift = None, None, None
-    if baseline.loaded.model.classes:
+    if baseline.classes:
         changed, flips, probability_shift = _compare_classes(baseline, candidate, *matrices)
     else:
         changed, shift = _compare_numbers(baseline, candidate, *matrices)
@@ -187,7 +187,7 @@ def _compare_classes(
     baseline: Served, candidate: Served, old_rows: np.ndarray, new_rows: np.ndarray
 ) -> tuple[np.ndarray, list[Flip], ProbabilityShift]:
     """The two may know different classes, so both are laid over all of them. Rows go in blocks, to bound memory."""
-    old_classes, new_classes = baseline.loaded.model.classes or (), candidate.loaded.model.classes or ()
+    old_classes, new_classes = baseline.classes or (), candidate.classes or ()
     places = {label: place for place, label in enumerate(dict.fromkeys((*old_classes, *new_classes)))}
     new_places = np.array([places[label] for label in new_classes])
     before, after = np.empty((2, len(old_rows)), np.int64)

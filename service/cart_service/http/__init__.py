@@ -1,1 +1,1 @@
-"""What every route shares, whichever protocol it speaks: the request, the guard, the answers and the threads."""
+"""What every route shares, whichever protocol it speaks: the request, the guard, the problems and the threads."""

@@ -9,6 +9,7 @@ import orjson
 from flask import Request, Response, request
 from werkzeug.formparser import FormDataParser
 
+from cart_service.errors import Problem
 from cart_service.governance.access import may_read_rows
 from cart_service.prediction.answering import Served
 from cart_service.registry.records import Key
@@ -20,6 +21,7 @@ JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS | orjson.OPT
 class Call(Request):
     runtime: Runtime  # set on each app's own subclass
     caller: Key | None = None  # set by the guard
+    problem: Problem | None = None  # set by a page whose form was refused
     challenge = "Bearer"  # how a 401 asks for a key
     served: Served | None = None  # set by a view that answers for rows
     max_content_length: int | None = None  # whoever reads a body sets its limit

@@ -16,38 +16,37 @@ from cart_service.registry import keys, sessions
 from cart_service.registry.records import Key, Role
 
 View = TypeVar("View", bound=Callable[..., Any])
+Access = Role | Literal["public"]
 SESSION_COOKIE = "cart_session"
 PROXY_HEADER = re.compile(r"HTTP_(FORWARDED|VIA|X_REAL_IP|X_FORWARDED_.*)")
 
 
 @dataclass(frozen=True)
-class Rule:
+class Requirement:
     """The least role for a route.
 
     With `password`, a browser may send the key as a Basic password. With that or `session`, its sign-in serves too.
     """
 
-    role: Role | Literal["public"]
+    role: Access
     password: bool = False
     session: bool = False
 
 
-def requires(
-    role: Role | Literal["public"], *, password: bool = False, session: bool = False
-) -> Callable[[View], View]:
+def requires(role: Access, *, password: bool = False, session: bool = False) -> Callable[[View], View]:
     def mark(view: View) -> View:
-        view.rule = Rule(role, password, session)  # type: ignore[attr-defined]
+        view.rule = Requirement(role, password, session)  # type: ignore[attr-defined]
         return view
 
     return mark
 
 
-def rule_of(app: Flask, endpoint: str | None) -> Rule | None:
+def rule_of(app: Flask, endpoint: str | None) -> Requirement | None:
     """Return what a route asks. An unknown path asks for any key, so that strangers learn nothing."""
-    return getattr(app.view_functions[endpoint], "rule", None) if endpoint else Rule("predict")
+    return getattr(app.view_functions[endpoint], "rule", None) if endpoint else Requirement("predict")
 
 
-def admit(call: Call, rule: Rule | None) -> None:
+def admit(call: Call, rule: Requirement | None) -> None:
     if rule is None:
         raise Forbidden("This route states no access rule, so nobody may call it.")
     if rule.role != "public":
@@ -71,7 +70,7 @@ def signed_in(call: Call) -> Key | None:
     return sessions.key_of(call.runtime.db, token) if token else None
 
 
-def _identify(call: Call, rule: Rule) -> Key:
+def _identify(call: Call, rule: Requirement) -> Key:
     runtime = call.runtime
     if rule.password:
         call.challenge = 'Basic realm="API key"'

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import orjson
 import pyarrow as pa
 
-from cart_engine import Evaluation, InputError, Label, Subtree
+from cart_engine import SELECTORS, Evaluation, Explanation, InputError, Label, Subtree
 from cart_service import tables
 from cart_service.contract.names import LATEST
 from cart_service.errors import Forbidden, Gone
@@ -17,7 +16,7 @@ from cart_service.limits import Limits, enforce
 from cart_service.logs import log
 from cart_service.registry import datasets, models
 from cart_service.registry.records import Choice, Version
-from cart_service.runtime.cache import Loaded, Selector
+from cart_service.runtime.cache import Loaded
 from cart_service.runtime.process import Runtime
 from cart_service.training.inheriting import Given, part_for, read_options
 
@@ -37,15 +36,14 @@ class Served:
     choice: Choice
     alias: str | None
 
+    @property
+    def classes(self) -> tuple[Label, ...] | None:
+        return self.loaded.model.classes
+
     def identity(self) -> dict[str, Any]:
         version = self.loaded.version
-        return {
-            "model": version.model,
-            "version": version.version,
-            "alias": self.alias,
-            "digest": version.digest,
-            "subtree": self.choice,
-        }
+        named = {"model": version.model, "version": version.version, "alias": self.alias}
+        return named | {"digest": version.digest, "subtree": self.choice}
 
 
 @dataclass
@@ -104,21 +102,29 @@ class Answer:
     piece: bytes | None  # what a piece of a longer file tells the next piece, as JSON
 
     @property
-    def classes(self) -> tuple[Label, ...] | None:
-        return self.served.loaded.model.classes
-
-    @property
     def predictions(self) -> list[Any]:
         return self.served.subtree.answers(self.values)
 
+    def explanations(self, limits: Limits, tree: int | None = None) -> Iterator[Explanation]:
+        """Explain a block of rows at a time, so that a caller can stop once the answer has grown too large."""
+        subtree = self.served.subtree
+        enforce(limits, "max_explained_rows", len(self.matrix), "The request has {} rows to explain")
+        at_once = _EXPLAINED_AT_ONCE // (subtree.step.depth + self.matrix.shape[1] + self.values.shape[1]) + 1
+        for start in range(0, len(self.matrix), at_once):
+            yield from subtree.explain(self.matrix[start : start + at_once], tree)
 
-def choose(runtime: Runtime, model: str, ref: str, selector: Selector, *, to_predict: bool = False) -> Served:
-    """Find the subtree: the selector's, else the alias's, else the version's default."""
+
+def selector_in(given: Given) -> dict[str, Any]:
+    return {name: given[name] for name in SELECTORS if name in given}
+
+
+def choose(runtime: Runtime, model: str, ref: str, given: Given, *, to_predict: bool = False) -> Served:
+    """Find the subtree: that of the selector among `given`, else the alias's, else the version's default."""
     # `latest` is not leased, so that a training need not wait before it answers.
     found = models.resolve(runtime.db, model, ref) if ref == LATEST else runtime.leases.read(models.resolve, model, ref)
     if found.archived and to_predict:
         raise Gone(f"Version {found.version} of {model!r} is archived, and no longer predicts.")
-    loaded = runtime.cache.get(model, found.version)
+    loaded, selector = runtime.cache.get(model, found.version), selector_in(given)
     subtree, choice = loaded.pick("alias", step=found.step) if found.alias and not selector else loaded.pick(**selector)
     return Served(loaded, subtree, choice, found.alias)
 
@@ -159,38 +165,19 @@ def reading_stored_rows(runtime: Runtime, may_read: bool) -> Iterator[None]:
             ) from None
 
 
-def answer(runtime: Runtime, served: Served, question: Question) -> Answer:
-    """Predict, and record that it was done. Every protocol's predictions pass through here."""
-    rows = question.rows
+@contextmanager
+def answer(runtime: Runtime, served: Served, question: Question, event: str = "prediction") -> Iterator[Answer]:
+    """Predict, in any protocol. Write the answer inside the block: it is logged as given only if that succeeds."""
+    rows, version = question.rows, served.loaded.version
     ids = None if question.id_column is None else tables.echo(rows.table(served.loaded), question.id_column)
     batch = rows.encode(served.loaded, question.strict)
-    _enforce_cells(served, len(batch.matrix), rows.limits)
+    _enforce_cells(served, n_rows := len(batch.matrix), rows.limits)
     values = served.subtree.values(batch.matrix, threads=None)
-    _record(runtime, "prediction", served, question, batch)
     piece = rows.table(served.loaded).piece if isinstance(rows.content, bytes) else None
-    return Answer(served, batch.matrix, values, ids, batch.warnings, None if piece is None else piece.to_json())
-
-
-def explain(
-    runtime: Runtime, served: Served, question: Question, tree: int | None = None
-) -> tuple[list[orjson.Fragment], Warnings]:
-    """Return each row's `Explanation` as JSON.
-
-    Its size depends on the tree's depth and on the length of its conditions, so it is counted as it is written.
-    """
-    limits, model = runtime.limits, served.loaded.model
-    batch = question.rows.encode(served.loaded, question.strict)
-    enforce(limits, "max_explained_rows", len(batch.matrix), "The request has {} rows to explain")
-    at_once = _EXPLAINED_AT_ONCE // (served.subtree.step.depth + len(model.features) + len(model.classes or ())) + 1
-    written, size = [], 0
-    for start in range(0, len(batch.matrix), at_once):
-        for explanation in served.subtree.explain(batch.matrix[start : start + at_once], tree):
-            # orjson's own bytes object keeps a buffer of several kilobytes, however short the text.
-            size += len(text := bytes(memoryview(orjson.dumps(explanation))))
-            enforce(limits, "max_explanation_bytes", size, "The explanations would take at least {} bytes")
-            written.append(orjson.Fragment(text))
-    _record(runtime, "explanation", served, question, batch)
-    return written, batch.warnings
+    yield Answer(served, batch.matrix, values, ids, batch.warnings, None if piece is None else piece.to_json())
+    runtime.metrics.count_rows(version, n_rows, batch.warnings)
+    subtree = {"model": version.model, "alias": served.alias, "version": version.version, "step": served.choice.step}
+    log(event, request_id=question.request_id, key=question.key, **subtree, rows=n_rows)  # never the inputs
 
 
 def evaluate(served: Served, rows: Rows, strict: bool = False) -> tuple[Evaluation, Warnings]:
@@ -207,23 +194,7 @@ def evaluate(served: Served, rows: Rows, strict: bool = False) -> tuple[Evaluati
 
 def _enforce_cells(served: Served, n_rows: int, limits: Limits) -> None:
     """Each row gets a number for each class, and a label, which counts too if it is long."""
-    classes = served.loaded.model.classes or ("",)
+    classes = served.classes or ("",)
     longest = max(map(len, map(str, classes))) if n_rows > 1 else 0
     cells = n_rows * (len(classes) + longest // _CHARACTERS_A_CELL)
     enforce(limits, "max_answer_cells", cells, "The answer would hold {} cells")
-
-
-def _record(runtime: Runtime, event: str, served: Served, question: Question, batch: tables.Batch) -> None:
-    """Record which subtree answered whom. The inputs never go into the log."""
-    version, n_rows = served.loaded.version, len(batch.matrix)
-    runtime.metrics.count_rows(version, n_rows, batch.warnings)
-    log(
-        event,
-        request_id=question.request_id,
-        key=question.key,
-        model=version.model,
-        alias=served.alias,
-        version=version.version,
-        step=served.choice.step,
-        rows=n_rows,
-    )

@@ -38,7 +38,7 @@ NOWHERE = Destination(None, None, {}, None)
 
 
 @dataclass(frozen=True)
-class Order:
+class Change:
     """Who moves which alias, and why. With `expected_revision`, only if nobody has moved it since."""
 
     model: str
@@ -49,55 +49,55 @@ class Order:
     allow_incompatible: bool = False
 
 
-def move(db: Database, order: Order, destination: Destination) -> Move:
+def move(db: Database, change: Change, destination: Destination) -> Move:
     with db.change() as connection:
-        done = _already_done(connection, order, "alias.moved")
+        done = _already_done(connection, change, "alias.moved")
         if done and Destination.of(done).target == destination.target:
             return done
-        return point(connection, order, destination)
+        return point(connection, change, destination)
 
 
-def remove(db: Database, order: Order) -> Move:
+def remove(db: Database, change: Change) -> Move:
     with db.change() as connection:
-        if done := _already_done(connection, order, "alias.removed"):
+        if done := _already_done(connection, change, "alias.removed"):
             return done
-        if models.target_of(connection, order.model, order.alias) is None:
-            models.no_such_alias(connection, order.model, order.alias)
-        return point(connection, order, NOWHERE, "alias.removed")
+        if models.target_of(connection, change.model, change.alias) is None:
+            models.no_such_alias(connection, change.model, change.alias)
+        return point(connection, change, NOWHERE, "alias.removed")
 
 
-def roll_back(db: Database, order: Order) -> Move:
+def roll_back(db: Database, change: Change) -> Move:
     """Undo the last move that has not been undone, so a second rollback goes further back."""
     with db.change() as connection:
-        if done := _already_done(connection, order, "alias.rolled_back"):
+        if done := _already_done(connection, change, "alias.rolled_back"):
             return done
-        if (back := _rollback_target(connection, order.model, order.alias)) is None:
-            _check_revision(order, moves.last(connection, order.model, order.alias))
-            nothing_to_undo(order.alias)
-        return point(connection, order, Destination.of(back), "alias.rolled_back", restores=back.revision)
+        if (back := _rollback_target(connection, change.model, change.alias)) is None:
+            _check_revision(change, moves.last(connection, change.model, change.alias))
+            nothing_to_undo(change.alias)
+        return point(connection, change, Destination.of(back), "alias.rolled_back", restores=back.revision)
 
 
 def point(
-    connection: sa.Connection, order: Order, to: Destination, action: audit.Action = "alias.moved", **details: Any
+    connection: sa.Connection, change: Change, to: Destination, action: audit.Action = "alias.moved", **details: Any
 ) -> Move:
     """The gate: nothing else changes an alias. Call it inside `Database.change`."""
-    model, alias = order.model, order.alias
-    if not keys.is_admin(connection, order.actor):
-        raise Forbidden(f"Moving an alias needs the role 'admin', which {order.actor!r} does not have.")
-    _check_revision(order, last := moves.last(connection, model, alias))
+    model, alias = change.model, change.alias
+    if not keys.is_admin(connection, change.actor):
+        raise Forbidden(f"Moving an alias needs the role 'admin', which {change.actor!r} does not have.")
+    _check_revision(change, last := moves.last(connection, model, alias))
     writes: list[sa.Executable] = [aliases.delete().where(aliases.c.model == model, aliases.c.name == alias)]
     if target := to.target:
         if _is_archived(connection, model, target.version):
             raise Conflict(f"Version {target.version} of {model!r} is archived, so no alias can point at it.")
-        if change := _incompatibility(connection, model, alias, target.version):
-            if not order.allow_incompatible:
+        if difference := _incompatibility(connection, model, alias, target.version):
+            if not change.allow_incompatible:
                 advice = "If its callers are ready for that, ask again with `allow_incompatible`."
-                raise Conflict(f"{change} {advice}", code="incompatible", setting="allow_incompatible")
+                raise Conflict(f"{difference} {advice}", code="incompatible", setting="allow_incompatible")
             details["allow_incompatible"] = True
         writes.append(aliases.insert().values(model=model, name=alias, **vars(target)))
     previous, revision = models.target_of(connection, model, alias), last.revision + 1 if last else 1
-    details = {"revision": revision, **vars(to), "previous": previous, "reason": order.reason, **details}
-    return moves.add(connection, audit.record(connection, order.actor, action, model, alias, *writes, **details))
+    details = {"revision": revision, **vars(to), "previous": previous, "reason": change.reason, **details}
+    return moves.add(connection, audit.record(connection, change.actor, action, model, alias, *writes, **details))
 
 
 def rollback_target(db: Database, model: str, alias: str) -> Move | None:
@@ -128,6 +128,14 @@ def get(db: Database, model: str, alias: str, at: datetime | None = None) -> Mov
         raise NotFound(f"Model {model!r} had no alias {alias!r} at {timestamp(at)}.")
 
 
+def in_force(db: Database, model: str, at: datetime) -> list[Move]:
+    """Return each alias's move that was in force at that time, also for an alias that has been removed since."""
+    names = sa.select(alias_moves.c.alias).where(alias_moves.c.model == model).distinct().order_by(alias_moves.c.alias)
+    with db.snapshot() as connection:
+        found = (moves.in_force(connection, model, alias, at) for alias in connection.scalars(names).all())
+        return [move for move in found if move and move.version]
+
+
 def listing(db: Database, model: str, limit: int = PAGE_SIZE, offset: int = 0) -> Page[Move]:
     """List the live aliases, each as its last move."""
     with db.snapshot() as connection:
@@ -147,24 +155,24 @@ def _last_move(connection: sa.Connection, model: str, alias: str) -> Move:
     return moves.last(connection, model, alias) or models.no_such_alias(connection, model, alias)
 
 
-def _already_done(connection: sa.Connection, order: Order, action: audit.Action) -> Move | None:
-    """Return the last move if this very order made it: a double click, or a retry after a lost answer."""
-    last, same = moves.last(connection, order.model, order.alias), (order.actor, action, order.reason)
-    if last and last.revision - 1 == order.expected_revision and (last.actor, last.action, last.reason) == same:
+def _already_done(connection: sa.Connection, change: Change, action: audit.Action) -> Move | None:
+    """Return the last move if this very change made it: a double click, or a retry after a lost answer."""
+    last, same = moves.last(connection, change.model, change.alias), (change.actor, action, change.reason)
+    if last and last.revision - 1 == change.expected_revision and (last.actor, last.action, last.reason) == same:
         return last
     return None
 
 
-def _check_revision(order: Order, last: Move | None) -> None:
+def _check_revision(change: Change, last: Move | None) -> None:
     revision = last.revision if last else 0
-    if order.expected_revision in (None, revision):
+    if change.expected_revision in (None, revision):
         return
     news = ""
     if last:
         did = f"pointed it at version {last.version}, step {last.subtree.step}" if last.subtree else "removed it"
         news = f" {last.actor!r} {did}, with the reason {last.reason!r}."
     raise Conflict(
-        f"Alias {order.alias!r} is at revision {revision}, not {order.expected_revision}.{news} "
+        f"Alias {change.alias!r} is at revision {revision}, not {change.expected_revision}.{news} "
         "Read it again before moving it.",
         code="stale_revision",
         setting="expected_revision",

@@ -22,8 +22,8 @@ _UNFINISHED = jobs.c.status.in_(("queued", "running"))
 
 
 @dataclass(frozen=True)
-class Order:
-    """A job to be queued. Two orders with one `idempotency_key` must have one `request_digest`."""
+class Submission:
+    """A job to be queued. Two submissions with one `idempotency_key` must have one `request_digest`."""
 
     kind: JobKind
     model: str
@@ -45,25 +45,25 @@ class Workload:
     seconds: dict[str, tuple[float, list[int]]]
 
 
-def submit(db: Database, order: Order, max_queued: int) -> Job:
+def submit(db: Database, submission: Submission, max_queued: int) -> Job:
     """Store the data, record the job and queue it. The job exists only if all three do."""
-    upload = order.data if isinstance(order.data, datasets.Upload) else None
+    upload = submission.data if isinstance(submission.data, datasets.Upload) else None
     if upload:
         with db.read() as connection:  # so that a retry or a refusal does not first write the whole file
-            if earlier := _admit(connection, order, max_queued):
+            if earlier := _admit(connection, submission, max_queued):
                 return earlier
     with blobs.staged(db, upload.blob) if upload else nullcontext(), db.change() as connection:
-        if earlier := _admit(connection, order, max_queued):
+        if earlier := _admit(connection, submission, max_queued):
             return earlier
         if upload:
-            datasets.add(connection, upload, order.actor)
-        dataset = datasets.usable(connection, upload.blob.digest if upload else str(order.data))
+            datasets.add(connection, upload, submission.actor)
+        dataset = datasets.usable(connection, upload.blob.digest if upload else str(submission.data))
         size = dataset.bytes
-        if (validation := order.settings.get("validation_dataset")) is not None:
+        if (validation := submission.settings.get("validation_dataset")) is not None:
             size += datasets.usable(connection, validation).bytes
-        row = {name: value for name, value in vars(order).items() if name in jobs.c}
+        row = {name: value for name, value in vars(submission).items() if name in jobs.c}
         row |= {"id": uuid.uuid4().hex, "status": "queued", "progress": 0.0, "attempts": 0, "dataset": dataset.id}
-        connection.execute(jobs.insert(), row | {"created_at": timestamp(), "created_by": order.actor})
+        connection.execute(jobs.insert(), row | {"created_at": timestamp(), "created_by": submission.actor})
         queue.enqueue(connection, row["id"], queue.QUICK if size <= queue.QUICK_DATASET_BYTES else queue.LONG)
         return _get(connection, row["id"])
 
@@ -151,12 +151,12 @@ def cancel(db: Database, job: str, actor: str) -> Job:
         return _get(connection, job)
 
 
-def _admit(connection: sa.Connection, order: Order, max_queued: int) -> Job | None:
-    """Return the job that this order repeats. Otherwise check that there is room for one more."""
-    if order.idempotency_key is not None:
-        same_key = equal_to(jobs, created_by=order.actor, idempotency_key=order.idempotency_key)
+def _admit(connection: sa.Connection, submission: Submission, max_queued: int) -> Job | None:
+    """Return the job that this submission repeats. Otherwise check that there is room for one more."""
+    if submission.idempotency_key is not None:
+        same_key = equal_to(jobs, created_by=submission.actor, idempotency_key=submission.idempotency_key)
         if earlier := connection.execute(sa.select(jobs.c.id, jobs.c.request_digest).where(*same_key)).first():
-            if earlier.request_digest != order.request_digest:
+            if earlier.request_digest != submission.request_digest:
                 raise InputError(
                     f"This Idempotency-Key was used for a different request, job {earlier.id}.",
                     setting="Idempotency-Key",

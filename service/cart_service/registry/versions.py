@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from functools import partial
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
@@ -60,8 +60,8 @@ def add(db: Database, job: Job, fit: Fit) -> int | None:
         facts["fingerprint"] = fit.fingerprint
         audit.record(connection, job.created_by, "version.trained", job.model, number, write, **facts)
         if number == 1 and keys.is_admin(connection, job.created_by):
-            order = aliases.Order(job.model, PRODUCTION, job.created_by, "The first version of the model.")
-            aliases.point(connection, order, aliases.Destination(number, fit.subtree, {}, fit.best_cv_score))
+            change = aliases.Change(job.model, PRODUCTION, job.created_by, "The first version of the model.")
+            aliases.point(connection, change, aliases.Destination(number, fit.subtree, {}, fit.best_cv_score))
     return number
 
 
@@ -93,11 +93,6 @@ def load(db: Database, version: Version) -> Model:
 def artifact(db: Database, version: VersionSummary) -> bytes:
     with db.read() as connection:
         return blobs.read(connection, "artifact", version.digest)
-
-
-def copy_artifact(db: Database, version: VersionSummary, file: IO[bytes]) -> None:
-    with db.read() as connection:
-        blobs.copy(connection, "artifact", version.digest, file)
 
 
 def listing(db: Database, model: str, limit: int = PAGE_SIZE, offset: int = 0) -> Page[VersionSummary]:

@@ -65,8 +65,8 @@ class Axis:
             values = [each * 10.0**power for power in powers[:: ceil(len(powers) / 8)] for each in multiples]
         else:
             rough = max((self.high - self.low) / 7, whole)
-            gap = next(gap for each in (1, 2, 5, 10) if (gap := each * 10.0 ** floor(log10(rough))) >= rough)
-            values = [gap * index for index in range(ceil(self.low / gap), floor(self.high / gap) + 1)]
+            spacing = next(size for each in (1, 2, 5, 10) if (size := each * 10.0 ** floor(log10(rough))) >= rough)
+            values = [spacing * index for index in range(ceil(self.low / spacing), floor(self.high / spacing) + 1)]
         return [(float(self.place(value)), _short(value)) for value in values if self.low <= value <= self.high]
 
 

@@ -17,6 +17,8 @@ MOST_LEAVES_FOR_RULES = 2000
 MOST_BRANCHES_LISTED = 200
 PAPER_WIDTH = 740  # in pixels: a wider drawing, shrunk to fit A4 or Letter, would have text below 7 pt
 
+Link = Callable[[int], str]  # gives the address that opens a node
+
 
 @dataclass(frozen=True)
 class Drawing:
@@ -35,12 +37,12 @@ class Drawing:
 
 
 @dataclass(frozen=True)
-class Rules:
+class RuleList:
     """The rules that cover the most training weight, of the `total`. None are listed for a very large tree."""
 
     listed: list[Rule]
     total: int
-    gap_policy: str
+    missing_values: str  # a sentence on how the rules treat them
 
 
 def nearest_node(subtree: Subtree, tree: int, node: int) -> int:
@@ -55,9 +57,8 @@ def nearest_node(subtree: Subtree, tree: int, node: int) -> int:
 
 
 def draw(
-    subtree: Subtree, tree: int, *, cards: int, root: int = 0, depth: int | None = None,
-    link: Callable[[int], str] | None = None,
-) -> Drawing:  # fmt: skip
+    subtree: Subtree, tree: int, cards: int, root: int = 0, depth: int | None = None, link: Link | None = None
+) -> Drawing:
     """Draw `depth` levels below `root`, or else as many as about `cards` nodes allow."""
     subtree.model.trees.check_member(tree)
     totals = _cards_by_depth(subtree, tree, root)
@@ -90,7 +91,7 @@ def parts_for_paper(subtree: Subtree, tree: int, depth: int) -> dict[int, Markup
     return parts
 
 
-def commonest_rules(subtree: Subtree, tree: int, most: int, root: int = 0) -> Rules:
+def commonest_rules(subtree: Subtree, tree: int, most: int, root: int = 0) -> RuleList:
     """List the rules of the leaves below `root`."""
     member, limit = subtree.model.trees[tree], subtree.limits[tree]
     total = int(np.count_nonzero(member.first_children[:limit] >= limit))
@@ -99,7 +100,7 @@ def commonest_rules(subtree: Subtree, tree: int, most: int, root: int = 0) -> Ru
         below = {node.id for node in subtree.nodes(tree, root)}
         rules = [rule for rule in rules if rule.node in below]
         total = len(rules)
-    return Rules(sorted(rules, key=lambda rule: -rule.share)[:most], total, gap_policy(subtree))
+    return RuleList(sorted(rules, key=lambda rule: -rule.share)[:most], total, gap_policy(subtree))
 
 
 def _width(svg: str) -> int:

@@ -10,7 +10,7 @@ EVERY = 2**31 - 1
 
 
 @dataclass(frozen=True)
-class Record:
+class Provenance:
     version: Version
     dataset: Dataset
     events: list[Event]  # newest first, so the last is the training
@@ -18,11 +18,11 @@ class Record:
     parent: Version | None
 
 
-def record_of(db: Database, version: Version) -> Record:
+def record_of(db: Database, version: Version) -> Provenance:
     events = audit.of_version(db, version.model, version.version)
     head = next(iter(audit.events(db, limit=1).items), None)
     parent = versions.get(db, version.model, version.parent) if version.parent else None
-    return Record(version, datasets.get(db, version.dataset), events, head, parent)
+    return Provenance(version, datasets.get(db, version.dataset), events, head, parent)
 
 
 def aliases_of(db: Database, version: Version) -> dict[str, int]:

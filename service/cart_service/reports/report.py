@@ -1,4 +1,6 @@
-"""The report for a validator: one HTML file that needs no script, network or service."""
+"""What the explorer and the report show of a subtree, and the report itself: one HTML file that needs nothing else."""
+
+from typing import Any
 
 from cart_service.contract.sequence import thin
 from cart_service.prediction import inspecting
@@ -14,29 +16,37 @@ CARDS, RULES, STEPS = 63, 500, 200
 _templates = environment()
 
 
+def overview(runtime: Runtime, served: Served, zoom: bool = False) -> dict[str, Any]:
+    """Return the values that the shared templates need. The loaded record may be from before it was archived."""
+    subtree, steps = served.subtree, served.loaded.model.steps
+    version = versions.get(runtime.db, served.loaded.version.model, served.loaded.version.version)
+    marks = curve.marks_of(steps, aliases := aliases_of(runtime.db, version))
+    return {
+        "version": version,
+        "served": served,
+        "step": subtree.step,
+        "steps": steps,
+        "aliases": aliases,
+        "marks": marks,
+        "curve": curve.lay_out(steps, subtree.step.step, marks, zoom),
+        "importances": inspecting.importances(runtime, served),
+        "surrogate_use": subtree.surrogate_use(),
+    }
+
+
 def write(runtime: Runtime, served: Served, tree: int | None = None) -> str:
     """Describe the subtree and its version. Of a forest it draws the member `tree`, or else the first."""
-    subtree, steps, tree = served.subtree, served.loaded.model.steps, tree or 0
-    # The loaded record may be from before the version was archived.
-    version = versions.get(runtime.db, served.loaded.version.model, served.loaded.version.version)
-    marks = curve.marks_of(steps, aliases_of(runtime.db, version))
-    listed = thin(steps.columns["leaves"].tolist(), STEPS, [*marks, subtree.step.step])
+    subtree, steps, tree, shown = served.subtree, served.loaded.model.steps, tree or 0, overview(runtime, served)
+    listed = thin(steps.columns["leaves"].tolist(), STEPS, [*shown["marks"], subtree.step.step])
     drawing = outline.draw(subtree, tree, cards=CARDS)
     is_wide = drawing.width > outline.PAPER_WIDTH and drawing.depth > 1
     return _templates.get_template("report.html").render(
-        version=version,
-        served=served,
-        step=subtree.step,
-        steps=steps,
+        shown,
         listed=[steps[step] for step in listed],
-        marks=marks,
-        curve=curve.lay_out(steps, subtree.step.step, marks),
         tree=tree,
         drawing=drawing,
         parts=outline.parts_for_paper(subtree, tree, drawing.depth) if is_wide else {},
         rules=outline.commonest_rules(subtree, tree, RULES),
-        importances=inspecting.importances(runtime, served),
-        surrogate_use=subtree.surrogate_use(),
-        record=record_of(runtime.db, version),
+        record=record_of(runtime.db, shown["version"]),
         written_at=timestamp(),
     )

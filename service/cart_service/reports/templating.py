@@ -1,7 +1,6 @@
 """The template environment, and how it spells figures. Everything that a template writes is escaped."""
 
 from collections.abc import Callable
-from math import floor, log10
 from typing import Any
 
 import orjson
@@ -10,9 +9,9 @@ from markupsafe import Markup, escape
 
 from cart_engine import Step, Steps
 from cart_engine.trees.conditions import shown
-from cart_engine.wording import percent
+from cart_engine.wording import counted, figure, percent
 from cart_service.contract.sequence import number_within
-from cart_service.contract.wording import counted, moment
+from cart_service.contract.wording import moment
 
 NAMES = {
     "cart": "CART tree",
@@ -40,7 +39,7 @@ def environment(*packages: str) -> Environment:
         auto_reload=False,
     )
     templates.filters |= {
-        "figure": figure,
+        "figure": _figure_or_dash,
         "counted": counted,
         "percent": percent,
         "label": shown,
@@ -55,15 +54,8 @@ def environment(*packages: str) -> Environment:
     return templates
 
 
-def figure(value: float | None, digits: int = 4) -> str:
-    """Round to so many significant digits, but never inside the whole part."""
-    if value is None:
-        return "\N{EN DASH}"
-    if isinstance(value, int) or value == 0:
-        return f"{int(value):,}"
-    if not 1e-5 <= abs(value) < 1e12:
-        return f"{value:.{digits}g}"
-    return f"{value:,.{max(0, digits - 1 - floor(log10(abs(value))))}f}"
+def _figure_or_dash(value: float | None, digits: int = 4) -> str:
+    return "\N{EN DASH}" if value is None else figure(value, digits)
 
 
 def selecting(steps: Steps, step: Step, column: str, near_end: bool = False) -> str:

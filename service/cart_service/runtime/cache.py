@@ -2,7 +2,6 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -13,8 +12,6 @@ from cart_service.limits import Limits
 from cart_service.registry import versions
 from cart_service.registry.database import Database
 from cart_service.registry.records import Choice, Version
-
-Selector = Mapping[str, Any]  # at most one of `cart_engine.SELECTORS`
 
 # Python's share of a loaded version: the record, the reader and their look-up tables.
 BYTES_PER_VERSION, BYTES_PER_FEATURE, BYTES_PER_LEVEL = 20_000, 2_000, 500

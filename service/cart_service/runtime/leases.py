@@ -5,7 +5,8 @@ answering, so by then every process, on every machine, has to read it again.
 """
 
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from cart_service.registry.database import Database
@@ -32,5 +33,8 @@ class Leases:
         return found
 
 
-def wait_out() -> None:
+@contextmanager
+def outlasting_leases() -> Iterator[None]:
+    """After a change, wait until no process can still trust what it read before."""
+    yield
     time.sleep(LEASE_SECONDS * 1.05)  # clocks run at slightly different rates

@@ -6,13 +6,13 @@ from typing import Any
 
 from cart_engine import InputError, Settings
 from cart_service import tables
+from cart_service.contract.settings import ROLE_COLUMNS
 from cart_service.limits import Limits, enforce
 from cart_service.registry.records import Version
 from cart_service.tables.table import name_key
 
 Given = Mapping[str, Any]
 
-ROLE_COLUMNS = ("target", "weight", "cv_fold_column", "cv_group_column", "cv_time_column")
 # The parent's readings still serve a new file that leaves one of these open.
 ABOUT_ONE_FILE = ("encoding", "delimiter", "header", "decimal", "date_order")
 

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 import time
+from dataclasses import replace
 from typing import IO, Any
 
 import orjson
@@ -19,6 +20,7 @@ from cart_service.training import inheriting
 from cart_service.training.inheriting import Given
 
 Data = Upload | str  # a table to store, or the id of a stored one
+Retry = str | None  # an idempotency key
 
 # Callers who wait take turns to ask. All at once, they would keep a prediction from the GIL and the pool.
 _polling = threading.Lock()
@@ -33,48 +35,32 @@ def upload(runtime: Runtime, file: IO[bytes], name: str | None = None) -> Upload
 
 
 def train(
-    runtime: Runtime,
-    model: str,
-    data: Data,
-    settings: Given,
-    actor: str,
-    idempotency_key: str | None = None,
-    *,
-    parent: int | None = None,
+    runtime: Runtime, model: str, data: Data, settings: Given, actor: str, key: Retry = None, parent: int | None = None
 ) -> Job:
     """Train with exactly these settings. A `parent` is recorded as such, and passes on none of its own."""
     check_name("a model", model)
     if parent is not None:
         versions.get(runtime.db, model, parent)
     settings = inheriting.without_nulls(settings)
-    retry = _retry(idempotency_key, model, parent, data, settings)
-    return _submit(runtime, jobs.Order("train", model, data, settings, actor, parent=parent, **retry))
+    submission = jobs.Submission("train", model, data, settings, actor, parent)
+    return _submit(runtime, submission, key, [model, parent, _id_of(data), settings])
 
 
-def retrain(
-    runtime: Runtime,
-    model: str,
-    ref: str,
-    data: Data | None,
-    changes: Given,
-    actor: str,
-    idempotency_key: str | None = None,
-) -> Job:
+def retrain(runtime: Runtime, model: str, ref: str, data: Data | None, changes: Given, actor: str, key: Retry) -> Job:
     """Train a child of `ref`, on its data unless there is new. No alias moves."""
     parent = versions.find(runtime.db, model, ref)
-    retry = _retry(idempotency_key, model, ref, data, changes)
-    data = parent.dataset if data is None else data
-    settings = inheriting.inherit(parent, changes, new_data=_id_of(data) != parent.dataset)
-    return _submit(runtime, jobs.Order("train", model, data, settings, actor, parent=parent.version, **retry))
+    settings = inheriting.inherit(parent, changes, new_data=_id_of(data) not in (None, parent.dataset))
+    table = parent.dataset if data is None else data
+    submission = jobs.Submission("train", model, table, settings, actor, parent.version)
+    return _submit(runtime, submission, key, [model, ref, _id_of(data), changes])
 
 
-def reproduce(runtime: Runtime, model: str, ref: str, actor: str, idempotency_key: str | None = None) -> Job:
+def reproduce(runtime: Runtime, model: str, ref: str, actor: str, key: Retry = None) -> Job:
     """Refit a version from what is stored. The job's `result` says whether the fingerprint is the same."""
     version = versions.find(runtime.db, model, ref)
-    retry = _retry(idempotency_key, model, ref, None, None)
     lineage = version.parent, version.version
-    order = jobs.Order("reproduce", model, version.dataset, version.requested_settings, actor, *lineage, **retry)
-    return _submit(runtime, order)
+    submission = jobs.Submission("reproduce", model, version.dataset, version.requested_settings, actor, *lineage)
+    return _submit(runtime, submission, key, [model, ref, None, None])
 
 
 def wait(runtime: Runtime, job: Job, seconds: float) -> Job:
@@ -88,18 +74,13 @@ def wait(runtime: Runtime, job: Job, seconds: float) -> Job:
     return job
 
 
-def _submit(runtime: Runtime, order: jobs.Order) -> Job:
-    inheriting.check(order.settings, runtime.limits)
-    return jobs.submit(runtime.db, order, runtime.limits.max_queued_jobs)
+def _submit(runtime: Runtime, submission: jobs.Submission, key: Retry, request: list[Any]) -> Job:
+    """A retry is known by its key and by the digest of `request`, which is what the caller sent."""
+    inheriting.check(submission.settings, runtime.limits)
+    digest = hashlib.sha256(orjson.dumps(request, option=orjson.OPT_SORT_KEYS)).hexdigest()
+    submission = replace(submission, idempotency_key=key, request_digest=digest)
+    return jobs.submit(runtime.db, submission, runtime.limits.max_queued_jobs)
 
 
 def _id_of(data: Data | None) -> str | None:
     return data.blob.digest if isinstance(data, Upload) else data
-
-
-def _retry(
-    key: str | None, model: str, ref: str | int | None, data: Data | None, settings: Given | None
-) -> dict[str, Any]:
-    """Return the fields of an order by which a retry of this request is known."""
-    request = orjson.dumps([model, ref, _id_of(data), settings], option=orjson.OPT_SORT_KEYS)
-    return {"idempotency_key": key, "request_digest": hashlib.sha256(request).hexdigest()}

@@ -1,27 +1,19 @@
 """The HTTP API: one blueprint a resource, each a set of short views over the use cases."""
 
+from importlib import import_module
+
 from flask import Flask
 
-from cart_service.http.api import (
-    aliases,
-    audit,
-    datasets,
-    docs,
-    exports,
-    health,
-    jobs,
-    keys,
-    models,
-    predictions,
-    versions,
-)
+from cart_service.http.api import docs, health_routes
 
 PREFIX = "/api/v1"
-RESOURCES = (models, versions, predictions, exports, jobs, aliases, datasets, audit, keys)
+# Each has its module NAME_routes.py. /docs lists them in this order.
+RESOURCES = ("model", "version", "prediction", "export", "job", "alias", "dataset", "audit", "key")
 
 
 def install(app: Flask) -> None:
-    mounted = [*((PREFIX, resource.routes) for resource in RESOURCES), ("", health.routes)]
+    mounted = [(PREFIX, import_module(f"{__name__}.{resource}_routes").routes) for resource in RESOURCES]
+    mounted.append(("", health_routes.routes))
     for prefix, routes in mounted:
         app.register_blueprint(routes, url_prefix=prefix or None)
     docs.install(app, mounted)

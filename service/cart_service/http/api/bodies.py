@@ -25,12 +25,8 @@ from cart_service.prediction.answering import Rows
 from cart_service.registry.records import Version
 from cart_service.training import submitting
 
-JSON, MULTIPART, CSV, ARROW = (
-    "application/json",
-    "multipart/form-data",
-    "text/csv",
-    "application/vnd.apache.arrow.stream",
-)
+JSON, MULTIPART = "application/json", "multipart/form-data"
+CSV, ARROW = "text/csv", "application/vnd.apache.arrow.stream"
 ANY_FILE = "application/octet-stream"
 UNDECLARED = ("", "application/x-www-form-urlencoded")  # what `curl -d` sends with JSON
 READING = frozenset(Reading().fields)

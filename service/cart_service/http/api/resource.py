@@ -1,46 +1,43 @@
 """A blueprint whose routes each state, in one place, who may call them, what they take and what they answer."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from types import MappingProxyType
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import parse_qsl
 
-from flask import Blueprint
+from flask import Blueprint, Response
 from marshmallow import Schema
 from werkzeug.datastructures import MultiDict
 
+from cart_service.http.api.bodies import read_json
 from cart_service.http.api.validation import from_text, load
-from cart_service.http.call import Call
-from cart_service.http.views import View, guarded
-from cart_service.registry.records import Page, Role
+from cart_service.http.call import Call, current_call, json_response
+from cart_service.http.guard import Access, requires
+from cart_service.registry.records import Page
 
+View = Callable[..., Any]
 Query = Mapping[str, Any]
 BINARY = {"schema": {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}}
 
 
 @dataclass(frozen=True)
-class RequestBody:
-    """JSON. With a table, also a form with the same fields, and perhaps the file alone."""
-
-    schema: type[Schema]
-    has_table: bool = False
-    bare_file: bool = False
-
-
-@dataclass(frozen=True)
 class Operation:
-    """What the specification says of one route. The view's name and docstring go into it too."""
+    """What the specification says of one route. The view's name, docstring and return type go into it too."""
 
     view: View
     method: str
     path: str
-    role: Role | Literal["public"]
-    answers: Mapping[int, Any]
-    query: type[Schema] | None
-    body: RequestBody | None
-    headers: Mapping[str, str]
+    role: Access
+    query: type[Schema] | None = Schema  # with None, any query is ignored
+    body: type[Schema] | None = None  # a JSON body, whose fields the view gets in place of a query
+    table: type[Schema] | None = None  # a body with a table, as JSON or as a form, which the view reads itself
+    bare_file: bool = False  # whether the table's file may also be the whole body
+    headers: Mapping[str, str] = field(default_factory=dict)
+    answers: Mapping[int, Any] = field(default_factory=dict)  # by default 200, with the view's return type
+    lists: str = ""  # the member that holds a page's items; by default the resource's name
+    shortcut: bool = False  # see shortcut.py
 
 
 class Resource(Blueprint):
@@ -49,50 +46,42 @@ class Resource(Blueprint):
         self.description = description
         self.operations: list[Operation] = []
 
-    def operation(
-        self,
-        method: str,
-        path: str,
-        *,
-        role: Role | Literal["public"],
-        answers: Mapping[int, Any],
-        query: type[Schema] | None = Schema,
-        body: RequestBody | None = None,
-        headers: Mapping[str, str] | None = None,
-        shortcut: bool = False,
-    ) -> Callable[[View], View]:
-        """Register `view(call, query, **path_values)`. What it returns is sent as JSON, with the first status.
-
-        marshmallow sees each distinct query string once, and never an answer. With `query=None`, any query is
-        ignored. For `shortcut`, see `web.shortcut`.
-        """
-        parse_query, status = _query_parser(query()) if query else lambda _: {}, next(iter(answers))
+    def operation(self, method: str, path: str, role: Access, **about: Any) -> Callable[[View], View]:
+        """Register `view(call, query, **path_values)`. `about` has the other fields of an `Operation`."""
 
         def register(view: View) -> View:
-            def with_query(call: Call, **path_values: str) -> Any:
-                return view(call, parse_query(call.query_string), **path_values)
+            operation = Operation(view, method, path, role, lists=about.pop("lists", self.name), **about)
+            parse_query = _query_parser(operation.query()) if operation.query else lambda _: {}
 
-            serve = guarded(with_query, role, status=status, shortcut=shortcut)
+            def respond(call: Call, **path_values: str) -> Any:
+                given = parse_query(call.query_string)
+                answer = view(call, load(operation.body(), read_json(call)) if operation.body else given, **path_values)
+                return {"total": answer.total, operation.lists: answer.items} if isinstance(answer, Page) else answer
+
+            serve = guarded(respond, role, status=next(iter(operation.answers), 200), shortcut=operation.shortcut)
             self.add_url_rule(path, view.__name__, serve, methods=[method])
-            self.operations.append(Operation(view, method, path, role, answers, query, body, headers or {}))
+            self.operations.append(operation)
             return view
 
         return register
 
 
-def json_body(schema: type[Schema]) -> RequestBody:
-    return RequestBody(schema)
+def guarded(view: View, role: Access, *, status: int = 200, shortcut: bool = False) -> Any:
+    """Serve `view(call, **path_values)` to those who have the role. It returns a response, or what to send as JSON."""
 
+    def respond(call: Call, **path_values: str) -> Response:
+        answer = view(call, **path_values)
+        return answer if isinstance(answer, Response) else json_response(answer, status)
 
-def table_body(schema: type[Schema], *, bare_file: bool = False) -> RequestBody:
-    return RequestBody(schema, has_table=True, bare_file=bare_file)
-
-
-def listed(page: Page, name: str) -> dict[str, Any]:
-    return {"total": page.total, name: page.items}
+    serve: Any = requires(role)(lambda **path_values: respond(current_call(), **path_values))
+    if shortcut:
+        serve.shortcut = respond
+    return serve
 
 
 def _query_parser(schema: Schema) -> Callable[[bytes], Query]:
+    """Return a parser that has marshmallow check each distinct query string only once."""
+
     @lru_cache(maxsize=256)
     def parse(text: bytes) -> Query:
         given: MultiDict = MultiDict(parse_qsl(text.decode(errors="replace"), keep_blank_values=True))

@@ -14,10 +14,6 @@ from cart_service.registry.records import JobStatus
 MOST_WAIT_SECONDS = 3600
 
 
-def selector_in(given: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: given[name] for name in SELECTION if name in given}
-
-
 def wait_seconds(default: float) -> fields.Float:
     within = validate.Range(0, MOST_WAIT_SECONDS)
     return fields.Float(load_default=default, validate=within, **about("Seconds to wait for the job to end."))

@@ -28,10 +28,6 @@ def shape(name: str, optional: tuple[str, ...] = (), /, **members: Any) -> type[
     return _Answer.from_dict(described, name=name)
 
 
-def page_of(record: type, name: str) -> type[Schema]:
-    return shape(f"{name.capitalize()}Page", total=int, **{name: list[record]})  # type: ignore[valid-type]
-
-
 def _field(hint: Any, **options: Any) -> fields.Field:
     origin, arguments = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):

@@ -4,7 +4,8 @@ import copy
 import inspect
 import re
 from functools import cache
-from typing import Any
+from types import GenericAlias
+from typing import Any, get_args, get_origin, get_type_hints
 
 import orjson
 import yaml
@@ -13,10 +14,11 @@ from apispec.ext.marshmallow import MarshmallowPlugin
 from marshmallow import Schema, fields
 
 from cart_service.http.api import bodies, examples
-from cart_service.http.api.resource import BINARY, Operation, RequestBody, Resource
+from cart_service.http.api.resource import BINARY, Operation, Resource
 from cart_service.http.api.shapes import shape, shape_of
 from cart_service.http.api.validation import takes_a_list
 from cart_service.http.problems import PROBLEM_TYPE
+from cart_service.registry.records import Page
 
 _WHERE_THEY_APPLY = {"setting": str, "column": str, "row": int, "job": str, "dataset": str}
 _ALWAYS = {"type": str, "title": str, "status": int, "detail": str, "code": str, "request_id": str}
@@ -60,28 +62,31 @@ def _describe(operation: Operation) -> dict[str, Any]:
         parameters += [{"in": "query", "schema": Schema.from_dict(members)}] if members else []
     for header, purpose in operation.headers.items():
         parameters.append({"in": "header", "name": header, "description": purpose, "schema": {"type": "string"}})
-    answers: dict[int | str, Any] = {status: _response(status, answer) for status, answer in operation.answers.items()}
+    stated = operation.answers or {200: get_type_hints(operation.view)["return"]}
+    answers: dict[int | str, Any] = {
+        status: _response(status, each, operation.lists) for status, each in stated.items()
+    }
     described = {
         "operationId": name,
         "summary": summary,
         "description": description,
         "parameters": parameters,
-        "requestBody": operation.body and {"content": _content(operation.body, example)},
+        "requestBody": _request_body(operation, example),
         "responses": {**answers, "default": "Problem"},
     }
     security = [] if operation.role == "public" else [{"key": [operation.role]}]
     return {key: value for key, value in described.items() if value} | {"security": security}
 
 
-def _content(body: RequestBody, example: examples.Example) -> dict[str, Any]:
-    content: dict[str, Any] = {bodies.JSON: {"schema": body.schema, "example": example.body}}
-    if body.has_table:
-        lists = [name for name, field in body.schema().fields.items() if takes_a_list(field) and name != "rows"]
+def _request_body(operation: Operation, example: examples.Example) -> dict[str, Any] | None:
+    content: dict[str, Any] = {bodies.JSON: {"schema": operation.body or operation.table, "example": example.body}}
+    if operation.table:
+        lists = [name for name, field in operation.table().fields.items() if takes_a_list(field) and name != "rows"]
         repeated = {"encoding": {name: {"style": "form", "explode": True} for name in lists}} if lists else {}
-        content[bodies.MULTIPART] = {"schema": _form(body.schema), **repeated}
-    if body.bare_file:
+        content[bodies.MULTIPART] = {"schema": _form(operation.table), **repeated}
+    if operation.bare_file:
         content[bodies.ANY_FILE] = BINARY
-    return content
+    return {"content": content} if operation.body or operation.table else None
 
 
 @cache  # the specification takes each named schema once
@@ -107,8 +112,10 @@ def _showing(field: fields.Field, example: Any) -> Any:
     return shown
 
 
-def _response(status: int, answer: Any) -> dict[str, Any]:
-    """`answer` is a dataclass, a schema, or a mapping from media types to their descriptions."""
+def _response(status: int, answer: Any, lists: str) -> dict[str, Any]:
+    """`answer` is a dataclass, a page of them, a schema, or a mapping from media types to their descriptions."""
+    if get_origin(answer) is Page:
+        answer = shape(f"{lists.capitalize()}Page", total=int, **{lists: GenericAlias(list, get_args(answer))})
     if not isinstance(answer, dict):
         answer = {bodies.JSON: {"schema": answer if issubclass(answer, Schema) else shape_of(answer)}}
     return {

@@ -2,10 +2,11 @@
 
 import hashlib
 import secrets
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import wraps
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import urlencode
 
 from flask import Blueprint, Response, url_for
@@ -19,11 +20,10 @@ from cart_service.http import problems
 from cart_service.http.api import bodies
 from cart_service.http.api.validation import count, from_text, load, once_each
 from cart_service.http.call import Call, current_call
-from cart_service.http.guard import requires, signed_in
+from cart_service.http.guard import Access, requires, signed_in
 from cart_service.http.pages import assets, cookie
 from cart_service.http.pages.unsent import Unsent, address_of
 from cart_service.limits import MB
-from cart_service.registry.records import Role
 from cart_service.reports.templating import environment
 
 View = Callable[..., Response]
@@ -47,11 +47,7 @@ class Paged(Schema):
 
 
 def page(
-    method: str,
-    path: str,
-    role: Role | Literal["public"],
-    query: type[Schema] = Schema,
-    upload: type[Schema] | None = None,
+    methods: str, path: str, role: Access, query: type[Schema] = Schema, upload: type[Schema] | None = None
 ) -> Callable[[View], View]:
     """Register `view(call, query, **path_values)`. `upload` has the fields of a form that carries a file.
 
@@ -63,7 +59,7 @@ def page(
         @wraps(view)
         def serve(**path_values: str) -> Response:
             call = current_call()
-            if method == "POST":
+            if call.method == "POST":
                 _allow_a_form(call)
                 if upload and call.mimetype == bodies.MULTIPART:
                     bodies.read(call, upload())  # parses the form, within the larger limit of an upload
@@ -71,7 +67,7 @@ def page(
                     cookie.check_form(call)
             return view(call, checked(schema, _meant_for(schema, call.args), "query parameter"), **path_values)
 
-        pages.add_url_rule(path, view_func=requires(role, session=True)(serve), methods=[method])
+        pages.add_url_rule(path, view_func=requires(role, session=True)(serve), methods=methods.split())
         return view
 
     return register
@@ -93,8 +89,17 @@ def checked(schema: Schema, given: Mapping[str, str], noun: str = "field") -> di
     return load(schema, from_text(schema, MultiDict(filled), noun), noun)
 
 
-def render(call: Call, template: str, status: int = 200, /, **values: Any) -> Response:
-    response, caller = Response(status=status, mimetype="text/html"), call.caller
+@contextmanager
+def showing_refusals(call: Call, *kinds: type[Exception], wording: str = "{}") -> Iterator[None]:
+    """Keep a refusal of one of these kinds, for the page that is rendered next to show."""
+    try:
+        yield
+    except kinds as error:
+        call.problem = replace(problems.describe(call, error), detail=wording.format(error))
+
+
+def render(call: Call, template: str, /, **values: Any) -> Response:
+    response, caller = Response(status=call.problem.status if call.problem else 200, mimetype="text/html"), call.caller
     if caller is None:  # on a public page too, the header says who is signed in
         with suppress(Refusal):
             caller = signed_in(call)
@@ -104,6 +109,7 @@ def render(call: Call, template: str, status: int = 200, /, **values: Any) -> Re
         "roles": ROLES[: ROLES.index(caller.role) + 1] if caller else (),
         "csrf_token": cookie.form_token(call, response),
         "path": call.path,
+        "problem": call.problem,
         "nonce": secrets.token_hex(16),
     }
     response.set_data(_templates.get_template(template).render(shared | values))
@@ -129,8 +135,8 @@ def here(**changes: Any) -> str:
     return f"{url_for(str(call.endpoint), **call.view_args or {})}?{urlencode(query)}".removesuffix("?")
 
 
-def order_key(call: Call) -> str:
-    """Name a form's order. A form holds a random `nonce`, so a double click is one order, and a fresh form another."""
+def submission_key(call: Call) -> str:
+    """Name a form's submission. A form holds a random `nonce`, so a double click is one submission and not two."""
     return hashlib.sha256(repr((call.full_path, list(call.form.lists()))).encode()).hexdigest()
 
 
@@ -153,18 +159,12 @@ def add_headers(response: Response) -> Response:
 @pages.errorhandler(Exception)
 def show_error(error: Exception) -> Response:
     call = current_call()
-    problem = problems.describe(call, error)
-    problems.log_refusal(call, status := problem.status)
+    call.problem = problem = problems.describe(call, error)
+    problems.log_refusal(call, problem.status)
     _allow_a_form(call)
     if isinstance(error, Unauthenticated):
         destination, unsent = address_of(call) if call.method == "GET" else "", Unsent.of(call)
-        return sign_in_form(call, 401, destination, unsent.text if unsent else "")
+        return render(call, "sign_in.html", destination=destination, unsent=unsent.text if unsent else "", problem=None)
     if isinstance(error, cookie.StaleForm) and (unsent := Unsent.of(call)):
-        return render(call, "unsent.html", status, unsent=unsent)
-    return render(call, "error.html", status, status=status, detail=problem.detail, request_id=call.id)
-
-
-def sign_in_form(
-    call: Call, status: int, destination: str = "", unsent: str = "", problem: str | None = None
-) -> Response:
-    return render(call, "sign_in.html", status, destination=destination, unsent=unsent, problem=problem)
+        return render(call, "unsent.html", unsent=unsent)
+    return render(call, "error.html", status=problem.status, detail=problem.detail, request_id=call.id)

@@ -1,4 +1,4 @@
-"""A training's settings as a form: its fields, which come from the API's schema, and their values as text."""
+"""A training's settings as a form: its fields, which follow from their declarations, and their values as text."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,13 +9,14 @@ import orjson
 from werkzeug.datastructures import MultiDict
 
 from cart_engine import InputError
-from cart_service.contract.settings import READING, TRAINING
+from cart_service.contract.settings import READING, ROLE_COLUMNS, TRAINING
 from cart_service.http.api.schemas import TrainingRequest
 from cart_service.http.pages.page import checked
 from cart_service.reports.templating import spelled
-from cart_service.training.inheriting import ABOUT_ONE_FILE, ROLE_COLUMNS
+from cart_service.training.inheriting import ABOUT_ONE_FILE
 
 REQUEST = TrainingRequest()
+_DECLARED = TRAINING | READING
 _TITLES = {
     "growing": "Growing",
     "weights": "Weights and costs",
@@ -25,7 +26,7 @@ _TITLES = {
 
 
 def _in_group(group: str) -> tuple[str, ...]:
-    return tuple(name for name, setting in (TRAINING | READING).items() if setting.group == group)
+    return tuple(name for name, setting in _DECLARED.items() if setting.group == group)
 
 
 # The settings of the group `columns` are given column by column, and have no field of their own.
@@ -60,10 +61,8 @@ class Field:
 
 
 def _field(name: str) -> Field:
-    about = REQUEST.fields[name].metadata
-    choices = [choice for choice in about.get("enum", ()) if choice]
-    hint = HINTS.get(name, about["description"].replace("`", ""))
-    return Field(name, hint, choices, EXAMPLES.get(name, ""), name in ROLE_COLUMNS)
+    hint = HINTS.get(name, _DECLARED[name].description.replace("`", ""))
+    return Field(name, hint, list(_DECLARED[name].values.choices), EXAMPLES.get(name, ""), name in ROLE_COLUMNS)
 
 
 FIELDS = {name: _field(name) for name in NAMES}
@@ -87,11 +86,8 @@ class Entries:
     def for_retraining(cls, settings: Mapping[str, Any]) -> "Entries":
         """Mark the columns that have a role as left out, lest a former target become a feature unasked."""
         entries = cls.of(settings)
-        return (
-            entries
-            if "features" in settings
-            else cls(entries.texts, dict.fromkeys(entries.roles, LEAVE_OUT) | entries.uses)
-        )
+        left_out = {} if "features" in settings else dict.fromkeys(entries.roles, LEAVE_OUT)
+        return cls(entries.texts, left_out | entries.uses)
 
     @classmethod
     def from_json(cls, text: str) -> "Entries":

@@ -2,20 +2,21 @@
 
 from flask import Response
 
-from cart_service.errors import Forbidden
+from cart_engine import InputError
+from cart_service.errors import Forbidden, problem_of
 from cart_service.governance.access import ROLES
 from cart_service.http.api.resource import Query
 from cart_service.http.call import Call
 from cart_service.http.guard import signed_in
 from cart_service.http.pages import cookie
-from cart_service.http.pages.page import page, render, see, sign_in_form, url
+from cart_service.http.pages.page import page, render, see, url
 from cart_service.http.pages.unsent import OWN_PATH, Unsent
 from cart_service.registry import keys, sessions
 
 
 @page("GET", "/sign-in", "public")
 def ask_for_key(call: Call, query: Query) -> Response:
-    return sign_in_form(call, 200)
+    return render(call, "sign_in.html", destination="", unsent="")
 
 
 @page("POST", "/sign-in", "public")
@@ -28,11 +29,13 @@ def sign_in(call: Call, query: Query) -> Response:
     if not cookie.is_proven(call):
         if key and key == signed_in(call):  # a double click, or a second tab
             return onward
-        return sign_in_form(call, 403, problem="This form has expired. Enter the key again.")
+        return _ask_again(call, Forbidden("This form has expired. Enter the key again."))
     if key is None:
-        return sign_in_form(call, 422, destination, unsent, "This key is unknown or revoked.")
+        return _ask_again(call, InputError("This key is unknown or revoked."), destination, unsent)
     if ROLES.index(key.role) < ROLES.index("read"):
-        return sign_in_form(call, 403, destination, unsent, f"The pages need the role read; this key has {key.role}.")
+        return _ask_again(
+            call, Forbidden(f"The pages need the role read; this key has {key.role}."), destination, unsent
+        )
     sessions.end(db, cookie.token_of(call))
     token = sessions.start(db, key)
     if form := Unsent.from_text(unsent):
@@ -49,3 +52,8 @@ def sign_out(call: Call, query: Query) -> Response:
         raise Forbidden("This form came from another site.")
     sessions.end(call.runtime.db, cookie.token_of(call))
     return see(url("ask_for_key"))
+
+
+def _ask_again(call: Call, refusal: Exception, destination: str = "", unsent: str = "") -> Response:
+    call.problem = problem_of(refusal)
+    return render(call, "sign_in.html", destination=destination, unsent=unsent)

@@ -12,22 +12,20 @@ routes = Resource("health", "For load balancers, orchestrators and monitoring.")
 HEALTH = shape("Health", status=str)
 
 
-@routes.operation("GET", "/healthz", role="public", query=None, answers={200: HEALTH})
+@routes.operation("GET", "/healthz", "public", query=None, answers={200: HEALTH})
 def alive(call: Call, query: Query) -> dict[str, str]:
     """Say that the process is alive."""
     return {"status": "alive"}
 
 
-@routes.operation("GET", "/readyz", role="public", query=None, answers={200: HEALTH})
+@routes.operation("GET", "/readyz", "public", query=None, answers={200: HEALTH})
 def ready(call: Call, query: Query) -> dict[str, str]:
     """Say that the database is reachable and the kernels are compiled."""
     call.runtime.check_ready()
     return {"status": "ready"}
 
 
-@routes.operation(
-    "GET", "/metrics", role="read", query=None, answers={200: {"text/plain": {"schema": {"type": "string"}}}}
-)
+@routes.operation("GET", "/metrics", "read", query=None, answers={200: {"text/plain": {"schema": {"type": "string"}}}})
 def metrics(call: Call, query: Query) -> Response:
     """Give this server's metrics, and those of the queue, in Prometheus's text format."""
     return Response(call.runtime.metrics.as_text(), content_type=CONTENT_TYPE)

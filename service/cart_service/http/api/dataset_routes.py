@@ -1,22 +1,16 @@
 """Datasets: tables stored once, to train or validate on often."""
 
-from typing import Any
-
 from cart_service.http.api import bodies
-from cart_service.http.api.resource import Query, Resource, json_body, listed, table_body
+from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import InlineTable, OptionalReason, Paging
-from cart_service.http.api.shapes import page_of
-from cart_service.http.api.validation import load
 from cart_service.http.call import Call
 from cart_service.registry import datasets
-from cart_service.registry.records import Dataset
+from cart_service.registry.records import Dataset, Page
 
 routes = Resource("datasets", "A dataset's id is the SHA-256 of its bytes, so the same file is stored once.")
 
 
-@routes.operation(
-    "POST", "/datasets", role="train", body=table_body(InlineTable, bare_file=True), answers={201: Dataset}
-)
+@routes.operation("POST", "/datasets", "train", table=InlineTable, bare_file=True, answers={201: Dataset})
 def store_dataset(call: Call, query: Query) -> Dataset:
     """Store a table. It is read when it is used, with the reading options given then."""
     upload = bodies.take_data(call, bodies.read(call, InlineTable(), bare_file=True))
@@ -25,22 +19,22 @@ def store_dataset(call: Call, query: Query) -> Dataset:
     return datasets.store(call.runtime.db, upload, call.actor)
 
 
-@routes.operation("GET", "/datasets", role="train", query=Paging, answers={200: page_of(Dataset, "datasets")})
-def list_datasets(call: Call, query: Query) -> dict[str, Any]:
+@routes.operation("GET", "/datasets", "train", query=Paging)
+def list_datasets(call: Call, query: Query) -> Page[Dataset]:
     """List the datasets, newest first."""
-    return listed(datasets.listing(call.runtime.db, **query), "datasets")
+    return datasets.listing(call.runtime.db, **query)
 
 
-@routes.operation("GET", "/datasets/<id>", role="train", answers={200: Dataset})
+@routes.operation("GET", "/datasets/<id>", "train")
 def get_dataset(call: Call, query: Query, id: str) -> Dataset:
     """Show a dataset's record."""
     return datasets.get(call.runtime.db, id)
 
 
-@routes.operation("POST", "/datasets/<id>/erase", role="admin", body=json_body(OptionalReason), answers={200: Dataset})
+@routes.operation("POST", "/datasets/<id>/erase", "admin", body=OptionalReason)
 def erase_dataset(call: Call, query: Query, id: str) -> Dataset:
     """Erase a dataset's rows.
 
     Its hash stays. Its versions still predict, but cannot be reproduced until the same file is stored again.
     """
-    return datasets.erase(call.runtime.db, id, call.actor, **load(OptionalReason(), bodies.read_json(call)))
+    return datasets.erase(call.runtime.db, id, call.actor, **query)

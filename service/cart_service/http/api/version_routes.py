@@ -6,21 +6,20 @@ from marshmallow import validate
 
 from cart_engine import Node
 from cart_service.governance import promotion
-from cart_service.http.api import bodies
-from cart_service.http.api.resource import Query, Resource, json_body, listed
-from cart_service.http.api.schemas import OptionalReason, Paging, Selection, selector_in
-from cart_service.http.api.shapes import page_of, shape
-from cart_service.http.api.validation import Text, about, count, load
+from cart_service.http.api.resource import Query, Resource
+from cart_service.http.api.schemas import OptionalReason, Paging, Selection
+from cart_service.http.api.shapes import shape
+from cart_service.http.api.validation import Text, about, count
 from cart_service.http.call import Call
 from cart_service.prediction import answering, inspecting
 from cart_service.registry import versions
-from cart_service.registry.records import Choice, Version, VersionSummary
+from cart_service.registry.records import Choice, Page, Version, VersionSummary
 
 routes = Resource("versions", "A version is one immutable fit. `ref` is its number, an alias or `latest`.")
 
 VERSION = "/models/<name>/versions/<ref>"
 IDENTITY: dict[str, Any] = {"model": str, "version": int, "alias": str | None, "digest": str, "subtree": Choice}
-
+TREE = shape("Tree", **IDENTITY, tree=int, nodes=list[Node])
 IMPORTANCES = shape(
     "Importances", **IDENTITY, method=str, importances=dict[str, float], surrogate_use=dict[str, float | None]
 )
@@ -56,63 +55,49 @@ class ImportancesQuery(Selection):
     )
 
 
-@routes.operation(
-    "GET", "/models/<name>/versions", role="read", query=Paging, answers={200: page_of(VersionSummary, "versions")}
-)
-def list_versions(call: Call, query: Query, name: str) -> dict[str, Any]:
+@routes.operation("GET", "/models/<name>/versions", "read", query=Paging)
+def list_versions(call: Call, query: Query, name: str) -> Page[VersionSummary]:
     """List a model's versions, newest first."""
-    return listed(versions.listing(call.runtime.db, name, **query), "versions")
+    return versions.listing(call.runtime.db, name, **query)
 
 
-@routes.operation("GET", VERSION, role="read", answers={200: Version})
+@routes.operation("GET", VERSION, "read")
 def get_version(call: Call, query: Query, name: str, ref: str) -> Version:
     """Show a version."""
     return versions.find(call.runtime.db, name, ref)
 
 
-@routes.operation("GET", f"{VERSION}/steps", role="read", query=StepsQuery, answers={200: inspecting.Sequence})
+@routes.operation("GET", f"{VERSION}/steps", "read", query=StepsQuery)
 def list_steps(call: Call, query: Query, name: str, ref: str) -> inspecting.Sequence:
     """List the pruning sequence, with each step's alpha interval and scores."""
     return inspecting.sequence(answering.choose(call.runtime, name, ref, {}).loaded, **query)
 
 
-@routes.operation(
-    "GET",
-    f"{VERSION}/tree",
-    role="read",
-    query=TreeQuery,
-    answers={200: shape("Tree", **IDENTITY, tree=int, nodes=list[Node])},
-)
+@routes.operation("GET", f"{VERSION}/tree", "read", query=TreeQuery, answers={200: TREE})
 def get_tree(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
     """Show a subtree's nodes as a flat list, parents first."""
-    served = answering.choose(call.runtime, name, ref, selector_in(query))
+    served = answering.choose(call.runtime, name, ref, query)
     nodes = served.subtree.nodes(query["tree"], query["root"], query.get("max_depth"))
     return {**served.identity(), "tree": query["tree"], "nodes": nodes}
 
 
-@routes.operation(
-    "GET",
-    f"{VERSION}/importances",
-    role="read",
-    query=ImportancesQuery,
-    answers={200: IMPORTANCES},
-)
+@routes.operation("GET", f"{VERSION}/importances", "read", query=ImportancesQuery, answers={200: IMPORTANCES})
 def get_importances(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
     """Show how much each feature matters to a subtree.
 
     `surrogate_use` is the share of the impurity removed for which a feature routed rows in another's place. It is null
     for a surrogate in a version that did not record it.
     """
-    served = answering.choose(call.runtime, name, ref, selector_in(query))
+    served = answering.choose(call.runtime, name, ref, query)
     importances = inspecting.importances(call.runtime, served, query["method"], call.may_read_rows)
     found = {"method": query["method"], "importances": importances, "surrogate_use": served.subtree.surrogate_use()}
     return {**served.identity(), **found}
 
 
-@routes.operation("POST", f"{VERSION}/archive", role="admin", body=json_body(OptionalReason), answers={200: Version})
+@routes.operation("POST", f"{VERSION}/archive", "admin", body=OptionalReason)
 def archive_version(call: Call, query: Query, name: str, ref: str) -> Version:
     """Retire a version.
 
     It keeps its record and its number, and no longer predicts. Refused while an alias points at it.
     """
-    return promotion.archive(call.runtime, name, ref, call.actor, **load(OptionalReason(), bodies.read_json(call)))
+    return promotion.archive(call.runtime, name, ref, call.actor, **query)

@@ -4,9 +4,9 @@ from flask import Response
 from marshmallow import validate
 
 from cart_service.http.api.resource import BINARY, Query, Resource
-from cart_service.http.api.schemas import Selection, selector_in
+from cart_service.http.api.schemas import Selection
 from cart_service.http.api.validation import Text, about, count
-from cart_service.http.api.versions import VERSION, identity_headers
+from cart_service.http.api.version_routes import VERSION, identity_headers
 from cart_service.http.call import Call
 from cart_service.prediction import answering
 from cart_service.reports import exports
@@ -31,11 +31,11 @@ class ExportQuery(Selection):
 
 
 @routes.operation(
-    "GET", f"{VERSION}/export", role="read", query=ExportQuery, answers={200: dict.fromkeys(MEDIA_TYPES, BINARY)}
+    "GET", f"{VERSION}/export", "read", query=ExportQuery, answers={200: dict.fromkeys(MEDIA_TYPES, BINARY)}
 )
 def export(call: Call, query: Query, name: str, ref: str) -> Response:
     """Download a subtree as rules, SQL, a drawing, ONNX or a report, or the version as its artifact."""
-    served = answering.choose(call.runtime, name, ref, selector_in(query))
+    served = answering.choose(call.runtime, name, ref, query)
     file = exports.export(call.runtime, served, query["format"], query.get("tree"))
     headers = {
         "Content-Disposition": f'attachment; filename="{file.name}"',

@@ -14,7 +14,7 @@ from cart_service.http.api.resource import Query
 from cart_service.http.api.validation import Text, count
 from cart_service.http.call import Call
 from cart_service.http.pages import settings_form
-from cart_service.http.pages.page import explorer_url, order_key, page, render, see, url
+from cart_service.http.pages.page import explorer_url, page, render, see, showing_refusals, submission_key, url
 from cart_service.http.pages.settings_form import Entries
 from cart_service.http.problems import describe
 from cart_service.registry import datasets, jobs, versions
@@ -54,13 +54,13 @@ def choose_table(call: Call, query: Query) -> Response:
 @page("POST", "/train", "train", Origin, upload=UploadForm)
 def upload_table(call: Call, query: Query) -> Response:
     entries = Entries.from_json(call.form["entries"]) if call.form.get("entries") else None
-    if not (dataset := call.form.get("dataset")):
-        if not (file := call.files.get("data")):
-            return _upload_form(call, query, entries, "Choose a file.")
-        try:
+    if not (dataset := call.form.get("dataset", "")):
+        with showing_refusals(call, InputError):
+            if not (file := call.files.get("data")):
+                raise InputError("Choose a file.")
             upload = submitting.upload(call.runtime, file.stream, file.filename)
-        except InputError as error:
-            return _upload_form(call, query, entries, str(error))
+        if call.problem:
+            return _upload_form(call, query, entries)
         dataset = datasets.store(call.runtime.db, upload, call.actor).id
     query = {**query, "dataset": dataset}
     return _settings_form(call, query, entries) if entries else see(url("set_up", **query))
@@ -89,18 +89,14 @@ def train(call: Call, query: Query) -> Response:
         return _settings_form(call, query, entries)
     if "another_table" in call.form:
         return _upload_form(call, query, entries.for_another_table())
-    try:
-        settings = _exact_settings(entries, parent)
-        job = submitting.train(
-            runtime, model, dataset, settings, call.actor, order_key(call), parent=query.get("parent")
-        )
-    except (InputError, Busy, Gone, NotFound, TooLarge) as error:
-        problem = describe(call, error)
-        return _settings_form(call, query, entries, problem, problem.status)
-    job = submitting.wait(runtime, job, WAIT_SECONDS)
-    if job.version:
-        return see(explorer_url(job.model, job.version))
-    return see(url("retry" if job.error else "show_job", id=job.id))
+    with showing_refusals(call, InputError, Busy, Gone, NotFound, TooLarge):
+        settings, key = _exact_settings(entries, parent), submission_key(call)
+        job = submitting.train(runtime, model, dataset, settings, call.actor, key, query.get("parent"))
+        job = submitting.wait(runtime, job, WAIT_SECONDS)
+        if job.version:
+            return see(explorer_url(job.model, job.version))
+        return see(url("retry" if job.error else "show_job", id=job.id))
+    return _settings_form(call, query, entries)
 
 
 def _exact_settings(entries: Entries, parent: Version | None) -> dict[str, Any]:
@@ -111,31 +107,30 @@ def _exact_settings(entries: Entries, parent: Version | None) -> dict[str, Any]:
     return settings
 
 
-def _upload_form(call: Call, query: Query, entries: Entries | None = None, problem: str | None = None) -> Response:
+def _upload_form(call: Call, query: Query, entries: Entries | None = None) -> Response:
     origin = {name: query[name] for name in ("model", "parent") if query.get(name)}
-    shown = {"origin": origin, "datasets": _recent_datasets(call), "entries": entries.to_json() if entries else ""}
-    return render(call, "upload.html", 422 if problem else 200, **shown, problem=problem)
+    kept = entries.to_json() if entries else ""
+    return render(call, "upload.html", origin=origin, datasets=_recent_datasets(call), entries=kept)
 
 
 def _recent_datasets(call: Call) -> list[Dataset]:
     return [each for each in datasets.listing(call.runtime.db, RECENT_DATASETS).items if not each.erased_at]
 
 
-def _settings_form(
-    call: Call, query: Query, entries: Entries, problem: Problem | None = None, status: int = 200
-) -> Response:
+def _settings_form(call: Call, query: Query, entries: Entries, of_job: Problem | None = None) -> Response:
+    """The problem of a failed job, or of reading the table, is a question to settle and not a refusal of this page."""
     dataset, parent, preview = datasets.get(call.runtime.db, query["dataset"]), _parent(call, query), None
     if dataset.erased_at:
         erased = "The rows of this table were erased. Upload it again, or another. The settings are kept."
-        return _upload_form(call, query, entries, erased)
+        call.problem = Problem(422, erased, "erased")
+        return _upload_form(call, query, entries)
     try:
-        preview = _preview(call, dataset.id, entries, parent)
+        preview, problem = _preview(call, dataset.id, entries, parent), call.problem or of_job
     except (Busy, InputError, TooLarge) as error:
         problem = describe(call, error)
     return render(
         call,
         "train.html",
-        status,
         origin=query,
         dataset=dataset,
         preview=preview,
@@ -150,9 +145,8 @@ def _settings_form(
 def _preview(call: Call, dataset: str, entries: Entries, parent: Version | None) -> Preview:
     options = Entries({name: text for name, text in entries.texts.items() if name in READING}, {}).settings()
     with call.runtime.analysis():
-        table = preparing.stored_table(
-            call.runtime, dataset, read_options(options), preparing.expected_of_child(parent)
-        )
+        expected = preparing.expected_of_child(parent)
+        table = preparing.stored_table(call.runtime, dataset, read_options(options), expected)
         return Preview(table.n_rows, {name: _sample(table, name) for name in table.names})
 
 

@@ -1,6 +1,7 @@
 """Predict, explain and evaluate: the calls that take rows."""
 
 import json
+from collections.abc import Iterable
 from typing import Any
 
 import orjson
@@ -15,12 +16,13 @@ from cart_service import tables
 from cart_service.contract.answers import to_arrow, to_csv
 from cart_service.contract.settings import PRODUCTION
 from cart_service.http.api import bodies
-from cart_service.http.api.resource import BINARY, Query, Resource, table_body
-from cart_service.http.api.schemas import AnyTable, InlineTable, Reading, Selection, selector_in
+from cart_service.http.api.resource import BINARY, Query, Resource
+from cart_service.http.api.schemas import AnyTable, InlineTable, Reading, Selection
 from cart_service.http.api.shapes import shape
 from cart_service.http.api.validation import Text, about, count, load
-from cart_service.http.api.versions import IDENTITY, VERSION, identity_headers
+from cart_service.http.api.version_routes import IDENTITY, VERSION, identity_headers
 from cart_service.http.call import Call
+from cart_service.limits import Limits, enforce
 from cart_service.prediction import answering
 from cart_service.prediction.answering import Answer, Question, Rows, Warnings
 
@@ -63,7 +65,8 @@ PREDICTS: dict[str, Any] = {
     "role": "predict",
     "query": PredictionQuery,
     "shortcut": True,
-    "body": table_body(PredictionRequest, bare_file=True),
+    "table": PredictionRequest,
+    "bare_file": True,
     "answers": {200: {bodies.JSON: {"schema": PREDICTION}, bodies.CSV: BINARY, bodies.ARROW: BINARY}},
 }
 PREDICTION_REQUEST = PredictionRequest()
@@ -75,13 +78,13 @@ def predict(call: Call, query: Query, name: str, ref: str) -> Any:
 
     The answer is JSON, or CSV or Arrow by `Accept`.
     """
-    served = call.served = answering.choose(call.runtime, name, ref, selector_in(query), to_predict=True)
-    answer = answering.answer(call.runtime, served, _question(call, query))
-    if (media_type := _wanted_type(call)) != bodies.JSON:
-        return _as_table(answer, query.get("id"), media_type)
+    served = call.served = answering.choose(call.runtime, name, ref, query, to_predict=True)
+    with answering.answer(call.runtime, served, _question(call, query)) as answer:
+        if (media_type := _wanted_type(call)) != bodies.JSON:
+            return _as_table(answer, query.get("id"), media_type)
     content = {"request_id": call.id, **served.identity(), "predictions": answer.predictions}
-    if classes := answer.classes:
-        content |= {"classes": classes, "probabilities": answer.values}
+    if served.classes:
+        content |= {"classes": served.classes, "probabilities": answer.values}
     if answer.ids is not None:
         content["ids"] = answer.ids.to_pylist()
     content["warnings"] = answer.warnings
@@ -97,9 +100,10 @@ def predict_in_production(call: Call, query: Query, name: str) -> Any:
 @routes.operation(
     "POST",
     f"{VERSION}/explain",
-    role="predict",
+    "predict",
     query=ExplanationQuery,
-    body=table_body(PredictionRequest, bare_file=True),
+    table=PredictionRequest,
+    bare_file=True,
     answers={200: shape("Explanations", **ANSWER, classes=list[Label] | None, explanations=list[Explanation])},
 )
 def explain(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
@@ -107,29 +111,31 @@ def explain(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
 
     An archived version still explains, so that an answer that it once gave can be accounted for.
     """
-    served = call.served = answering.choose(call.runtime, name, ref, selector_in(query))
-    explanations, warnings = answering.explain(call.runtime, served, _question(call, query), query.get("tree"))
-    found = {"classes": served.loaded.model.classes, "explanations": explanations, "warnings": warnings}
+    served = call.served = answering.choose(call.runtime, name, ref, query)
+    with answering.answer(call.runtime, served, _question(call, query), "explanation") as answer:
+        explanations = _as_json(answer.explanations(call.runtime.limits, query.get("tree")), call.runtime.limits)
+    found = {"classes": served.classes, "explanations": explanations, "warnings": answer.warnings}
     return {"request_id": call.id, **served.identity(), **found}
 
 
 @routes.operation(
     "POST",
     f"{VERSION}/evaluate",
-    role="read",
+    "read",
     query=RowsQuery,
-    body=table_body(EvaluationRequest, bare_file=True),
+    table=EvaluationRequest,
+    bare_file=True,
     answers={200: shape("Evaluation", **ANSWER, classes=list[Label] | None, **Evaluation.__annotations__)},
 )
 def evaluate(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
     """Score every step on labelled rows, and the chosen one in detail."""
-    served = answering.choose(call.runtime, name, ref, selector_in(query))
+    served = answering.choose(call.runtime, name, ref, query)
     body = bodies.read(call, EvaluationRequest(), bare_file=True)
     with bodies.open_rows(call, body, query, served.loaded.version) as rows:
         if rows is None:
             raise bodies.no_table()
         evaluation, warnings = answering.evaluate(served, rows, query["strict"])
-    found = {"classes": served.loaded.model.classes, **vars(evaluation), "warnings": warnings}
+    found = {"classes": served.classes, **vars(evaluation), "warnings": warnings}
     return {"request_id": call.id, **served.identity(), **found}
 
 
@@ -158,9 +164,20 @@ def _wanted_type(call: Call) -> str:
     return accepted.best_match((bodies.JSON, bodies.CSV, bodies.ARROW), bodies.JSON)
 
 
+def _as_json(explanations: Iterable[Explanation], limits: Limits) -> list[orjson.Fragment]:
+    """Their size depends on the tree's depth and on the length of its conditions, so it is counted as it grows."""
+    written, size = [], 0
+    for explanation in explanations:
+        # orjson's own bytes object keeps a buffer of several kilobytes, however short the text.
+        size += len(text := bytes(memoryview(orjson.dumps(explanation))))
+        enforce(limits, "max_explanation_bytes", size, "The explanations would take at least {} bytes")
+        written.append(orjson.Fragment(text))
+    return written
+
+
 def _as_table(answer: Answer, id_column: str | None, media_type: str) -> Response:
     """Answer with one row for each row. What a JSON answer says besides goes into headers."""
-    classes, values, warnings = answer.classes, answer.values, answer.warnings
+    classes, values, warnings = answer.served.classes, answer.values, answer.warnings
     decisions = answer.served.subtree.decide(values)
     columns = {"prediction": pa.array(classes).take(decisions) if classes else decisions}
     columns |= {f"probability_{spell(label)}": shares for label, shares in zip(classes or (), values.T, strict=False)}

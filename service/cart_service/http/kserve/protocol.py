@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
 import orjson
 from flask import Blueprint, Response
@@ -14,12 +14,13 @@ from cart_engine import InputError, did_you_mean
 from cart_service import tables
 from cart_service.contract.settings import PRODUCTION
 from cart_service.http.api import bodies
-from cart_service.http.api.schemas import Selection, selector_in
+from cart_service.http.api.resource import View, guarded
+from cart_service.http.api.schemas import Selection
 from cart_service.http.api.validation import load
 from cart_service.http.call import JSON_OPTIONS, Call, json_response
+from cart_service.http.guard import Access
 from cart_service.http.kserve import tensors
 from cart_service.http.kserve.tensors import Tensor, parameters_of
-from cart_service.http.views import View, guarded
 from cart_service.limits import enforce
 from cart_service.prediction import answering
 from cart_service.registry import versions
@@ -42,7 +43,7 @@ class Options(Selection):
 OPTIONS = Options()
 
 
-def _route(method: str, role: Literal["public", "predict"], *paths: str) -> Callable[[View], View]:
+def _route(method: str, role: Access, *paths: str) -> Callable[[View], View]:
     def register(view: View) -> View:
         serve = guarded(view, role, shortcut=True)
         for path in paths:
@@ -100,19 +101,17 @@ def infer(call: Call, name: str, ref: str = PRODUCTION) -> Response:
         raise InputError("Give a subtree's selector, and `strict`, in the body's `parameters`, and send no query.")
     parameters = parameters_of(request)
     options = _options({key: parameters[key] for key in parameters if not PASSED_OVER.fullmatch(key)})
-    served = call.served = answering.choose(runtime, name, ref, selector_in(options), to_predict=True)
+    served = call.served = answering.choose(runtime, name, ref, options, to_predict=True)
     model, version = served.loaded.model, served.loaded.version
     available = [PREDICT, PREDICT_PROBA] if model.classes else [PREDICT]
     wanted = _wanted(request.get("outputs"), available, bool(parameters.get("binary_data_output")))
     inputs = tensors.read(request.get("inputs"), binary, runtime.limits)
     rows = tensors.as_rows(inputs, [feature.name for feature in model.features], runtime.limits)
-    answer = answering.answer(runtime, served, answering.Question(call.id, call.actor, rows, options["strict"]))
-    values = answer.values
-
-    outputs = {
-        PREDICT: Tensor(PREDICT, tensors.datatype_of(model.classes), [len(values)], answer.predictions),
-        PREDICT_PROBA: Tensor(PREDICT_PROBA, "FP64", list(values.shape), values.ravel()),
-    }
+    with answering.answer(runtime, served, answering.Question(call.id, call.actor, rows, options["strict"])) as answer:
+        outputs = {
+            PREDICT: Tensor(PREDICT, tensors.datatype_of(model.classes), [len(answer.values)], answer.predictions),
+            PREDICT_PROBA: Tensor(PREDICT_PROBA, "FP64", list(answer.values.shape), answer.values.ravel()),
+        }
     tail: list[bytes] = []
     content = {
         "model_name": version.model,

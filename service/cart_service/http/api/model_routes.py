@@ -8,14 +8,13 @@ from cart_service.contract.names import LATEST
 from cart_service.contract.settings import PRODUCTION
 from cart_service.governance import comparison
 from cart_service.http.api import bodies
-from cart_service.http.api.resource import Query, Resource, listed, table_body
-from cart_service.http.api.schemas import AnyTable, Paging, Reading, Ref, Selection, selector_in
-from cart_service.http.api.shapes import page_of
+from cart_service.http.api.resource import Query, Resource
+from cart_service.http.api.schemas import AnyTable, Paging, Reading, Ref, Selection
 from cart_service.http.api.validation import about, refuse_unknown
 from cart_service.http.call import Call
 from cart_service.prediction import answering
 from cart_service.registry import models
-from cart_service.registry.records import Model
+from cart_service.registry.records import Model, Page
 
 routes = Resource("models", "A model is a named line of versions.")
 
@@ -34,25 +33,19 @@ class ComparisonRequest(AnyTable, Reading):
     candidate = fields.Nested(Contender, **about("What might take its place; `latest` by default."))
 
 
-@routes.operation("GET", "/models", role="read", query=Paging, answers={200: page_of(Model, "models")})
-def list_models(call: Call, query: Query) -> dict[str, Any]:
+@routes.operation("GET", "/models", "read", query=Paging)
+def list_models(call: Call, query: Query) -> Page[Model]:
     """List the models, by name."""
-    return listed(models.listing(call.runtime.db, **query), "models")
+    return models.listing(call.runtime.db, **query)
 
 
-@routes.operation("GET", "/models/<name>", role="read", answers={200: Model})
+@routes.operation("GET", "/models/<name>", "read")
 def get_model(call: Call, query: Query, name: str) -> Model:
     """Show a model and where its aliases point."""
     return models.get(call.runtime.db, name)
 
 
-@routes.operation(
-    "POST",
-    "/models/<name>/compare",
-    role="read",
-    body=table_body(ComparisonRequest),
-    answers={200: comparison.Comparison},
-)
+@routes.operation("POST", "/models/<name>/compare", "read", table=ComparisonRequest)
 def compare(call: Call, query: Query, name: str) -> comparison.Comparison:
     """Compare two subtrees.
 
@@ -61,6 +54,6 @@ def compare(call: Call, query: Query, name: str) -> comparison.Comparison:
     """
     body = bodies.read(call, ComparisonRequest())
     sides = body.fields.get("baseline", {"ref": PRODUCTION}), body.fields.get("candidate", {"ref": LATEST})
-    baseline, candidate = (answering.choose(call.runtime, name, side["ref"], selector_in(side)) for side in sides)
+    baseline, candidate = (answering.choose(call.runtime, name, side["ref"], side) for side in sides)
     with bodies.open_rows(call, body, query, candidate.loaded.version) as rows:
         return comparison.compare(call.runtime, baseline, candidate, rows, may_read_rows=call.may_read_rows)

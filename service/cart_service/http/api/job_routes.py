@@ -9,10 +9,9 @@ from cart_engine import InputError
 from cart_service.governance import access
 from cart_service.http import problems
 from cart_service.http.api import bodies
-from cart_service.http.api.resource import Query, Resource, listed, table_body
+from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import JobFilter, TrainingRequest, Waiting, wait_seconds
-from cart_service.http.api.shapes import page_of
-from cart_service.http.api.versions import VERSION
+from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call, json_response
 from cart_service.registry import jobs
 from cart_service.registry.records import Job, Page
@@ -26,7 +25,7 @@ STARTS_TRAINING: dict[str, Any] = {
     "role": "train",
     "query": Waiting,
     "headers": {"Idempotency-Key": "Makes a retry safe: the same key and request give the same job."},
-    "body": table_body(TrainingRequest),
+    "table": TrainingRequest,
     "answers": {201: Job, 202: Job},
 }
 
@@ -61,7 +60,7 @@ def retrain(call: Call, query: Query, name: str, ref: str) -> Response:
 
 
 @routes.operation(
-    "POST", f"{VERSION}/reproduce", role="train", query=ReproductionQuery, answers={200: Reproduction, 202: Job}
+    "POST", f"{VERSION}/reproduce", "train", query=ReproductionQuery, answers={200: Reproduction, 202: Job}
 )
 def reproduce(call: Call, query: Query, name: str, ref: str) -> Any:
     """Refit a version from its stored data and settings, and compare the fingerprints.
@@ -72,20 +71,20 @@ def reproduce(call: Call, query: Query, name: str, ref: str) -> Any:
     return job.result or _outcome(call, job)
 
 
-@routes.operation("GET", "/jobs", role="read", query=JobFilter, answers={200: page_of(Job, "jobs")})
-def list_jobs(call: Call, query: Query) -> dict[str, Any]:
+@routes.operation("GET", "/jobs", "read", query=JobFilter)
+def list_jobs(call: Call, query: Query) -> Page[Job]:
     """List jobs, newest first."""
     found = jobs.listing(call.runtime.db, **query)
-    return listed(Page(found.total, [access.as_seen_by(call.caller, job) for job in found.items]), "jobs")
+    return Page(found.total, [access.as_seen_by(call.caller, job) for job in found.items])
 
 
-@routes.operation("GET", "/jobs/<id>", role="read", query=Waiting, answers={200: Job})
+@routes.operation("GET", "/jobs/<id>", "read", query=Waiting)
 def get_job(call: Call, query: Query, id: str) -> Job:
     """Show a job."""
     return access.as_seen_by(call.caller, submitting.wait(call.runtime, jobs.get(call.runtime.db, id), query["wait"]))
 
 
-@routes.operation("POST", "/jobs/<id>/cancel", role="train", answers={200: Job})
+@routes.operation("POST", "/jobs/<id>/cancel", "train")
 def cancel_job(call: Call, query: Query, id: str) -> Job:
     """Stop a job. It leaves no version."""
     return jobs.cancel(call.runtime.db, id, call.actor)

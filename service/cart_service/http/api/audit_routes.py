@@ -1,16 +1,13 @@
 """The audit log and its verification."""
 
-from typing import Any
-
 from marshmallow import Schema, validate
 
-from cart_service.http.api.resource import Query, Resource, listed
+from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import Paging
-from cart_service.http.api.shapes import page_of
 from cart_service.http.api.validation import Moment, Text, about
 from cart_service.http.call import Call
 from cart_service.registry import audit, verification
-from cart_service.registry.records import Event, Verification
+from cart_service.registry.records import Event, Page, Verification
 
 routes = Resource("audit", "An append-only, hash-chained record of every change.")
 
@@ -27,13 +24,13 @@ class KeptHead(Schema):
     head = Text(**about("A head hash kept from earlier, which the chain must still pass through."))
 
 
-@routes.operation("GET", "/audit", role="read", query=EventFilter, answers={200: page_of(Event, "events")})
-def list_events(call: Call, query: Query) -> dict[str, Any]:
+@routes.operation("GET", "/audit", "read", query=EventFilter, lists="events")
+def list_events(call: Call, query: Query) -> Page[Event]:
     """List events, newest first."""
-    return listed(audit.events(call.runtime.db, **query), "events")
+    return audit.events(call.runtime.db, **query)
 
 
-@routes.operation("GET", "/audit/verify", role="read", query=KeptHead, answers={200: Verification})
+@routes.operation("GET", "/audit/verify", "read", query=KeptHead)
 def verify(call: Call, query: Query) -> Verification:
     """Check the chain, and every model, version, artifact, step row, alias, job, dataset and key against it."""
     with call.runtime.analysis():

@@ -7,8 +7,9 @@ from flask import Response
 
 from cart_service.http.api.resource import Query
 from cart_service.http.api.validation import count
+from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call
-from cart_service.http.pages.explorer import VERSION, ExplorerQuery, view_of
+from cart_service.http.pages.explorer import ExplorerQuery, view_of
 from cart_service.http.pages.page import PAGE_SIZE, Paged, page, render, url
 from cart_service.registry import aliases, audit, jobs, models, versions
 from cart_service.registry.database import Database
@@ -44,18 +45,11 @@ def list_models(call: Call, query: Query) -> Response:
 
 @page("GET", "/models/<name>", "read", ModelQuery)
 def show_model(call: Call, query: Query, name: str) -> Response:
-    return model_page(call, name, **query)
-
-
-def model_page(
-    call: Call, name: str, status: int = 200, problem: str | None = None, offset: int = 0, events: int = 0
-) -> Response:
-    db = call.runtime.db
+    db, offset, events = call.runtime.db, query.get("offset", 0), query.get("events", 0)
     moves = aliases.listing(db, name, EVERY).items
     return render(
         call,
         "model.html",
-        status,
         model=models.get(db, name),
         moves=moves,
         rollbacks={move.alias: Rollback.of(db, name, move.alias) for move in moves},
@@ -65,19 +59,12 @@ def model_page(
         offset=offset,
         events=events,
         link=partial(url, "show_model", name=name, offset=offset or None, events=events or None),
-        problem=problem,
     )
 
 
 @page("GET", f"{VERSION}/record", "read", ExplorerQuery)
 def show_record(call: Call, query: Query, name: str, ref: str) -> Response:
-    return record_page(call, name, ref, view=view_of(call, query, name, ref))
-
-
-def record_page(
-    call: Call, name: str, ref: str, status: int = 200, problem: str | None = None, view: Query | None = None
-) -> Response:
-    db = call.runtime.db
+    db, view = call.runtime.db, view_of(call, query, name, ref)
     version = versions.find(db, name, ref)
     found = {"version": version, "record": record_of(db, version), "aliases": aliases_of(db, version)}
-    return render(call, "version.html", status, **found, view=view or {}, problem=problem)
+    return render(call, "version.html", **found, view=view)

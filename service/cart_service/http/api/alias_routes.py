@@ -1,18 +1,14 @@
 """Aliases: where each points, now or at any time, and its moves."""
 
-from typing import Any
-
 from marshmallow import Schema, fields
 
 from cart_service.governance import promotion
-from cart_service.http.api import bodies
-from cart_service.http.api.resource import Query, Resource, json_body, listed
-from cart_service.http.api.schemas import Paging, Ref, Selection, reason, selector_in
-from cart_service.http.api.shapes import page_of
-from cart_service.http.api.validation import Moment, about, count, load
+from cart_service.http.api.resource import Query, Resource
+from cart_service.http.api.schemas import Paging, Ref, Selection, reason
+from cart_service.http.api.validation import Moment, about, count
 from cart_service.http.call import Call
 from cart_service.registry import aliases
-from cart_service.registry.records import Move
+from cart_service.registry.records import Move, Page
 
 routes = Resource("aliases", "An alias points at one step of one version. Every move needs a reason.")
 
@@ -39,52 +35,51 @@ class AsOf(Schema):
     at = Moment(**about("Show where the alias pointed at this time."))
 
 
-@routes.operation("GET", "/models/<name>/aliases", role="read", query=Paging, answers={200: page_of(Move, "aliases")})
-def list_aliases(call: Call, query: Query, name: str) -> dict[str, Any]:
+@routes.operation("GET", "/models/<name>/aliases", "read", query=Paging)
+def list_aliases(call: Call, query: Query, name: str) -> Page[Move]:
     """List a model's aliases, each with its last move."""
-    return listed(aliases.listing(call.runtime.db, name, **query), "aliases")
+    return aliases.listing(call.runtime.db, name, **query)
 
 
-@routes.operation("GET", ALIAS, role="read", query=AsOf, answers={200: Move})
+@routes.operation("GET", ALIAS, "read", query=AsOf)
 def get_alias(call: Call, query: Query, name: str, alias: str) -> Move:
     """Show where an alias points, who put it there and why."""
     return aliases.get(call.runtime.db, name, alias, **query)
 
 
-@routes.operation("PUT", ALIAS, role="admin", body=json_body(PromotionRequest), answers={200: Move})
+@routes.operation("PUT", ALIAS, "admin", body=PromotionRequest)
 def promote(call: Call, query: Query, name: str, alias: str) -> Move:
     """Point an alias at a version, and at most one selector's subtree of it.
 
     Once this has answered, no process serves the old target.
     """
-    given = load(PromotionRequest(), bodies.read_json(call))
-    return promotion.promote(call.runtime, _order(call, name, alias, given), given["version"], selector_in(given))
+    return promotion.promote(call.runtime, _change(call, name, alias, query), query["version"], query)
 
 
-@routes.operation("DELETE", ALIAS, role="admin", query=RemovalRequest, answers={200: Move})
+@routes.operation("DELETE", ALIAS, "admin", query=RemovalRequest)
 def remove_alias(call: Call, query: Query, name: str, alias: str) -> Move:
     """Remove an alias. Its history stays, and a rollback brings it back."""
-    return promotion.remove_alias(call.runtime, _order(call, name, alias, query))
+    return promotion.remove_alias(call.runtime, _change(call, name, alias, query))
 
 
-@routes.operation("GET", f"{ALIAS}/history", role="read", query=Paging, answers={200: page_of(Move, "history")})
-def list_moves(call: Call, query: Query, name: str, alias: str) -> dict[str, Any]:
+@routes.operation("GET", f"{ALIAS}/history", "read", query=Paging, lists="history")
+def list_moves(call: Call, query: Query, name: str, alias: str) -> Page[Move]:
     """List every move of an alias, newest first."""
-    return listed(aliases.history(call.runtime.db, name, alias, **query), "history")
+    return aliases.history(call.runtime.db, name, alias, **query)
 
 
-@routes.operation("GET", f"{ALIAS}/rollback", role="read", answers={200: Move})
+@routes.operation("GET", f"{ALIAS}/rollback", "read")
 def get_rollback_target(call: Call, query: Query, name: str, alias: str) -> Move:
     """Show the earlier move that a rollback would restore."""
     return aliases.rollback_target(call.runtime.db, name, alias) or aliases.nothing_to_undo(alias)
 
 
-@routes.operation("POST", f"{ALIAS}/rollback", role="admin", body=json_body(MoveRequest), answers={200: Move})
+@routes.operation("POST", f"{ALIAS}/rollback", "admin", body=MoveRequest)
 def roll_back(call: Call, query: Query, name: str, alias: str) -> Move:
     """Undo the last move. A second rollback undoes the one before. Archived versions are passed over."""
-    return promotion.roll_back(call.runtime, _order(call, name, alias, load(MoveRequest(), bodies.read_json(call))))
+    return promotion.roll_back(call.runtime, _change(call, name, alias, query))
 
 
-def _order(call: Call, model: str, alias: str, given: Query) -> aliases.Order:
+def _change(call: Call, model: str, alias: str, given: Query) -> aliases.Change:
     terms = {name: value for name, value in given.items() if name in MoveRequest().fields}
-    return aliases.Order(model, alias, call.actor, **terms)
+    return aliases.Change(model, alias, call.actor, **terms)

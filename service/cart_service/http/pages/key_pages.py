@@ -1,0 +1,37 @@
+"""Making and revoking API keys."""
+
+from flask import Response
+
+from cart_engine import InputError
+from cart_service.errors import Conflict
+from cart_service.governance import access
+from cart_service.http.api.key_routes import KeyRequest
+from cart_service.http.api.resource import Query
+from cart_service.http.call import Call
+from cart_service.http.pages.page import PAGE_SIZE, Paged, checked, page, render, see, showing_refusals, url
+from cart_service.registry import keys
+
+
+@page("GET", "/keys", "admin", Paged)
+def list_keys(call: Call, query: Query, made: access.NewKey | None = None) -> Response:
+    listed = keys.listing(call.runtime.db, PAGE_SIZE, offset := query.get("offset", 0))
+    return render(call, "keys.html", keys=listed, offset=offset, made=made, typed=call.form if call.problem else {})
+
+
+@page("POST", "/keys", "admin")
+def create_key(call: Call, query: Query) -> Response:
+    """The secret is stored nowhere, so this answer shows it in place of leading to another page."""
+    with showing_refusals(call, InputError, Conflict):
+        given = checked(KeyRequest(), call.form)
+        if call.caller == access.LOCAL_CALLER and given["role"] != "admin":
+            raise InputError("The first key ends local access, so make an admin key first.", setting="role")
+        return list_keys(call, query, access.create_key(call.runtime.db, actor=call.actor, **given))
+    return list_keys(call, query)
+
+
+@page("POST", "/keys/<name>/revoke", "admin")
+def revoke_key(call: Call, query: Query, name: str) -> Response:
+    with showing_refusals(call, Conflict):
+        access.revoke_key(call.runtime.db, name, call.actor)
+        return see(url("list_keys"))
+    return list_keys(call, query)
