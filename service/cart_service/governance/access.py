@@ -27,19 +27,23 @@ class NewKey:
     key: str
 
 
+def roles_of(caller: Key | None) -> tuple[Role, ...]:
+    return ROLES[: ROLES.index(caller.role) + 1] if caller else ()
+
+
 def check_role(caller: Key, needed: Role) -> None:
-    if ROLES.index(caller.role) < ROLES.index(needed):
+    if needed not in roles_of(caller):
         raise Forbidden(f"This call needs the role {needed!r}; the key {caller.name!r} has {caller.role!r}.")
 
 
-def may_read_rows(caller: Key) -> bool:
+def may_read_rows(caller: Key | None) -> bool:
     """Whoever may train on a stored table could learn its rows from the model anyway."""
-    return ROLES.index(caller.role) >= ROLES.index("train")
+    return "train" in roles_of(caller)
 
 
 def as_seen_by(caller: Key | None, job: Job) -> Job:
     """Withhold a problem that may quote a cell, or point at one. The service's own faults never do."""
-    if not job.problem or job.problem.status >= 500 or (caller and may_read_rows(caller)):
+    if not job.problem or job.problem.status >= 500 or may_read_rows(caller):
         return job
     return replace(job, **job_fields(Problem(job.problem.status, WITHHELD, "withheld")))
 

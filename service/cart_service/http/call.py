@@ -41,7 +41,7 @@ class Call(Request):
 
     @property
     def may_read_rows(self) -> bool:
-        return self.caller is not None and may_read_rows(self.caller)
+        return may_read_rows(self.caller)
 
     def make_form_data_parser(self) -> FormDataParser:
         parser = super().make_form_data_parser()

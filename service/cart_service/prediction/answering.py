@@ -125,8 +125,8 @@ def choose(runtime: Runtime, model: str, ref: str, given: Given, *, to_predict: 
     if found.archived and to_predict:
         raise Gone(f"Version {found.version} of {model!r} is archived, and no longer predicts.")
     loaded, selector = runtime.cache.get(model, found.version), selector_in(given)
-    subtree, choice = loaded.pick("alias", step=found.step) if found.alias and not selector else loaded.pick(**selector)
-    return Served(loaded, subtree, choice, found.alias)
+    picked = loaded.pick("alias", step=found.target.step) if found.target and not selector else loaded.pick(**selector)
+    return Served(loaded, *picked, ref if found.target else None)
 
 
 @contextmanager

@@ -29,16 +29,8 @@ def sequence(loaded: Loaded, tree: int | None = None, limit: int = STEPS_PAGE, o
     """Return a page of the version's steps, or of one forest member's own."""
     version = loaded.version
     steps = loaded.model.steps if tree is None else loaded.model.member_steps(tree)
-    return Sequence(
-        version.model,
-        version.version,
-        len(steps),
-        steps.cv_min,
-        steps.cv_1se,
-        version.settings["prune_by"],
-        version.settings.get("cv_metric"),
-        steps[offset : offset + limit],
-    )
+    scoring = steps.cv_min, steps.cv_1se, version.settings["prune_by"], version.settings.get("cv_metric")
+    return Sequence(version.model, version.version, len(steps), *scoring, steps[offset : offset + limit])
 
 
 def importances(

@@ -101,19 +101,9 @@ def details_of(stored: Any) -> dict[str, Any]:
     return {}
 
 
-def events(
-    db: Database,
-    *,
-    model: str | None = None,
-    actor: str | None = None,
-    action: str | None = None,
-    since: datetime | None = None,
-    until: datetime | None = None,
-    limit: int = PAGE_SIZE,
-    offset: int = 0,
-) -> Page[Event]:
-    """List events, newest first."""
-    wanted = *equal_to(audit_events, model=model, actor=actor, action=action), *between(since, until)
+def events(db: Database, limit: int = PAGE_SIZE, offset: int = 0, **filters: Any) -> Page[Event]:
+    """List events, newest first. The filters are `since`, `until` and the values of columns."""
+    wanted = *between(filters.pop("since", None), filters.pop("until", None)), *equal_to(audit_events, **filters)
     ids = sa.select(audit_events.c.id).where(*wanted).order_by(audit_events.c.id.desc())
     with db.read() as connection:
         return Page(count_of(connection, ids), _read(connection, ids.limit(limit).offset(offset)))

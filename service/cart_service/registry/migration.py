@@ -4,7 +4,7 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -28,7 +28,7 @@ ADVISORY_LOCK = int.from_bytes(b"cart")
 def migrate(db: Database) -> None:
     """Apply the missing migrations, ours and those of DBOS. Several processes may call this at once."""
     try:
-        with _alone(db):
+        with _alone_on_sqlite(db) if db.is_sqlite else _alone_on_postgres(db):
             with db.write() as connection:
                 if not _is_current(connection):
                     config = Config(attributes={"connection": connection})
@@ -57,11 +57,6 @@ def _is_current(connection: sa.Connection) -> bool:
     if revision is not None and revision not in known:
         raise SetupError(f"The database is too new for this release: its schema is {revision}. Upgrade cart-service.")
     return revision == known[0]
-
-
-def _alone(db: Database) -> AbstractContextManager[None]:
-    """Keep other processes from migrating during the block."""
-    return _alone_on_sqlite(db) if db.is_sqlite else _alone_on_postgres(db)
 
 
 @contextmanager

@@ -50,14 +50,14 @@ def resolve(db: Database, model: str, ref: str) -> Resolved:
     with db.read() as connection:
         if ref != LATEST and not ref.isdigit():
             target = target_of(connection, model, ref) or no_such_alias(connection, model, ref)
-            return Resolved(model, target.version, False, ref, target.step)
+            return Resolved(target.version, False, target)
         query = sa.select(versions.c.version, versions.c.archived_at).where(versions.c.model == model)
         if ref == LATEST:
             query = query.where(versions.c.archived_at.is_(None)).order_by(versions.c.version.desc()).limit(1)
         else:
             query = query.where(versions.c.version == (int(ref) if VERSION_NUMBER.fullmatch(ref) else 0))
         if row := connection.execute(query).first():
-            return Resolved(model, row.version, row.archived_at is not None)
+            return Resolved(row.version, row.archived_at is not None)
         require(connection, model)
     raise NotFound(f"Model {model!r} has no version {'that is not archived' if ref == LATEST else ref}.")
 

@@ -165,13 +165,11 @@ class Model:
 
 @dataclass(frozen=True)
 class Resolved:
-    """What a version number, an alias or `latest` refers to. Only an alias has a `step`."""
+    """What a version number, an alias or `latest` refers to. Only an alias has a `target`."""
 
-    model: str
     version: int
     archived: bool
-    alias: str | None = None
-    step: int | None = None
+    target: Target | None = None
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 import orjson
 from marshmallow import Schema
+from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from cart_engine import InputError
@@ -17,7 +18,7 @@ from cart_service import tables
 from cart_service.contract.files import GZIP
 from cart_service.errors import Refusal, TooLarge, UnsupportedType
 from cart_service.http.api.schemas import Reading
-from cart_service.http.api.validation import filled_in, from_text, load, once_each
+from cart_service.http.api.validation import from_text, load, once_each
 from cart_service.http.call import Call
 from cart_service.limits import MB, enforce
 from cart_service.prediction import answering
@@ -167,7 +168,8 @@ def _read_form(call: Call, schema: Schema) -> Body:
     call.max_content_length = limits.max_upload_bytes + MB  # room for the settings
     call.max_form_memory_size = max(limits.max_json_bytes, MB)
     try:
-        form, files = filled_in(call.form), once_each(call.files, "part")
+        form: MultiDict = MultiDict([(name, text) for name, text in call.form.items(multi=True) if text])
+        files = once_each(call.files, "part")
     except RequestEntityTooLarge:
         raise TooLarge(
             f"The form is past the limit of {limits.max_upload_bytes:,} bytes (CART_MAX_UPLOAD_BYTES), "

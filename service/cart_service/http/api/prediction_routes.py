@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, get_type_hints
 
 import orjson
 import pyarrow as pa
@@ -125,7 +125,7 @@ def explain(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
     query=RowsQuery,
     table=EvaluationRequest,
     bare_file=True,
-    answers={200: shape("Evaluation", **ANSWER, classes=list[Label] | None, **Evaluation.__annotations__)},
+    answers={200: shape("Evaluation", **ANSWER, classes=list[Label] | None, **get_type_hints(Evaluation))},
 )
 def evaluate(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
     """Score every step on labelled rows, and the chosen one in detail."""

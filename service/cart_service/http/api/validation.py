@@ -99,11 +99,6 @@ def takes_a_list(field: fields.Field) -> bool:
     return isinstance(field, fields.List) or "array" in field.metadata.get("type", ())
 
 
-def filled_in(form: MultiDict) -> MultiDict:
-    """Leave out the fields that a form sent blank."""
-    return MultiDict([(name, text) for name, text in form.items(multi=True) if text])
-
-
 def once_each(given: MultiDict, noun: str) -> dict[str, Any]:
     for name, values in given.lists():
         if len(values) > 1:

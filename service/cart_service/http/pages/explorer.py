@@ -39,8 +39,8 @@ def view_of(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
     selector = selector_in(query)
     if "by" in query:
         selector |= checked(Selection(), {query["by"]: query.get("value", "")})
-    if not selector and (step := models.resolve(call.runtime.db, name, ref).step) is not None:
-        selector = {"step": step}
+    if not selector and (target := models.resolve(call.runtime.db, name, ref).target):
+        selector = {"step": target.step}
     return selector | {option: query[option] for option in ("tree", "root", "depth", "zoom") if query.get(option)}
 
 

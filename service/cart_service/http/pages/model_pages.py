@@ -1,6 +1,5 @@
 """The registry's pages: the models, one model and one version's record."""
 
-from dataclasses import dataclass
 from functools import partial
 
 from flask import Response
@@ -12,27 +11,11 @@ from cart_service.http.call import Call
 from cart_service.http.pages.explorer import ExplorerQuery, view_of
 from cart_service.http.pages.page import PAGE_SIZE, Paged, page, render, url
 from cart_service.registry import aliases, audit, jobs, models, versions
-from cart_service.registry.database import Database
-from cart_service.registry.records import Move
 from cart_service.reports.record import EVERY, aliases_of, record_of
 
 
 class ModelQuery(Paged):
     events = count("How many events to skip.", load_default=0)
-
-
-@dataclass(frozen=True)
-class Rollback:
-    """What undoing an alias's last move would do. `change` says how that would alter what it predicts."""
-
-    to: Move
-    change: str | None
-
-    @classmethod
-    def of(cls, db: Database, model: str, alias: str) -> "Rollback | None":
-        if (to := aliases.rollback_target(db, model, alias)) is None:
-            return None
-        return cls(to, aliases.incompatibility(db, model, alias, to.version) if to.version else None)
 
 
 @page("GET", "/", "read", Paged)
@@ -46,13 +29,13 @@ def list_models(call: Call, query: Query) -> Response:
 @page("GET", "/models/<name>", "read", ModelQuery)
 def show_model(call: Call, query: Query, name: str) -> Response:
     db, offset, events = call.runtime.db, query.get("offset", 0), query.get("events", 0)
-    moves = aliases.listing(db, name, EVERY).items
     return render(
         call,
         "model.html",
         model=models.get(db, name),
-        moves=moves,
-        rollbacks={move.alias: Rollback.of(db, name, move.alias) for move in moves},
+        moves=aliases.listing(db, name, EVERY).items,
+        rollback_target=partial(aliases.rollback_target, db, name),
+        incompatibility=partial(aliases.incompatibility, db, name),
         versions=versions.listing(db, name, PAGE_SIZE, offset),
         timeline=audit.events(db, model=name, limit=PAGE_SIZE, offset=events),
         unfinished=sum(jobs.listing(db, model=name, status=status, limit=0).total for status in ("queued", "running")),

@@ -15,7 +15,7 @@ from werkzeug.datastructures import MultiDict
 
 from cart_engine import did_you_mean
 from cart_service.errors import Refusal, Unauthenticated
-from cart_service.governance.access import LOCAL_CALLER, ROLES
+from cart_service.governance.access import LOCAL_CALLER, roles_of
 from cart_service.http import problems
 from cart_service.http.api import bodies
 from cart_service.http.api.validation import count, from_text, load, once_each
@@ -106,7 +106,7 @@ def render(call: Call, template: str, /, **values: Any) -> Response:
     shared = {
         "caller": caller,
         "is_signed_in": caller not in (None, LOCAL_CALLER),
-        "roles": ROLES[: ROLES.index(caller.role) + 1] if caller else (),
+        "roles": roles_of(caller),
         "csrf_token": cookie.form_token(call, response),
         "path": call.path,
         "problem": call.problem,

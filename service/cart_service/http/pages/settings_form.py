@@ -16,7 +16,7 @@ from cart_service.reports.templating import spelled
 from cart_service.training.inheriting import ABOUT_ONE_FILE
 
 REQUEST = TrainingRequest()
-_DECLARED = TRAINING | READING
+DECLARED = TRAINING | READING
 _TITLES = {
     "growing": "Growing",
     "weights": "Weights and costs",
@@ -26,7 +26,7 @@ _TITLES = {
 
 
 def _in_group(group: str) -> tuple[str, ...]:
-    return tuple(name for name, setting in _DECLARED.items() if setting.group == group)
+    return tuple(name for name, setting in DECLARED.items() if setting.group == group)
 
 
 # The settings of the group `columns` are given column by column, and have no field of their own.
@@ -49,23 +49,6 @@ HINTS = {
     "features": "If given, no other column is used, whatever its type. By default, all that have no other role.",
     "validation_dataset": "A stored table that scores the steps.",
 }
-
-
-@dataclass(frozen=True)
-class Field:
-    name: str
-    hint: str
-    choices: list[str]
-    example: str
-    names_a_column: bool
-
-
-def _field(name: str) -> Field:
-    hint = HINTS.get(name, _DECLARED[name].description.replace("`", ""))
-    return Field(name, hint, list(_DECLARED[name].values.choices), EXAMPLES.get(name, ""), name in ROLE_COLUMNS)
-
-
-FIELDS = {name: _field(name) for name in NAMES}
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from flask import Response
 
 from cart_engine import InputError
 from cart_service.errors import Forbidden, problem_of
-from cart_service.governance.access import ROLES
+from cart_service.governance.access import roles_of
 from cart_service.http.api.resource import Query
 from cart_service.http.call import Call
 from cart_service.http.guard import signed_in
@@ -32,7 +32,7 @@ def sign_in(call: Call, query: Query) -> Response:
         return _ask_again(call, Forbidden("This form has expired. Enter the key again."))
     if key is None:
         return _ask_again(call, InputError("This key is unknown or revoked."), destination, unsent)
-    if ROLES.index(key.role) < ROLES.index("read"):
+    if "read" not in roles_of(key):
         return _ask_again(
             call, Forbidden(f"The pages need the role read; this key has {key.role}."), destination, unsent
         )
