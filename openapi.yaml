@@ -3927,6 +3927,84 @@ components:
           description: The id of a stored dataset.
           example: ''
       additionalProperties: false
+    Cutoff:
+      type: object
+      properties:
+        threshold:
+          type: number
+        flagged:
+          type: number
+        precision:
+          type:
+          - number
+          - 'null'
+        recall:
+          type:
+          - number
+          - 'null'
+        lift:
+          type:
+          - number
+          - 'null'
+        rate_in_rest:
+          type:
+          - number
+          - 'null'
+      required:
+      - flagged
+      - lift
+      - precision
+      - rate_in_rest
+      - recall
+      - threshold
+      additionalProperties: true
+    CalibrationBin:
+      type: object
+      properties:
+        low:
+          type: number
+        high:
+          type: number
+        rows:
+          type: integer
+        predicted:
+          type: number
+        observed:
+          type: number
+      required:
+      - high
+      - low
+      - observed
+      - predicted
+      - rows
+      additionalProperties: true
+    LeafRate:
+      type: object
+      properties:
+        node:
+          type: integer
+        rows:
+          type: integer
+        predicted:
+          type: number
+        observed:
+          type: number
+        low:
+          type:
+          - number
+          - 'null'
+        high:
+          type:
+          - number
+          - 'null'
+      required:
+      - high
+      - low
+      - node
+      - observed
+      - predicted
+      - rows
+      additionalProperties: true
     StepScore:
       type: object
       properties:
@@ -3951,25 +4029,85 @@ components:
       - se
       - step
       additionalProperties: true
-    CalibrationBin:
+    Segment:
       type: object
       properties:
-        low:
-          type: number
-        high:
-          type: number
         rows:
           type: integer
+        score:
+          type: number
+        se:
+          type: number
+        metrics:
+          type: object
+          additionalProperties:
+            type:
+            - number
+            - 'null'
         predicted:
           type: number
         observed:
           type: number
+        confusion_matrix:
+          type:
+          - array
+          - 'null'
+          items:
+            type: array
+            items:
+              type: integer
+        auc:
+          type:
+          - number
+          - 'null'
+        auc_se:
+          type:
+          - number
+          - 'null'
+        ks:
+          type:
+          - number
+          - 'null'
+        cutoffs:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Cutoff'
+        calibration:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/CalibrationBin'
+        leaves:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/LeafRate'
+        value:
+          type:
+          - string
+          - integer
+          - number
+          - boolean
+          - 'null'
       required:
-      - high
-      - low
+      - auc
+      - auc_se
+      - calibration
+      - confusion_matrix
+      - cutoffs
+      - ks
+      - leaves
+      - metrics
       - observed
       - predicted
       - rows
+      - score
+      - se
+      - value
       additionalProperties: true
     Evaluation:
       type: object
@@ -4004,20 +4142,20 @@ components:
             - boolean
         rows:
           type: integer
-        metric:
-          type: string
-        best_step:
-          type: integer
-        steps:
-          type: array
-          items:
-            $ref: '#/components/schemas/StepScore'
+        score:
+          type: number
+        se:
+          type: number
         metrics:
           type: object
           additionalProperties:
             type:
             - number
             - 'null'
+        predicted:
+          type: number
+        observed:
+          type: number
         confusion_matrix:
           type:
           - array
@@ -4030,25 +4168,68 @@ components:
           type:
           - number
           - 'null'
+        auc_se:
+          type:
+          - number
+          - 'null'
+        ks:
+          type:
+          - number
+          - 'null'
+        cutoffs:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Cutoff'
         calibration:
           type:
           - array
           - 'null'
           items:
             $ref: '#/components/schemas/CalibrationBin'
+        leaves:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/LeafRate'
+        metric:
+          type: string
+        best_step:
+          type: integer
+        steps:
+          type: array
+          items:
+            $ref: '#/components/schemas/StepScore'
+        segments:
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Segment'
       required:
       - alias
       - auc
+      - auc_se
       - best_step
       - calibration
       - classes
       - confusion_matrix
+      - cutoffs
       - digest
+      - ks
+      - leaves
       - metric
       - metrics
       - model
+      - observed
+      - predicted
       - request_id
       - rows
+      - score
+      - se
+      - segments
       - steps
       - subtree
       - version
