@@ -442,6 +442,17 @@ paths:
           - unpruned
         required: false
       - in: query
+        name: threshold
+        description: Of two classes, answer the positive one where its probability is at least this. By default the alias's
+          threshold holds, if it pins one; null sets that aside.
+        schema:
+          type:
+          - number
+          - 'null'
+          minimum: 0
+          maximum: 1
+        required: false
+      - in: query
         name: tree
         description: The forest's member.
         schema:
@@ -737,6 +748,17 @@ paths:
           - unpruned
         required: false
       - in: query
+        name: threshold
+        description: Of two classes, answer the positive one where its probability is at least this. By default the alias's
+          threshold holds, if it pins one; null sets that aside.
+        schema:
+          type:
+          - number
+          - 'null'
+          minimum: 0
+          maximum: 1
+        required: false
+      - in: query
         name: strict
         description: Refuse rows that would get a warning.
         schema:
@@ -748,6 +770,13 @@ paths:
         description: A column to echo beside each prediction.
         schema:
           type: string
+        required: false
+      - in: query
+        name: nodes
+        description: Also give the id of each row's leaf, in a single tree.
+        schema:
+          type: boolean
+          default: false
         required: false
       requestBody:
         content:
@@ -924,6 +953,17 @@ paths:
           - unpruned
         required: false
       - in: query
+        name: threshold
+        description: Of two classes, answer the positive one where its probability is at least this. By default the alias's
+          threshold holds, if it pins one; null sets that aside.
+        schema:
+          type:
+          - number
+          - 'null'
+          minimum: 0
+          maximum: 1
+        required: false
+      - in: query
         name: strict
         description: Refuse rows that would get a warning.
         schema:
@@ -935,6 +975,13 @@ paths:
         description: A column to echo beside each prediction.
         schema:
           type: string
+        required: false
+      - in: query
+        name: nodes
+        description: Also give the id of each row's leaf, in a single tree.
+        schema:
+          type: boolean
+          default: false
         required: false
       requestBody:
         content:
@@ -1117,6 +1164,17 @@ paths:
           - cv_min
           - cv_1se
           - unpruned
+        required: false
+      - in: query
+        name: threshold
+        description: Of two classes, answer the positive one where its probability is at least this. By default the alias's
+          threshold holds, if it pins one; null sets that aside.
+        schema:
+          type:
+          - number
+          - 'null'
+          minimum: 0
+          maximum: 1
         required: false
       - in: query
         name: strict
@@ -1305,6 +1363,17 @@ paths:
           - unpruned
         required: false
       - in: query
+        name: threshold
+        description: Of two classes, answer the positive one where its probability is at least this. By default the alias's
+          threshold holds, if it pins one; null sets that aside.
+        schema:
+          type:
+          - number
+          - 'null'
+          minimum: 0
+          maximum: 1
+        required: false
+      - in: query
         name: strict
         description: Refuse rows that would get a warning.
         schema:
@@ -1461,6 +1530,17 @@ paths:
           - unpruned
         required: false
       - in: query
+        name: threshold
+        description: Of two classes, answer the positive one where its probability is at least this. By default the alias's
+          threshold holds, if it pins one; null sets that aside.
+        schema:
+          type:
+          - number
+          - 'null'
+          minimum: 0
+          maximum: 1
+        required: false
+      - in: query
         name: format
         description: An `artifact` is the whole version, whichever subtree is chosen.
         schema:
@@ -1482,6 +1562,16 @@ paths:
           type: integer
           minimum: 0
           maximum: 2147483647
+        required: false
+      - in: query
+        name: output
+        description: 'What an SQL expression gives: the `label` (the default), the `probability`, or the leaf''s `node`.'
+        schema:
+          type: string
+          enum:
+          - label
+          - probability
+          - node
         required: false
       responses:
         '200':
@@ -1842,7 +1932,10 @@ paths:
       - aliases
       operationId: promote
       summary: Point an alias at a version, and at most one selector's subtree of it.
-      description: Once this has answered, no process serves the old target.
+      description: 'The alias pins the `threshold` that is given, or else that of the alias which `version` names, or else
+        none.
+
+        Once this has answered, no process serves the old target.'
       parameters:
       - in: path
         name: name
@@ -2548,8 +2641,13 @@ components:
           type: integer
         step:
           type: integer
+        threshold:
+          type:
+          - number
+          - 'null'
       required:
       - step
+      - threshold
       - version
       additionalProperties: true
     Model:
@@ -2610,6 +2708,14 @@ components:
           - cv_min
           - cv_1se
           - unpruned
+        threshold:
+          type:
+          - number
+          - 'null'
+          description: Of two classes, answer the positive one where its probability is at least this. By default the alias's
+            threshold holds, if it pins one; null sets that aside.
+          minimum: 0
+          maximum: 1
         ref:
           description: A version number, an alias or `latest`.
           type:
@@ -2769,7 +2875,7 @@ components:
             ref: latest
           $ref: '#/components/schemas/Contender'
       additionalProperties: false
-    Step:
+    ComparedStep:
       type: object
       properties:
         step:
@@ -2802,6 +2908,10 @@ components:
             type:
             - number
             - 'null'
+        threshold:
+          type:
+          - number
+          - 'null'
       required:
       - alpha_max
       - alpha_min
@@ -2813,6 +2923,7 @@ components:
       - metrics
       - risk
       - step
+      - threshold
       additionalProperties: true
     Side:
       type: object
@@ -2840,7 +2951,7 @@ components:
           - string
           - 'null'
         subtree:
-          $ref: '#/components/schemas/Step'
+          $ref: '#/components/schemas/ComparedStep'
         notes:
           type: array
           items:
@@ -3035,6 +3146,10 @@ components:
           - 'null'
         chosen_by:
           type: string
+        threshold:
+          type:
+          - number
+          - 'null'
       required:
       - alpha_max
       - alpha_min
@@ -3043,6 +3158,7 @@ components:
       - cv_se
       - leaves
       - step
+      - threshold
       additionalProperties: true
     VersionSummary:
       type: object
@@ -3225,6 +3341,51 @@ components:
       - subtree
       - task
       - version
+      additionalProperties: true
+    Step:
+      type: object
+      properties:
+        step:
+          type: integer
+        alpha_min:
+          type: number
+        alpha_max:
+          type:
+          - number
+          - 'null'
+        cp:
+          type: number
+        leaves:
+          type: integer
+        depth:
+          type: integer
+        risk:
+          type: number
+        cv_score:
+          type:
+          - number
+          - 'null'
+        cv_se:
+          type:
+          - number
+          - 'null'
+        metrics:
+          type: object
+          additionalProperties:
+            type:
+            - number
+            - 'null'
+      required:
+      - alpha_max
+      - alpha_min
+      - cp
+      - cv_score
+      - cv_se
+      - depth
+      - leaves
+      - metrics
+      - risk
+      - step
       additionalProperties: true
     Sequence:
       type: object
@@ -3640,6 +3801,10 @@ components:
         ids:
           type: array
           items: {}
+        nodes:
+          type: array
+          items:
+            type: integer
       required:
       - alias
       - digest
@@ -5026,6 +5191,14 @@ components:
           - cv_min
           - cv_1se
           - unpruned
+        threshold:
+          type:
+          - number
+          - 'null'
+          description: Of two classes, answer the positive one where its probability is at least this. By default the alias's
+            threshold holds, if it pins one; null sets that aside.
+          minimum: 0
+          maximum: 1
         reason:
           type: string
           maxLength: 2000

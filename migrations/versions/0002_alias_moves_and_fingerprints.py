@@ -1,4 +1,4 @@
-"""Give the history of the aliases a table, filled from the audit log, and make room for fingerprints and error codes.
+"""Add the history of the aliases, filled from the audit log, and fingerprints, thresholds and the jobs' error codes.
 
 No sealed row changes, so every seal holds. `cart migrate` computes the fingerprints afterwards.
 """
@@ -28,6 +28,7 @@ def upgrade() -> None:
     for name, kind in ("code", sa.Text()), ("setting", sa.Text()), ("column", sa.Text()), ("row", sa.BigInteger()):
         op.add_column("jobs", sa.Column(f"error_{name}", kind, nullable=True))
     op.execute(CODES_BY_STATUS)
+    op.add_column("aliases", sa.Column("threshold", sa.Double(), nullable=True))
     op.create_table(
         "fingerprints",
         sa.Column("digest", sa.Text(), nullable=False),
@@ -45,8 +46,10 @@ def upgrade() -> None:
         sa.Column("action", sa.Text(), nullable=False),
         sa.Column("version", sa.Integer(), nullable=True),
         sa.Column("step", sa.Integer(), nullable=True),
+        sa.Column("threshold", sa.Double(), nullable=True),
         sa.Column("previous_version", sa.Integer(), nullable=True),
         sa.Column("previous_step", sa.Integer(), nullable=True),
+        sa.Column("previous_threshold", sa.Double(), nullable=True),
         sa.Column("restores", sa.Integer(), nullable=True),
         sa.Column("subtree", sa.Text(), nullable=True),
         sa.Column("selector", sa.Text(), nullable=False),

@@ -36,8 +36,10 @@ EDITS = {
     "UPDATE versions SET settings = '{}' WHERE version = 1": "Version 1 of 'm' was changed",
     "UPDATE versions SET archived_at = NULL": "Version 2 of 'm' was changed",
     "DELETE FROM versions WHERE version = 2": "Version 2 of 'm' was deleted",
+    "UPDATE aliases SET threshold = 0.2": "Alias production of 'm' was changed",
+    "UPDATE alias_moves SET threshold = 0.2": "does not agree with event 3",
     "UPDATE aliases SET step = 2": "Alias production of 'm' was changed",
-    "INSERT INTO aliases VALUES ('m', 'shadow', 1, 0)": "Alias shadow of 'm' is stored, but no event",
+    "INSERT INTO aliases VALUES ('m', 'shadow', 1, 0, NULL)": "Alias shadow of 'm' is stored, but no event",
     "UPDATE datasets SET erased_at = '2001'": "Dataset",
     "UPDATE api_keys SET role = 'admin'": "Key bot was changed",
     "UPDATE api_keys SET revoked_at = NULL": "Key bot was changed",
@@ -114,7 +116,8 @@ def test_nonsense_in_any_column_is_found_or_known_not_to_be_and_never_stops_the_
                 with edited(db, f"UPDATE OR IGNORE {table.name} SET {column.name} = {nonsense}") as view:
                     orjson.dumps([audit.events(view), audit.of_version(view, "m", 1), found := verify(view)])
                     unnoticed |= {str(column)} if found.intact else set()
-    of_a_run = "progress error attempts created_at started_at finished_at seconds idempotency_key request_digest"
+    of_a_run = "progress attempts created_at started_at finished_at seconds idempotency_key request_digest"
+    of_a_run += " error error_code error_setting error_column error_row"
     outside = [
         *map(str, (*sessions.c, *workers.c, chunks.c.written_at)),
         *(f"jobs.{name}" for name in of_a_run.split()),

@@ -20,6 +20,13 @@ _SCORING = ("target", "cv_metric", "weight", "priors", "costs", *HOLDOUTS)
 
 
 @dataclass(frozen=True)
+class ComparedStep(Step):
+    """A step, and the threshold by which it decides. Its held-out scores are those of training, which had none."""
+
+    threshold: float | None
+
+
+@dataclass(frozen=True)
 class Side:
     """One of the two subtrees, with its size and scores, and the notes of its version."""
 
@@ -31,7 +38,7 @@ class Side:
     n_rows: int
     n_trees: int
     cv_metric: str | None
-    subtree: Step
+    subtree: ComparedStep
     notes: list[str]
 
 
@@ -142,7 +149,8 @@ def _side(served: Served) -> Side:
     version = served.loaded.version
     identity = version.version, served.alias, version.digest, version.fingerprint
     training = version.dataset, version.n_rows, version.n_trees
-    return Side(*identity, *training, version.settings.get("cv_metric"), served.subtree.step, version.notes)
+    step = ComparedStep(**vars(served.subtree.step), threshold=served.choice.threshold)
+    return Side(*identity, *training, version.settings.get("cv_metric"), step, version.notes)
 
 
 def _settings(baseline: Served, candidate: Served) -> dict[str, Difference]:

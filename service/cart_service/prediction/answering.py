@@ -40,6 +40,11 @@ class Served:
     def classes(self) -> tuple[Label, ...] | None:
         return self.loaded.model.classes
 
+    @property
+    def positive(self) -> Label | None:
+        """The class that a threshold refers to. Only a model of two classes has one."""
+        return None if not self.classes or (index := self.loaded.model.positive) is None else self.classes[index]
+
     def identity(self) -> dict[str, Any]:
         version = self.loaded.version
         named = {"model": version.model, "version": version.version, "alias": self.alias}
@@ -105,6 +110,11 @@ class Answer:
     def predictions(self) -> list[Any]:
         return self.served.subtree.answers(self.values)
 
+    @property
+    def leaves(self) -> np.ndarray:
+        """The id of each row's leaf in a single tree. It takes a second descent, so it is found only when asked for."""
+        return self.served.subtree.leaves(self.matrix)
+
     def explanations(self, limits: Limits, tree: int | None = None) -> Iterator[Explanation]:
         """Explain a block of rows at a time, so that a caller can stop once the answer has grown too large."""
         subtree = self.served.subtree
@@ -119,14 +129,20 @@ def selector_in(given: Given) -> dict[str, Any]:
 
 
 def choose(runtime: Runtime, model: str, ref: str, given: Given, *, to_predict: bool = False) -> Served:
-    """Find the subtree: that of the selector among `given`, else the alias's, else the version's default."""
+    """Find the subtree: that of the selector among `given`, else the alias's, else the version's default.
+
+    An alias's threshold holds for any of the version's steps, unless `given` has its own, which may be None.
+    """
     # `latest` is not leased, so that a training need not wait before it answers.
     found = models.resolve(runtime.db, model, ref) if ref == LATEST else runtime.leases.read(models.resolve, model, ref)
     if found.archived and to_predict:
         raise Gone(f"Version {found.version} of {model!r} is archived, and no longer predicts.")
     loaded, selector = runtime.cache.get(model, found.version), selector_in(given)
-    picked = loaded.pick("alias", step=found.target.step) if found.target and not selector else loaded.pick(**selector)
-    return Served(loaded, *picked, ref if found.target else None)
+    target = found.target
+    if target and not selector:
+        selector = {"chosen_by": "alias", "step": target.step}
+    threshold = given.get("threshold", target.threshold if target else None)
+    return Served(loaded, *loaded.pick(**selector, threshold=threshold), ref if target else None)
 
 
 @contextmanager
@@ -176,8 +192,9 @@ def answer(runtime: Runtime, served: Served, question: Question, event: str = "p
     piece = rows.table(served.loaded).piece if isinstance(rows.content, bytes) else None
     yield Answer(served, batch.matrix, values, ids, batch.warnings, None if piece is None else piece.to_json())
     runtime.metrics.count_rows(version, n_rows, batch.warnings)
-    subtree = {"model": version.model, "alias": served.alias, "version": version.version, "step": served.choice.step}
-    log(event, request_id=question.request_id, key=question.key, **subtree, rows=n_rows)  # never the inputs
+    subtree = {"version": version.version, "step": served.choice.step, "threshold": served.choice.threshold}
+    who = {"request_id": question.request_id, "key": question.key, "model": version.model, "alias": served.alias}
+    log(event, **who, **subtree, rows=n_rows)  # never the inputs
 
 
 def evaluate(served: Served, rows: Rows, strict: bool = False) -> tuple[Evaluation, Warnings]:

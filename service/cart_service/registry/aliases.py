@@ -31,7 +31,7 @@ class Destination:
 
     @property
     def target(self) -> Target | None:
-        return Target(self.version, self.subtree.step) if self.version and self.subtree else None
+        return Target(self.version, to.step, to.threshold) if self.version and (to := self.subtree) else None
 
 
 NOWHERE = Destination(None, None, {}, None)

@@ -11,7 +11,7 @@ from cart_service.contract.names import LATEST
 from cart_service.contract.settings import PRODUCTION
 from cart_service.errors import NotFound
 from cart_service.registry.database import Database
-from cart_service.registry.queries import PAGE_SIZE, page
+from cart_service.registry.queries import PAGE_SIZE, page, select_fields
 from cart_service.registry.records import Model, Page, Resolved, Target
 from cart_service.registry.schema import aliases, models, versions
 
@@ -63,7 +63,7 @@ def resolve(db: Database, model: str, ref: str) -> Resolved:
 
 
 def target_of(connection: sa.Connection, model: str, alias: str) -> Target | None:
-    query = sa.select(aliases.c.version, aliases.c.step).where(aliases.c.model == model, aliases.c.name == alias)
+    query = select_fields(aliases, Target).where(aliases.c.model == model, aliases.c.name == alias)
     row = connection.execute(query).first()
     return Target(*row) if row else None
 
@@ -79,6 +79,6 @@ def _page(connection: sa.Connection, query: sa.Select, limit: int, offset: int) 
     rows: Page[dict] = page(connection, query, dict, limit, offset)
     targets: dict[str, dict[str, Target]] = defaultdict(dict)
     of_these = sa.select(aliases).where(aliases.c.model.in_([row["name"] for row in rows.items]))
-    for model, alias, version, step in connection.execute(of_these.order_by(aliases.c.name)):
-        targets[model][alias] = Target(version, step)
+    for model, alias, *target in connection.execute(of_these.order_by(aliases.c.name)):
+        targets[model][alias] = Target(*target)
     return Page(rows.total, [Model(**row, aliases=targets[row["name"]]) for row in rows.items])

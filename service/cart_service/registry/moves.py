@@ -8,6 +8,8 @@ import sqlalchemy as sa
 from cart_service.registry.records import Choice, Event, Move, Target
 from cart_service.registry.schema import alias_moves, timestamp
 
+_PREVIOUS = ("previous_version", "previous_step", "previous_threshold")
+
 
 def add(connection: sa.Connection, event: Event) -> Move:
     connection.execute(alias_moves.insert(), row := row_of(event))
@@ -25,9 +27,8 @@ def row_of(event: Event) -> dict[str, Any]:
         "at": event.at,
         "actor": event.actor,
         "action": event.action,
-        "step": subtree.get("step"),
-        "previous_version": previous.get("version"),
-        "previous_step": previous.get("step"),
+        **{name: subtree.get(name) for name in ("step", "threshold")},
+        **{column: previous.get(column.removeprefix("previous_")) for column in _PREVIOUS},
         "restores": details.get("restores"),
         **{name: details[name] for name in ("revision", "version", "subtree", "selector", "best_cv_score", "reason")},
     }
@@ -67,8 +68,6 @@ def _first(connection: sa.Connection, query: sa.Select) -> Move | None:
     return _move(**row) if row else None
 
 
-def _move(
-    event: int, step: int | None, subtree: Any, previous_version: int | None, previous_step: int, **columns: Any
-) -> Move:
-    previous = None if previous_version is None else Target(previous_version, previous_step)
-    return Move(subtree=subtree and Choice(**subtree), previous=previous, **columns)
+def _move(event: int, step: int | None, threshold: float | None, subtree: Any, **columns: Any) -> Move:
+    previous = Target(*map(columns.pop, _PREVIOUS))
+    return Move(subtree=subtree and Choice(**subtree), previous=previous if previous.version else None, **columns)

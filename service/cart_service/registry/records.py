@@ -74,7 +74,7 @@ def job_fields(problem: Problem) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Choice:
-    """One step of a pruning sequence, and what picked it."""
+    """One step of a pruning sequence, what picked it, and the threshold by which it decides if it has one."""
 
     step: int
     alpha_min: float
@@ -83,6 +83,7 @@ class Choice:
     cv_score: float | None
     cv_se: float | None
     chosen_by: str
+    threshold: float | None = None
 
 
 @dataclass(frozen=True)
@@ -124,10 +125,11 @@ class Version(VersionSummary):
 
 @dataclass(frozen=True)
 class Target:
-    """A step of a version: what an alias points at."""
+    """What an alias points at: a step of a version, and the threshold that it pins if it pins one."""
 
     version: int
     step: int
+    threshold: float | None = None
 
 
 @dataclass(frozen=True)

@@ -188,6 +188,7 @@ aliases = sa.Table(
     sa.Column("name", sa.Text, primary_key=True),
     _required("version", sa.Integer),
     _required("step", sa.Integer),
+    sa.Column("threshold", sa.Double),
     _points_at_version(),
 )
 
@@ -204,8 +205,10 @@ alias_moves = sa.Table(
     _required("action", sa.Text),
     sa.Column("version", sa.Integer),
     sa.Column("step", sa.Integer),
+    sa.Column("threshold", sa.Double),
     sa.Column("previous_version", sa.Integer),
     sa.Column("previous_step", sa.Integer),
+    sa.Column("previous_threshold", sa.Double),
     sa.Column("restores", sa.Integer),  # the revision that a rollback went back to
     sa.Column("subtree", Json),
     _required("selector", Json),

@@ -8,8 +8,11 @@ from cart_service.prediction.answering import Served
 from cart_service.registry import versions
 from cart_service.reports import report
 from cart_service.runtime.process import Runtime
+from cart_service.training.inheriting import Given
 
 FORMATS = (*engine.FORMATS, "report", "artifact")
+_DOES_NOT_TAKE = {"report": ("output",), "artifact": ("tree", "threshold", "output")}
+_HOLDS = {"report": "a description and no expression", "artifact": "the whole version, with every tree and step"}
 
 
 @dataclass(frozen=True)
@@ -21,22 +24,19 @@ class File:
     content: bytes
 
 
-def export(runtime: Runtime, served: Served, format: str, tree: int | None = None) -> File:
-    version = served.loaded.version
+def export(runtime: Runtime, served: Served, given: Given) -> File:
+    """`given` has the `format`, and may have a `tree`, an `output` and a `threshold`."""
+    version, format, tree = served.loaded.version, given["format"], given.get("tree")
+    for name in _DOES_NOT_TAKE.get(format, ()):
+        if given.get(name) is not None:
+            message = f"{name} does not apply to format={format}, which holds {_HOLDS[format]}. Leave out `{name}`."
+            raise InputError(message, code="does_not_apply", setting=name)
+    if format == "artifact":
+        name = f"{version.model}-v{version.version}.safetensors"
+        return File(name, "application/octet-stream", versions.artifact(runtime.db, version))
+    parts = {"v": version.version, "step": served.choice.step, "threshold": served.choice.threshold, "tree": tree}
+    name = "-".join([version.model, *(f"{part}{value}" for part, value in parts.items() if value is not None)])
     if format == "report":
-        page = report.write(runtime, served, tree)
-        return File(_name(served, tree, ".html"), "text/html; charset=utf-8", page.encode())
-    if format != "artifact":
-        written = engine.export(served.subtree, format, tree)
-        return File(_name(served, tree, written.suffix), written.media_type, written.content)
-    if tree is not None:
-        raise InputError(
-            "An artifact holds the whole version, with every tree and step. Leave out `tree`.", setting="tree"
-        )
-    name = f"{version.model}-v{version.version}.safetensors"
-    return File(name, "application/octet-stream", versions.artifact(runtime.db, version))
-
-
-def _name(served: Served, tree: int | None, suffix: str) -> str:
-    version, member = served.loaded.version, "" if tree is None else f"-tree{tree}"
-    return f"{version.model}-v{version.version}-step{served.choice.step}{member}{suffix}"
+        return File(f"{name}.html", "text/html; charset=utf-8", report.write(runtime, served, tree).encode())
+    written = engine.export(served.subtree, format, tree, given.get("output"))
+    return File(name + written.suffix, written.media_type, written.content)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from cart_service.registry import audit, datasets, models, versions
 from cart_service.registry.database import Database
-from cart_service.registry.records import Dataset, Event, Version
+from cart_service.registry.records import Dataset, Event, Target, Version
 
 EVERY = 2**31 - 1
 
@@ -25,7 +25,7 @@ def record_of(db: Database, version: Version) -> Provenance:
     return Provenance(version, datasets.get(db, version.dataset), events, head, parent)
 
 
-def aliases_of(db: Database, version: Version) -> dict[str, int]:
-    """Return the step of each alias that points at this version."""
+def aliases_of(db: Database, version: Version) -> dict[str, Target]:
+    """Return the target of each alias that points at this version."""
     targets = models.get(db, version.model).aliases
-    return {alias: target.step for alias, target in targets.items() if target.version == version.version}
+    return {alias: target for alias, target in targets.items() if target.version == version.version}

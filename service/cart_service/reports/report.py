@@ -20,7 +20,8 @@ def overview(runtime: Runtime, served: Served, zoom: bool = False) -> dict[str, 
     """Return the values that the shared templates need. The loaded record may be from before it was archived."""
     subtree, steps = served.subtree, served.loaded.model.steps
     version = versions.get(runtime.db, served.loaded.version.model, served.loaded.version.version)
-    marks = curve.marks_of(steps, aliases := aliases_of(runtime.db, version))
+    aliases = aliases_of(runtime.db, version)
+    marks = curve.marks_of(steps, {alias: target.step for alias, target in aliases.items()})
     return {
         "version": version,
         "served": served,

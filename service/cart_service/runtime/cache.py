@@ -20,7 +20,7 @@ BYTES_PER_VERSION, BYTES_PER_FEATURE, BYTES_PER_LEVEL = 20_000, 2_000, 500
 def choice_of(subtree: Subtree, chosen_by: str | None = None) -> Choice:
     step = subtree.step
     figures = step.step, step.alpha_min, step.alpha_max, step.leaves, step.cv_score, step.cv_se
-    return Choice(*figures, chosen_by or subtree.chosen_by)
+    return Choice(*figures, chosen_by or subtree.chosen_by, subtree.threshold)
 
 
 def best_cv_score(model: Model) -> float | None:

@@ -4,7 +4,7 @@ from marshmallow import Schema, fields
 
 from cart_service.governance import promotion
 from cart_service.http.api.resource import Query, Resource
-from cart_service.http.api.schemas import Paging, Ref, Selection, reason
+from cart_service.http.api.schemas import Decision, Paging, Ref, reason
 from cart_service.http.api.validation import Moment, about, count
 from cart_service.http.call import Call
 from cart_service.registry import aliases
@@ -27,7 +27,7 @@ class MoveRequest(RemovalRequest):
     allow_incompatible = fields.Boolean(**about("Move a live alias to a version with another target or other classes."))
 
 
-class PromotionRequest(MoveRequest, Selection):
+class PromotionRequest(MoveRequest, Decision):
     version = Ref(required=True)
 
 
@@ -51,6 +51,7 @@ def get_alias(call: Call, query: Query, name: str, alias: str) -> Move:
 def promote(call: Call, query: Query, name: str, alias: str) -> Move:
     """Point an alias at a version, and at most one selector's subtree of it.
 
+    The alias pins the `threshold` that is given, or else that of the alias which `version` names, or else none.
     Once this has answered, no process serves the old target.
     """
     return promotion.promote(call.runtime, _change(call, name, alias, query), query["version"], query)

@@ -3,8 +3,9 @@
 from flask import Response
 from marshmallow import validate
 
+from cart_engine.export import SQL_OUTPUTS
 from cart_service.http.api.resource import BINARY, Query, Resource
-from cart_service.http.api.schemas import Selection
+from cart_service.http.api.schemas import Decision
 from cart_service.http.api.validation import Text, about, count
 from cart_service.http.api.version_routes import VERSION, identity_headers
 from cart_service.http.call import Call
@@ -20,7 +21,7 @@ MEDIA_TYPES = ("application/octet-stream", "text/plain", "image/svg+xml", "text/
 INERT = "default-src 'none'; style-src 'unsafe-inline'; sandbox"
 
 
-class ExportQuery(Selection):
+class ExportQuery(Decision):
     format = Text(
         required=True,
         validate=validate.OneOf(FORMATS),
@@ -28,6 +29,10 @@ class ExportQuery(Selection):
         **about("An `artifact` is the whole version, whichever subtree is chosen."),
     )
     tree = count("The forest's member. Rules and drawings of a forest require it.")
+    output = Text(
+        validate=validate.OneOf(SQL_OUTPUTS),
+        **about("What an SQL expression gives: the `label` (the default), the `probability`, or the leaf's `node`."),
+    )
 
 
 @routes.operation(
@@ -36,7 +41,7 @@ class ExportQuery(Selection):
 def export(call: Call, query: Query, name: str, ref: str) -> Response:
     """Download a subtree as rules, SQL, a drawing, ONNX or a report, or the version as its artifact."""
     served = answering.choose(call.runtime, name, ref, query)
-    file = exports.export(call.runtime, served, query["format"], query.get("tree"))
+    file = exports.export(call.runtime, served, query)
     headers = {
         "Content-Disposition": f'attachment; filename="{file.name}"',
         "Content-Security-Policy": INERT,

@@ -9,7 +9,7 @@ from cart_service.contract.settings import PRODUCTION
 from cart_service.governance import comparison
 from cart_service.http.api import bodies
 from cart_service.http.api.resource import Query, Resource
-from cart_service.http.api.schemas import AnyTable, Paging, Reading, Ref, Selection
+from cart_service.http.api.schemas import AnyTable, Decision, Paging, Reading, Ref
 from cart_service.http.api.validation import about, refuse_unknown
 from cart_service.http.call import Call
 from cart_service.prediction import answering
@@ -19,7 +19,7 @@ from cart_service.registry.records import Model, Page
 routes = Resource("models", "A model is a named line of versions.")
 
 
-class Contender(Selection):
+class Contender(Decision):
     ref = Ref(required=True)
 
     @pre_load

@@ -17,7 +17,7 @@ from cart_service.contract.answers import to_arrow, to_csv
 from cart_service.contract.settings import PRODUCTION
 from cart_service.http.api import bodies
 from cart_service.http.api.resource import BINARY, Query, Resource
-from cart_service.http.api.schemas import AnyTable, InlineTable, Reading, Selection
+from cart_service.http.api.schemas import AnyTable, Decision, InlineTable, Reading
 from cart_service.http.api.shapes import shape
 from cart_service.http.api.validation import Text, about, count, load
 from cart_service.http.api.version_routes import IDENTITY, VERSION, identity_headers
@@ -31,12 +31,13 @@ routes = Resource("predictions", "Give at most one selector. With none, the alia
 WARNINGS_HEADER_BYTES = 2000  # nginx refuses an answer whose headers pass 4 kB in all
 
 
-class RowsQuery(Selection, Reading):
+class RowsQuery(Decision, Reading):
     strict = fields.Boolean(load_default=False, **about("Refuse rows that would get a warning."))
 
 
 class PredictionQuery(RowsQuery):
     id = Text(**about("A column to echo beside each prediction."))
+    nodes = fields.Boolean(load_default=False, **about("Also give the id of each row's leaf, in a single tree."))
 
 
 class ExplanationQuery(RowsQuery):
@@ -54,12 +55,13 @@ class EvaluationRequest(AnyTable, Reading):
 ANSWER: dict[str, Any] = {"request_id": str, **IDENTITY, "warnings": list[tables.RowWarning]}
 PREDICTION = shape(
     "Prediction",
-    ("classes", "probabilities", "ids"),
+    ("classes", "probabilities", "ids", "nodes"),
     **ANSWER,
     classes=list[Label],
     predictions=list[Label],
     probabilities=list[list[float]],
     ids=list[Any],
+    nodes=list[int],
 )
 PREDICTS: dict[str, Any] = {
     "role": "predict",
@@ -81,8 +83,9 @@ def predict(call: Call, query: Query, name: str, ref: str) -> Any:
     served = call.served = answering.choose(call.runtime, name, ref, query, to_predict=True)
     with answering.answer(call.runtime, served, _question(call, query)) as answer:
         if (media_type := _wanted_type(call)) != bodies.JSON:
-            return _as_table(answer, query.get("id"), media_type)
-    content = {"request_id": call.id, **served.identity(), "predictions": answer.predictions}
+            return _as_table(answer, query.get("id"), media_type, {"node": answer.leaves} if query["nodes"] else {})
+        leaves = {"nodes": answer.leaves} if query["nodes"] else {}
+    content = {"request_id": call.id, **served.identity(), "predictions": answer.predictions, **leaves}
     if served.classes:
         content |= {"classes": served.classes, "probabilities": answer.values}
     if answer.ids is not None:
@@ -175,12 +178,13 @@ def _as_json(explanations: Iterable[Explanation], limits: Limits) -> list[orjson
     return written
 
 
-def _as_table(answer: Answer, id_column: str | None, media_type: str) -> Response:
+def _as_table(answer: Answer, id_column: str | None, media_type: str, more: dict[str, Any]) -> Response:
     """Answer with one row for each row. What a JSON answer says besides goes into headers."""
     classes, values, warnings = answer.served.classes, answer.values, answer.warnings
     decisions = answer.served.subtree.decide(values)
     columns = {"prediction": pa.array(classes).take(decisions) if classes else decisions}
     columns |= {f"probability_{spell(label)}": shares for label, shares in zip(classes or (), values.T, strict=False)}
+    columns |= more
     if id_column in columns:
         raise InputError(f"The id column cannot be {id_column!r}: the answer has a column of that name.", setting="id")
     if id_column is not None:

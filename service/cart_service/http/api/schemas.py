@@ -87,6 +87,18 @@ Reading: Any = _schema("Reading", READING)
 _Training: Any = _schema("Training", TRAINING)
 
 
+class Decision(Selection):
+    threshold = fields.Float(
+        allow_none=True,
+        **about(
+            "Of two classes, answer the positive one where its probability is at least this. "
+            "By default the alias's threshold holds, if it pins one; null sets that aside.",
+            minimum=0,
+            maximum=1,
+        ),
+    )
+
+
 class InlineTable(Schema):
     # Cells are checked a column at a time by the table reader, some thirty times faster than here.
     rows = fields.Raw(**about("One object a row.", type="array", items={"type": "object", "additionalProperties": {}}))

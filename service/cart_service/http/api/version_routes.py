@@ -7,7 +7,7 @@ from marshmallow import validate
 from cart_engine import Node
 from cart_service.governance import promotion
 from cart_service.http.api.resource import Query, Resource
-from cart_service.http.api.schemas import OptionalReason, Paging, Selection
+from cart_service.http.api.schemas import Decision, OptionalReason, Paging, Selection
 from cart_service.http.api.shapes import shape
 from cart_service.http.api.validation import Text, about, count
 from cart_service.http.call import Call
@@ -33,7 +33,7 @@ def identity_headers(served: answering.Served) -> dict[str, str]:
         "Cart-Version": str(version.version),
         "Cart-Digest": version.digest,
         "Cart-Step": str(served.choice.step),
-    }
+    } | ({} if served.choice.threshold is None else {"Cart-Threshold": repr(served.choice.threshold)})
 
 
 class StepsQuery(Paging):
@@ -41,7 +41,7 @@ class StepsQuery(Paging):
     tree = count("List this forest member's own sequence.")
 
 
-class TreeQuery(Selection):
+class TreeQuery(Decision):
     tree = count("The forest's member.", load_default=0)
     root = count("The node to start from.", load_default=0)
     max_depth = count("How many levels to show below it; all by default.")

@@ -15,7 +15,7 @@ from cart_service import tables
 from cart_service.contract.settings import PRODUCTION
 from cart_service.http.api import bodies
 from cart_service.http.api.resource import View, guarded
-from cart_service.http.api.schemas import Selection
+from cart_service.http.api.schemas import Decision
 from cart_service.http.api.validation import load
 from cart_service.http.call import JSON_OPTIONS, Call, json_response
 from cart_service.http.guard import Access
@@ -36,7 +36,7 @@ LONGEST_KEPT_OPTIONS = 200  # bytes of JSON
 TEXT_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN', re.DOTALL)
 
 
-class Options(Selection):
+class Options(Decision):
     strict = fields.Boolean(load_default=False)
 
 
@@ -98,7 +98,9 @@ def model_metadata(call: Call, name: str, ref: str = PRODUCTION) -> dict[str, An
 def infer(call: Call, name: str, ref: str = PRODUCTION) -> Response:
     runtime, (request, binary) = call.runtime, _read_body(call)
     if call.query_string or not OPTIONS.fields.keys().isdisjoint(request):
-        raise InputError("Give a subtree's selector, and `strict`, in the body's `parameters`, and send no query.")
+        raise InputError(
+            "Give a subtree's selector, `threshold` and `strict` in the body's `parameters`, and send no query."
+        )
     parameters = parameters_of(request)
     options = _options({key: parameters[key] for key in parameters if not PASSED_OVER.fullmatch(key)})
     served = call.served = answering.choose(runtime, name, ref, options, to_predict=True)
@@ -122,6 +124,7 @@ def infer(call: Call, name: str, ref: str = PRODUCTION) -> Response:
             "step": served.choice.step,
             "chosen_by": served.choice.chosen_by,
             "warnings": orjson.dumps(answer.warnings).decode(),
+            **({} if served.choice.threshold is None else {"threshold": served.choice.threshold}),
         },
         "outputs": [tensors.write(outputs[name], tail if in_binary else None) for name, in_binary in wanted.items()],
     }

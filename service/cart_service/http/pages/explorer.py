@@ -9,7 +9,7 @@ from marshmallow import fields, validate
 from cart_engine import SELECTORS, InputError
 from cart_service.http.api.export_routes import ExportQuery, export
 from cart_service.http.api.resource import Query
-from cart_service.http.api.schemas import Selection
+from cart_service.http.api.schemas import Decision, Selection
 from cart_service.http.api.validation import Text, count
 from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call
@@ -22,7 +22,7 @@ from cart_service.reports import outline, report
 CARDS, RULES, STEPS = 17, 30, 15  # how many of each the page shows at first
 
 
-class ExplorerQuery(Selection):
+class ExplorerQuery(Decision):
     by = Text(validate=validate.OneOf(SELECTORS))  # with `value`, a selector as a plain form can send it
     value = Text()
     tree = count("The forest's member.")
@@ -34,20 +34,23 @@ class ExplorerQuery(Selection):
 def view_of(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
     """Return the query by which a link to another of this version's pages keeps the chosen subtree and branch.
 
-    Links name the version by number, so that they keep their meaning when an alias moves. So an alias gives its step.
+    Links name the version by number, so that they keep their meaning when an alias moves. So an alias gives its
+    step and its threshold.
     """
     selector = selector_in(query)
     if "by" in query:
         selector |= checked(Selection(), {query["by"]: query.get("value", "")})
-    if not selector and (target := models.resolve(call.runtime.db, name, ref).target):
-        selector = {"step": target.step}
+    if target := models.resolve(call.runtime.db, name, ref).target:
+        selector, query = selector or {"step": target.step}, {"threshold": target.threshold, **query}
+    if query.get("threshold") is not None:
+        selector["threshold"] = query["threshold"]
     return selector | {option: query[option] for option in ("tree", "root", "depth", "zoom") if query.get(option)}
 
 
 @page("GET", VERSION, "read", ExplorerQuery)
 def explore(call: Call, query: Query, name: str, ref: str) -> Response:
     asked = view_of(call, query, name, ref)
-    served = answering.choose(call.runtime, name, ref, asked)
+    served = answering.choose(call.runtime, name, ref, {"threshold": None} | asked)
     subtree, steps, tree = served.subtree, served.loaded.model.steps, asked.get("tree", 0)
     # The open branch stays in the links even at a step that prunes it, so that it opens again at a larger one.
     kept = {option: value for option, value in asked.items() if option not in SELECTORS}

@@ -124,8 +124,8 @@ def see(address: str) -> Response:
     return Response(status=303, headers={"Location": address})
 
 
-def explorer_url(model: str, version: int | str, step: int | None = None) -> str:
-    return url("explore", name=model, ref=version, step=step)
+def explorer_url(model: str, version: int | str, step: int | None = None, threshold: float | None = None) -> str:
+    return url("explore", name=model, ref=version, step=step, threshold=threshold)
 
 
 def here(**changes: Any) -> str:

@@ -13,7 +13,7 @@ from cart_service.errors import Conflict, NotFound
 from cart_service.governance import comparison, promotion
 from cart_service.http.api.alias_routes import ALIAS, MoveRequest
 from cart_service.http.api.resource import Query
-from cart_service.http.api.schemas import OptionalReason, Selection
+from cart_service.http.api.schemas import Decision, OptionalReason
 from cart_service.http.api.validation import Text, count
 from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call
@@ -25,7 +25,7 @@ from cart_service.registry import aliases, models, versions
 from cart_service.registry.records import Move
 
 
-class PromotionQuery(Selection):
+class PromotionQuery(Decision):
     alias = Text(load_default=PRODUCTION)
 
 
@@ -35,16 +35,25 @@ class RollbackQuery(Schema):
 
 @page("GET", f"{VERSION}/promote", "read", PromotionQuery)
 def review(call: Call, query: Query, name: str, ref: str) -> Response:
-    """Compare with where the alias points; for a new alias, with production."""
+    """Compare with where the alias points; for a new alias, with production.
+
+    An alias that pins a threshold for the same positive class keeps it, unless the address gives another.
+    """
     runtime, alias, selector = call.runtime, query["alias"], selector_in(query)
     check_alias(alias)
-    candidate = answering.choose(runtime, name, ref, selector)
+    candidate = answering.choose(runtime, name, ref, query)
     last = _last_move(call, name, alias)
     standing = last if last and last.subtree else _last_move(call, name, PRODUCTION)
     version, compared, baseline = candidate.loaded.version, None, None
     if standing and standing.subtree:
-        baseline = answering.choose(runtime, name, str(standing.version), {"step": standing.subtree.step})
+        baseline = answering.choose(runtime, name, str(standing.version), vars(standing.subtree))
+        inherits = standing is last and candidate.positive is not None and candidate.positive == baseline.positive
+        if inherits and candidate.choice.threshold is None and "threshold" not in query:
+            candidate = answering.choose(runtime, name, ref, {**query, "threshold": baseline.choice.threshold})
         compared = comparison.compare(runtime, baseline, candidate, may_read_rows=call.may_read_rows)
+    choice = candidate.choice
+    selector = selector or ({"step": choice.step} if candidate.alias else {"rule": choice.chosen_by})
+    selector |= {} if choice.threshold is None else {"threshold": choice.threshold}
     return render(
         call,
         "promote.html",
@@ -52,8 +61,8 @@ def review(call: Call, query: Query, name: str, ref: str) -> Response:
         baseline=baseline and baseline.loaded.version,
         change=aliases.incompatibility(runtime.db, name, alias, version.version),
         step=candidate.subtree.step,
-        selector=selector
-        or ({"step": candidate.choice.step} if candidate.alias else {"rule": candidate.choice.chosen_by}),
+        candidate=candidate,
+        selector=selector,
         alias=alias,
         known_aliases=list(models.get(runtime.db, name).aliases),
         revision=last.revision if last else 0,

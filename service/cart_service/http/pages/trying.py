@@ -23,7 +23,7 @@ MOST_LEVELS_LISTED, MOST_CLASSES_LISTED = 200, 8
 def try_row(call: Call, query: Query, name: str, ref: str) -> Response:
     """The row is posted, so that it stays out of addresses and logs. Fields go by place, as a name may be any text."""
     runtime, view = call.runtime, view_of(call, query, name, ref)
-    served = answering.choose(runtime, name, ref, view)
+    served = answering.choose(runtime, name, ref, {"threshold": None} | view)
     version, features = versions.get(runtime.db, name, served.loaded.version.version), served.loaded.model.features
     texts = [call.form.get(f"feature-{place}", "") for place in range(len(features))]
     explanation, warnings = None, []
@@ -38,6 +38,7 @@ def try_row(call: Call, query: Query, name: str, ref: str) -> Response:
         call,
         "try.html",
         version=version,
+        served=served,
         step=served.subtree.step,
         view=view,
         texts=texts,
