@@ -151,7 +151,7 @@ def test_compare_counts_the_flips_that_predict_gives(api):
         flips = {(flip["baseline"], flip["candidate"]): flip["count"] for flip in found["decisions"]["flips"]}
         assert flips == {(old, new): count for (old, new), count in pairs.items() if old != new}
         assert found["decisions"]["changed"] == sum(flips.values()) > 0
-    assert found["settings"].keys() == {"max_depth", "ignore"}
+    assert found["settings"].keys() == {"max_depth", "ignore", "positive"}  # three classes have no positive one
     assert found["features"] == {"added": [], "removed": ["z"], "changed": []}
 
 
