@@ -56,7 +56,7 @@ class Model(Fitted):
     def member_steps(self, tree: int) -> Steps:
         """Return one tree's own full sequence, with no scores."""
         self.trees.check_member(tree)
-        alone = Trees(join([self.trees[tree]]), self.features)
+        alone = Trees(join([self.trees.as_observed()[tree]]), self.features)
         alphas = own_alphas(alone[0])
         return Steps.measured(alone, alphas, alone.limits_at(alphas), self.loss)
 

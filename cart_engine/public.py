@@ -7,6 +7,7 @@ from cart_engine.analysis.explanation import Explanation
 from cart_engine.data.columns import Coded, Column, Feature, Label
 from cart_engine.errors import ArtifactError, Cancelled, InputError, TrainingNote, did_you_mean
 from cart_engine.learn.fit import Training, fit
+from cart_engine.learn.importing import structure_of
 from cart_engine.model import Model, Subtree
 from cart_engine.parallel import Monitor
 from cart_engine.settings import SELECTORS, Settings
@@ -42,5 +43,6 @@ __all__ = [
     "did_you_mean",
     "fit",
     "kernels_are_cached",
+    "structure_of",
     "warm_up",
 ]

@@ -15,7 +15,10 @@ def warm_up() -> None:
     X = {"amount": np.arange(8.0), "level": list("abababcc")}
     y = list("aaaabbbb")
     Training(X, y, algorithm="c45", confidence=0.25, prune_by="error").run(threads=1)
-    forest = Training(X, y, algorithm="forest", n_trees=2).run(threads=1)
+    Training(X, y, shrinkage=1).run(threads=1)
+    forest = Training(X, y, algorithm="forest", n_trees=2, shrinkage="auto", monotone={"amount": "increasing"}).run(
+        threads=1
+    )
     forest.subtree().explain(forest.encode(X), tree=0)
     forest.subtree().contributions(forest.encode(X), method="shap")
     forest.subtree().values(forest.encode(X).astype(np.float32))

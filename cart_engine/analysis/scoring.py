@@ -1,10 +1,11 @@
 """Add up the held-out losses of every step, over one set of trees or the trees of several folds."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from cart_engine.kernels.layout import HOP
+from cart_engine.kernels.layout import CHANGE, HOP, POISSON
 from cart_engine.kernels.predict.descent import LEFT_OUT
 from cart_engine.kernels.prune.climbing import Climb, plan_hops
 from cart_engine.kernels.prune.scoring import N_SUMS, ScoredRows, Scoring, find_losses, score_steps
@@ -18,6 +19,8 @@ _LEAST_BLOCKS = 8
 _LEAST_DESCENTS, _MOST_DESCENTS = 30_000, 1_200_000  # rows times trees, in a block
 _BYTES_A_GROUP = 600_000  # of changes, which stay in the cache from tree to tree
 _NOISE = 1e-14
+_MOST_HISTORIES = 100_000  # rows; of a larger table, an even sample has its history kept
+_USUAL_CHANGES = 24  # of a row's answer along a tree's steps
 
 Cutoff = tuple[int, float] | None  # the positive class, and the probability from which it is the answer
 
@@ -31,60 +34,112 @@ def row_losses(loss: Loss, values: np.ndarray, targets: np.ndarray, cutoff: Cuto
 
 def scoring_for(loss: Loss, targets: np.ndarray, cutoff: Cutoff = None) -> Scoring:
     chosen = loss.metrics.index(loss.metric)
-    return Scoring(bool(loss.classes), loss.costs, loss.target_scale(targets), chosen, *(cutoff or (-1, 0.0)))
+    return Scoring(
+        bool(loss.classes),
+        loss.criterion == POISSON,
+        loss.costs,
+        loss.target_scale(targets),
+        chosen,
+        *(cutoff or (-1, 0.0)),
+    )
+
+
+class HeldOut(NamedTuple):
+    """Trees, and the rows of a matrix that are to score them at each step's `limits`."""
+
+    trees: Trees
+    limits: np.ndarray
+    matrix: np.ndarray
+    rows: np.ndarray
+    left_out: Callable[[np.ndarray], np.ndarray] | None = None  # marks, by tree and row, the trees that must not answer
+
+
+class History(NamedTuple):
+    rows: np.ndarray
+    changes: np.ndarray  # for each row in turn, from step 0 on
+
+
+def scored_rows(part: HeldOut, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> ScoredRows:
+    matrix, n_trees = read_only(part.matrix[rows]), len(part.trees)
+    silent = part.left_out(rows) if part.left_out else np.zeros((n_trees, len(rows)), np.uint8)
+    leaves = (LEFT_OUT * silent.view(np.int8)).astype(np.int32)
+    part.trees.find_leaves(matrix, part.limits[0], leaves)
+    return ScoredRows(matrix, leaves, 1 / (n_trees - silent.sum(0, np.int32)), targets[rows], weights[rows])
+
+
+def standard_error(mean: np.ndarray, first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return that of a weighted mean, from the sums of the values and of their squares, both by squared weight."""
+    squares = second - mean * (2 * first - mean * np.square(weights).sum())
+    return np.sqrt(np.where(squares > _NOISE * np.abs(second), squares, 0.0)) / weights.sum()
 
 
 class Scorer:
     """Scores are sums in a fixed order, so they do not depend on the number of threads."""
 
     def __init__(
-        self, n_steps: int, loss: Loss, targets: np.ndarray, weights: np.ndarray, cutoff: Cutoff = None
-    ) -> None:
+        self, n_steps: int, loss: Loss, targets: np.ndarray, weights: np.ndarray, cutoff: Cutoff = None,
+        keep_histories: bool = False,
+    ) -> None:  # fmt: skip
         """`targets` and `weights` are by row. Each row that has weight is to be scored, once."""
-        self._loss = loss
+        self.n_steps, self.loss, self.targets, self.weights = n_steps, loss, targets, weights
         # A running sum may fall just short of a probability that equals the threshold.
         self._scoring = scoring_for(loss, targets, cutoff and (cutoff[0], cutoff[1] - 1e-13))
-        self._targets, self._weights = targets, weights
         self._sums = np.zeros((n_steps, N_SUMS))
+        self.histories: list[History] = []
+        self._has_history = np.full(len(targets), keep_histories)
+        if keep_histories and len(scored := np.flatnonzero(weights)) > _MOST_HISTORIES:
+            # Multiples of the golden ratio fall in step with no pattern in the table.
+            self._has_history[scored] = np.arange(len(scored)) * 0.6180339887498949 % 1 < _MOST_HISTORIES / len(scored)
 
     def add(
-        self, trees: Trees, limits: np.ndarray, matrix: np.ndarray, rows: np.ndarray, threads: int = 1,
-        monitor: Monitor | None = None, left_out: Callable[[np.ndarray], np.ndarray] | None = None,
+        self, trees: Trees, limits: np.ndarray, matrix: np.ndarray, rows: np.ndarray,
+        threads: int = 1, monitor: Monitor | None = None, left_out: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> None:  # fmt: skip
-        """Score `rows` of the matrix. `left_out(rows)` marks, by tree and row, the trees that must not answer."""
-        forest, by_tree = trees.forest, np.ascontiguousarray(limits.T)
+        """Score `rows` of the matrix, as a `HeldOut` describes them."""
+        part, forest, by_tree = (
+            HeldOut(trees, limits, matrix, rows, left_out),
+            trees.forest,
+            np.ascontiguousarray(limits.T),
+        )
         hops, roots = np.empty(len(forest.tables.nodes), HOP), forest.starts[:, 0]
         planners = trees.threads_for_members(threads)
         each(lambda i: plan_hops(trees[i].nodes, by_tree[i], hops[roots[i] :]), range(len(trees)), planners)
         trees.hot(threads)  # built once, before the threads ask for it
-        rows = rows[np.argsort(self._targets[rows], kind="stable")]  # similar rows reach the same nodes
+        rows = rows[np.argsort(self.targets[rows], kind="stable")]  # similar rows reach the same nodes
+        usual_changes = self.n_steps if len(trees) > 1 else _USUAL_CHANGES
 
-        def score(block: slice) -> np.ndarray:
+        def score(some: np.ndarray) -> tuple[np.ndarray, History]:
             if monitor:
                 monitor.advance()
-            some = rows[block]
-            part, sums = read_only(matrix[some]), np.zeros_like(self._sums)
-            silent = left_out(some) if left_out else np.zeros((len(trees), len(some)), np.uint8)
-            at = (LEFT_OUT * silent.view(np.int8)).astype(np.int32)
-            trees.find_leaves(part, limits[0], at)
-            tree_shares = 1 / (len(trees) - silent.sum(0, np.int32))
-            scored = ScoredRows(part, at, tree_shares, self._targets[some], self._weights[some])
-            score_steps(forest, hops, limits[0], scored, self._scoring, _room_to_climb(trees, len(sums)), sums)
-            return sums
+            scored, work = scored_rows(part, some, self.targets, self.weights), _room_to_climb(trees, self.n_steps)
+            room = len(some) * usual_changes * int(self._has_history[some[0]])
+            while True:
+                sums, changes = np.zeros_like(self._sums), np.empty(room, CHANGE)
+                needed = score_steps(forest, hops, limits[0], scored, self._scoring, work, sums, changes)
+                if not room or needed <= room:
+                    return sums, History(some, changes[:needed])
+                room = needed
 
-        for sums in in_order(score, blocks(len(rows), _block_size(len(rows), len(trees), len(self._sums))), threads):
+        size = _block_size(len(rows), len(trees), self.n_steps)
+        kinds = rows[self._has_history[rows]], rows[~self._has_history[rows]]
+        for sums, history in in_order(
+            score, [kind[block] for kind in kinds for block in blocks(len(kind), size)], threads
+        ):
             self._sums += sums
+            self.histories += [history] if len(history.changes) else []
 
     def scores(self) -> Scores:
-        weights, metric = self._weights, self._loss.metric
         sums = np.cumsum(self._sums, axis=0)
         # What the running sum leaves of losses that have cancelled out is rounding.
         sums[sums <= _NOISE * np.maximum.accumulate(sums, axis=0)] = 0.0
-        means = dict(zip(self._loss.metrics, sums.T / weights.sum(), strict=False))
-        squares = sums[:, 5] - means[metric] * (2 * sums[:, 4] - means[metric] * np.square(weights).sum())
-        error = np.sqrt(np.where(squares > _NOISE * sums[:, 5], squares, 0.0)) / weights.sum()
-        means, error = self._loss.finish_scores(means, error, self._targets, weights)
-        return Scores(means[metric], error, means)
+        means = dict(zip(self.loss.metrics, sums.T / self.weights.sum(), strict=False))
+        error = standard_error(means[self.loss.metric], sums[:, 4], sums[:, 5], self.weights)
+        means, error = self.loss.finish_scores(means, error, self.targets, self.weights)
+        return Scores(means[self.loss.metric], error, means)
+
+    def unscaled(self, error: np.ndarray) -> np.ndarray:
+        """Return an error on the kernel's scale in the metric's own unit."""
+        return self.loss.finish_scores(dict.fromkeys(self.loss.metrics, error), error, self.targets, self.weights)[1]
 
 
 def _block_size(n_rows: int, n_trees: int, n_steps: int) -> int:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from math import isfinite
 from os import PathLike
 from typing import Any, TypeVar, get_args
@@ -19,7 +19,7 @@ from cart_engine.kernels.predict.hot import MAX_FEATURES
 from cart_engine.settings import CLASSIFICATION, Settings
 from cart_engine.trees.ensemble import Trees
 from cart_engine.trees.fitted import Fitted
-from cart_engine.trees.steps import Steps
+from cart_engine.trees.steps import Scores, Steps
 
 FORMAT = 2
 _KEY = "cart_engine"
@@ -41,6 +41,12 @@ def contents(model: Fitted) -> dict[str, Any]:
     }
     columns = {f"steps.{name}": model.steps.columns[name] for name in _STEP_COLUMNS | _SCORE_COLUMNS}
     columns |= {f"metrics.{name}": column for name, column in model.steps.metrics.items()}
+    if model.steps.scores and model.steps.scores.paired_error is not None:
+        columns["steps.paired_se"] = model.steps.scores.paired_error
+    if model.steps.scores and model.steps.scores.best_by_repeat:
+        columns["steps.best_by_repeat"] = np.array(model.steps.scores.best_by_repeat, np.int64)
+    if model.trees.observed is not None:
+        columns["observed"] = model.trees.observed
     arrays = pack(model.trees.forest) | {name: np.ascontiguousarray(column) for name, column in columns.items()}
     return {"tensor_dict": arrays, "metadata": {_KEY: json.dumps(description, sort_keys=True, allow_nan=False)}}
 
@@ -87,7 +93,11 @@ def _rebuild(metadata: dict[str, str], names: list[str], take: Take, kind: type[
     forest = unpack(take, features, len(classes or [0]), settings.algorithm == "c45")
     trees = Trees(forest, features, settings.missing_rule == "learned" and not knows_empty_rows)
     require(len(trees) == (settings.n_trees or 1), "number of trees")
-    steps = _read_steps(take, [name.removeprefix("metrics.") for name in names if name.startswith("metrics.")])
+    if "observed" in names:
+        trees.observed = take_checked(take, "observed", np.float64, forest.tables.values.shape).astype(np.float64)
+        require(np.isfinite(trees.observed).all(), "observed values")
+    steps = _read_steps(take, names)
+    require(steps.cv_paired is not None or settings.rule != "cv_paired", "rule")
     require(steps.metrics or settings.rule == "unpruned", "rule")
     model = kind(settings, features, classes, trees, steps, notes, knows_empty_rows)
     require(model.loss.metric in model.loss.metrics, "metric")  # making the loss checks its criterion, priors and costs
@@ -122,7 +132,7 @@ def _is_sound(feature: Feature) -> bool:
     )
 
 
-def _read_steps(take: Take, metric_names: list[str]) -> Steps:
+def _read_steps(take: Take, names: list[str]) -> Steps:
     alphas = take("steps.alpha_min").astype(np.float64)
 
     def column(name: str, dtype: str) -> np.ndarray:
@@ -130,9 +140,18 @@ def _read_steps(take: Take, metric_names: list[str]) -> Steps:
 
     kinds = _STEP_COLUMNS | _SCORE_COLUMNS
     columns = {name: alphas if name == "alpha_min" else column(f"steps.{name}", kinds[name]) for name in kinds}
-    metrics = {name: column(f"metrics.{name}", "f8") for name in metric_names}
+    metrics = {name.removeprefix("metrics."): column(name, "f8") for name in names if name.startswith("metrics.")}
     require(not any(np.isinf(scores).any() for scores in metrics.values()), "metrics")
     for name in kinds if metrics else _STEP_COLUMNS:
         require(((columns[name] >= 0) & (columns[name] < np.inf)).all(), name)
     require(alphas.ndim == 1 and alphas[0] == 0 == columns["cp"][0] and (np.diff(alphas) > 0).all(), "order of steps")
-    return Steps(columns, metrics)
+    scores = Scores(columns["cv_score"], columns["cv_se"], metrics)
+    if "steps.paired_se" in names:
+        paired = column("steps.paired_se", "f8")
+        chosen = take("steps.best_by_repeat") if "steps.best_by_repeat" in names else np.empty(0, np.int64)
+        require(((paired >= 0) & (paired < np.inf)).all(), "paired errors")
+        require(
+            chosen.dtype == np.int64 and chosen.ndim == 1 and ((chosen >= 0) & (chosen < len(alphas))).all(), "repeats"
+        )
+        scores = replace(scores, paired_error=paired, best_by_repeat=tuple(chosen.tolist()))
+    return Steps(columns, scores if metrics else None)

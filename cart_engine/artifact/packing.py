@@ -105,7 +105,9 @@ def _link_splits(tree: Tree, internal: np.ndarray, n_levels: np.ndarray) -> None
     features, sizes = splits["feature"], splits["n_levels"]
     require((features < len(n_levels)).all(), "features")
     missing_branches, missing_alone = splits["missing_branch"], splits["threshold"] == np.inf
-    require((np.sign(sizes) == np.sign(n_levels[features]) * ~missing_alone).all(), "kinds of split")
+    by_index = (splits["threshold"] >= 0) & (splits["threshold"] < n_levels[features] - 1)  # as ordered levels are cut
+    is_cut = (sizes == 0) & ((n_levels[features] == 0) | missing_alone | by_index)
+    require((is_cut | ((sizes > 0) & ~missing_alone)).all(), "kinds of split")
     require(sizes.sum(dtype=np.int64) == len(levels), "number of levels")
     require((splits["threshold"] > -np.inf).all(), "thresholds")
     require(np.isfinite(np.delete(splits["merit"], tree.nodes["first_split"][internal])).all(), "agreements")

@@ -12,10 +12,12 @@ MISSING = 2**32 - 1  # the rank of a missing value
 NO_CHILD = 2**31 - 1  # a leaf's first child: past every limit
 UNPLACED = -1  # the branch of a row that a split cannot place
 BLEND = -1  # the fallback of a node that sends such a row down every branch, as C4.5 does
+NOT_GIVEN = -1  # in place of a node of the given structure
 STAY = -2  # the branch of a row with no values, which gets the root's answer
 
-GINI, ENTROPY, ERROR = range(3)
-CRITERIA = {"gini": GINI, "entropy": ENTROPY, "error": ERROR, "squared_error": GINI}  # Gini, on one channel
+GINI, ENTROPY, ERROR, POISSON = range(4)
+# Squared error is the Gini index on one channel.
+CRITERIA = {"gini": GINI, "entropy": ENTROPY, "error": ERROR, "squared_error": GINI, "poisson": POISSON}
 SUBSET, ONE_VS_REST, MULTIWAY = range(3)
 
 MAX_CLASSES = 2**16  # an item has 16 bits for one
@@ -53,7 +55,7 @@ SPLIT = _record(
 )
 LEVEL = _record(level="i4", branch="i4")  # ascending within a split
 
-COLUMN = _record(first_value="i8", n_ranks="i8", usual_rank="i8", categorical="?", has_missing="?")
+COLUMN = _record(first_value="i8", n_ranks="i8", usual_rank="i8", categorical="?", has_missing="?", direction="i1")
 ITEM = _record(
     amount="f8",
     weight="f8",  # times the split weight of the row's class
@@ -62,7 +64,9 @@ ITEM = _record(
     channel="u2",
     label="u2",  # the row's class
 )
-PENDING = _record(node="i8", start="i8", end="i8", depth="i8", table_rows="i8", extracts_end="i8", classes_above="i8")
+PENDING = _record(
+    node="i8", start="i8", end="i8", depth="i8", table_rows="i8", extracts_end="i8", classes_above="i8", given="i8"
+)
 PROGRESS = _record(nodes="i8", splits="i8", levels="i8", pending="i8", total_weight="f8", settled="f8", random="u8")
 LINK = _record(gain="f8", leaves="f8", alpha="f8", left="i4", right="i4")
 HOT_NODE = np.dtype(
@@ -74,6 +78,7 @@ HOT_NODE = np.dtype(
     align=True,
 )
 CURSOR = _record(node="u4", row="u4")
+CHANGE = _record(step="u4", loss="f4", share="f4")  # from this step on, a row's loss and its last value
 HOP = _record(until="u4", to="u4")
 
 
@@ -115,6 +120,14 @@ class Tree(_Tables):
         self.nodes["keeps_empty_rows"][0] = True
 
 
+def given_tree(nodes: list[tuple[int, int, int, int]], splits: list[tuple], levels: list[tuple[int, int]]) -> Tree:
+    """Make a tree that only routes rows, from each node's first child, first split, number of splits and fallback."""
+    table = np.zeros(len(nodes), NODE)
+    table["first_child"], table["first_split"], table["n_splits"], table["fallback"] = np.array(nodes).T
+    table["n_children"] = 2 * (table["n_splits"] > 0)
+    return Tree(table, np.empty((0, 0)), np.array(splits, SPLIT), np.array(levels, LEVEL))
+
+
 class Forest(NamedTuple):
     """Trees laid end to end, each indexing from its own start. A single tree is a forest of one."""
 
@@ -152,6 +165,8 @@ class Growth(NamedTuple):
     max_surrogates: int
     level_penalty: float
     learns_missing: bool  # missing values may carry risk of their own
+    given: Tree  # the splits to start from
+    grows_on: bool  # below the leaves of those
     only_scored: bool  # the tree only scores a fold, so it meets no rows but the table's own
     target_scale: float
     split_weights: np.ndarray  # by class: what its weight is multiplied by when splits are compared

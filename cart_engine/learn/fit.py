@@ -6,14 +6,14 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, starmap
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
-from cart_engine.analysis.scoring import Scorer
+from cart_engine.analysis.scoring import HeldOut, Scorer
 from cart_engine.artifact.packing import pack, unpack
 from cart_engine.data.columns import ColumnType
 from cart_engine.data.frames import named_columns
@@ -21,15 +21,18 @@ from cart_engine.data.missing import empty_rows
 from cart_engine.errors import InputError, TrainingNote
 from cart_engine.kernels.layout import Tree
 from cart_engine.learn import memory
-from cart_engine.learn.bags import Bags, Membership
+from cart_engine.learn.bags import Bags
+from cart_engine.learn.constraints import directions_of
+from cart_engine.learn.estimates import Estimator
 from cart_engine.learn.grower import Grower, growth_for
-from cart_engine.learn.holdout import NEVER, make_folds, validation_rows
+from cart_engine.learn.holdout import NEVER, Folds, make_folds, validation_rows
 from cart_engine.learn.notes import notes_on
 from cart_engine.learn.pilot import columns_to_draw
 from cart_engine.learn.pruning import with_sequence
 from cart_engine.learn.ranks import rank_columns
 from cart_engine.learn.seeds import COLUMNS, PERMUTATIONS, random_words
 from cart_engine.learn.shared_steps import shared_alphas
+from cart_engine.learn.step_scores import StepScoring
 from cart_engine.learn.training_set import EncodedRows, read_training_set, read_validation
 from cart_engine.losses import loss_for
 from cart_engine.losses.classification import rarer_of_two
@@ -40,7 +43,7 @@ from cart_engine.settings import CLASSIFICATION, REGRESSION, ROLES, Settings
 from cart_engine.settings.training import Shape
 from cart_engine.trees.ensemble import Trees
 from cart_engine.trees.joining import join
-from cart_engine.trees.steps import Scores, Steps, own_alphas
+from cart_engine.trees.steps import Steps, own_alphas
 from cart_engine.wording import spell
 
 _OWN = -1  # in place of a fold's number: the model's own trees
@@ -58,7 +61,8 @@ def fit(X: Any, y: Any, *, threads: int | None = None, monitor: Monitor | None =
 class Training:
     """A table and its settings, checked and ready to run.
 
-    `weight` and the `cv_*_column` settings name a column of X, or give its values. `validation_dataset` is (X, y).
+    `weight`, `exposure` and the `cv_*_column` settings name a column of X, or give its values.
+    `validation_dataset` is (X, y).
     """
 
     def __init__(
@@ -74,16 +78,20 @@ class Training:
         self.features, self.classes, self.n_rows = table.features, table.classes, len(table.targets)
         shape = Shape(self.n_rows, len(self.features), fmean(feature.missing_share for feature in self.features))
         self.settings = settings.resolved(CLASSIFICATION if self.classes else REGRESSION, shape)
+        self.settings = replace(self.settings, order=table.order or None)
         if self.classes and len(self.classes) == 2 and settings.positive is None:
             rarer = rarer_of_two(np.bincount(table.targets.astype(np.intp), table.weights))
             self.settings = replace(self.settings, positive=spell(self.classes[rarer]))
         self._refuse_numbers_for_id3()
         self._loss = loss_for(self.settings, self.classes)
+        self._directions = directions_of(self.features, self._loss)
+        self._growth = growth_for(self.settings, table, self._loss)
         self._bags = Bags(self.settings)
         self._knows_empty_rows = len(empty_rows(table.matrix.T)) > 0
 
-        self._folds = make_folds(table, self.settings)
-        self.n_folds = self._folds.count if self._folds else 0
+        repeats = (make_folds(table, self.settings, repeat) for repeat in range(settings.cv_repeats or 1))
+        self._folds = [(folds, fold) for folds in repeats if folds for fold in range(folds.count)]
+        self.n_folds = len(self._folds)
         self._own_rows = np.ones(self.n_rows, bool)
         self._validation: EncodedRows | None = None
         if settings.validation_fraction:
@@ -96,6 +104,7 @@ class Training:
         if self.classes and self.settings.n_trees and settings.max_features is None:
             n_drawn = columns_to_draw(table, np.flatnonzero(self._own_rows), self.settings, self._loss)
             self.settings = replace(self.settings, max_features=n_drawn)
+            self._growth = self._growth._replace(max_features=n_drawn)
 
     def estimated_bytes(self, threads: int | None = None) -> int:
         return memory.estimated_bytes(self._table, self.settings, self.n_folds, thread_count(threads))
@@ -110,25 +119,29 @@ class Training:
             keeps_empty_rows = self.settings.missing_rule == "learned" and not self._knows_empty_rows
             trees = Trees(join(chain(earlier, grown), n_trees), self.features, keeps_empty_rows)
             alphas = shared_alphas(trees) if self.settings.n_trees else own_alphas(trees[0])
-            limits, notes = trees.limits_at(alphas), list(self._table.notes)
-            scores: Scores | None = None
-            if self._folds:
-                scores = self._cross_validate(grown, alphas, threads, monitor)
-            elif self._validation:
-                scores = self._score(trees, limits, self._validation, threads, monitor)
-            elif self.settings.cv_folds is None:
-                bags = self._bags.membership(self.n_rows)
-                scores = self._score(trees, limits, self._table, threads, monitor, bags)
-                if never := int((~bags.ever_out).sum()):
-                    notes.append(f"Rows left out of the scores because they were never out of bag: {never}.")
+            steps = Steps.measured(
+                trees, alphas, trees.limits_at(alphas), self._loss, trees.threads_for_members(threads)
+            )
+            scoring = StepScoring(self._loss, Estimator(self._loss, self._directions, self._table.mean_exposure))
+            rows, scored, held_out = self._held_out(trees, alphas, grown)
+            scores = scoring.run(rows, scored, held_out, steps.columns["leaves"], threads, monitor)
 
-        settings = self.settings
+        settings, notes = self.settings, list(self._table.notes)
+        if settings.shrinkage == "auto":
+            settings = replace(settings, shrinkage=scoring.strength)
+        if (
+            settings.n_trees
+            and rows is self._table
+            and settings.cv_folds is None
+            and not self._folds
+            and not scored.all()
+        ):
+            notes.append(f"Rows left out of the scores because they were never out of bag: {(~scored).sum()}.")
         if scores is None and settings.cv_folds != 0:
             settings = replace(settings, rule="unpruned")
             notes.append("There are too few rows to hold any out, so no step has a score and step 0 is the default.")
-        threads = trees.threads_for_members(threads)
-        steps = Steps.measured(trees, alphas, limits, self._loss, scores, threads)
-        model = Model(settings, self.features, self.classes, trees, steps, (), self._knows_empty_rows)
+        served, steps = scoring.served(trees), Steps(steps.columns, scores)
+        model = Model(settings, self.features, self.classes, served, steps, (), self._knows_empty_rows)
         notes += notes_on(model.subtree(), self._table)
         monitor.advance(1.0)
         return replace(model, notes=tuple(notes))
@@ -145,11 +158,14 @@ class Training:
         rows, limits = self._table.only(self._own_rows), subtree.limits[None]
         bags = self._bags.membership(len(rows.targets))
 
+        if not bags.ever_out.any():
+            raise InputError("Permutation importance needs rows that are out of bag, and this forest has none.")
+        weights, scored = self._loss.weigh(rows.weights * bags.ever_out, rows.targets), np.flatnonzero(bags.ever_out)
+
         def score() -> float:
-            scores = self._score(subtree.model.trees, limits, rows, thread_count(threads), Monitor(), bags)
-            if scores is None:
-                raise InputError("Permutation importance needs rows that are out of bag, and this forest has none.")
-            return float(scores.score[0])
+            scorer = Scorer(1, self._loss, rows.targets, weights)
+            scorer.add(subtree.model.trees, limits, rows.matrix, scored, thread_count(threads), left_out=bags.in_bag)
+            return float(scorer.scores().score[0])
 
         intact, importances = score(), {}
         shuffle = np.argsort(random_words(self.settings.seed, PERMUTATIONS, len(rows.targets)))
@@ -163,14 +179,13 @@ class Training:
         """Yield the tree of each (fold, tree number), with its sequence."""
         if not tasks:
             return
-        table, settings = self._table, self.settings
-        growth = growth_for(settings, table, self._loss)
-        data = rank_columns(table, threads, whole_rows=not growth.c45)
+        table, settings, growth = self._table, self.settings, self._growth
+        data = rank_columns(table, threads, whole_rows=not growth.c45, directions=self._directions)
         seeds, local = random_words(settings.seed, COLUMNS, settings.n_trees or 1), threading.local()
 
         @lru_cache(2)
         def sample_of(fold: int) -> tuple[np.ndarray, np.ndarray]:
-            rows = np.flatnonzero(self._folds.learning_rows(fold) if self._folds and fold != _OWN else self._own_rows)
+            rows = np.flatnonzero(self._own_rows if fold == _OWN else Folds.learning_rows(*self._folds[fold]))
             return rows, scaled(table.weights[rows])
 
         def grow(task: tuple[int, int]) -> Tree:
@@ -197,31 +212,27 @@ class Training:
         forest = unpack(safetensors.numpy.load(bytes(part)).pop, self.features, self._loss.n_values, False)
         return Trees(forest, self.features)
 
-    def _scorer(self, n_steps: int, rows: EncodedRows, scored: np.ndarray) -> Scorer:
-        weights = self._loss.weigh(rows.weights * scored, rows.targets)
-        return Scorer(n_steps, self._loss, rows.targets, weights)
+    def _held_out(
+        self, trees: Trees, alphas: np.ndarray, grown: Iterator[Tree]
+    ) -> tuple[EncodedRows, np.ndarray, Iterable[HeldOut]]:
+        """Return the rows that score the steps, which of them do, and the trees that did not learn from each part."""
+        rows = self._validation or self._table
+        scored = np.zeros(len(rows.targets), bool)
+        if self._folds:
+            typical_alphas = np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), np.inf)
 
-    def _cross_validate(self, grown: Iterator[Tree], alphas: np.ndarray, threads: int, monitor: Monitor) -> Scores:
-        assert self._folds
-        typical_alphas = np.append(np.sqrt(alphas[:-1]) * np.sqrt(alphas[1:]), np.inf)
-        scorer = self._scorer(len(alphas), self._table, self._folds.of_row != NEVER)
-        for fold in range(self.n_folds):
-            trees = Trees(join(grown, self.settings.n_trees or 1), self.features)
-            rows = self._folds.held_out_rows(fold)
-            scorer.add(trees, trees.limits_at(typical_alphas), self._table.matrix, rows, threads, monitor)
-        return scorer.scores()
+            def fold_of(folds: Folds, fold: int) -> HeldOut:
+                others = Trees(join(grown, len(trees)), self.features)
+                return HeldOut(others, others.limits_at(typical_alphas), rows.matrix, folds.held_out_rows(fold))
 
-    def _score(
-        self, trees: Trees, limits: np.ndarray, rows: EncodedRows, threads: int, monitor: Monitor,
-        bags: Membership | None = None,
-    ) -> Scores | None:  # fmt: skip
-        """Score trees on rows that they did not learn from: all of `rows`, or for each tree those out of its bag."""
-        scored = bags.ever_out if bags else np.ones(len(rows.targets), bool)
-        if not scored.any():
-            return None
-        scorer = self._scorer(len(limits), rows, scored)
-        scorer.add(trees, limits, rows.matrix, np.flatnonzero(scored), threads, monitor, bags.in_bag if bags else None)
-        return scorer.scores()
+            return rows, self._folds[0][0].of_row != NEVER, starmap(fold_of, self._folds)
+        if self._validation:
+            return rows, ~scored, [HeldOut(trees, trees.limits_at(alphas), rows.matrix, np.arange(len(scored)))]
+        if self.settings.cv_folds is not None:
+            return rows, scored, []
+        bags = self._bags.membership(self.n_rows)
+        out_of_bag = HeldOut(trees, trees.limits_at(alphas), rows.matrix, np.flatnonzero(bags.ever_out), bags.in_bag)
+        return rows, bags.ever_out, [out_of_bag]
 
     def _refuse_numbers_for_id3(self) -> None:
         ordered = [feature.name for feature in self.features if feature.type != "categorical"]

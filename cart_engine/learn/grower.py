@@ -12,6 +12,7 @@ from cart_engine.kernels.grow.luck import FREE_LEVELS
 from cart_engine.kernels.grow.screening import MAX_BUCKETS
 from cart_engine.kernels.layout import Data, Growth, Scratch, Tree
 from cart_engine.kernels.sorting import new_sorter
+from cart_engine.learn.structure import read_structure
 from cart_engine.learn.training_set import TrainingSet
 from cart_engine.losses import Loss
 from cart_engine.settings import Settings
@@ -39,6 +40,8 @@ def growth_for(settings: Settings, table: TrainingSet, loss: Loss) -> Growth:
         max_surrogates=min(settings.max_surrogates or 0, len(table.features) - 1),
         level_penalty=(settings.level_penalty or 0.0) if most_levels > FREE_LEVELS else 0.0,
         learns_missing=settings.missing_rule == "learned" and has_missing,
+        given=read_structure(settings, table.features),
+        grows_on=not settings.is_frozen,
         only_scored=False,
         target_scale=loss.target_scale(table.targets),
         split_weights=split_weights,

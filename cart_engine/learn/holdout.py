@@ -7,7 +7,7 @@ import numpy as np
 from cart_engine.data.casting import as_coded, as_numbers
 from cart_engine.data.columns import Coded
 from cart_engine.errors import InputError
-from cart_engine.learn.seeds import FOLDS, random_words
+from cart_engine.learn.seeds import FOLDS, FURTHER_FOLDS, random_words
 from cart_engine.learn.training_set import TrainingSet
 from cart_engine.settings import Settings
 
@@ -29,14 +29,14 @@ class Folds:
         return np.flatnonzero(self.of_row == fold)
 
 
-def make_folds(table: TrainingSet, settings: Settings) -> Folds | None:
+def make_folds(table: TrainingSet, settings: Settings, repeat: int = 0) -> Folds | None:
     """Return the folds, if the steps are scored by cross-validation."""
     if table.holdout_column is None:
         count = min(settings.cv_folds or 0, len(table.targets))
         if count < 2:
             return None
         of_row = np.empty(len(table.targets), np.int64)
-        of_row[_shuffled_by_class(table, settings)] = np.arange(len(of_row)) % count
+        of_row[_shuffled_by_class(table, settings, repeat)] = np.arange(len(of_row)) % count
         return Folds(of_row, count)
 
     column, name = table.holdout_column, settings.cv_fold_column or settings.cv_group_column or settings.cv_time_column
@@ -49,7 +49,7 @@ def make_folds(table: TrainingSet, settings: Settings) -> Folds | None:
     if settings.cv_fold_column:
         return Folds(codes, len(sizes))
     if settings.cv_group_column:
-        return _by_group(codes, sizes, table, settings)
+        return _by_group(codes, sizes, table, settings, repeat)
     return _by_time(codes, sizes, settings.cv_folds or 0)
 
 
@@ -67,16 +67,23 @@ def validation_rows(table: TrainingSet, settings: Settings) -> np.ndarray:
     return held
 
 
-def _shuffled_by_class(table: TrainingSet, settings: Settings) -> np.ndarray:
-    order = np.argsort(random_words(settings.seed, FOLDS, len(table.targets)))  # the words all differ
+def _draws(settings: Settings, repeat: int, n: int) -> np.ndarray:
+    return random_words(settings.seed, FURTHER_FOLDS + repeat if repeat else FOLDS, n)
+
+
+def _shuffled_by_class(table: TrainingSet, settings: Settings, repeat: int = 0) -> np.ndarray:
+    order = np.argsort(_draws(settings, repeat, len(table.targets)))  # the words all differ
     return order if table.classes is None else order[np.argsort(table.targets[order].astype(np.uint16), kind="stable")]
 
 
-def _by_group(groups: np.ndarray, sizes: np.ndarray, table: TrainingSet, settings: Settings) -> Folds:
+def _by_group(groups: np.ndarray, sizes: np.ndarray, table: TrainingSet, settings: Settings, repeat: int) -> Folds:
     # Dealt back and forth from the largest group down, the folds come out alike in size and in their mix of classes.
     count = min(settings.cv_folds or 0, len(sizes))
     mix = np.bincount(groups, table.targets) if table.classes else np.zeros(len(sizes))
-    order = np.lexsort((random_words(settings.seed, FOLDS, len(sizes)), mix, -sizes))
+    draws = _draws(settings, repeat, len(sizes))
+    order = np.lexsort((draws, mix, -sizes))
+    if repeat:  # among neighbours in that order, the groups change folds
+        order = order[np.lexsort((draws, np.arange(len(sizes)) // count))]
     turn = np.arange(len(sizes)) % (2 * count)
     of_group = np.empty(len(sizes), np.int64)
     of_group[order] = np.minimum(turn, 2 * count - 1 - turn)

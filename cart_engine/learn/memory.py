@@ -1,6 +1,6 @@
 """How much memory a training will need, from above but not by far."""
 
-from cart_engine.kernels.layout import HOT_NODE, ITEM, LEVEL, NODE, SPLIT
+from cart_engine.kernels.layout import CHANGE, HOT_NODE, ITEM, LEVEL, NODE, SPLIT
 from cart_engine.learn.training_set import TrainingSet
 from cart_engine.settings import Settings
 
@@ -27,4 +27,8 @@ def estimated_bytes(table: TrainingSet, settings: Settings, n_folds: int, thread
     # C4.5 copies a row that lacks a value into every branch, in room that grows by doubling.
     copies = 2 * max(f.missing_share * len(f.levels) for f in table.features) if settings.algorithm == "c45" else 0
     a_thread = n_rows * (1 + copies) * (2 * ITEM.itemsize + 44) + 2 * leaves * a_leaf
-    return int(2.5 * table.matrix.nbytes + threads * a_thread + finished * (_COPIES + bool(n_folds)))
+    folds_held = n_folds if settings.shrinkage == "auto" else bool(n_folds)
+    histories = (
+        min(n_rows, 100_000) * (settings.cv_repeats or 1) * (64 if settings.n_trees else 24) * 2 * CHANGE.itemsize
+    )
+    return int(2.5 * table.matrix.nbytes + threads * a_thread + finished * (_COPIES + folds_held) + histories)

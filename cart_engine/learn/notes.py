@@ -15,14 +15,24 @@ _LEAST_ROWS_FOR_A_LEAK = 30
 _STRONGEST_NODES = 128
 _FIRST_ROWS_TRIED = 256
 _MOST_NAMED = 10
+_GIVEN = (
+    "The splits of `structure` are the same in every fold. If they were learnt from these rows, the held-out scores "
+    "flatter them."
+)
 
 
 def notes_on(subtree: Subtree, table: TrainingSet) -> list[str]:
     """Return the notes on a new model's default subtree."""
     model = subtree.model
+    given = [_GIVEN] if model.settings.structure and model.steps.scores else []
     if subtree.step.depth == 0:
-        return [_root_only(model.steps, model.settings, len(table.targets), bool(np.ptp(table.targets)))]
-    return [*_leaks(subtree, len(table.targets)), *_dates_in_random_folds(subtree), *_unpredicted(subtree, table)]
+        return [*given, _root_only(model.steps, model.settings, len(table.targets), bool(np.ptp(table.targets)))]
+    return [
+        *given,
+        *_leaks(subtree, len(table.targets)),
+        *_dates_in_random_folds(subtree),
+        *_unpredicted(subtree, table),
+    ]
 
 
 def _leaks(subtree: Subtree, n_rows: int) -> list[str]:
@@ -97,6 +107,8 @@ def _root_only(steps: Steps, settings: Settings, n_rows: int, target_varies: boo
         why = "every row has the same target. Check the target column."
     elif len(steps) == 1 and settings.prune_by == "error":
         why = "no split changes a predicted class. Try prune_by=impurity, or priors or costs that favour a rare class."
+    elif len(steps) == 1 and settings.is_frozen:
+        why = "no split of `structure` parts these rows and lowers the risk. Set `grow` to find others."
     elif len(steps) == 1:
         limits = ("min_samples_leaf", "min_samples_split", "min_impurity_decrease", "confidence")
         given = ", ".join(f"{name}={value}" for name in limits if (value := getattr(settings, name)))

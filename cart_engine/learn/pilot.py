@@ -8,6 +8,7 @@ from math import ceil
 
 import numpy as np
 
+from cart_engine.learn.constraints import directions_of
 from cart_engine.learn.grower import Grower, growth_for
 from cart_engine.learn.pruning import with_sequence
 from cart_engine.learn.ranks import rank_columns
@@ -34,7 +35,9 @@ def columns_to_draw(table: TrainingSet, rows: np.ndarray, settings: Settings, lo
     sample = rows[np.argsort(words[_TREES:])[:_MOST_ROWS]]
     learning, held_out = table.only(sample[::2]), table.only(sample[1::2])
     small = replace(table, matrix=read_only(learning.matrix), targets=learning.targets, weights=learning.weights)
-    grower = Grower(rank_columns(small, threads=1, whole_rows=True), loss.n_values)
+    grower = Grower(
+        rank_columns(small, threads=1, whole_rows=True, directions=directions_of(table.features, loss)), loss.n_values
+    )
     growth, every_row = growth_for(settings, table, loss), np.arange(len(small.targets))
     truth = np.arange(loss.n_values) == held_out.targets[:, None]
 

@@ -13,19 +13,20 @@ from cart_engine.parallel import each
 _CELLS_FOR_THREADS = 50_000
 
 
-def rank_columns(table: TrainingSet, threads: int, whole_rows: bool) -> Data:
+def rank_columns(table: TrainingSet, threads: int, whole_rows: bool, directions: np.ndarray) -> Data:
     """`whole_rows` says that no row will be split into fractions, whose counts could not be subtracted exactly."""
     (n_rows, n_columns), local = table.matrix.shape, threading.local()
     ranks, values = np.empty((n_columns + 1, n_rows), np.uint32), [np.empty(0)] * n_columns
     ranks[-1] = np.arange(n_rows)
     columns = np.zeros(n_columns, COLUMN)
     columns["usual_rank"] = MISSING
-    columns["categorical"] = [feature.type == "categorical" for feature in table.features]
+    columns["categorical"] = [each.type == "categorical" and each.name not in table.order for each in table.features]
+    columns["direction"] = directions
     columns["has_missing"] = [feature.missing_share > 0 for feature in table.features]
 
     def rank(index: int) -> None:
         column, feature = table.matrix[:, index].copy(), table.features[index]
-        if feature.type == "categorical":
+        if columns["categorical"][index]:  # ordered levels are cut by their indexes, like numbers
             ranks[index], values[index] = np.fmin(column, MISSING), np.arange(float(len(feature.levels)))
             return
         if not hasattr(local, "space"):

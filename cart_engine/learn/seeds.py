@@ -5,6 +5,7 @@ import numpy as np
 from cart_engine.kernels.random import count_draws, fill_words
 
 FOLDS, BAGS, COLUMNS, PERMUTATIONS, PILOT = range(5)
+FURTHER_FOLDS = 100  # and on: a stream for each repeat of a cross-validation
 
 
 def random_words(seed: int, use: int, n: int) -> np.ndarray:

@@ -22,9 +22,11 @@ from cart_engine.data.frames import as_column, named_columns
 from cart_engine.errors import InputError, did_you_mean
 from cart_engine.kernels.layout import MAX_CLASSES, MAX_TARGET
 from cart_engine.kernels.predict.hot import MAX_FEATURES
+from cart_engine.learn.constraints import check_names, in_given_order
 from cart_engine.learn.features import read_features
 from cart_engine.losses import Loss
-from cart_engine.settings import CLASSIFICATION, REGRESSION, ROLES, Settings
+from cart_engine.losses.poisson import as_rates
+from cart_engine.settings import CLASSIFICATION, HOLDOUTS, REGRESSION, ROLES, SETTINGS, Settings
 from cart_engine.trees.ensemble import read_only
 
 _MAX_AMBIGUOUS_VALUES = 20
@@ -50,20 +52,28 @@ class TrainingSet(EncodedRows):
     classes: tuple[Label, ...] | None
     holdout_column: Column | None  # the folds, groups or times
     notes: tuple[str, ...]
+    order: dict[str, list[Label]]  # the levels of each ordered feature
+    mean_exposure: float
 
 
 def read_training_set(
     columns: dict[str, Any], y: Any, settings: Settings, features: Sequence[str] | None, ignore: Sequence[str] | None,
     types: Mapping[str, ColumnType] | None,
 ) -> TrainingSet:  # fmt: skip
+    ordered: dict[str, ColumnType] = {name: "categorical" for name in settings.order or () if name in columns}
+    types = {**ordered, **(types or {})}
     roles = {role: name for role in ROLES if (name := getattr(settings, role))}
-    names = _feature_names(list(columns), roles, features, ignore or (), types or {})
-    chosen, notes = read_features({name: columns[name] for name in names}, types or {}, keep_all=features is not None)
+    names = _feature_names(list(columns), roles, features, ignore or (), types)
+    chosen, notes = read_features({name: columns[name] for name in names}, types, keep_all=features is not None)
     used = {name: as_column(name, columns[name]) for name in roles.values()}
     target = as_column("target", y)
     check_lengths({"the target": target, **chosen, **used})
     weights = encode_weights(settings.weight, used[settings.weight]) if settings.weight else np.ones(len(target))
-    unlabelled = missing_in(target)
+    unlabelled, mean_exposure = missing_in(target), 1.0
+    if settings.criterion == "poisson":
+        exposure = encode_weights(settings.exposure, used[settings.exposure]) if settings.exposure else None
+        mean_exposure = 1.0 if exposure is None else float(np.average(exposure, weights=weights / weights.max()))
+        target, weights = as_rates(encode_amounts(target), weights, exposure)
     kept = np.flatnonzero(~unlabelled & (weights > _LEAST_WEIGHT * weights.max(initial=0)))
     if len(kept) == 0:
         raise InputError("No row has both a target and a weight above 0." if len(target) else "The table has no rows.")
@@ -72,15 +82,27 @@ def read_training_set(
 
     holdout = None
     for role, name in roles.items():
-        if role != "weight":
+        if role in HOLDOUTS:
             holdout = take(used[name], kept)
             for row in kept[missing_in(holdout)][:1]:
                 raise InputError(f"{role} {name!r} is missing in row {row + 1}.", column=name, row=row + 1)
     targets, classes = _read_target(target, kept, settings)
-    described = [_read_feature(name, column, (types or {}).get(name), kept) for name, column in chosen.items()]
+    order = _orders(chosen, settings)
+    described = [_read_feature(name, column, types.get(name), kept, order.get(name)) for name, column in chosen.items()]
     _limit_level_text({feature.name: feature.levels for feature, _ in described} | {"the target": classes or ()})
     matrix = read_only(side_by_side([numbers for _, numbers in described]))
-    return TrainingSet(matrix, targets, weights[kept], tuple(f for f, _ in described), classes, holdout, tuple(notes))
+    found = tuple(feature for feature, _ in described)
+    return TrainingSet(matrix, targets, weights[kept], found, classes, holdout, tuple(notes), order, mean_exposure)
+
+
+def _orders(columns: Mapping[str, Column], settings: Settings) -> dict[str, list[Label]]:
+    """Return the orders that are given, and those that ordered categories imply."""
+    check_names("order", settings.order, list(columns))
+    applies = SETTINGS["order"].applies_to(settings.algorithm)
+    implied = {
+        name: each.levels for name, each in columns.items() if applies and isinstance(each, Coded) and each.ordered
+    }
+    return {name: list(levels) for name, levels in sorted({**implied, **(settings.order or {})}.items())}
 
 
 def read_validation(X: Any, y: Any, table: TrainingSet, loss: Loss) -> EncodedRows:
@@ -92,6 +114,13 @@ def read_validation(X: Any, y: Any, table: TrainingSet, loss: Loss) -> EncodedRo
         if settings.weight and column is not None:
             weights = encode_weights(settings.weight, as_column(settings.weight, column))
         check_lengths({"the target": targets, "the features": matrix, "the weight": weights})
+        exposure = None
+        if settings.exposure:
+            if (column := named_columns(X).get(settings.exposure)) is None:
+                raise InputError(f"The exposure {settings.exposure!r} is missing.", column=settings.exposure)
+            exposure = encode_weights(settings.exposure, as_column(settings.exposure, column))
+            check_lengths({"the target": targets, "the exposure": exposure})
+        targets, weights = loss.rows(targets, weights, exposure)
         kept = ~np.isnan(targets) & (weights > 0)
         if not kept.any():
             raise InputError("No row has a target.")
@@ -131,10 +160,15 @@ def _feature_names(
     return chosen
 
 
-def _read_feature(name: str, column: Column, kind: ColumnType | None, kept: np.ndarray) -> tuple[Feature, np.ndarray]:
+def _read_feature(
+    name: str, column: Column, kind: ColumnType | None, kept: np.ndarray, order: list[Label] | None
+) -> tuple[Feature, np.ndarray]:
     kind, every_row = kind or type_of(column), len(kept) == len(column)
+    if order and kind != "categorical":
+        raise InputError(f"order is for levels, and `types` makes {name!r} {kind}.", setting="order", column=name)
     if kind == "categorical":
-        coded = as_coded(column if every_row else take(column, kept))
+        column = column if every_row else take(column, kept)
+        coded = in_given_order(name, column, order) if order else as_coded(column)
         lacking = coded.codes < 0
         return Feature(name, kind, coded.levels, missing_share=float(lacking.mean())), np.where(
             lacking, np.nan, coded.codes
@@ -172,7 +206,11 @@ def _read_target(target: Column, kept: np.ndarray, settings: Settings) -> tuple[
         raise InputError("The target holds dates. Give it as numbers, such as days, or as classes.")
     target = target.numbers if isinstance(target, Measured) else target
     task = settings.task or (
-        CLASSIFICATION if settings.algorithm in ("id3", "c45") else _infer_task(take(target, kept))
+        REGRESSION
+        if settings.criterion == "poisson"
+        else CLASSIFICATION
+        if settings.algorithm in ("id3", "c45")
+        else _infer_task(take(target, kept))
     )
     if task == REGRESSION or not isinstance(target, Coded):
         numbers = encode_amounts(target)[kept]

@@ -1,10 +1,11 @@
-"""What a model minimises. Each task has one loss, in a file of its own."""
+"""What a model minimises. Each loss has a file of its own."""
 
 from collections.abc import Sequence
 
 from cart_engine.data.columns import Label
 from cart_engine.losses.classification import Classification
 from cart_engine.losses.loss import Loss
+from cart_engine.losses.poisson import Poisson
 from cart_engine.losses.regression import Regression
 from cart_engine.settings import CLASSIFICATION, REGRESSION, Settings
 
@@ -14,4 +15,4 @@ _BY_TASK: dict[str | None, type[Loss]] = {CLASSIFICATION: Classification, REGRES
 
 
 def loss_for(settings: Settings, classes: Sequence[Label] | None) -> Loss:
-    return _BY_TASK[settings.task](settings, tuple(classes or ()))
+    return (Poisson if settings.criterion == "poisson" else _BY_TASK[settings.task])(settings, tuple(classes or ()))

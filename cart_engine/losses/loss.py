@@ -28,7 +28,7 @@ class Loss(ABC):
         self.settings, self.classes = settings, classes
         self.criterion = CRITERIA[str(settings.criterion)]
         self.n_values = len(classes) or 1  # a node has a share for each class, or a mean
-        self.metric = settings.cv_metric or ("cost" if settings.costs else self.metrics[0])
+        self.metric = settings.cv_metric or settings.usual_metric
 
     @abstractmethod
     def encode(self, target: Column) -> np.ndarray:
@@ -53,6 +53,16 @@ class Loss(ABC):
 
     def probabilities(self, values: np.ndarray) -> tuple[float, ...] | None:
         """Return one row's values as probabilities, if that is what they are."""
+        return None
+
+    def rows(
+        self, targets: np.ndarray, weights: np.ndarray, exposure: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the targets and weights by which encoded rows are scored."""
+        return targets, weights
+
+    def estimates(self, tree: Tree, mean_exposure: float) -> np.ndarray | None:
+        """Return the values that a tree's nodes serve, if those are not just what they observed."""
         return None
 
     def weigh(self, weights: np.ndarray, targets: np.ndarray) -> np.ndarray:

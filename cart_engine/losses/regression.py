@@ -1,5 +1,7 @@
 """Squared error: a leaf's value is the mean of its targets, and that is the answer."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from cart_engine.data.columns import Column
@@ -8,7 +10,7 @@ from cart_engine.losses.loss import Loss
 
 
 class Regression(Loss):
-    metrics = ("mse", "mae")
+    metrics: ClassVar[tuple[str, ...]] = ("mse", "mae")
 
     def encode(self, target: Column) -> np.ndarray:
         return encode_amounts(target)

@@ -1,6 +1,7 @@
 """The training settings. docs/method.md gives the reasons for their defaults."""
 
-from collections.abc import Callable, Mapping
+import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from math import ceil, sqrt
 from numbers import Integral
@@ -25,7 +26,16 @@ from cart_engine.wording import spell
 
 HOLDOUTS = ("cv_fold_column", "cv_group_column", "cv_time_column", "validation_fraction", "validation_dataset")
 _CUT_INTO_FOLDS = ("cv_group_column", "cv_time_column")
-_BINARY, _FOREST, _CLASSES = ("cart", "forest"), ("forest",), (CLASSIFICATION,)
+_BINARY, _FOREST, _CLASSES, _NUMBERS = ("cart", "forest"), ("forest",), (CLASSIFICATION,), (REGRESSION,)
+_ABOUT_GROWING = (
+    "min_samples_leaf",
+    "min_samples_split",
+    "max_depth",
+    "min_impurity_decrease",
+    "categorical_split",
+    "level_penalty",
+)
+_NODE_FIELDS = ("id", "split", "surrogates", "fallback", "children")
 _MISSING_WORTH_SURROGATES = 0.1  # as a share of all cells
 _ROWS_FOR_EACH_ROW_IN_A_LEAF = 60_000  # so that the size of a forest's trees stays bounded as tables grow
 
@@ -38,8 +48,13 @@ class Shape(NamedTuple):
     missing_share: float
 
 
-def _by_class(value: Any, accepts: Callable[[Any], bool]) -> bool:
+def _is_mapping_of(value: Any, accepts: Callable[[Any], bool]) -> bool:
     return isinstance(value, Mapping) and len(value) > 0 and all(map(accepts, value.values()))
+
+
+def _is_order(levels: Any) -> bool:
+    is_list = isinstance(levels, list | tuple) and len(levels) > 0 and all(map(_LABEL.accepts, levels))
+    return is_list and len({spell(_item(level)) for level in levels}) == len(levels)
 
 
 def _is_moderate(value: Any) -> bool:
@@ -52,20 +67,44 @@ _CRITERIA = one_of(
     entropy=_CLASSES,
     error=(*_BINARY, CLASSIFICATION),
     squared_error=(*_BINARY, REGRESSION),
+    poisson=(*_BINARY, REGRESSION),
 )
-_METRICS = one_of(brier=_CLASSES, error=_CLASSES, cost=_CLASSES, mse=(REGRESSION,), mae=(REGRESSION,))
+_METRICS = one_of(
+    brier=_CLASSES, error=_CLASSES, cost=_CLASSES, log_loss=_CLASSES, mse=_NUMBERS, mae=_NUMBERS, deviance=_NUMBERS
+)
 _LABEL = Values(
     ("string", "number", "boolean"), "a class", lambda value: isinstance(_item(value), str | bool) or is_number(value)
 )
+_DIRECTIONS = Values(
+    ("by name",),
+    'like {"income": "decreasing", "arrears": "increasing"}',
+    lambda value: _is_mapping_of(value, one_of("increasing", "decreasing").accepts),
+)
+_ORDERS = Values(
+    ("object",), 'like {"grade": ["A", "B", "C"]}, with no level twice', lambda value: _is_mapping_of(value, _is_order)
+)
+_STRENGTH = Values(
+    ("number", "string"),
+    'a number of at least 0, or "auto"',
+    lambda value: value == "auto" if isinstance(value, str) else is_number(value) and value >= 0,
+)
+_NODES = Values(
+    ("string", "array"),
+    "a version, or a list of nodes",
+    lambda value: isinstance(value, str | list | tuple) and len(value) > 0,
+)
+_FLAG = Values(("boolean",), "true or false", lambda value: isinstance(value, bool))
 _PRIORS = Values(
     ("object", "string"),
     '"balanced", or a positive number for each class',
-    lambda value: value == "balanced" if isinstance(value, str) else _by_class(value, _is_moderate),
+    lambda value: value == "balanced" if isinstance(value, str) else _is_mapping_of(value, _is_moderate),
 )
 _COSTS = Values(
     ("object",),
     'like {"true class": {"predicted class": 5}}, with no negative cost',
-    lambda value: _by_class(value, lambda row: _by_class(row, lambda c: is_number(c) and (c == 0 or _is_moderate(c)))),
+    lambda value: _is_mapping_of(
+        value, lambda row: _is_mapping_of(row, lambda c: is_number(c) and (c == 0 or _is_moderate(c)))
+    ),
 )
 _FOLDS = Values(
     ("integer",), "0, or a whole number of at least 2", lambda value: whole(0).accepts(value) and value != 1
@@ -98,12 +137,11 @@ def _folds(settings: "Settings", shape: Shape) -> int | None:
 
 
 def _metric(settings: "Settings", shape: Shape) -> str | None:
-    usual = "cost" if settings.costs else "brier" if settings.task == CLASSIFICATION else "mse"
-    return None if settings.cv_folds == 0 else usual
+    return None if settings.cv_folds == 0 else settings.usual_metric
 
 
 def _rule(settings: "Settings", shape: Shape) -> str:
-    return "unpruned" if settings.algorithm == "id3" or settings.cv_folds == 0 else "cv_min"
+    return "unpruned" if settings.algorithm == "id3" or settings.cv_folds == 0 or settings.is_frozen else "cv_min"
 
 
 def _columns_drawn(settings: "Settings", shape: Shape) -> int | str:
@@ -148,6 +186,24 @@ class Settings:
         "Turns on C4.5's error-based pruning; 0.25 is usual.",
         number("above 0 and at most 0.5", lambda value: 1e-12 < value <= 0.5), only_for=("c45",),
     )  # fmt: skip
+    monotone: Mapping[str, str] | None = _setting(
+        "By column, `increasing` or `decreasing`: the answer never moves the other way.", _DIRECTIONS, only_for=_BINARY
+    )
+    order: Mapping[str, Sequence[Any]] | None = _setting(
+        "By column, its levels from low to high. It is then cut only along this order.", _ORDERS, only_for=_BINARY
+    )
+    shrinkage: float | str | None = _setting(
+        "Draws each node's value toward its parent's: a strength in rows, or `auto`. None by default.",
+        _STRENGTH, only_for=_BINARY,
+    )  # fmt: skip
+    structure: Sequence[Mapping[str, Any]] | str | None = _setting(
+        "Splits to start from: a version, or a list of nodes as its tree gives them.", _NODES, only_for=("cart",)
+    )
+    grow: bool | None = _setting("Whether to grow on below the leaves of `structure`.", _FLAG, only_for=("cart",))
+    exposure: str | None = _setting(
+        "With `poisson`, the column that the predicted rate is per, such as years insured.",
+        COLUMN, only_for=(*_BINARY, REGRESSION), group="weights",
+    )  # fmt: skip
     weight: str | None = _setting("The column of row weights.", COLUMN, group="weights")
     priors: Mapping[str, float] | str | None = _setting(
         "A share for each class, or `balanced`.", _PRIORS, only_for=_CLASSES, group="weights"
@@ -164,6 +220,9 @@ class Settings:
     )
     cv_folds: int | None = _setting(
         "10 for a tree; 0 scores nothing and serves step 0.", _FOLDS, _folds, group="scoring"
+    )
+    cv_repeats: int | None = _setting(
+        "How often to cross-validate, with new folds; once by default.", whole(1, 100), group="scoring"
     )
     cv_fold_column: str | None = _setting("The column that gives each row's fold.", COLUMN, group="scoring")
     cv_group_column: str | None = _setting("The column whose groups stay within one fold.", COLUMN, group="scoring")
@@ -219,12 +278,24 @@ class Settings:
             return settings
         return replace(settings, max_features=_count_features(settings.max_features, shape.n_features))
 
+    @property
+    def usual_metric(self) -> str:
+        if self.task == CLASSIFICATION:
+            return "cost" if self.costs else "brier"
+        return "deviance" if self.criterion == "poisson" else "mse"
+
+    @property
+    def is_frozen(self) -> bool:
+        """Whether all the splits are given."""
+        return self.structure is not None and not self.grow
+
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name in SETTINGS if (value := getattr(self, name)) is not None}
 
     def _filled(self, values: Mapping[str, Any]) -> "Settings":
         """Fill in those of `values` that are not given, and that apply."""
         lacking = [name for name in values if getattr(self, name) is None]
+        lacking = [name for name in lacking if not (self.is_frozen and name in _ABOUT_GROWING)]
         return replace(
             self, **{name: values[name] for name in lacking if SETTINGS[name].applies_to(self.algorithm, self.task)}
         )
@@ -243,12 +314,22 @@ class Settings:
             raise _misfit(holdouts[-1], f"Give at most one way to hold rows out, not {' and '.join(holdouts)}.")
         if holdouts and self.cv_folds is not None and (self.cv_folds == 0 or holdouts[0] not in _CUT_INTO_FOLDS):
             raise _misfit("cv_folds", f"cv_folds={self.cv_folds} does not apply with {holdouts[0]}.")
-        if self.cv_folds == 0 and self.cv_metric:
-            raise _misfit("cv_metric", "cv_metric does not apply with cv_folds=0, which scores nothing.")
-        if self.cv_folds == 0 and self.rule not in (None, "unpruned"):
-            raise _misfit("rule", f"rule={self.rule} does not apply with cv_folds=0, which scores nothing.")
-        if self.cv_metric == "cost" and not self.costs:
-            raise _misfit("cv_metric", "cv_metric=cost does not apply without costs.")
+        unscored, not_poisson = self.cv_folds == 0, self.criterion != "poisson"
+        has_random_folds = self.cv_group_column or (not holdouts and (self.cv_folds or self.algorithm != "forest"))
+        nothing_scored = "with cv_folds=0, which scores nothing"
+        for name, is_misfit, why in (
+            ("cv_metric", unscored, nothing_scored),
+            ("rule", unscored and self.rule != "unpruned", nothing_scored),
+            ("shrinkage", unscored and self.shrinkage == "auto", nothing_scored),
+            ("cv_repeats", self.cv_repeats != 1 and (unscored or not has_random_folds), "without random folds"),
+            ("cv_metric", self.cv_metric == "cost" and not self.costs, "without costs"),
+            ("cv_metric", self.cv_metric == "deviance" and not_poisson, "without criterion=poisson"),
+            ("exposure", not_poisson, "without criterion=poisson"),
+            ("grow", self.structure is None and self.grow, "without a structure"),
+            *((name, self.is_frozen, "to a structure that does not grow") for name in _ABOUT_GROWING),
+        ):
+            if is_misfit and name in given:
+                raise _misfit(name, f"{name}={given[name]} does not apply {why}.")
 
 
 SETTINGS: dict[str, Setting] = {each.name: each.metadata["setting"] for each in fields(Settings)}
@@ -268,6 +349,10 @@ def _plain(value: Any, values: Values) -> Any:
     """Give equal settings one spelling, so that they give equal artifacts."""
     if values is _LABEL:
         return spell(_item(value))
+    if values is _NODES:
+        return value if isinstance(value, str) else _plain_nodes(value)
+    if values is _ORDERS:
+        return {str(name): list(map(_item, levels)) for name, levels in sorted(value.items())}
     if isinstance(value, Mapping):
         return dict(sorted((spell(_item(key)), _plain(inner, values)) for key, inner in value.items()))
     if is_number(value):
@@ -277,6 +362,20 @@ def _plain(value: Any, values: Values) -> Any:
             else float(value)
         )
     return value
+
+
+def _plain_nodes(nodes: Sequence[Any]) -> list[dict[str, Any]]:
+    """Keep only what routes rows, as JSON holds it."""
+    try:
+        members = [node if isinstance(node, Mapping) else vars(node) for node in nodes]
+        kept = [{name: each[name] for name in _NODE_FIELDS if each.get(name) not in (None, (), [])} for each in members]
+        return json.loads(
+            json.dumps(kept, allow_nan=False, default=lambda each: _item(each) if hasattr(each, "item") else vars(each))
+        )
+    except (TypeError, ValueError, RecursionError):
+        raise InputError(
+            "structure must be a list of nodes, as a version's tree gives them.", setting="structure"
+        ) from None
 
 
 def _item(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """A model's trees, and the ways to run rows through them."""
 
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 
@@ -38,6 +39,17 @@ class Trees(Sequence[Tree]):
         self.blends = bool(forest.tables.fallbacks[0] == BLEND)
         self._n_levels = np.array([len(feature.levels) for feature in features])
         self._hot: Hot | None = None
+        self.observed: np.ndarray | None = None  # the nodes' own values, where they serve others
+
+    def serving(self, values: np.ndarray) -> "Trees":
+        """Return these trees with other values to serve."""
+        served = copy(self)
+        served.forest = self.forest._replace(tables=self.forest.tables._replace(values=values))
+        served.observed = self.forest.tables.values if self.observed is None else self.observed
+        return served
+
+    def as_observed(self) -> "Trees":
+        return self if self.observed is None else self.serving(self.observed)
 
     def __len__(self) -> int:
         return len(self.forest.starts) - 1
@@ -72,7 +84,7 @@ class Trees(Sequence[Tree]):
 
     @property
     def nbytes(self) -> int:
-        return sum(table.nbytes for table in (*self.forest.tables, *self.hot()))
+        return sum(table.nbytes for table in (*self.forest.tables, *self.hot(), self.observed) if table is not None)
 
     def limits_at(self, alphas: np.ndarray) -> np.ndarray:
         """Return the limits for each alpha: (alphas, trees)."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import inf
+from math import floor, inf
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class Node:
     risk: float
     prediction: Label
     probabilities: tuple[float, ...] | None
+    observed: tuple[float, ...] | None  # the class shares or the mean of its training rows, if it serves other values
     leaves: int  # at or below this node
     split: Split | None
     surrogates: tuple[Split, ...]
@@ -51,7 +52,8 @@ def list_nodes(model: Fitted, limits: np.ndarray, index: int, root: int, max_dep
             pending.extend(reversed(children[-1]))
 
     listed = tree._replace(nodes=tree.nodes[ids], values=tree.values[ids])
-    risks, answers = model.loss.risks(listed).tolist(), model.loss.answers(listed.values)
+    observed = listed._replace(values=model.trees.as_observed()[index].values[ids])
+    risks, answers = model.loss.risks(observed).tolist(), model.loss.answers(listed.values)
     rows, shares, fallbacks = listed.rows.tolist(), listed.shares.tolist(), listed.fallbacks.tolist()
     features, nodes = {feature.name: feature for feature in model.features}, []
     conditions: dict[int, str] = {}
@@ -70,6 +72,7 @@ def list_nodes(model: Fitted, limits: np.ndarray, index: int, root: int, max_dep
                 risk=risks[i],
                 prediction=answers[i],
                 probabilities=model.loss.probabilities(listed.values[i]),
+                observed=None if model.trees.observed is None else tuple(observed.values[i].tolist()),
                 leaves=leaves[node],
                 split=splits[0] if splits else None,
                 surrogates=tuple(splits[1:]),
@@ -88,7 +91,10 @@ def describe_splits(tree: Tree, node: int, features: Sequence[Feature]) -> list[
         index, low_branch, missing_branch, _, first_level, n_levels, threshold, merit = record
         feature, agreement = features[index], merit if splits else None
         branches = _levels_by_branch(tree.levels[first_level:][:n_levels], n_children, feature) if n_levels else None
-        if n_levels or threshold == inf:
+        if feature.levels and not n_levels and threshold < inf:  # ordered levels are cut by their indexes
+            sides = feature.levels[: floor(threshold) + 1], feature.levels[floor(threshold) + 1 :]
+            branches = sides[::-1] if low_branch else sides
+        if branches or threshold == inf:
             threshold = low_branch = None
         learned = None if missing_branch == UNPLACED else missing_branch
         splits.append(Split(feature.name, threshold, low_branch, branches, agreement, learned))

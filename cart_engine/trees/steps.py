@@ -40,26 +40,37 @@ class Scores:
     score: np.ndarray
     standard_error: np.ndarray
     metrics: dict[str, np.ndarray]
+    paired_error: np.ndarray | None = None  # the standard error of each step's excess loss over the best step
+    best_by_repeat: tuple[int, ...] = ()  # with `cv_repeats`, the step that each repeat alone would have chosen
+
+
+def marked_steps(scores: Scores) -> list[int]:
+    """Return the steps that the rules `cv_min`, `cv_1se` and, with paired errors, `cv_paired` choose."""
+    best = last_of_least(scores.score)
+    errors = [scores.standard_error[best], *([] if scores.paired_error is None else [scores.paired_error])]
+    return [best, *(_last_within(scores.score, scores.score[best] + error) for error in errors)]
 
 
 class Steps(Sequence[Step]):
     """From the largest subtree to the root. `columns` and `metrics` hold the same as arrays, with NaN for None."""
 
-    def __init__(self, columns: Mapping[str, np.ndarray], metrics: Mapping[str, np.ndarray]) -> None:
-        self.columns = {**columns, "alpha_max": np.append(columns["alpha_min"][1:], np.nan)}
-        self.metrics = dict(sorted(metrics.items()))
-        self.cv_min: int | None = None
-        self.cv_1se: int | None = None
-        if metrics:
-            scores = columns["cv_score"]
-            self.cv_min = last_of_least(scores)
-            self.cv_1se = _last_within(scores, scores[self.cv_min] + columns["cv_se"][self.cv_min])
+    def __init__(self, columns: Mapping[str, np.ndarray], scores: Scores | None) -> None:
+        unscored = np.full(len(columns["alpha_min"]), np.nan)
+        self.scores, self.metrics = scores, dict(sorted(scores.metrics.items())) if scores else {}
+        self.columns = {
+            **columns,
+            "cv_score": scores.score if scores else unscored,
+            "cv_se": scores.standard_error if scores else unscored,
+            "alpha_max": np.append(columns["alpha_min"][1:], np.nan),
+        }
+        marked: list[int | None] = [*(marked_steps(scores) if scores else ()), None, None, None]
+        self.cv_min, self.cv_1se, self.cv_paired = marked[:3]
+        self.repeat_leaves = [int(columns["leaves"][step]) for step in scores.best_by_repeat] if scores else []
 
     @classmethod
     def measured(
-        cls, trees: Sequence[Tree], alphas: np.ndarray, limits: np.ndarray, loss: Loss,
-        scores: Scores | None = None, threads: int = 1,
-    ) -> "Steps":  # fmt: skip
+        cls, trees: Sequence[Tree], alphas: np.ndarray, limits: np.ndarray, loss: Loss, threads: int = 1
+    ) -> "Steps":
         """Describe trees at `alphas`. A forest has its members' total leaves, greatest depth and mean risk."""
         sizes = np.empty((len(trees), 3, len(alphas)))
 
@@ -69,17 +80,15 @@ class Steps(Sequence[Step]):
             measure(tree.nodes, risks, limits[:, index].copy(), depths, sizes[index])
 
         each(measure_member, range(len(trees)), threads)
-        risk, unscored = sizes[:, 2].mean(axis=0), np.full(len(alphas), np.nan)
+        risk = sizes[:, 2].mean(axis=0)
         columns = {
             "alpha_min": alphas,
             "cp": alphas / (risk[-1] or 1.0),
             "leaves": sizes[:, 0].sum(axis=0).astype(np.int64),
             "depth": sizes[:, 1].max(axis=0).astype(np.int64),
             "risk": risk,
-            "cv_score": scores.score if scores else unscored,
-            "cv_se": scores.standard_error if scores else unscored,
         }
-        return cls(columns, scores.metrics if scores else {})
+        return cls(columns, None)
 
     def __len__(self) -> int:
         return len(self.columns["alpha_min"])
@@ -109,7 +118,10 @@ class Steps(Sequence[Step]):
         return (self._by_rule(value), value) if name == "rule" else (self._by_number(name, value), name)
 
     def _by_rule(self, rule: str) -> int:
-        step = 0 if rule == "unpruned" else self.cv_min if rule == "cv_min" else self.cv_1se
+        step = 0 if rule == "unpruned" else getattr(self, rule)
+        if step is None and self.scores:
+            message = "rule=cv_paired needs scores that this model, from an earlier release, lacks. Retrain it."
+            raise InputError(message, setting="rule")
         if step is None:
             raise InputError(
                 f"rule={rule} needs held-out scores, and this model has none. Choose by step or alpha.", setting="rule"
@@ -141,7 +153,7 @@ def last_of_least(scores: np.ndarray) -> int:
     return _last_within(scores, scores.min())
 
 
-def _last_within(scores: np.ndarray, bar: float) -> int:
+def _last_within(scores: np.ndarray, bar: float | np.ndarray) -> int:
     return int(np.flatnonzero(scores <= bar * (1 + _EQUAL_SCORE))[-1])
 
 

@@ -8,7 +8,12 @@ from cart_engine import ArtifactError, Model
 from tests.engine.samples import columns_of, fit_rows, random_rows, values
 
 ROWS = random_rows(0, 120, 3, gaps=0.15)
-KINDS = [{}, {"algorithm": "c45"}, {"algorithm": "forest", "n_trees": 3, "costs": {"k0": {"k1": 2}}}, {"cv_folds": 0}]
+KINDS = [
+    {"shrinkage": 5, "cv_repeats": 2, "order": {"c0": ["l3", "l0", "l1", "l2"]}},
+    {"algorithm": "c45"},
+    {"algorithm": "forest", "n_trees": 3, "costs": {"k0": {"k1": 2}}},
+    {"cv_folds": 0},
+]
 
 
 def opened(data):

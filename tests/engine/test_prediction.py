@@ -125,9 +125,9 @@ def test_a_number_finds_its_level_whatever_else_is_in_the_batch():
 def test_infinity_is_ordered_unless_strict():
     model = cart_engine.fit({"x": [1, 2], "g": ["a", "a"]}, ["low", "high"], min_samples_leaf=1, cv_folds=0)
     assert model.predict({"x": [-np.inf, np.inf], "g": ["a", "b"]}).tolist() == ["low", "high"]
-    with pytest.raises(cart_engine.InputError, match=r"'x' is outside its training range in row 2"):
+    with pytest.raises(cart_engine.InputError, match="'x', row 2: inf is outside the training range"):
         model.predict({"x": [1, np.inf], "g": ["a", "a"]}, strict=True)
-    with pytest.raises(cart_engine.InputError, match="never saw: 'b', in row 1"):
+    with pytest.raises(cart_engine.InputError, match="row 1: 'b' is a level that training never saw"):
         model.predict({"x": [1], "g": ["b"]}, strict=True)
     with pytest.raises(cart_engine.InputError, match="row 1 holds 'ten'"):
         model.predict({"x": ["ten"], "g": ["a"]})

@@ -6,7 +6,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from cart_engine.trees.steps import Steps
+from cart_engine.trees.steps import Scores, Steps
 from cart_service.registry import keys, sessions
 from cart_service.reports import curve
 
@@ -101,7 +101,7 @@ def test_a_long_curve_is_thinned_and_keeps_its_marks_in_their_places(zoom):
     leaves = np.arange(50_000, 0, -1)
     scores = 1 + np.log(leaves / 777) ** 2
     columns = dict.fromkeys(("alpha_min", "cp", "risk"), 1 / leaves) | {"leaves": leaves, "depth": leaves}
-    steps = Steps(columns | {"cv_score": scores, "cv_se": scores / 50}, {"mse": scores})
+    steps = Steps(columns, Scores(scores, scores / 50, {"mse": scores}))
     points = curve.lay_out(steps, 49_001, curve.marks_of(steps, {}), zoom).points
     assert len(points) <= curve.MOST_POINTS and {49_001, steps.cv_1se} <= points.keys()
     assert points[50_000 - 777].y == max(point.y for point in points.values())

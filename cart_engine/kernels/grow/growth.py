@@ -12,6 +12,7 @@ import numpy as np
 from cart_engine.kernels.compiler import inline, kernel
 from cart_engine.kernels.grow.extracts import data_for, extract_if_it_pays
 from cart_engine.kernels.grow.gain import Search, outweighs
+from cart_engine.kernels.grow.given import copy_given, leaves_missing_values_open, place_by_given
 from cart_engine.kernels.grow.luck import impurity_per_row
 from cart_engine.kernels.grow.missing import best_missing_branch, for_column, move_block, set_missing_penalties
 from cart_engine.kernels.grow.ordering import threshold_between
@@ -19,7 +20,7 @@ from cart_engine.kernels.grow.partition import deal, halve, heaviest, place_by_s
 from cart_engine.kernels.grow.search import BestSplit, choose_split
 from cart_engine.kernels.grow.summary import summarise_classes, summarise_targets
 from cart_engine.kernels.grow.surrogates import add_surrogates
-from cart_engine.kernels.layout import BLEND, EQUAL_GAIN, MULTIWAY, UNPLACED, Data, Growth, Scratch, Tree
+from cart_engine.kernels.layout import BLEND, EQUAL_GAIN, MULTIWAY, NOT_GIVEN, UNPLACED, Data, Growth, Scratch, Tree
 from cart_engine.kernels.machine import pick
 from cart_engine.kernels.tables import write_leaf, write_split
 
@@ -50,7 +51,7 @@ def plant(
     progress = state[0]
     progress.nodes, progress.total_weight, progress.settled = 1, total, 0.0
     progress.splits = progress.levels = progress.pending = 0
-    _push(pending, progress, 0, 0, n, 0, len(labels), 0, 0)
+    _push(pending, progress, 0, 0, n, 0, len(labels), 0, 0, 0)
 
 
 @kernel
@@ -68,7 +69,7 @@ def grow(
             return PAUSED
         if (
             progress.nodes + len(scratch.branch_ends) > len(tree.nodes)
-            or progress.splits + 1 + growth.max_surrogates > len(tree.splits)
+            or progress.splits + len(data.columns) > len(tree.splits)
             or progress.levels + all_levels > len(tree.levels)
         ):
             return FULL
@@ -103,59 +104,73 @@ def _grow_node(
         totals, impurity, unit = summarise_targets(rows, data, growth, scratch, node, tree.values[index])
     node.share /= progress.total_weight
     node.impurity /= progress.total_weight
-    if impurity <= 0 or node.rows < growth.min_split or depth >= growth.max_depth:
+    given, n_missing = np.int64(NOT_GIVEN), 0
+    if task.given != NOT_GIVEN and impurity > 0:
+        given, n_missing = place_by_given(task.given, rows, data, growth, scratch)
+    may_grow = growth.grows_on and impurity > 0 and node.rows >= growth.min_split and depth < growth.max_depth
+    if given == NOT_GIVEN and not may_grow:
         return _keep_as_leaf(node, progress)
 
     data = extract_if_it_pays(task, rows, data, growth, scratch.extracts)
     per_row = impurity_per_row(rows, totals, impurity) if growth.learns_missing or growth.level_penalty else 0.0
-    search = Search(growth.criterion, growth.min_leaf, EQUAL_GAIN * impurity, impurity, per_row, np.inf)
+    search = Search(growth.criterion, growth.min_leaf, EQUAL_GAIN * impurity, impurity, per_row, np.inf, np.int64(0))
     if growth.learns_missing and depth == 0:
         set_missing_penalties(data, rows, totals, search, growth, scratch)
-    choice = choose_split(data, growth, scratch, progress, start, sample[depth & 1, start:], len(rows), totals, search)
-    gain, to_share = choice.score.gain + choice.luck, unit / progress.total_weight
-    if choice.feature < 0 or (gain + search.tolerance) * to_share < growth.min_gain:
-        return _keep_as_leaf(node, progress)
-    n_branches = choice.n_levels if growth.categorical_split == MULTIWAY and choice.n_levels else 2
-    column, ranks, out = data.columns[choice.feature], data.ranks[choice.feature], sample[~depth & 1, start:]
-    missing_alone, n_missing = choice.low_rank == column.n_ranks, 0
-    with_surrogates = not missing_alone and _needs_surrogates(column, choice, growth)
-    halved = n_branches == 2 and (missing_alone or not (column.has_missing or with_surrogates))
-    if halved:
-        halve(rows, ranks, choice, out, scratch)
+    out, halved, moves_block = sample[~depth & 1, start:], False, False
+    if given != NOT_GIVEN:
+        source = growth.given.nodes[given]
+        copy_given(source, growth.given, tree, node, progress)
+        node.fallback = heaviest(scratch.branch_weights[:2]) if source.fallback == UNPLACED else source.fallback
+        is_open = leaves_missing_values_open(source, growth.given)
+        with_surrogates = is_open and growth.max_surrogates > 0
     else:
-        n_missing = place_by_split(rows, ranks, choice, n_branches, growth, scratch)
-        if growth.c45 and task.end + n_missing * (n_branches - 1) > len(scratch.branches):
-            return False
+        items = sample[depth & 1, start:]
+        best = choose_split(data, growth, scratch, progress, start, items, len(rows), totals, search)
+        gain, to_share = best.score.gain + best.luck, unit / progress.total_weight
+        if best.feature < 0 or (gain + search.tolerance) * to_share < growth.min_gain:
+            return _keep_as_leaf(node, progress)
+        n_branches = best.n_levels if growth.categorical_split == MULTIWAY and best.n_levels else 2
+        column, is_open, moves_block = data.columns[best.feature], True, best.moves_block
+        missing_alone = best.low_rank == column.n_ranks
+        with_surrogates = not missing_alone and _needs_surrogates(column, best, growth)
+        halved = n_branches == 2 and (missing_alone or not (column.has_missing or with_surrogates))
+        if halved:
+            halve(rows, data.ranks[best.feature], best, out, scratch)
+        else:
+            n_missing = place_by_split(rows, data.ranks[best.feature], best, n_branches, growth, scratch)
+            if growth.c45 and task.end + n_missing * (n_branches - 1) > len(scratch.branches):
+                return False
+        # With huge targets and tiny weights, `to_share` can overflow though the gain's share does not.
+        merit = gain * to_share if np.isfinite(gain * to_share) else min(gain / impurity, 1.0) * node.impurity
+        _write_internal_node(data, tree, node, best, n_branches, merit, progress, scratch)
+        node.fallback = BLEND if growth.c45 else _BY_SHARE if halved else heaviest(scratch.branch_weights[:n_branches])
+        if missing_alone:
+            tree.splits[node.first_split].missing_branch, node.fallback = 1, 0
 
-    # With huge targets and tiny weights, `to_share` can overflow though the gain's share does not.
-    merit = gain * to_share if np.isfinite(gain * to_share) else min(gain / impurity, 1.0) * node.impurity
-    _write_internal_node(data, tree, node, choice, n_branches, merit, progress, scratch)
     split, own_levels_end = tree.splits[node.first_split], progress.levels
-    node.fallback = BLEND if growth.c45 else _BY_SHARE if halved else heaviest(scratch.branch_weights[:n_branches])
-    if missing_alone:
-        split.missing_branch, node.fallback = 1, 0
     if with_surrogates:
         progress.levels = add_surrogates(data, growth, tree, node, rows, start, out, progress.levels, scratch)
     if n_missing:
         place_missing(rows, data, tree, node, growth, node.share * progress.total_weight, scratch)
-    if n_missing and growth.learns_missing:
+    if n_missing and growth.learns_missing and is_open:
         # A block that won the search has shown its evidence already.
-        margin = 0.0 if choice.moves_block else for_column(search, choice.feature, scratch).missing_luck
-        branch = best_missing_branch(rows, ranks, len(totals.sums), search, margin, scratch)
+        margin = 0.0 if moves_block else for_column(search, data, np.int64(split.feature), scratch).missing_luck
+        branch = best_missing_branch(rows, data.ranks[split.feature], len(totals.sums), search, margin, scratch)
         if branch != UNPLACED:
-            move_block(rows, ranks, split, branch, scratch)
+            move_block(rows, data.ranks[split.feature], split, branch, scratch)
             node.n_splits, progress.levels = 1, own_levels_end
-            node.fallback = node.fallback if choice.n_levels else branch
+            node.fallback = node.fallback if split.n_levels else branch
     progress.splits += node.n_splits
     if not halved:
-        deal(rows, n_branches, out, scratch)
+        deal(rows, node.n_children, out, scratch)
 
     table_rows, extracts_end, n_classes, end = task.table_rows, task.extracts_end, task.classes_above, start
     progress.pending -= 1
-    for branch in range(n_branches):
+    for branch in range(node.n_children):
         first, end = end, start + scratch.branch_ends[branch]
+        below = NOT_GIVEN if given == NOT_GIVEN else growth.given.nodes[given].first_child + branch
         write_leaf(tree.nodes[progress.nodes], index)
-        _push(pending, progress, progress.nodes, first, end, depth + 1, table_rows, extracts_end, n_classes)
+        _push(pending, progress, progress.nodes, first, end, depth + 1, table_rows, extracts_end, n_classes, below)
         progress.nodes += 1
     return True
 
@@ -170,11 +185,12 @@ def _keep_as_leaf(node: Any, progress: Any) -> bool:
 @inline
 def _push(
     pending: np.ndarray, progress: Any, node: int, start: int, end: int, depth: int, table_rows: int, extracts_end: int,
-    classes_above: int,
+    classes_above: int, given: int,
 ) -> None:  # fmt: skip
     task = pending[progress.pending]
     task.node, task.start, task.end, task.depth = node, start, end, depth
     task.table_rows, task.extracts_end, task.classes_above = table_rows, extracts_end, classes_above
+    task.given = given
     progress.pending += 1
 
 

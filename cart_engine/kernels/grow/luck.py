@@ -7,7 +7,7 @@ import numpy as np
 from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.grow.gain import Search, class_impurity, spread
 from cart_engine.kernels.grow.items import add_up
-from cart_engine.kernels.layout import GINI, ONE_VS_REST, Growth, Totals
+from cart_engine.kernels.layout import ENTROPY, ERROR, GINI, ONE_VS_REST, POISSON, Growth, Totals
 
 # Stored models are reproduced with these, so a change needs a new setting. docs/method.md says how they were chosen.
 FREE_LEVELS = 12  # so many are about as lucky as the best cut of a numeric column
@@ -35,7 +35,11 @@ def luck_of_levels(
         side = add_up(keys[starts[level] : starts[level + 1]], items, sums)
         between += spread(side, whole) / side.weight
     # Luck comes from the noise within the levels. Where few of them have a second row, all that varies may be noise.
-    total = search.most if search.criterion == GINI else class_impurity(GINI, whole.sums, whole.weight)
+    total = search.most
+    if search.criterion in (ENTROPY, ERROR):
+        total = class_impurity(GINI, whole.sums, whole.weight)
+    elif search.criterion == POISSON:  # the deviance is about the squared error over the mean
+        total *= whole.sums[0] / whole.weight
     within = max(1 - between / total, 0.0) if total > 0 else 1.0
     noise = min(1.0, (within * n_rows + _DOUBT) / (max(n_rows - n_levels, 0.0) + _DOUBT))
     unit = growth.level_penalty * search.per_row * noise

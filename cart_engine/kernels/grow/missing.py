@@ -40,10 +40,18 @@ def set_missing_penalties(
 
 
 @inline
-def for_column(search: Search, feature: int, scratch: Scratch) -> Search:
+def for_column(search: Search, data: Data, feature: int | np.int64, scratch: Scratch) -> Search:
     missing_luck = scratch.missing_penalties[feature]
     missing_luck *= search.per_row if missing_luck < np.inf else 1.0
-    return Search(search.criterion, search.min_leaf, search.tolerance, search.most, search.per_row, missing_luck)
+    return Search(
+        search.criterion,
+        search.min_leaf,
+        search.tolerance,
+        search.most,
+        search.per_row,
+        missing_luck,
+        np.int64(data.columns[feature].direction),
+    )
 
 
 @inline

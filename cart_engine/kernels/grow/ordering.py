@@ -59,7 +59,8 @@ def order_column(
         return 0
     if (high - low + 1) * n_channels <= min(_CELLS_A_ROW * n, MAX_CELLS):
         return tally_keys(keys, n, low, high, items, n_rows + 1, n_channels, counted)
-    if search.criterion == GINI and not column.categorical and n >= LEAST_ROWS_A_CHANNEL * max(2, n_channels):
+    may_screen = search.criterion == GINI and not column.categorical and not column.direction
+    if may_screen and n >= LEAST_ROWS_A_CHANNEL * max(2, n_channels):
         space = scratch.bounds, scratch.opened, scratch.sums
         n = screen(keys[:n], low, high, items, n_rows + 1, node, search, to_beat, *space)
     sort_keys(keys[:n], low, high, scratch.sorter)

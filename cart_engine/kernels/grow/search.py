@@ -57,7 +57,7 @@ def choose_split(
         elif start >= scratch.constant_from[feature]:
             continue
 
-        terms = for_column(search, feature, scratch)
+        terms = for_column(search, data, feature, scratch)
         n_keys = order_column(data, feature, items, n_rows, node, terms, best.score.gain, scratch)
         if n_keys == 0:
             # Nodes are taken from the end of the sample, so a later node that starts here or after is a descendant.
@@ -101,7 +101,7 @@ def _search_column(
         luck = level_luck + (search.missing_luck if way else 0.0)
         # A split of many levels that gains no more than luck would is no split at all.
         floor = max(best.score.gain, 0.0) if level_luck else best.score.gain
-        bar, counts = Score(floor + luck, best.score.tiebreak), counts or level_luck == 0
+        bar, counts = Score(floor + luck, best.score.tiebreak), counts or (level_luck == 0 and not column.direction)
         if column.categorical:
             won, score = split_levels(keys, starts, items, whole, search, bar, growth, scratch)
             low_rank, high_rank, n_levels = 0, 0, len(starts) - 1 - way

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from cart_engine.kernels.compiler import inline
-from cart_engine.kernels.grow.gain import class_impurity
+from cart_engine.kernels.grow.gain import class_impurity, deviance
 from cart_engine.kernels.grow.items import row_of
-from cart_engine.kernels.layout import GINI, Data, Growth, Scratch, Totals
+from cart_engine.kernels.layout import GINI, POISSON, Data, Growth, Scratch, Totals
 
 _OFF_CENTRE = 0.99  # the most of a sum of squares that may be the centre's distance from the mean
 _MOST_PASSES = 20  # each brings the centre some 15 digits nearer
@@ -33,9 +33,24 @@ def summarise_targets(
         if total * mean <= _OFF_CENTRE * squares:
             break
     impurity = max(squares - total * mean, 0.0)
-    node.rows, node.share, node.impurity, value[0] = len(rows), weight, impurity * (unit * unit), centre
+    if growth.criterion == POISSON and impurity > 0:
+        total, impurity = _summarise_rates(rows, data, centre, growth.target_scale)
+    else:
+        unit *= unit
+    node.rows, node.share, node.impurity, value[0] = len(rows), weight, impurity * unit, centre
     scratch.sums[0, 0] = total
-    return Totals(float(len(rows)), weight, scratch.sums[0, :1]), impurity, unit * unit
+    return Totals(float(len(rows)), weight, scratch.sums[0, :1]), impurity, unit
+
+
+@inline
+def _summarise_rates(rows: np.ndarray, data: Data, mean: float, scale: float) -> tuple[float, float]:
+    """Make each row's amount its count. Return their total, and their Poisson deviance."""
+    total = impurity = 0.0
+    for i in range(len(rows)):
+        row = rows[i]
+        row.amount = row.weight * data.targets[row_of(row, data)] * scale
+        total, impurity = total + row.amount, impurity + deviance(row.amount, row.weight * mean * scale)
+    return total, max(impurity, 0.0)
 
 
 @inline

@@ -35,11 +35,12 @@ def add_surrogates(
     scratch.sums[0, 0] = scratch.branch_weights[0] - scratch.branch_weights[1]
     node, tolerance = Totals(float(n_rows), placed, scratch.sums[0, :1]), EQUAL_GAIN * placed
     # The split that agrees most is the one that makes the fewest errors about the branch.
-    search = Search(int(ERROR), float(_MIN_ROWS_EACH_WAY), tolerance, placed, 0.0, np.inf)
+    search = Search(int(ERROR), float(_MIN_ROWS_EACH_WAY), tolerance, placed, 0.0, np.inf, np.int64(0))
     own, kept, n_kept = tree.splits[parent.first_split], tree.splits[parent.first_split + 1 :], 0
 
     for feature in range(len(data.columns)):
-        if feature == own.feature or start >= scratch.constant_from[feature]:
+        # As a surrogate, a constrained column could move a row against its direction.
+        if feature == own.feature or start >= scratch.constant_from[feature] or data.columns[feature].direction:
             continue
         keys = scratch.keys[: order_column(data, feature, items, n_rows, node, search, 0.0, scratch)]
         if len(keys) == 0:

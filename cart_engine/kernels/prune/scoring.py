@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, kernel
+from cart_engine.kernels.grow.gain import deviance
 from cart_engine.kernels.layout import Forest
 from cart_engine.kernels.predict.decision import decide
 from cart_engine.kernels.prune.climbing import Climb, climb
@@ -18,11 +19,12 @@ from cart_engine.kernels.tables import member
 from cart_engine.kernels.values import move_values
 
 N_SUMS = 6  # the weighted losses; then the chosen loss and its square, by squared weight, for the standard error
-LEAST_PROBABILITY = 1e-15  # log loss is clipped here
+LEAST_PROBABILITY = 1e-15  # log loss and the deviance are clipped here
 
 
 class Scoring(NamedTuple):
     classify: bool
+    poisson: bool
     costs: np.ndarray
     target_scale: float
     chosen: int  # among the losses
@@ -47,8 +49,13 @@ def score_steps(
     scoring: Scoring,
     work: Climb,
     sums: np.ndarray,
-) -> None:
-    """Add to `sums` how each step's losses differ from those of the step before."""
+    history: np.ndarray,
+) -> int:
+    """Add to `sums` how each step's losses differ from those of the step before.
+
+    Also note each row's changes in `history`, as far as there is room, and return how much room they need.
+    """
+    n_noted = 0
     matrix, at, tree_shares, targets, weights = rows
     group = len(work.changes)
     for first in range(0, len(matrix), group):
@@ -66,30 +73,35 @@ def score_steps(
                 work.changed[step] = step << 32
         for row in range(first, last):
             changes = work.changes[row - first]
-            _add_losses(work.changed[:n_changed], changes, targets[row], weights[row], scoring, work.answer, sums)
+            notes = history[n_noted:] if n_noted + n_changed <= len(history) else history[:0]
+            _add_losses(
+                work.changed[:n_changed], changes, targets[row], weights[row], scoring, work.answer, sums, notes
+            )
+            n_noted += n_changed
         for key in work.changed[:n_changed]:
             work.is_changed[key >> 32] = False
+    return n_noted
 
 
 @kernel
 def find_losses(values: np.ndarray, targets: np.ndarray, scoring: Scoring, out: np.ndarray) -> None:
     for row in range(len(values)):
-        out[row, 0], out[row, 1], out[row, 2], out[row, 3] = _losses(values[row], targets[row], scoring)
+        out[row, 0], out[row, 1], out[row, 2], out[row, 3] = losses_of(values[row], targets[row], scoring)
 
 
 @inline
 def _add_losses(
     changed: np.ndarray, changes: np.ndarray, target: float, weight: float, scoring: Scoring, answer: np.ndarray,
-    sums: np.ndarray,
+    sums: np.ndarray, notes: np.ndarray,
 ) -> None:  # fmt: skip
     """Take one row through the steps that change its answer, and clear those changes."""
     for channel in range(len(answer)):
         answer[channel] = 0.0
     before = (0.0, 0.0, 0.0, 0.0)
-    for key in changed:
-        step = np.uint64(key >> 32)
+    for i in range(len(changed)):
+        step = np.uint64(changed[i] >> 32)
         move_values(answer, changes[step])
-        now = _losses(answer, target, scoring)
+        now = losses_of(answer, target, scoring)
         new, old = now[scoring.chosen], before[scoring.chosen]
         sums[step, 0] += weight * (now[0] - before[0])
         sums[step, 1] += weight * (now[1] - before[1])
@@ -98,14 +110,17 @@ def _add_losses(
         sums[step, 4] += weight * weight * (new - old)
         sums[step, 5] += weight * weight * (new * new - old * old)
         before = now
+        if len(notes):
+            notes[i].step, notes[i].loss, notes[i].share = step, new, answer[-1]
 
 
 @inline
-def _losses(answer: np.ndarray, target: float, scoring: Scoring) -> tuple[float, float, float, float]:
+def losses_of(answer: np.ndarray, target: float, scoring: Scoring) -> tuple[float, float, float, float]:
     """Return a row's losses, in the order of its loss's `metrics`."""
     if not scoring.classify:
         miss = (answer[0] - target) * scoring.target_scale
-        return miss * miss, abs(miss), 0.0, 0.0
+        rate = max(answer[0] * scoring.target_scale, LEAST_PROBABILITY)
+        return miss * miss, abs(miss), deviance(target * scoring.target_scale, rate) if scoring.poisson else 0.0, 0.0
     true, label = np.uint32(target), decide(answer, scoring.costs)
     if scoring.positive >= 0:
         label = scoring.positive if answer[scoring.positive] >= scoring.threshold else 1 - scoring.positive

@@ -1,0 +1,42 @@
+"""The Poisson deviance: the target is a count, and a leaf's value is its rate, the counts over their exposure."""
+
+import numpy as np
+
+from cart_engine.errors import InputError
+from cart_engine.kernels.layout import Tree
+from cart_engine.losses.regression import Regression
+
+
+def as_rates(counts: np.ndarray, weights: np.ndarray, exposure: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """A count with an exposure has the deviance of its rate, weighted by that exposure."""
+    for row in np.flatnonzero(counts < 0)[:1]:
+        raise InputError(f"criterion=poisson needs counts, and the target is negative in row {row + 1}.", row=row + 1)
+    if exposure is None:
+        return counts, weights
+    for row in np.flatnonzero((counts > 0) & (exposure <= 1e-100 * counts))[:1]:
+        raise InputError(f"Row {row + 1} has a count above 0, but no exposure.", setting="exposure", row=row + 1)
+    return counts / np.where(exposure > 0, exposure, 1.0), weights / (weights.max() or 1.0) * exposure
+
+
+class Poisson(Regression):
+    metrics = ("mse", "mae", "deviance")
+
+    def rows(
+        self, targets: np.ndarray, weights: np.ndarray, exposure: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return as_rates(targets, weights, exposure)
+
+    def estimates(self, tree: Tree, mean_exposure: float) -> np.ndarray:
+        """Draw each rate toward the root's, as a gamma prior worth one event does, so that none is 0.
+
+        A forest's trees share that one event, since their average is drawn toward the overall rate as well.
+        """
+        overall, prior = tree.values[0], 1 / (self.settings.n_trees or 1)
+        expected = tree.shares[:, None] * tree.rows[0] * mean_exposure * overall
+        return (tree.values * expected + prior * overall) / (expected + prior)
+
+    def finish_scores(
+        self, means: dict[str, np.ndarray], error: np.ndarray, targets: np.ndarray, weights: np.ndarray
+    ) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        usual, error = super().finish_scores(means, error, targets, weights)
+        return usual | {"deviance": means["deviance"] / self.target_scale(targets)}, error
