@@ -17,6 +17,7 @@ class Limits:
     max_explained_rows: int = 10_000
     max_explanation_bytes: int = 64 * MB  # of one answer's explanations, as JSON
     max_answer_cells: int = 200_000_000  # rows times classes
+    max_shap_visits: int = 10_000_000_000  # rows times the subtree's nodes
     max_columns: int = 10_000
     max_levels: int = 50_000
     max_classes: int = 1_000

@@ -125,7 +125,9 @@ class KnownLevels:
         code = self.exact.get(text, self._loose.get(self._loose_key(text)))
         if code is None and text in self._reading.codes:
             code = self.exact.get(label := _clean(self._reading.codes[text]), self._loose.get(self._loose_key(label)))
-        return self._by_amount.get(amount_of(text), len(self.levels)) if code is None else code
+        if code is None and self._by_amount:
+            code = self._by_amount.get(amount_of(text))
+        return len(self.levels) if code is None else code
 
     def code(self, cells: Cells, missing: Sequence[str] = ()) -> Coded:
         """Code the cells. Levels never seen follow the known ones. `missing` adds marks for a missing value."""
