@@ -89,6 +89,14 @@ class PrunedScikitLearn(ScikitLearn):
         return GridSearchCV(self._estimator(), grid, scoring=scoring, cv=folds, n_jobs=self.threads).fit(X, y)
 
 
+class Imodels(ScikitLearn):
+    def estimator(self) -> Callable[..., Any]:
+        import imodels
+
+        np.random.seed(0)  # its trees take no seed of their own
+        return imodels.HSTreeClassifierCV if self.classify else imodels.HSTreeRegressorCV
+
+
 class Intelex(ScikitLearn):
     def forests(self) -> Any:
         import sklearnex.ensemble
@@ -153,3 +161,4 @@ sklearn_tree, sklearn_forest = partial(ScikitLearn, False), partial(ScikitLearn,
 onnx_tree, onnx_forest = partial(Onnx, False), partial(Onnx, True)
 ydf_tree, ydf_forest = partial(Ydf, False), partial(Ydf, True)
 sklearn_pruned_tree, intelex_forest = partial(PrunedScikitLearn, False), partial(Intelex, True)
+cart_shrunk_tree, imodels_tree = partial(Cart, False, shrinkage="auto"), partial(Imodels, False)
