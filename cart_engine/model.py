@@ -139,10 +139,18 @@ class Subtree(Predictor):
         return explain(self, matrix, tree, self.contributions(matrix, **options))
 
     def evaluate(
-        self, matrix: np.ndarray, y: Any, weight: Any = None, threads: int | None = 1, *, by: Any = None
+        self,
+        matrix: np.ndarray,
+        y: Any,
+        weight: Any = None,
+        threads: int | None = 1,
+        *,
+        by: Any = None,
+        exposure: Any = None,
     ) -> Evaluation:
         """Score every step on labelled rows, and this one in detail: in all, and for each value of the column `by`."""
-        return evaluate(self, matrix, Labelled.read(self.model, matrix, y, weight), by, thread_count(threads))
+        rows = Labelled.read(self.model, matrix, y, weight, exposure)
+        return evaluate(self, matrix, rows, by, thread_count(threads))
 
     def compare(
         self,
@@ -151,6 +159,8 @@ class Subtree(Predictor):
         y: Any,
         weight: Any = None,
         threads: int | None = 1,
+        *,
+        exposure: Any = None,
     ) -> PairedScores:
         """Score this subtree and a candidate on the same labelled rows, as each one's own model encodes them."""
-        return compare(self, candidate, matrices, y, weight, thread_count(threads))
+        return compare(self, candidate, matrices, y, weight, exposure, thread_count(threads))

@@ -37,16 +37,17 @@ def compare(
     matrices: tuple[np.ndarray, np.ndarray],
     y: Any,
     weight: Any,
+    exposure: Any,
     threads: int,
 ) -> PairedScores:
     """Both sides are weighted alike, by the baseline's priors. Each decides by its own threshold or costs."""
     first, second = baseline.model, candidate.model
-    if type(first.loss) is not type(second.loss):
+    if type(first.loss) is not type(second.loss) or bool(first.settings.exposure) != bool(second.settings.exposure):
         raise InputError("The two models predict different kinds of target, so no one loss can score both.")
     check_lengths({"baseline": matrices[0], "candidate": matrices[1]})
     y = as_column("target", y)
-    rows = Labelled.read(first, matrices[0], y, weight)
-    same_rows = replace(Labelled.read(second, matrices[1], y, weight), score_weights=rows.score_weights)
+    rows = Labelled.read(first, matrices[0], y, weight, exposure)
+    same_rows = replace(Labelled.read(second, matrices[1], y, weight, exposure), score_weights=rows.score_weights)
     before = rows.losses(baseline, baseline.values(matrices[0][rows.places], threads))
     after = same_rows.losses(candidate, candidate.values(matrices[1][rows.places], threads))
 

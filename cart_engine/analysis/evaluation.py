@@ -18,6 +18,7 @@ from cart_engine.data.columns import Column, Label
 from cart_engine.data.encoding import check_lengths
 from cart_engine.data.frames import as_column
 from cart_engine.errors import InputError
+from cart_engine.kernels.layout import POISSON
 from cart_engine.trees.steps import last_of_least, values_at
 
 MAX_SEGMENTS = 250
@@ -152,8 +153,11 @@ def _performance(
     else:
         predicted, observed = values[:, 0], rows.targets
     if nodes is not None:
-        interval = rates.wilson_interval if model.classes else rates.student_interval
         leaves = rates.Groups(nodes, rows.weights)
+        if model.loss.criterion == POISSON:
+            interval = rates.poisson_interval(leaves, observed, rows.exposure)
+        else:
+            interval = (rates.wilson_interval if model.classes else rates.student_interval)(leaves, observed)
         details["leaves"] = rates.leaf_rates(leaves, predicted, observed, interval, most_leaves)
     return Performance(
         rows=len(values),

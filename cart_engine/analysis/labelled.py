@@ -16,32 +16,38 @@ from cart_engine.trees.fitted import Fitted
 
 @dataclass(frozen=True)
 class Labelled:
-    """The rows that have a target and a weight above 0."""
+    """The rows that have a target, and a weight and an exposure above 0. A count is held as its rate."""
 
     places: np.ndarray  # in the table
     targets: np.ndarray
-    weights: np.ndarray  # the rows' own, by which observed rates are counted
+    weights: np.ndarray  # the rows' own times their exposure, by which observed rates are counted
     score_weights: np.ndarray  # with the model's priors, as held-out losses are weighted
+    exposure: np.ndarray  # 1 where the model has none
 
     @classmethod
-    def read(cls, model: Fitted, matrix: np.ndarray, y: Any, weight: Any) -> "Labelled":
+    def read(cls, model: Fitted, matrix: np.ndarray, y: Any, weight: Any, exposure: Any) -> "Labelled":
         model.trees.check_matrix(matrix)
         if weight is None and model.settings.weight:
             raise InputError(
                 "This model was trained with weights. Give `weight`: the rows' own, or ones to score without.",
                 setting="weight",
             )
+        if exposure is None and model.settings.exposure:
+            raise InputError("This model predicts a rate. Give each row's `exposure`.", setting="exposure")
+        if exposure is not None and not model.settings.exposure:
+            raise InputError("exposure applies only to a model that was trained with one.", setting="exposure")
         targets = model.loss.encode(as_column("target", y))
-        weights = np.ones(len(targets)) if weight is None else encode_weights("weight", as_column("weight", weight))
-        check_lengths({"features": matrix, "target": targets, "weight": weights})
+        weights, exposure = _amounts("weight", weight, len(targets)), _amounts("exposure", exposure, len(targets))
+        check_lengths({"features": matrix, "target": targets, "weight": weights, "exposure": exposure})
+        targets, weights = model.loss.rows(targets, weights, exposure)
         places = np.flatnonzero(~np.isnan(targets) & (weights > 0))
         if not len(places):
             raise InputError("No row has a target to evaluate against.")
         targets, weights = targets[places], scaled(weights[places])
-        return cls(places, targets, weights, model.loss.weigh(weights, targets))
+        return cls(places, targets, weights, model.loss.weigh(weights, targets), exposure[places])
 
     def __getitem__(self, rows: np.ndarray) -> "Labelled":
-        return Labelled(self.places[rows], self.targets[rows], self.weights[rows], self.score_weights[rows])
+        return Labelled(*(column[rows] for column in vars(self).values()))
 
     def losses(self, predictor: Predictor, values: np.ndarray) -> dict[str, np.ndarray]:
         """Return each row's loss by every metric. A metric is the weighted mean of these."""
@@ -57,3 +63,7 @@ class Labelled:
         deviations = self.score_weights * (losses - self.mean(losses))
         largest = np.abs(deviations).max() or 1.0  # the square of a squared error may not fit in a float
         return float(largest * np.linalg.norm(deviations / largest) / self.score_weights.sum())
+
+
+def _amounts(name: str, given: Any, n_rows: int) -> np.ndarray:
+    return np.ones(n_rows) if given is None else encode_weights(name, as_column(name, given))

@@ -1,10 +1,11 @@
 """What was predicted beside what was observed: by leaf, with a 95% interval, and by bin of probability."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf, isnan
 
 import numpy as np
+
+Interval = tuple[np.ndarray, np.ndarray]  # the low and the high end, by group
 
 _CALIBRATION_BINS = 10
 _Z = 1.959963984540054
@@ -45,23 +46,27 @@ class Groups:
         origins[self.of_row] = column
         return origins + np.bincount(self.of_row, self._shares * (column - origins[self.of_row]))
 
-    def effective_rows(self) -> np.ndarray:
-        """Return Kish's effective number of rows, which is their number where they weigh alike."""
-        return 1 / self.means(self._shares)
+    def effective_size(self, exposure: np.ndarray | float = 1.0) -> np.ndarray:
+        """Return Kish's effective number of rows, or exposure. It is the plain total where rows have no weights."""
+        return 1 / self.means(self._shares / exposure)
 
 
-Interval = Callable[[Groups, np.ndarray], tuple[np.ndarray, np.ndarray]]
-
-
-def wilson_interval(groups: Groups, happened: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    rate, pull = groups.means(happened).clip(0, 1), _Z**2 / groups.effective_rows()
+def wilson_interval(groups: Groups, happened: np.ndarray) -> Interval:
+    rate, pull = groups.means(happened).clip(0, 1), _Z**2 / groups.effective_size()
     centre, radius = rate + pull / 2, np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
     return ((centre - radius) / (1 + pull)).clip(0, rate), ((centre + radius) / (1 + pull)).clip(rate, 1)
 
 
-def student_interval(groups: Groups, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def poisson_interval(groups: Groups, rates: np.ndarray, exposure: np.ndarray) -> Interval:
+    """Return the score interval, which is to counts what Wilson's is to classes."""
+    rate, pull = groups.means(rates).clip(0), _Z**2 / groups.effective_size(exposure)
+    centre, radius = rate + pull / 2, np.sqrt(pull * rate + pull**2 / 4)
+    return (centre - radius).clip(0, rate), centre + radius
+
+
+def student_interval(groups: Groups, numbers: np.ndarray) -> Interval:
     mean = groups.means(numbers)
-    freedom = np.where(groups.rows > 1, np.maximum(groups.effective_rows() - 1, 1e-9), np.nan)
+    freedom = np.where(groups.rows > 1, np.maximum(groups.effective_size() - 1, 1e-9), np.nan)
     points = np.interp(1 / freedom, 1 / np.array(list(_T)), list(_T.values()))
     radius = points * np.sqrt(groups.means((numbers - mean[groups.of_row]) ** 2) / freedom)
     return mean - radius, mean + radius
@@ -72,7 +77,7 @@ def leaf_rates(
 ) -> list[LeafRate]:
     """Describe the `most` leaves that hold the most rows, in the order of their ids."""
     listed = np.sort(np.argsort(-leaves.rows, kind="stable")[:most])
-    columns = leaves.keys, leaves.rows, leaves.means(predicted), leaves.means(observed), *interval(leaves, observed)
+    columns = leaves.keys, leaves.rows, leaves.means(predicted), leaves.means(observed), *interval
     return [
         LeafRate(node, rows, expected, found, None if isnan(low) else low, None if isnan(high) else high)
         for node, rows, expected, found, low, high in zip(*(column[listed].tolist() for column in columns), strict=True)

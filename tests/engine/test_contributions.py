@@ -79,7 +79,9 @@ def shapley_by_definition(subtree, cells, channel):
     ]
 
 
-@pytest.mark.parametrize("kind", ["text classes", "telling missing values", "id3", "forest with costs", "c45"])
+@pytest.mark.parametrize(
+    "kind", ["text classes", "telling missing values", "id3", "ordered levels", "shrunk and monotone", "forest", "c45"]
+)
 def test_rows_with_missing_values_and_unseen_levels_get_their_shapley_values(kind):
     model = c45() if kind == "c45" else trained(kind)
     subtree, matrix = model.subtree(max_leaves=40), model.encode(new_rows(n=7))[1:]

@@ -154,6 +154,31 @@ def test_leaves_of_numbers_have_students_interval(n):
             assert (leaf.observed - leaf.low, leaf.high - leaf.observed) == approx((radius, radius), rel=1e-3)
 
 
+def test_counts_are_judged_as_rates_per_exposure():
+    rng = np.random.default_rng(0)
+    X, years = rng.normal(size=(600, 2)), rng.uniform(0.1, 3, 600)
+    claims = rng.poisson(years * np.exp(X[:, 0] - 1))
+    model = fit(X, claims, criterion="poisson", exposure=years, min_samples_leaf=20, cv_folds=0)
+    subtree, root = model.subtree(step=0), model.subtree(max_leaves=1)
+    found = subtree.evaluate(X, claims, exposure=years)
+    assert found.score == approx(metrics.mean_poisson_deviance(claims / years, subtree.values(X), sample_weight=years))
+    assert [step.score for step in found.steps] == approx(
+        [s.score for s in root.evaluate(X, claims, exposure=years).steps]
+    )
+    assert root.compare(subtree, (X, X), claims, exposure=years).difference == approx(
+        found.score - found.steps[-1].score
+    )
+    for leaf in found.leaves:
+        count, exposure = (column[subtree.leaves(X) == leaf.node].sum() for column in (claims, years))
+        assert leaf.low <= leaf.observed == approx(count / exposure)
+        for expected in (leaf.low * exposure, leaf.high * exposure):
+            assert (count - expected) ** 2 == approx(stats.norm.ppf(0.975) ** 2 * expected)
+    with pytest.raises(InputError, match="Give each row's `exposure`"):
+        subtree.evaluate(X, claims)
+    with pytest.raises(InputError, match="trained with one"):
+        fit(X, claims, criterion="poisson", cv_folds=0).subtree().evaluate(X, claims, exposure=years)
+
+
 @pytest.mark.parametrize("kind", ["tree", "forest", "regression"])
 def test_a_segment_is_its_own_rows_evaluated_alone(kind):
     subtree, (X, labels, risk) = trained(kind).subtree(step=2), applicants(1)

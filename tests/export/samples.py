@@ -70,6 +70,8 @@ KINDS = {
     "regression": (None, {}),
     "telling missing values": (None, {"min_samples_leaf": 2}),
     "surrogates only": (["no", "yes"], {"missing_rule": "surrogates"}),
+    "ordered levels": (None, {"order": {"home": ["rent", "own", "other", "parents", "NA", "priv", "ignore"]}}),
+    "shrunk and monotone": (["no", "yes"], {"shrinkage": 20, "positive": "yes", "monotone": {"income": "increasing"}}),
     "telling forest": (["low", "mid", "high"], {"algorithm": "forest", "n_trees": 5, "max_surrogates": 0}),
     "id3": (["no", "yes"], {"algorithm": "id3", "features": ["home", "zip", "rate", "insured"]}),
     "forest": (["low", "mid", "high"], {"algorithm": "forest", "n_trees": 6, "max_surrogates": 2}),
