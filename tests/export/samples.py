@@ -72,6 +72,7 @@ KINDS = {
     "surrogates only": (["no", "yes"], {"missing_rule": "surrogates"}),
     "ordered levels": (None, {"order": {"home": ["rent", "own", "other", "parents", "NA", "priv", "ignore"]}}),
     "shrunk and monotone": (["no", "yes"], {"shrinkage": 20, "positive": "yes", "monotone": {"income": "increasing"}}),
+    "poisson": (None, {"criterion": "poisson", "min_samples_leaf": 10}),
     "telling forest": (["low", "mid", "high"], {"algorithm": "forest", "n_trees": 5, "max_surrogates": 0}),
     "id3": (["no", "yes"], {"algorithm": "id3", "features": ["home", "zip", "rate", "insured"]}),
     "forest": (["low", "mid", "high"], {"algorithm": "forest", "n_trees": 6, "max_surrogates": 2}),
@@ -87,6 +88,8 @@ def trained(kind, seed=0, n=300):
     X, signal = table(seed, n, telling="telling" in kind)
     if "telling" in kind:
         signal = signal + 3 * np.isnan(X["income"]) - 2 * (X["home"].codes < 0) + np.isnan(X["opened"])
+    if kind == "poisson":
+        signal = np.floor(np.exp(signal))
     return fit(X, signal if labels is None else thirds(signal, labels), cv_folds=0, **settings)
 
 
