@@ -1,6 +1,5 @@
 """Scoring a model on labelled rows: every step in brief, and one subtree in detail, in all and by segment."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import isnan
 from typing import Any
@@ -13,15 +12,14 @@ from cart_engine.analysis.predictor import Predictor
 from cart_engine.analysis.ranking import Cutoff, Ranking
 from cart_engine.analysis.rates import CalibrationBin, LeafRate
 from cart_engine.analysis.scoring import Scorer
-from cart_engine.data.casting import as_coded, take, type_of
-from cart_engine.data.columns import Column, Label
+from cart_engine.analysis.segments import rows_by_value
+from cart_engine.data.casting import take
+from cart_engine.data.columns import Label
 from cart_engine.data.encoding import check_lengths
 from cart_engine.data.frames import as_column
-from cart_engine.errors import InputError
 from cart_engine.kernels.layout import POISSON
 from cart_engine.trees.steps import last_of_least, values_at
 
-MAX_SEGMENTS = 250
 MAX_LEAVES = 1_000  # listed for all the rows, or for one segment
 MAX_SEGMENT_LEAVES = 20_000  # listed for all the segments together
 
@@ -77,7 +75,7 @@ def evaluate(predictor: Predictor, matrix: np.ndarray, rows: Labelled, by: Any, 
     segments = None
     if by is not None:
         check_lengths({"features": matrix, "by": (by := as_column("by", by))})
-        segments = list(_segments(take(by, rows.places)))
+        segments = rows_by_value(take(by, rows.places))
     matrix = matrix[rows.places]
     values = predictor.values(matrix, threads)
     nodes = predictor.leaves(matrix) if len(model.trees) == 1 else None
@@ -108,31 +106,6 @@ def _score_steps(predictor: Predictor, matrix: np.ndarray, rows: Labelled, threa
     scores = scorer.scores()
     columns = model.steps.columns["leaves"].tolist(), scores.score.tolist(), scores.standard_error.tolist()
     return [StepScore(i, *row, values_at(scores.metrics, i)) for i, row in enumerate(zip(*columns, strict=True))]
-
-
-def _segments(column: Column) -> Iterator[tuple[Label | None, np.ndarray]]:
-    """Yield each value in order with the rows that have it, and last the rows that have none."""
-    if isinstance(column, np.ndarray) and type_of(column) == "date":
-        months = column.astype("datetime64[M]")
-        coded = as_coded(months)
-        values: list[Label | None] = np.datetime_as_string(np.unique(months[coded.codes >= 0])).tolist()
-    else:
-        if isinstance(column, np.ndarray) and np.isinf(column).any():
-            raise InputError("The column of `by` holds infinity, which names no segment.", setting="by")
-        coded = as_coded(column)
-        values = [None if level == "" else level for level in coded.levels]
-    if len(values) > MAX_SEGMENTS:
-        raise InputError(
-            f"by gives at most {MAX_SEGMENTS} segments, and this column would give {len(values):,}. "
-            "Group its values into bands first.",
-            code="too_large",
-            setting="by",
-        )
-    codes = np.array([*(len(values) if value is None else i for i, value in enumerate(values)), len(values)])[
-        coded.codes
-    ]
-    groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-    yield from ((value, inside) for value, inside in zip([*values, None], groups, strict=False) if len(inside))
 
 
 def _performance(

@@ -195,9 +195,10 @@ def test_a_segment_is_its_own_rows_evaluated_alone(kind):
         assert [row.threshold for row in segment.cutoffs or ()] == [row.threshold for row in found.cutoffs or ()]
 
 
-def test_dates_are_segmented_by_month():
+@pytest.mark.parametrize("kind", ["datetime64[us]", str])
+def test_dates_are_segmented_by_month(kind):
     subtree, X, y, *_ = judged("tree")
-    days = np.array(["2024-01-31T23:59", "2023-12-01", "NaT", "2024-01-01"] * 125, "datetime64[us]")
+    days = np.array(["2024-01-31T23:59", "2023-12-01", "", "2024-01-01"] * 125, kind)
     found = subtree.evaluate(X, y, by=days).segments
     assert [(segment.value, segment.rows) for segment in found] == [("2023-12", 125), ("2024-01", 250), (None, 125)]
 
