@@ -1,4 +1,4 @@
-"""Add the history of the aliases, filled from the audit log, and fingerprints, thresholds and the jobs' error codes.
+"""Add the history of the aliases, filled from the audit log, fingerprints, evaluations, thresholds and error codes.
 
 No sealed row changes, so every seal holds. `cart migrate` computes the fingerprints afterwards.
 """
@@ -35,6 +35,21 @@ def upgrade() -> None:
         sa.Column("fingerprint", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("digest", name="pk_fingerprints"),
     )
+    op.create_table(
+        "evaluations",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("dataset", sa.Text(), nullable=False),
+        sa.Column("n_rows", sa.BigInteger(), nullable=False),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in ("created_at", "created_by", "summary", "details")),
+        sa.PrimaryKeyConstraint("id", name="pk_evaluations"),
+        sa.ForeignKeyConstraint(
+            ["model", "version"], ["versions.model", "versions.version"], name="fk_evaluations_model_version"
+        ),
+    )
+    op.create_index("ix_evaluations_model_version_created_at", "evaluations", ["model", "version", "created_at"])
+    op.create_index("ix_evaluations_dataset", "evaluations", ["dataset"])
     alias_moves = op.create_table(
         "alias_moves",
         sa.Column("model", sa.Text(), nullable=False),

@@ -38,6 +38,8 @@ EDITS = {
     "DELETE FROM versions WHERE version = 2": "Version 2 of 'm' was deleted",
     "UPDATE aliases SET threshold = 0.2": "Alias production of 'm' was changed",
     "UPDATE alias_moves SET threshold = 0.2": "does not agree with event 3",
+    "UPDATE evaluations SET summary = '{}'": "was changed outside",
+    "DELETE FROM evaluations": "was deleted outside",
     "UPDATE aliases SET step = 2": "Alias production of 'm' was changed",
     "INSERT INTO aliases VALUES ('m', 'shadow', 1, 0, NULL)": "Alias shadow of 'm' is stored, but no event",
     "UPDATE datasets SET erased_at = '2001'": "Dataset",
@@ -81,6 +83,7 @@ def history(api, db):
     expect(api.post(f"{second}/archive"))
     expect(api.post(f"{second}/reproduce"))
     refusal(api.post(f"{second}/retrain?wait=60", json={"target": "absent"}))
+    expect(api.post(f"{second}/evaluate?save=true", json={"columns": STAIRS["columns"]}))
     keys.create(db, "bot", "read", "test")
     keys.revoke(db, "bot", "test")
     assert verify(db).intact

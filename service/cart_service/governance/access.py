@@ -31,9 +31,11 @@ def roles_of(caller: Key | None) -> tuple[Role, ...]:
     return ROLES[: ROLES.index(caller.role) + 1] if caller else ()
 
 
-def check_role(caller: Key, needed: Role) -> None:
+def check_role(caller: Key, needed: Role, setting: str | None = None) -> None:
     if needed not in roles_of(caller):
-        raise Forbidden(f"This call needs the role {needed!r}; the key {caller.name!r} has {caller.role!r}.")
+        what = f"`{setting}`" if setting else "This call"
+        message = f"{what} needs the role {needed!r}; the key {caller.name!r} has {caller.role!r}."
+        raise Forbidden(message, setting=setting)
 
 
 def may_read_rows(caller: Key | None) -> bool:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from cart_engine import InputError, Label, Step
+from cart_engine import InputError, Label, PairedScores, Step
 from cart_engine.settings import HOLDOUTS
 from cart_service.errors import Forbidden, Gone, TooLarge
-from cart_service.prediction import answering
+from cart_service.prediction import answering, evaluating
 from cart_service.prediction.answering import Rows, Served
 from cart_service.registry.records import Version
 from cart_service.runtime.process import Runtime
@@ -17,6 +17,8 @@ ROWS_LISTED = 100
 _PROBABILITIES_AT_ONCE = 2**22
 _ROUNDING = 1e-12
 _SCORING = ("target", "cv_metric", "weight", "priors", "costs", *HOLDOUTS)
+
+Matrices = tuple[np.ndarray, np.ndarray]  # the same rows, as the baseline and the candidate encode them
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ class Decisions:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Two subtrees side by side. Where `decisions` is null, `notes` says why."""
+    """Two subtrees side by side. Where `decisions` is null, `notes` says why. `scores` needs labelled rows."""
 
     model: str
     baseline: Side
@@ -114,6 +116,7 @@ class Comparison:
     settings: dict[str, Difference]
     features: FeatureChanges
     decisions: Decisions | None
+    scores: PairedScores | None
     notes: list[str]
 
 
@@ -122,27 +125,37 @@ def compare(
 ) -> Comparison:
     """Compare the two on `rows`, or else on the training table of the candidate, or failing that of the baseline."""
     old, new = baseline.loaded.version, candidate.loaded.version
-    notes, decisions = [], None
+    notes, decisions, scores = [], None, None
     if old.dataset != new.dataset or any(old.settings.get(name) != new.settings.get(name) for name in _SCORING):
         notes.append("The held-out scores come from different data or metrics. Evaluate both on the same rows instead.")
     if old.task != new.task:
         notes.append("One side classifies and the other predicts a number, so their decisions cannot be compared.")
     elif rows:
-        decisions = _decisions(baseline, candidate, rows)
+        matrices = _encoded(baseline, candidate, rows)
+        decisions, scores = (
+            _decisions(baseline, candidate, rows, matrices),
+            _scores(baseline, candidate, rows, matrices, notes),
+        )
     else:
         causes = []
         for version in (new, old) if old.dataset != new.dataset else (new,):
             try:
                 with answering.stored_rows(runtime, version.dataset, version, {}, may_read=may_read_rows) as stored:
-                    decisions = replace(_decisions(baseline, candidate, stored), training_rows_of=version.version)
+                    found = _decisions(baseline, candidate, stored, _encoded(baseline, candidate, stored))
+                decisions = replace(found, training_rows_of=version.version)
                 break
             except (InputError, Forbidden, Gone, TooLarge) as error:
                 causes.append(str(error))
         if causes:
             instead = ", so the baseline's was used" if decisions else "; send rows"
             notes.append(f"The candidate's training data cannot serve to compare decisions{instead}. {causes[0]}")
+    if baseline.positive != candidate.positive and None not in (baseline.positive, candidate.positive):
+        notes.append(
+            f"The positive class changes from {baseline.positive!r} to {candidate.positive!r}, "
+            "and with it the meaning of a threshold and of the reasons."
+        )
     sides = _side(baseline), _side(candidate)
-    return Comparison(new.model, *sides, _settings(baseline, candidate), _features(old, new), decisions, notes)
+    return Comparison(new.model, *sides, _settings(baseline, candidate), _features(old, new), decisions, scores, notes)
 
 
 def _side(served: Served) -> Side:
@@ -169,9 +182,38 @@ def _features(old: Version, new: Version) -> FeatureChanges:
     )
 
 
-def _decisions(baseline: Served, candidate: Served, rows: Rows) -> Decisions:
-    matrices = [rows.encode(side.loaded).matrix for side in (baseline, candidate)]
-    rows.check_totals(len(matrices[0]))
+def _encoded(baseline: Served, candidate: Served, rows: Rows) -> Matrices:
+    matrices = rows.encode(baseline.loaded).matrix, rows.encode(candidate.loaded).matrix
+    if rows.is_private:
+        evaluating.check_totals(len(matrices[0]))
+    return matrices
+
+
+def _scores(
+    baseline: Served, candidate: Served, rows: Rows, matrices: Matrices, notes: list[str]
+) -> PairedScores | None:
+    """Score both sides if the rows have their target. Labels that cannot serve add a note, and are no refusal."""
+    target, other = (side.loaded.version.readings.get("target") for side in (candidate, baseline))
+    try:
+        if not target or rows.table(candidate.loaded).find(target) is None:
+            return None
+        if target != other:
+            notes.append("The two sides predict different columns, so no one column of labels can score both.")
+            return None
+        labels = evaluating.labels_of(candidate, rows) | evaluating.labels_of(baseline, rows)
+        scores = baseline.subtree.compare(candidate.subtree, matrices, **labels, threads=None)
+        if rows.is_private:
+            evaluating.check_totals(scores.rows)
+    except (InputError, Forbidden) as error:
+        cause = "The cause may quote them, so it needs the role 'train'." if rows.is_private else error
+        notes.append(f"The labels of these rows cannot score both sides. {cause}")
+        return None
+    if trained_on := {baseline.loaded.version.dataset, candidate.loaded.version.dataset} & {rows.digest}:
+        notes.append(f"A side was trained on these rows (dataset {trained_on.pop()[:12]}), which flatters its score.")
+    return scores
+
+
+def _decisions(baseline: Served, candidate: Served, rows: Rows, matrices: Matrices) -> Decisions:
     flips, shift, probability_shift = None, None, None
     if baseline.classes:
         changed, flips, probability_shift = _compare_classes(baseline, candidate, *matrices)

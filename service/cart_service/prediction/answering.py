@@ -1,14 +1,16 @@
-"""Answering for rows with a chosen subtree: predictions, explanations and scores."""
+"""Answering for rows with a chosen subtree: predictions and explanations."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import orjson
 import pyarrow as pa
 
-from cart_engine import SELECTORS, Evaluation, Explanation, InputError, Label, Subtree
+from cart_engine import SELECTORS, Explanation, InputError, Label, Subtree
 from cart_service import tables
 from cart_service.contract.names import LATEST
 from cart_service.errors import Forbidden, Gone
@@ -22,7 +24,6 @@ from cart_service.training.inheriting import Given, part_for, read_options
 
 Warnings = tuple[tables.RowWarning, ...]
 
-FEWEST_PRIVATE_ROWS = 10  # totals over fewer rows would give single rows away
 _CHARACTERS_A_CELL = 20  # about what a number takes in JSON
 _EXPLAINED_AT_ONCE = 200_000  # path entries, contributions and probabilities
 
@@ -61,6 +62,14 @@ class Rows:
     is_private: bool = False  # the caller may learn totals over these rows, and nothing about any one of them
     _tables: dict[int, tables.Table] = field(default_factory=dict, init=False)
 
+    @property
+    def digest(self) -> str:
+        """The id that this table has, or would have, as a dataset."""
+        assert not isinstance(self.content, tables.Table), "only /v2 sends a table that is already read"
+        return hashlib.sha256(
+            orjson.dumps(self.content) if isinstance(self.content, dict) else self.content
+        ).hexdigest()
+
     def table(self, loaded: Loaded) -> tables.Table:
         """Read the table as this version reads files: it remembers its training table's encoding and header."""
         if isinstance(self.content, tables.Table):
@@ -77,11 +86,6 @@ class Rows:
         if isinstance(self.content, dict) and not self.options:
             return loaded.reader.read_json(self.content, strict=strict)
         return loaded.reader.read(self.table(loaded), read_options(self.options), strict=strict)
-
-    def check_totals(self, n_rows: int) -> None:
-        """Refuse to show totals over so few private rows."""
-        if self.is_private and n_rows < FEWEST_PRIVATE_ROWS:
-            raise Forbidden(f"Totals over fewer than {FEWEST_PRIVATE_ROWS} stored rows need the role 'train'.")
 
 
 @dataclass(slots=True)
@@ -187,7 +191,7 @@ def answer(runtime: Runtime, served: Served, question: Question, event: str = "p
     rows, version = question.rows, served.loaded.version
     ids = None if question.id_column is None else tables.echo(rows.table(served.loaded), question.id_column)
     batch = rows.encode(served.loaded, question.strict)
-    _enforce_cells(served, n_rows := len(batch.matrix), rows.limits)
+    enforce_cells(served, n_rows := len(batch.matrix), rows.limits)
     values = served.subtree.values(batch.matrix, threads=None)
     piece = rows.table(served.loaded).piece if isinstance(rows.content, bytes) else None
     yield Answer(served, batch.matrix, values, ids, batch.warnings, None if piece is None else piece.to_json())
@@ -197,19 +201,7 @@ def answer(runtime: Runtime, served: Served, question: Question, event: str = "p
     log(event, **who, **subtree, rows=n_rows)  # never the inputs
 
 
-def evaluate(served: Served, rows: Rows, strict: bool = False) -> tuple[Evaluation, Warnings]:
-    reader, options = served.loaded.reader, read_options(rows.options)
-    table = rows.table(served.loaded)
-    batch = reader.read(table, options, strict=strict)
-    _enforce_cells(served, len(batch.matrix), rows.limits)
-    y, weight = reader.labels(table, options)
-    evaluation = served.subtree.evaluate(batch.matrix, y, weight, threads=None)
-    rows.check_totals(evaluation.rows)
-    warnings = tuple(replace(warning, rows=[]) for warning in batch.warnings) if rows.is_private else batch.warnings
-    return evaluation, warnings
-
-
-def _enforce_cells(served: Served, n_rows: int, limits: Limits) -> None:
+def enforce_cells(served: Served, n_rows: int, limits: Limits) -> None:
     """Each row gets a number for each class, and a label, which counts too if it is long."""
     classes = served.classes or ("",)
     longest = max(map(len, map(str, classes))) if n_rows > 1 else 0

@@ -20,6 +20,7 @@ from cart_service.registry.schema import (
     audit_events,
     audit_head,
     datasets,
+    evaluations,
     timestamp,
     to_json,
     versions,
@@ -34,6 +35,8 @@ Action = Literal[
     "alias.removed",
     "dataset.stored",
     "dataset.erased",
+    "evaluation.saved",
+    "evaluation.redacted",
     "job.failed",
     "job.cancelled",
     "key.created",
@@ -45,7 +48,13 @@ OF_REPRODUCTION = ("same", "fingerprint", "refit_fingerprint", "refit_digest", "
 GENESIS = "0" * 64
 
 # By the first word of an action: the column that holds the event's subject.
-SEALED = {"version": versions.c.version, "alias": aliases.c.name, "dataset": datasets.c.id, "key": api_keys.c.name}
+SEALED = {
+    "version": versions.c.version,
+    "alias": aliases.c.name,
+    "dataset": datasets.c.id,
+    "key": api_keys.c.name,
+    "evaluation": evaluations.c.id,
+}
 
 
 def record(
@@ -110,11 +119,13 @@ def events(db: Database, limit: int = PAGE_SIZE, offset: int = 0, **filters: Any
 
 
 def of_version(db: Database, model: str, version: int) -> list[Event]:
-    """List a version's own events, and the moves of aliases to it and from it, newest first."""
+    """List a version's own events, those of its evaluations, and the moves of aliases to it and from it, newest first."""
     event, move = audit_events.c, alias_moves.c
     own = event.model == model, event.subject == str(version), event.action.startswith("version.")
+    evaluated = sa.select(evaluations.c.id).where(*equal_to(evaluations, model=model, version=version))
     ids = sa.union(
         sa.select(event.id).where(*own),
+        sa.select(event.id).where(event.model == model, event.subject.in_(evaluated)),
         sa.select(move.event).where(move.model == model, move.version == version),
         sa.select(move.event).where(move.model == model, move.previous_version == version),
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from cart_service.errors import Gone, NotFound, Unavailable
-from cart_service.registry import audit, blobs
+from cart_service.registry import audit, blobs, evaluations
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, page
 from cart_service.registry.records import Dataset, Page
@@ -70,6 +70,7 @@ def erase(db: Database, dataset: str, actor: str, reason: str | None = None) -> 
         if _get(connection, dataset).erased_at is None:
             write = datasets.update().where(datasets.c.id == dataset).values(erased_at=timestamp())
             audit.record(connection, actor, "dataset.erased", None, dataset, write, reason=reason)
+            evaluations.redact(connection, dataset, actor)
         erase_messages(connection, datasets.c.id == dataset)
     blobs.delete_unused(db, chunks.c.kind == "dataset", chunks.c.digest == dataset)
     if not db.flush_journal(ERASURE_SECONDS):

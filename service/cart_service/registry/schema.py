@@ -220,6 +220,23 @@ alias_moves = sa.Table(
     sa.Index(None, "model", "previous_version"),
 )
 
+evaluations = sa.Table(
+    "evaluations",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    _required("model", sa.Text),
+    _required("version", sa.Integer),
+    _required("dataset", sa.Text),  # the hash of the table, which need not be stored
+    _required("n_rows", sa.BigInteger),
+    _required("created_at", sa.Text),
+    _required("created_by", sa.Text),
+    _required("summary", Json),
+    _required("details", Json),  # the long tables, which lists leave out
+    _points_at_version(),
+    sa.Index(None, "model", "version", "created_at"),
+    sa.Index(None, "dataset"),
+)
+
 api_keys = sa.Table(
     "api_keys",
     metadata,

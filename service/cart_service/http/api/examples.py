@@ -25,7 +25,7 @@ FORM = {"target": "species", "baseline": {"ref": "production"}, "candidate": {"r
 
 @dataclass(frozen=True)
 class Example:
-    """The id of a job or a dataset has no example: it comes from an earlier answer."""
+    """The id of a job, a dataset or an evaluation has no example: it comes from an earlier answer."""
 
     body: dict[str, Any] = field(default_factory=dict)
     query: dict[str, Any] = field(default_factory=dict)
@@ -39,7 +39,7 @@ _BY_OPERATION = {
     "predict": Example(_UNLABELLED),
     "predict_in_production": Example(_UNLABELLED),
     "explain": Example(_UNLABELLED),
-    "evaluate": Example({"rows": _LABELLED}),
+    "evaluate": Example({"rows": _LABELLED}, {"save": True}),
     "compare": Example({"baseline": {"ref": "production"}, "candidate": {"ref": "latest", "rule": "cv_1se"}}),
     "export": Example(query={"format": "rules"}),
     "archive_version": Example({"reason": "It was only a trial."}, path=_PATH | {"ref": "latest"}),

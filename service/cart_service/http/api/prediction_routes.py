@@ -1,8 +1,8 @@
-"""Predict, explain and evaluate: the calls that take rows."""
+"""Predict and explain: the calls that answer for each row."""
 
 import json
 from collections.abc import Iterable
-from typing import Any, get_type_hints
+from typing import Any
 
 import orjson
 import pyarrow as pa
@@ -10,14 +10,14 @@ from flask import Response
 from marshmallow import fields
 from werkzeug.datastructures import MIMEAccept
 
-from cart_engine import Evaluation, Explanation, InputError, Label
+from cart_engine import Explanation, InputError, Label
 from cart_engine.wording import spell
 from cart_service import tables
 from cart_service.contract.answers import to_arrow, to_csv
 from cart_service.contract.settings import PRODUCTION
 from cart_service.http.api import bodies
 from cart_service.http.api.resource import BINARY, Query, Resource
-from cart_service.http.api.schemas import AnyTable, Decision, InlineTable, Reading
+from cart_service.http.api.schemas import Decision, InlineTable, Reading
 from cart_service.http.api.shapes import shape
 from cart_service.http.api.validation import Text, about, count, load
 from cart_service.http.api.version_routes import IDENTITY, VERSION, identity_headers
@@ -45,10 +45,6 @@ class ExplanationQuery(RowsQuery):
 
 
 class PredictionRequest(InlineTable, Reading):
-    pass
-
-
-class EvaluationRequest(AnyTable, Reading):
     pass
 
 
@@ -118,27 +114,6 @@ def explain(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
     with answering.answer(call.runtime, served, _question(call, query), "explanation") as answer:
         explanations = _as_json(answer.explanations(call.runtime.limits, query.get("tree")), call.runtime.limits)
     found = {"classes": served.classes, "explanations": explanations, "warnings": answer.warnings}
-    return {"request_id": call.id, **served.identity(), **found}
-
-
-@routes.operation(
-    "POST",
-    f"{VERSION}/evaluate",
-    "read",
-    query=RowsQuery,
-    table=EvaluationRequest,
-    bare_file=True,
-    answers={200: shape("Evaluation", **ANSWER, classes=list[Label] | None, **get_type_hints(Evaluation))},
-)
-def evaluate(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
-    """Score every step on labelled rows, and the chosen one in detail."""
-    served = answering.choose(call.runtime, name, ref, query)
-    body = bodies.read(call, EvaluationRequest(), bare_file=True)
-    with bodies.open_rows(call, body, query, served.loaded.version) as rows:
-        if rows is None:
-            raise bodies.no_table()
-        evaluation, warnings = answering.evaluate(served, rows, query["strict"])
-    found = {"classes": served.classes, **vars(evaluation), "warnings": warnings}
     return {"request_id": call.id, **served.identity(), **found}
 
 

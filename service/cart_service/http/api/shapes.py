@@ -47,4 +47,6 @@ def _field(hint: Any, **options: Any) -> fields.Field:
         return fields.Dict(values=_field(arguments[1]), **options)
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
         return fields.Nested(shape_of(hint), **options)
+    if isinstance(hint, type) and issubclass(hint, Schema):
+        return fields.Nested(hint, **options)
     return SCALARS.get(hint, fields.Raw)(**options)

@@ -73,8 +73,8 @@ def refuse_unknown(given: Mapping[str, Any], known: Any, noun: str) -> None:
     for name in given:
         if name not in known:
             hint = did_you_mean(name[:100], known)
-            if name in (*SELECTORS, "threshold") and noun == "field":
-                hint = f" To choose a subtree, put it in the URL of a call that uses one: ?{name}=..."
+            if name in (*SELECTORS, "threshold", "by", "save") and noun == "field":
+                hint = f" It is a query parameter, so put it in the URL of a call that uses one: ?{name}=..."
             raise InputError(f"Unknown {noun} {name[:100]!r}.{hint}", setting=name[:100])
 
 

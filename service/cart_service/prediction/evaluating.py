@@ -1,0 +1,57 @@
+"""Scoring a subtree on labelled rows, and showing the evaluations that were saved."""
+
+from typing import Any
+
+import orjson
+
+from cart_service.errors import Forbidden
+from cart_service.prediction.answering import Rows, Served, enforce_cells
+from cart_service.registry import evaluations, models
+from cart_service.registry.evaluations import FEWEST_PRIVATE_ROWS, Figures
+from cart_service.registry.records import Page
+from cart_service.registry.schema import to_json
+from cart_service.runtime.process import Runtime
+from cart_service.training.inheriting import read_options
+
+
+def evaluate(served: Served, rows: Rows, strict: bool = False, by: str | None = None) -> Figures:
+    """Score every step, and the chosen one in detail: on all the rows, and on each segment of the column `by`."""
+    reader, options, table = served.loaded.reader, read_options(rows.options), rows.table(served.loaded)
+    batch = reader.read(table, options, strict=strict)
+    enforce_cells(served, len(batch.matrix), rows.limits)
+    segments = None if by is None else reader.segments(table, by, options)
+    evaluation = served.subtree.evaluate(batch.matrix, **labels_of(served, rows), by=segments, threads=None)
+    about = {**served.identity(), "classes": served.classes, "positive": served.positive, "by": by}
+    figures = orjson.loads(to_json(about | vars(evaluation) | {"warnings": batch.warnings}))
+    return _totals_only(figures) if rows.is_private else figures
+
+
+def labels_of(served: Served, rows: Rows) -> dict[str, Any]:
+    """Return the target, and the weights and the exposure if the version has them, by the engine's names."""
+    reader, options, table = served.loaded.reader, read_options(rows.options), rows.table(served.loaded)
+    y, weight = reader.labels(table, options)
+    columns = {"y": y, "weight": weight, "exposure": reader.exposure(table, options)}
+    return {name: column for name, column in columns.items() if column is not None}
+
+
+def listing(runtime: Runtime, model: str, ref: str, may_read_rows: bool, **paging: int) -> Page[Figures]:
+    version, fewest_rows = models.resolve(runtime.db, model, ref).version, 0 if may_read_rows else FEWEST_PRIVATE_ROWS
+    found = evaluations.listing(runtime.db, model, version, fewest_rows, **paging)
+    return found if may_read_rows else Page(found.total, list(map(_totals_only, found.items)))
+
+
+def get(runtime: Runtime, model: str, ref: str, id: str, may_read_rows: bool) -> Figures:
+    figures = evaluations.get(runtime.db, model, models.resolve(runtime.db, model, ref).version, id)
+    return figures if may_read_rows else _totals_only(figures)
+
+
+def check_totals(n_rows: int) -> None:
+    """Refuse to show totals over so few private rows."""
+    if n_rows < FEWEST_PRIVATE_ROWS:
+        raise Forbidden(f"Totals over fewer than {FEWEST_PRIVATE_ROWS} stored rows need the role 'train'.")
+
+
+def _totals_only(figures: Figures) -> Figures:
+    check_totals(figures["rows"])
+    warnings = [warning | {"rows": []} for warning in figures["warnings"]]
+    return evaluations.without_small_groups(figures) | {"warnings": warnings}
