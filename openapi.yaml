@@ -767,7 +767,7 @@ paths:
         required: false
       - in: query
         name: id
-        description: A column to echo beside each prediction.
+        description: A column to echo beside each row's answer.
         schema:
           type: string
         required: false
@@ -972,7 +972,7 @@ paths:
         required: false
       - in: query
         name: id
-        description: A column to echo beside each prediction.
+        description: A column to echo beside each row's answer.
         schema:
           type: string
         required: false
@@ -1035,8 +1035,10 @@ paths:
       tags:
       - predictions
       operationId: explain
-      summary: 'Say why each row gets its answer: its path, and each feature''s contribution.'
-      description: An archived version still explains, so that an answer that it once gave can be accounted for.
+      summary: 'Say why each row gets its answer: its path, each feature''s contribution, and the reasons.'
+      description: 'The answer is JSON, or by `Accept` CSV or Arrow, which have no paths and so take far more rows.
+
+        An archived version still explains, so that an answer that it once gave can be accounted for.'
       parameters:
       - in: path
         name: name
@@ -1184,6 +1186,28 @@ paths:
           default: false
         required: false
       - in: query
+        name: id
+        description: A column to echo beside each row's answer.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: method
+        description: '`path` credits each move on the row''s path to its column, and `shap` gives exact SHAP values.'
+        schema:
+          type: string
+          default: path
+          enum:
+          - path
+          - shap
+        required: false
+      - in: query
+        name: class
+        description: The class whose probability to explain; by default each row's predicted one.
+        schema:
+          type: string
+        required: false
+      - in: query
         name: tree
         description: The member of a forest whose path to show.
         schema:
@@ -1223,6 +1247,16 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Explanations'
+            text/csv:
+              schema:
+                type: string
+                format: binary
+                contentMediaType: application/octet-stream
+            application/vnd.apache.arrow.stream:
+              schema:
+                type: string
+                format: binary
+                contentMediaType: application/octet-stream
         default:
           $ref: '#/components/responses/Problem'
       security:
@@ -1231,7 +1265,7 @@ paths:
   /api/v1/models/{name}/versions/{ref}/evaluate:
     post:
       tags:
-      - predictions
+      - evaluations
       operationId: evaluate
       summary: Score every step on labelled rows, and the chosen one in detail.
       parameters:
@@ -1380,6 +1414,20 @@ paths:
           type: boolean
           default: false
         required: false
+      - in: query
+        name: by
+        description: Also give the figures for each value of this column, or for each month of a date.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: save
+        description: Keep the evaluation. This needs the role `train`.
+        schema:
+          type: boolean
+          default: false
+          example: true
+        required: false
       requestBody:
         content:
           application/json:
@@ -1462,6 +1510,96 @@ paths:
               type: string
               format: binary
               contentMediaType: application/octet-stream
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Evaluation'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - read
+  /api/v1/models/{name}/versions/{ref}/evaluations:
+    get:
+      tags:
+      - evaluations
+      operationId: list_evaluations
+      summary: List a version's saved evaluations, newest first, without their long tables.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: ref
+        schema:
+          type: string
+          minLength: 1
+        example: '1'
+        required: true
+      - in: query
+        name: limit
+        description: How many to list.
+        schema:
+          type: integer
+          default: 100
+          minimum: 0
+          maximum: 10000
+        required: false
+      - in: query
+        name: offset
+        description: How many to skip.
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 2147483647
+        required: false
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/EvaluationsPage'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - read
+  /api/v1/models/{name}/versions/{ref}/evaluations/{id}:
+    get:
+      tags:
+      - evaluations
+      operationId: get_evaluation
+      summary: Show a saved evaluation as it was answered.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: ref
+        schema:
+          type: string
+          minLength: 1
+        example: '1'
+        required: true
+      - in: path
+        name: id
+        schema:
+          type: string
+          minLength: 1
+        required: true
       responses:
         '200':
           description: Done.
@@ -2383,6 +2521,8 @@ paths:
           - alias.removed
           - dataset.stored
           - dataset.erased
+          - evaluation.saved
+          - evaluation.redacted
           - job.failed
           - job.cancelled
           - key.created
@@ -2584,6 +2724,8 @@ tags:
   description: A version is one immutable fit. `ref` is its number, an alias or `latest`.
 - name: predictions
   description: Give at most one selector. With none, the alias's step serves, else the default.
+- name: evaluations
+  description: How a subtree does on labelled rows. A saved evaluation is sealed in the audit log.
 - name: exports
   description: An export answers as the service does, or is refused with the reason.
 - name: jobs
@@ -3091,6 +3233,51 @@ components:
       - shift
       - training_rows_of
       additionalProperties: true
+    PairedScore:
+      type: object
+      properties:
+        baseline:
+          type: number
+        candidate:
+          type: number
+        difference:
+          type: number
+        se:
+          type: number
+      required:
+      - baseline
+      - candidate
+      - difference
+      - se
+      additionalProperties: true
+    PairedScores:
+      type: object
+      properties:
+        baseline:
+          type: number
+        candidate:
+          type: number
+        difference:
+          type: number
+        se:
+          type: number
+        rows:
+          type: integer
+        metric:
+          type: string
+        metrics:
+          type: object
+          additionalProperties:
+            $ref: '#/components/schemas/PairedScore'
+      required:
+      - baseline
+      - candidate
+      - difference
+      - metric
+      - metrics
+      - rows
+      - se
+      additionalProperties: true
     Comparison:
       type: object
       properties:
@@ -3110,6 +3297,10 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Decisions'
           - type: 'null'
+        scores:
+          anyOf:
+          - $ref: '#/components/schemas/PairedScores'
+          - type: 'null'
         notes:
           type: array
           items:
@@ -3121,6 +3312,7 @@ components:
       - features
       - model
       - notes
+      - scores
       - settings
       additionalProperties: true
     Choice:
@@ -3903,13 +4095,28 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Support'
           - type: 'null'
+        explained_class:
+          type:
+          - string
+          - integer
+          - number
+          - boolean
+          - 'null'
+        reasons:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
       required:
       - base
       - contributions
+      - explained_class
       - leaf
       - path
       - prediction
       - probabilities
+      - reasons
       additionalProperties: true
     Explanations:
       type: object
@@ -3942,16 +4149,30 @@ components:
             - integer
             - number
             - boolean
+        positive:
+          type:
+          - string
+          - integer
+          - number
+          - boolean
+          - 'null'
+        method:
+          type: string
         explanations:
           type: array
           items:
             $ref: '#/components/schemas/Explanation'
+        ids:
+          type: array
+          items: {}
       required:
       - alias
       - classes
       - digest
       - explanations
+      - method
       - model
+      - positive
       - request_id
       - subtree
       - version
@@ -4277,6 +4498,15 @@ components:
     Evaluation:
       type: object
       properties:
+        id:
+          type: string
+        dataset:
+          type: string
+        created_at:
+          type: string
+          format: date-time
+        created_by:
+          type: string
         request_id:
           type: string
         model:
@@ -4305,6 +4535,17 @@ components:
             - integer
             - number
             - boolean
+        positive:
+          type:
+          - string
+          - integer
+          - number
+          - boolean
+          - 'null'
+        by:
+          type:
+          - string
+          - 'null'
         rows:
           type: integer
         score:
@@ -4378,6 +4619,7 @@ components:
       - auc
       - auc_se
       - best_step
+      - by
       - calibration
       - classes
       - confusion_matrix
@@ -4389,6 +4631,7 @@ components:
       - metrics
       - model
       - observed
+      - positive
       - predicted
       - request_id
       - rows
@@ -4399,6 +4642,129 @@ components:
       - subtree
       - version
       - warnings
+      additionalProperties: true
+    EvaluationSummary:
+      type: object
+      properties:
+        id:
+          type: string
+        dataset:
+          type: string
+        created_at:
+          type: string
+          format: date-time
+        created_by:
+          type: string
+        request_id:
+          type: string
+        model:
+          type: string
+        version:
+          type: integer
+        alias:
+          type:
+          - string
+          - 'null'
+        digest:
+          type: string
+        subtree:
+          $ref: '#/components/schemas/Choice'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/RowWarning'
+        classes:
+          type:
+          - array
+          - 'null'
+          items:
+            type:
+            - string
+            - integer
+            - number
+            - boolean
+        positive:
+          type:
+          - string
+          - integer
+          - number
+          - boolean
+          - 'null'
+        by:
+          type:
+          - string
+          - 'null'
+        rows:
+          type: integer
+        score:
+          type: number
+        se:
+          type: number
+        metrics:
+          type: object
+          additionalProperties:
+            type:
+            - number
+            - 'null'
+        predicted:
+          type: number
+        observed:
+          type: number
+        auc:
+          type:
+          - number
+          - 'null'
+        auc_se:
+          type:
+          - number
+          - 'null'
+        ks:
+          type:
+          - number
+          - 'null'
+        metric:
+          type: string
+        best_step:
+          type: integer
+      required:
+      - alias
+      - auc
+      - auc_se
+      - best_step
+      - by
+      - classes
+      - created_at
+      - created_by
+      - dataset
+      - digest
+      - id
+      - ks
+      - metric
+      - metrics
+      - model
+      - observed
+      - positive
+      - predicted
+      - request_id
+      - rows
+      - score
+      - se
+      - subtree
+      - version
+      - warnings
+      additionalProperties: true
+    EvaluationsPage:
+      type: object
+      properties:
+        total:
+          type: integer
+        evaluations:
+          type: array
+          items:
+            $ref: '#/components/schemas/EvaluationSummary'
+      required:
+      - evaluations
+      - total
       additionalProperties: true
     TrainingRequest:
       type: object

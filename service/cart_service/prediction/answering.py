@@ -10,7 +10,8 @@ import numpy as np
 import orjson
 import pyarrow as pa
 
-from cart_engine import SELECTORS, Explanation, InputError, Label, Subtree
+from cart_engine import SELECTORS, Contributions, Explanation, InputError, Label, Subtree
+from cart_engine.analysis.contributions import MAX_REASONS
 from cart_service import tables
 from cart_service.contract.names import LATEST
 from cart_service.errors import Forbidden, Gone
@@ -119,13 +120,26 @@ class Answer:
         """The id of each row's leaf in a single tree. It takes a second descent, so it is found only when asked for."""
         return self.served.subtree.leaves(self.matrix)
 
-    def explanations(self, limits: Limits, tree: int | None = None) -> Iterator[Explanation]:
+    def explanations(self, limits: Limits, tree: int | None = None, **how: Any) -> Iterator[Explanation]:
         """Explain a block of rows at a time, so that a caller can stop once the answer has grown too large."""
         subtree = self.served.subtree
         enforce(limits, "max_explained_rows", len(self.matrix), "The request has {} rows to explain")
+        self._enforce_work(limits, **how)
         at_once = _EXPLAINED_AT_ONCE // (subtree.step.depth + self.matrix.shape[1] + self.values.shape[1]) + 1
         for start in range(0, len(self.matrix), at_once):
-            yield from subtree.explain(self.matrix[start : start + at_once], tree)
+            yield from subtree.explain(self.matrix[start : start + at_once], tree, threads=None, **how)
+
+    def contributions(self, limits: Limits, **how: Any) -> Contributions:
+        """Explain all the rows as arrays, with no paths. `how` has the engine's `method` and `class_`."""
+        subtree, features = self.served.subtree, self.served.loaded.model.features
+        reasons = MAX_REASONS * (1 + max(len(feature.name) for feature in features) // _CHARACTERS_A_CELL)
+        enforce_cells(self.served, len(self.matrix), limits, len(features) + reasons, labels=2)
+        self._enforce_work(limits, **how)
+        return subtree.contributions(self.matrix, threads=None, **how)
+
+    def _enforce_work(self, limits: Limits, method: str = "path", **_: Any) -> None:
+        visits = len(self.matrix) * int(self.served.subtree.limits.sum()) if method == "shap" else 0
+        enforce(limits, "max_shap_visits", visits, "SHAP takes every row to every node, which makes {} visits")
 
 
 def selector_in(given: Given) -> dict[str, Any]:
@@ -201,9 +215,9 @@ def answer(runtime: Runtime, served: Served, question: Question, event: str = "p
     log(event, **who, **subtree, rows=n_rows)  # never the inputs
 
 
-def enforce_cells(served: Served, n_rows: int, limits: Limits) -> None:
-    """Each row gets a number for each class, and a label, which counts too if it is long."""
+def enforce_cells(served: Served, n_rows: int, limits: Limits, more: int = 0, labels: int = 1) -> None:
+    """Each row gets a number for each class, `more` numbers, and some labels, which count too if they are long."""
     classes = served.classes or ("",)
     longest = max(map(len, map(str, classes))) if n_rows > 1 else 0
-    cells = n_rows * (len(classes) + longest // _CHARACTERS_A_CELL)
+    cells = n_rows * (len(classes) + more + labels * (longest // _CHARACTERS_A_CELL))
     enforce(limits, "max_answer_cells", cells, "The answer would hold {} cells")

@@ -119,7 +119,7 @@ def events(db: Database, limit: int = PAGE_SIZE, offset: int = 0, **filters: Any
 
 
 def of_version(db: Database, model: str, version: int) -> list[Event]:
-    """List a version's own events, those of its evaluations, and the moves of aliases to it and from it, newest first."""
+    """List the events of a version and of its evaluations, and the moves of aliases to and from it, newest first."""
     event, move = audit_events.c, alias_moves.c
     own = event.model == model, event.subject == str(version), event.action.startswith("version.")
     evaluated = sa.select(evaluations.c.id).where(*equal_to(evaluations, model=model, version=version))

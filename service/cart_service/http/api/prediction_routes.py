@@ -7,10 +7,10 @@ from typing import Any
 import orjson
 import pyarrow as pa
 from flask import Response
-from marshmallow import fields
+from marshmallow import fields, validate
 from werkzeug.datastructures import MIMEAccept
 
-from cart_engine import Explanation, InputError, Label
+from cart_engine import METHODS, Contributions, Explanation, InputError, Label
 from cart_engine.wording import spell
 from cart_service import tables
 from cart_service.contract.answers import to_arrow, to_csv
@@ -24,7 +24,7 @@ from cart_service.http.api.version_routes import IDENTITY, VERSION, identity_hea
 from cart_service.http.call import Call
 from cart_service.limits import Limits, enforce
 from cart_service.prediction import answering
-from cart_service.prediction.answering import Answer, Question, Rows, Warnings
+from cart_service.prediction.answering import Answer, Question, Rows, Served, Warnings
 
 routes = Resource("predictions", "Give at most one selector. With none, the alias's step serves, else the default.")
 
@@ -35,12 +35,23 @@ class RowsQuery(Decision, Reading):
     strict = fields.Boolean(load_default=False, **about("Refuse rows that would get a warning."))
 
 
-class PredictionQuery(RowsQuery):
-    id = Text(**about("A column to echo beside each prediction."))
+class AnswersQuery(RowsQuery):
+    id = Text(**about("A column to echo beside each row's answer."))
+
+
+class PredictionQuery(AnswersQuery):
     nodes = fields.Boolean(load_default=False, **about("Also give the id of each row's leaf, in a single tree."))
 
 
-class ExplanationQuery(RowsQuery):
+class ExplanationQuery(AnswersQuery):
+    method = Text(
+        load_default="path",
+        validate=validate.OneOf(METHODS),
+        **about("`path` credits each move on the row's path to its column, and `shap` gives exact SHAP values."),
+    )
+    class_ = Text(
+        data_key="class", **about("The class whose probability to explain; by default each row's predicted one.")
+    )
     tree = count("The member of a forest whose path to show.")
 
 
@@ -59,13 +70,24 @@ PREDICTION = shape(
     ids=list[Any],
     nodes=list[int],
 )
+EXPLANATIONS = shape(
+    "Explanations",
+    ("ids",),
+    **ANSWER,
+    classes=list[Label] | None,
+    positive=Label | None,
+    method=str,
+    explanations=list[Explanation],
+    ids=list[Any],
+)
+AS_A_TABLE = {bodies.CSV: BINARY, bodies.ARROW: BINARY}
 PREDICTS: dict[str, Any] = {
     "role": "predict",
     "query": PredictionQuery,
     "shortcut": True,
     "table": PredictionRequest,
     "bare_file": True,
-    "answers": {200: {bodies.JSON: {"schema": PREDICTION}, bodies.CSV: BINARY, bodies.ARROW: BINARY}},
+    "answers": {200: {bodies.JSON: {"schema": PREDICTION}, **AS_A_TABLE}},
 }
 PREDICTION_REQUEST = PredictionRequest()
 
@@ -81,13 +103,10 @@ def predict(call: Call, query: Query, name: str, ref: str) -> Any:
         if (media_type := _wanted_type(call)) != bodies.JSON:
             return _as_table(answer, query.get("id"), media_type, {"node": answer.leaves} if query["nodes"] else {})
         leaves = {"nodes": answer.leaves} if query["nodes"] else {}
-    content = {"request_id": call.id, **served.identity(), "predictions": answer.predictions, **leaves}
+    content = {"predictions": answer.predictions, **leaves}
     if served.classes:
         content |= {"classes": served.classes, "probabilities": answer.values}
-    if answer.ids is not None:
-        content["ids"] = answer.ids.to_pylist()
-    content["warnings"] = answer.warnings
-    return content
+    return _as_object(call, answer, content)
 
 
 @routes.operation("POST", "/models/<name>/predict", **PREDICTS)
@@ -103,18 +122,27 @@ def predict_in_production(call: Call, query: Query, name: str) -> Any:
     query=ExplanationQuery,
     table=PredictionRequest,
     bare_file=True,
-    answers={200: shape("Explanations", **ANSWER, classes=list[Label] | None, explanations=list[Explanation])},
+    answers={200: {bodies.JSON: {"schema": EXPLANATIONS}, **AS_A_TABLE}},
 )
-def explain(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
-    """Say why each row gets its answer: its path, and each feature's contribution.
+def explain(call: Call, query: Query, name: str, ref: str) -> Any:
+    """Say why each row gets its answer: its path, each feature's contribution, and the reasons.
 
+    The answer is JSON, or by `Accept` CSV or Arrow, which have no paths and so take far more rows.
     An archived version still explains, so that an answer that it once gave can be accounted for.
     """
     served = call.served = answering.choose(call.runtime, name, ref, query)
+    limits, media_type = call.runtime.limits, _wanted_type(call)
+    if media_type != bodies.JSON and "tree" in query:
+        raise InputError("tree picks a path to show, and only JSON has paths.", code="does_not_apply", setting="tree")
+    how = {"method": query["method"], "class_": query.get("class_")}
     with answering.answer(call.runtime, served, _question(call, query), "explanation") as answer:
-        explanations = _as_json(answer.explanations(call.runtime.limits, query.get("tree")), call.runtime.limits)
-    found = {"classes": served.classes, "explanations": explanations, "warnings": answer.warnings}
-    return {"request_id": call.id, **served.identity(), **found}
+        if media_type != bodies.JSON:
+            return _as_table(
+                answer, query.get("id"), media_type, _as_columns(answer.contributions(limits, **how), served)
+            )
+        explanations = _as_json(answer.explanations(limits, query.get("tree"), **how), limits)
+    about_all = {"classes": served.classes, "positive": served.positive, "method": query["method"]}
+    return _as_object(call, answer, about_all | {"explanations": explanations})
 
 
 def _question(call: Call, query: Query) -> Question:
@@ -140,6 +168,21 @@ def _wanted_type(call: Call) -> str:
     # werkzeug matches a type only if its parameters match too, and many clients add a charset.
     accepted = MIMEAccept([(kind.partition(";")[0].strip(), quality) for kind, quality in call.accept_mimetypes])
     return accepted.best_match((bodies.JSON, bodies.CSV, bodies.ARROW), bodies.JSON)
+
+
+def _as_object(call: Call, answer: Answer, content: dict[str, Any]) -> dict[str, Any]:
+    ids = {} if answer.ids is None else {"ids": answer.ids.to_pylist()}
+    return {"request_id": call.id, **answer.served.identity(), **content, **ids, "warnings": answer.warnings}
+
+
+def _as_columns(found: Contributions, served: Served) -> dict[str, Any]:
+    names = [feature.name for feature in served.loaded.model.features]
+    columns = {"explained_class": pa.array(served.classes).take(found.classes)} if served.classes else {}
+    columns["base"] = found.base
+    columns |= {f"contribution_{name}": amounts for name, amounts in zip(names, found.by_feature.T, strict=True)}
+    for place, features in enumerate(() if found.reasons is None else found.reasons.T, start=1):
+        columns[f"reason_{place}"] = pa.array(names).take(pa.array(features, mask=features < 0))
+    return columns
 
 
 def _as_json(explanations: Iterable[Explanation], limits: Limits) -> list[orjson.Fragment]:

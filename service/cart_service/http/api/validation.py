@@ -60,13 +60,18 @@ def count(description: str, least: int = 0, most: int = LARGEST_COUNT, **options
 
 def load(schema: Schema, given: Mapping[str, Any], noun: str = "field") -> dict[str, Any]:
     """Check `given` against a schema. `noun` is what messages call its members."""
-    refuse_unknown(given, schema.fields, noun)
+    refuse_unknown(given, fields_of(schema), noun)
     try:
         return schema.load(given)
     except ValidationError as error:
         raise InputError(
             " ".join(list(_sentences(error.messages, ()))[:10]), setting=next(iter(error.messages))
         ) from None
+
+
+def fields_of(schema: Schema) -> dict[str, fields.Field]:
+    """Return the fields by the names that callers use, which Python may not allow, such as `class`."""
+    return {field.data_key or name: field for name, field in schema.fields.items()}
 
 
 def refuse_unknown(given: Mapping[str, Any], known: Any, noun: str) -> None:
@@ -84,8 +89,9 @@ def from_text(schema: Schema, given: MultiDict, noun: str) -> dict[str, Any]:
     A list comes as JSON too, or as its name repeated for each member, which is how generated clients send one.
     """
     read: dict[str, Any] = {}
+    known = fields_of(schema)
     for name, texts in given.lists():
-        field = schema.fields.get(name)
+        field = known.get(name)
         value = texts[0] if isinstance(field, fields.String) else _json_or_text(texts[0])
         if field and takes_a_list(field) and (len(texts) > 1 or not isinstance(value, list | None)):
             value = texts if len(texts) > 1 or isinstance(field, fields.List) else value
