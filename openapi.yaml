@@ -433,12 +433,13 @@ paths:
         required: false
       - in: query
         name: rule
-        description: The CV optimum, the smallest within one standard error of it, or step 0.
+        description: The CV optimum, the smallest within one standard error (or one paired one) of it, or step 0.
         schema:
           type: string
           enum:
           - cv_min
           - cv_1se
+          - cv_paired
           - unpruned
         required: false
       - in: query
@@ -541,12 +542,13 @@ paths:
         required: false
       - in: query
         name: rule
-        description: The CV optimum, the smallest within one standard error of it, or step 0.
+        description: The CV optimum, the smallest within one standard error (or one paired one) of it, or step 0.
         schema:
           type: string
           enum:
           - cv_min
           - cv_1se
+          - cv_paired
           - unpruned
         required: false
       - in: query
@@ -739,12 +741,13 @@ paths:
         required: false
       - in: query
         name: rule
-        description: The CV optimum, the smallest within one standard error of it, or step 0.
+        description: The CV optimum, the smallest within one standard error (or one paired one) of it, or step 0.
         schema:
           type: string
           enum:
           - cv_min
           - cv_1se
+          - cv_paired
           - unpruned
         required: false
       - in: query
@@ -944,12 +947,13 @@ paths:
         required: false
       - in: query
         name: rule
-        description: The CV optimum, the smallest within one standard error of it, or step 0.
+        description: The CV optimum, the smallest within one standard error (or one paired one) of it, or step 0.
         schema:
           type: string
           enum:
           - cv_min
           - cv_1se
+          - cv_paired
           - unpruned
         required: false
       - in: query
@@ -1159,12 +1163,13 @@ paths:
         required: false
       - in: query
         name: rule
-        description: The CV optimum, the smallest within one standard error of it, or step 0.
+        description: The CV optimum, the smallest within one standard error (or one paired one) of it, or step 0.
         schema:
           type: string
           enum:
           - cv_min
           - cv_1se
+          - cv_paired
           - unpruned
         required: false
       - in: query
@@ -1388,12 +1393,13 @@ paths:
         required: false
       - in: query
         name: rule
-        description: The CV optimum, the smallest within one standard error of it, or step 0.
+        description: The CV optimum, the smallest within one standard error (or one paired one) of it, or step 0.
         schema:
           type: string
           enum:
           - cv_min
           - cv_1se
+          - cv_paired
           - unpruned
         required: false
       - in: query
@@ -1659,12 +1665,13 @@ paths:
         required: false
       - in: query
         name: rule
-        description: The CV optimum, the smallest within one standard error of it, or step 0.
+        description: The CV optimum, the smallest within one standard error (or one paired one) of it, or step 0.
         schema:
           type: string
           enum:
           - cv_min
           - cv_1se
+          - cv_paired
           - unpruned
         required: false
       - in: query
@@ -2845,10 +2852,11 @@ components:
           description: The best CV score among steps with at most this many leaves.
         rule:
           type: string
-          description: The CV optimum, the smallest within one standard error of it, or step 0.
+          description: The CV optimum, the smallest within one standard error (or one paired one) of it, or step 0.
           enum:
           - cv_min
           - cv_1se
+          - cv_paired
           - unpruned
         threshold:
           type:
@@ -3596,6 +3604,14 @@ components:
           type:
           - integer
           - 'null'
+        cv_paired:
+          type:
+          - integer
+          - 'null'
+        repeat_leaves:
+          type: array
+          items:
+            type: integer
         prune_by:
           type: string
         cv_metric:
@@ -3610,8 +3626,10 @@ components:
       - cv_1se
       - cv_metric
       - cv_min
+      - cv_paired
       - model
       - prune_by
+      - repeat_leaves
       - steps
       - total
       - version
@@ -3690,6 +3708,12 @@ components:
           - 'null'
           items:
             type: number
+        observed:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
         leaves:
           type: integer
         split:
@@ -3715,6 +3739,7 @@ components:
       - fallback
       - id
       - leaves
+      - observed
       - parent
       - prediction
       - probabilities
@@ -4897,6 +4922,7 @@ components:
           - entropy
           - error
           - squared_error
+          - poisson
           - null
         min_samples_leaf:
           type:
@@ -4956,6 +4982,47 @@ components:
           - number
           - 'null'
           description: Turns on C4.5's error-based pruning; 0.25 is usual.
+        monotone:
+          type:
+          - object
+          - 'null'
+          description: 'By column, `increasing` or `decreasing`: the answer never moves the other way.'
+          additionalProperties:
+            type: string
+        order:
+          description: By column, its levels from low to high. It is then cut only along this order.
+          type:
+          - object
+          - 'null'
+          additionalProperties: {}
+        shrinkage:
+          description: 'Draws each node''s value toward its parent''s: a strength in rows, or `auto`. None by default.'
+          type:
+          - number
+          - string
+          - 'null'
+        structure:
+          description: 'Splits to start from: a version, or a list of nodes as its tree gives them. An object such as {"ref":
+            2, "rule": "cv_1se"} picks a subtree.'
+          type:
+          - string
+          - integer
+          - object
+          - array
+          - 'null'
+          items:
+            type: object
+            additionalProperties: {}
+        grow:
+          description: Whether to grow on below the leaves of `structure`.
+          type:
+          - boolean
+          - 'null'
+        exposure:
+          type:
+          - string
+          - 'null'
+          description: With `poisson`, the column that the predicted rate is per, such as years insured.
         weight:
           type:
           - string
@@ -4995,6 +5062,11 @@ components:
           - integer
           - 'null'
           description: 10 for a tree; 0 scores nothing and serves step 0.
+        cv_repeats:
+          type:
+          - integer
+          - 'null'
+          description: How often to cross-validate, with new folds; once by default.
         cv_fold_column:
           type:
           - string
@@ -5029,8 +5101,10 @@ components:
           - brier
           - error
           - cost
+          - log_loss
           - mse
           - mae
+          - deviance
           - null
         rule:
           type:
@@ -5040,6 +5114,7 @@ components:
           enum:
           - cv_min
           - cv_1se
+          - cv_paired
           - unpruned
           - null
         n_trees:
@@ -5174,6 +5249,7 @@ components:
           - entropy
           - error
           - squared_error
+          - poisson
           example: ''
         min_samples_leaf:
           type: integer
@@ -5221,6 +5297,43 @@ components:
           type: number
           description: Turns on C4.5's error-based pruning; 0.25 is usual.
           example: ''
+        monotone:
+          type: object
+          description: 'By column, `increasing` or `decreasing`: the answer never moves the other way.'
+          example: ''
+          additionalProperties:
+            type: string
+        order:
+          description: By column, its levels from low to high. It is then cut only along this order.
+          type: object
+          additionalProperties: {}
+          example: ''
+        shrinkage:
+          description: 'Draws each node''s value toward its parent''s: a strength in rows, or `auto`. None by default.'
+          type:
+          - number
+          - string
+          example: ''
+        structure:
+          description: 'Splits to start from: a version, or a list of nodes as its tree gives them. An object such as {"ref":
+            2, "rule": "cv_1se"} picks a subtree.'
+          type:
+          - string
+          - integer
+          - object
+          - array
+          items:
+            type: object
+            additionalProperties: {}
+          example: ''
+        grow:
+          description: Whether to grow on below the leaves of `structure`.
+          type: boolean
+          example: ''
+        exposure:
+          type: string
+          description: With `poisson`, the column that the predicted rate is per, such as years insured.
+          example: ''
         weight:
           type: string
           description: The column of row weights.
@@ -5255,6 +5368,10 @@ components:
           type: integer
           description: 10 for a tree; 0 scores nothing and serves step 0.
           example: ''
+        cv_repeats:
+          type: integer
+          description: How often to cross-validate, with new folds; once by default.
+          example: ''
         cv_fold_column:
           type: string
           description: The column that gives each row's fold.
@@ -5282,8 +5399,10 @@ components:
           - brier
           - error
           - cost
+          - log_loss
           - mse
           - mae
+          - deviance
           example: ''
         rule:
           type: string
@@ -5291,6 +5410,7 @@ components:
           enum:
           - cv_min
           - cv_1se
+          - cv_paired
           - unpruned
           example: ''
         n_trees:
@@ -5552,10 +5672,11 @@ components:
           description: The best CV score among steps with at most this many leaves.
         rule:
           type: string
-          description: The CV optimum, the smallest within one standard error of it, or step 0.
+          description: The CV optimum, the smallest within one standard error (or one paired one) of it, or step 0.
           enum:
           - cv_min
           - cv_1se
+          - cv_paired
           - unpruned
         threshold:
           type:

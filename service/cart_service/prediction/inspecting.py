@@ -13,13 +13,18 @@ STEPS_PAGE = 1000
 
 @dataclass(frozen=True)
 class Sequence:
-    """A pruning sequence, from the largest subtree to the root. A step holds for alpha_min <= alpha < alpha_max."""
+    """A pruning sequence, from the largest subtree to the root. A step holds for alpha_min <= alpha < alpha_max.
+
+    With `cv_repeats`, `repeat_leaves` has the size that each repeat would have chosen by itself.
+    """
 
     model: str
     version: int
     total: int
     cv_min: int | None
     cv_1se: int | None
+    cv_paired: int | None
+    repeat_leaves: list[int]
     prune_by: str
     cv_metric: str | None
     steps: list[Step]
@@ -29,8 +34,9 @@ def sequence(loaded: Loaded, tree: int | None = None, limit: int = STEPS_PAGE, o
     """Return a page of the version's steps, or of one forest member's own."""
     version = loaded.version
     steps = loaded.model.steps if tree is None else loaded.model.member_steps(tree)
-    scoring = steps.cv_min, steps.cv_1se, version.settings["prune_by"], version.settings.get("cv_metric")
-    return Sequence(version.model, version.version, len(steps), *scoring, steps[offset : offset + limit])
+    marked = steps.cv_min, steps.cv_1se, steps.cv_paired, steps.repeat_leaves
+    scoring = version.settings["prune_by"], version.settings.get("cv_metric")
+    return Sequence(version.model, version.version, len(steps), *marked, *scoring, steps[offset : offset + limit])
 
 
 def importances(

@@ -24,6 +24,8 @@ NAMES = {
     "mse": "mean squared error",
     "mae": "mean absolute error",
     "log_loss": "log loss",
+    "auc": "AUC",
+    "deviance": "Poisson deviance",
     "r2": "R²",
 }
 
@@ -44,7 +46,7 @@ def environment(*packages: str) -> Environment:
         "percent": percent,
         "label": shown,
         "named": lambda name: NAMES.get(name, name),
-        "spelled": spelled,
+        "spelled": _abridged,
         "moment": lambda time: f"{moment(time)} UTC",
         "held_out": held_out,
         "score_kind": score_kind,
@@ -85,6 +87,12 @@ def spelled(value: Any) -> str:
     return value if isinstance(value, str) else orjson.dumps(value).decode()
 
 
+def _abridged(value: Any) -> str:
+    """A setting may be a whole tree, which a page has no room for."""
+    is_tree = isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+    return counted(len(value), "node") if is_tree else spelled(value)
+
+
 def score_kind(settings: dict[str, Any]) -> str:
     """Name the way that the steps were scored, for a heading."""
     if settings.get("validation_fraction") or settings.get("validation_dataset"):
@@ -94,14 +102,16 @@ def score_kind(settings: dict[str, Any]) -> str:
 
 def held_out(settings: dict[str, Any]) -> str:
     """Say which rows scored the steps."""
+    folds = f"{settings.get('cv_folds')}-fold cross-validation"
+    folds += f", {repeats} times over" if (repeats := settings.get("cv_repeats", 1)) > 1 else ""
     if column := settings.get("cv_fold_column"):
         return f"cross-validation on the folds in {shown(column)}"
     if column := settings.get("cv_group_column"):
-        return f"{settings['cv_folds']}-fold cross-validation, grouped by {shown(column)}"
+        return f"{folds}, grouped by {shown(column)}"
     if column := settings.get("cv_time_column"):
         return f"cross-validation forward in {shown(column)}"
     if share := settings.get("validation_fraction"):
         return f"{percent(share)} of the rows, held out"
     if settings.get("validation_dataset"):
         return "a validation dataset"
-    return f"{settings['cv_folds']}-fold cross-validation" if settings.get("cv_folds") else "the out-of-bag rows"
+    return folds if settings.get("cv_folds") else "the out-of-bag rows"

@@ -15,6 +15,7 @@ Given = Mapping[str, Any]
 
 # The parent's readings still serve a new file that leaves one of these open.
 ABOUT_ONE_FILE = ("encoding", "delimiter", "header", "decimal", "date_order")
+_ABOUT_THE_TARGET = ("task", "priors", "costs", "positive", "monotone", "exposure")
 
 
 def part_for(reader: type, settings: Given) -> dict[str, Any]:
@@ -30,11 +31,12 @@ def check(settings: Given, limits: Limits) -> None:
     """Refuse all that can be refused without reading the data."""
     if not settings.get("target"):
         raise InputError("Say which column to predict, with `target`.", setting="target")
-    Settings.check(**part_for(Settings, settings))
+    _check_for_the_engine(settings)
     tables.Roles(**part_for(tables.Roles, settings))
     read_options(settings)
     enforce(limits, "max_trees", settings.get("n_trees", 0), "n_trees is {}")
-    enforce(limits, "max_folds", settings.get("cv_folds", 0), "cv_folds is {}")
+    enforce(limits, "max_folds", folds := settings.get("cv_folds", 0), "cv_folds is {}")
+    enforce(limits, "max_folds", folds * settings.get("cv_repeats", 1), "cv_folds times cv_repeats is {}")
 
 
 def without_nulls(settings: Given) -> dict[str, Any]:
@@ -49,12 +51,15 @@ def inherit(parent: Version, changes: Given, *, new_data: bool) -> dict[str, Any
     not_inherited = {"note", *changes, *(ABOUT_ONE_FILE if new_data else ())}
     inherited = {name: value for name, value in parent.requested_settings.items() if name not in not_inherited}
     if (target := changes.get("target")) and _is_another_target(target, parent):
-        for about_the_target in ("task", "priors", "costs"):
-            inherited.pop(about_the_target, None)
+        for name in _ABOUT_THE_TARGET:
+            inherited.pop(name, None)
         if "features" in inherited:
             inherited["features"] = _without(inherited["features"], [target])
-    elif "task" not in changes:
-        inherited["task"] = parent.task
+    else:
+        inherited |= {} if "task" in changes else {"task": parent.task}
+        # In new rows the other class may be the rarer one, which would turn each of the parent's directions around.
+        if "monotone" in inherited and "positive" in parent.settings and "positive" not in changes:
+            inherited["positive"] = parent.settings["positive"]
     if changes.get("features"):
         inherited.pop("ignore", None)
     settings = _merge(inherited, without_nulls(changes))
@@ -88,13 +93,21 @@ def _merge(inherited: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]
         for name, value in inherited.items():
             if _agree(merged | {name: value}):
                 merged[name] = value
-    Settings.check(**part_for(Settings, merged))  # the changes may be at fault by themselves
+    _check_for_the_engine(merged)  # the changes may be at fault by themselves
     return merged
+
+
+def _check_for_the_engine(settings: Given) -> None:
+    """A structure that names a version has no nodes until the job runs, so its ref stands in for them."""
+    given = part_for(Settings, settings)
+    if isinstance(given.get("structure"), Mapping):
+        given["structure"] = str(given["structure"]["ref"])
+    Settings.check(**given)
 
 
 def _agree(settings: Given) -> bool:
     try:
-        Settings.check(**part_for(Settings, settings))
+        _check_for_the_engine(settings)
     except InputError:
         return False
     return True

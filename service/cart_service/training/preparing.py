@@ -11,6 +11,7 @@ from cart_service.registry import datasets, versions
 from cart_service.registry.records import Version
 from cart_service.runtime.process import Runtime
 from cart_service.training.inheriting import ABOUT_ONE_FILE, Given, part_for, read_options
+from cart_service.training.structures import with_nodes
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ def prepare(runtime: Runtime, model: str, dataset: str, parent: int | None, requ
     read = tables.for_training(
         stored_table(runtime, dataset, options, expected), roles, options, runtime.limits, inherited
     )
-    return _prepared(runtime, read, requested, part_for(Settings, requested), to_refit=False)
+    settings = with_nodes(runtime, model, part_for(Settings, requested))
+    return _prepared(runtime, read, requested, settings, to_refit=False)
 
 
 def prepare_again(runtime: Runtime, version: Version) -> Prepared:

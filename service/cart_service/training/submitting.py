@@ -16,7 +16,7 @@ from cart_service.registry.blobs import Blob
 from cart_service.registry.datasets import Upload
 from cart_service.registry.records import Job
 from cart_service.runtime.process import Runtime
-from cart_service.training import inheriting
+from cart_service.training import inheriting, structures
 from cart_service.training.inheriting import Given
 
 Data = Upload | str  # a table to store, or the id of a stored one
@@ -78,7 +78,8 @@ def _submit(runtime: Runtime, submission: jobs.Submission, key: Retry, request: 
     """A retry is known by its key and by the digest of `request`, which is what the caller sent."""
     inheriting.check(submission.settings, runtime.limits)
     digest = hashlib.sha256(orjson.dumps(request, option=orjson.OPT_SORT_KEYS)).hexdigest()
-    submission = replace(submission, idempotency_key=key, request_digest=digest)
+    settings = structures.pinned(runtime, submission.model, submission.settings)
+    submission = replace(submission, settings=settings, idempotency_key=key, request_digest=digest)
     return jobs.submit(runtime.db, submission, runtime.limits.max_queued_jobs)
 
 

@@ -1,16 +1,14 @@
 """Models, and the comparison of two of a model's subtrees."""
 
-from typing import Any
-
-from marshmallow import fields, pre_load
+from marshmallow import fields
 
 from cart_service.contract.names import LATEST
 from cart_service.contract.settings import PRODUCTION
 from cart_service.governance import comparison
 from cart_service.http.api import bodies
 from cart_service.http.api.resource import Query, Resource
-from cart_service.http.api.schemas import AnyTable, Decision, Paging, Reading, Ref
-from cart_service.http.api.validation import about, refuse_unknown
+from cart_service.http.api.schemas import AnyTable, Decision, Paging, Reading, SubtreeRef
+from cart_service.http.api.validation import about
 from cart_service.http.call import Call
 from cart_service.prediction import answering
 from cart_service.registry import models
@@ -19,13 +17,8 @@ from cart_service.registry.records import Model, Page
 routes = Resource("models", "A model is a named line of versions.")
 
 
-class Contender(Decision):
-    ref = Ref(required=True)
-
-    @pre_load
-    def name_the_nearest(self, given: Any, **_: Any) -> Any:
-        refuse_unknown(given if isinstance(given, dict) else {}, self.fields, "member")
-        return given
+class Contender(SubtreeRef, Decision):
+    pass
 
 
 class ComparisonRequest(AnyTable, Reading):

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any, get_args
 
-from marshmallow import Schema, fields, validate
+from marshmallow import Schema, fields, pre_load, validate
 
 from cart_engine.settings import Setting
 from cart_service.contract.settings import LONGEST_NOTE, READING, SELECTION, TRAINING
-from cart_service.http.api.validation import Text, Whole, about, count
+from cart_service.http.api.validation import Text, Whole, about, count, refuse_unknown
 from cart_service.registry.queries import PAGE_SIZE
 from cart_service.registry.records import JobStatus
 
@@ -99,6 +99,26 @@ class Decision(Selection):
     )
 
 
+class SubtreeRef(Selection):
+    ref = Ref(required=True)
+
+    @pre_load
+    def name_the_nearest(self, given: Any, **_: Any) -> Any:
+        refuse_unknown(given if isinstance(given, dict) else {}, self.fields, "member")
+        return given
+
+
+class Structure(fields.Raw):
+    """A list of nodes stays as it is. A ref, alone or in an object with a selector, becomes such an object."""
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> Any:
+        return (
+            value
+            if isinstance(value, list)
+            else SubtreeRef().load(value if isinstance(value, dict) else {"ref": value})
+        )
+
+
 class InlineTable(Schema):
     # Cells are checked a column at a time by the table reader, some thirty times faster than here.
     rows = fields.Raw(**about("One object a row.", type="array", items={"type": "object", "additionalProperties": {}}))
@@ -112,4 +132,11 @@ class AnyTable(InlineTable):
 
 
 class TrainingRequest(_Training, AnyTable, Reading):
-    pass
+    structure = Structure(
+        allow_none=True,
+        **about(
+            TRAINING["structure"].description + ' An object such as {"ref": 2, "rule": "cv_1se"} picks a subtree.',
+            type=["string", "integer", "object", "array"],
+            items={"type": "object", "additionalProperties": {}},
+        ),
+    )

@@ -102,7 +102,8 @@ def from_text(schema: Schema, given: MultiDict, noun: str) -> dict[str, Any]:
 
 
 def takes_a_list(field: fields.Field) -> bool:
-    return isinstance(field, fields.List) or "array" in field.metadata.get("type", ())
+    """Say whether a form may repeat the field, as it may for a list of texts and not for one of objects."""
+    return isinstance(field, fields.List) or "string" in field.metadata.get("items", {}).get("type", ())
 
 
 def once_each(given: MultiDict, noun: str) -> dict[str, Any]:

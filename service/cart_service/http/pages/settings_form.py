@@ -39,6 +39,10 @@ DAMAGED = "The form is damaged. Reload the page."
 EXAMPLES = {
     "priors": '{"bad": 0.5, "good": 0.5}',
     "costs": '{"bad": {"good": 5}}',
+    "monotone": '{"income": "decreasing"}',
+    "order": '{"grade": ["A", "B", "C"]}',
+    "structure": "production",
+    "grow": "true",
     "missing": "unknown, -999",
     "features": "age, income",
 }
