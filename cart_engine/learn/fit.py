@@ -119,11 +119,10 @@ class Training:
             keeps_empty_rows = self.settings.missing_rule == "learned" and not self._knows_empty_rows
             trees = Trees(join(chain(earlier, grown), n_trees), self.features, keeps_empty_rows)
             alphas = shared_alphas(trees) if self.settings.n_trees else own_alphas(trees[0])
-            steps = Steps.measured(
-                trees, alphas, trees.limits_at(alphas), self._loss, trees.threads_for_members(threads)
-            )
+            limits = trees.limits_at(alphas)
+            steps = Steps.measured(trees, alphas, limits, self._loss, trees.threads_for_members(threads))
             scoring = StepScoring(self._loss, Estimator(self._loss, self._directions, self._table.mean_exposure))
-            rows, scored, held_out = self._held_out(trees, alphas, grown)
+            rows, scored, held_out = self._held_out(trees, alphas, limits, grown)
             scores = scoring.run(rows, scored, held_out, steps.columns["leaves"], threads, monitor)
 
         settings, notes = self.settings, list(self._table.notes)
@@ -213,7 +212,7 @@ class Training:
         return Trees(forest, self.features)
 
     def _held_out(
-        self, trees: Trees, alphas: np.ndarray, grown: Iterator[Tree]
+        self, trees: Trees, alphas: np.ndarray, limits: np.ndarray, grown: Iterator[Tree]
     ) -> tuple[EncodedRows, np.ndarray, Iterable[HeldOut]]:
         """Return the rows that score the steps, which of them do, and the trees that did not learn from each part."""
         rows = self._validation or self._table
@@ -227,11 +226,11 @@ class Training:
 
             return rows, self._folds[0][0].of_row != NEVER, starmap(fold_of, self._folds)
         if self._validation:
-            return rows, ~scored, [HeldOut(trees, trees.limits_at(alphas), rows.matrix, np.arange(len(scored)))]
+            return rows, ~scored, [HeldOut(trees, limits, rows.matrix, np.arange(len(scored)))]
         if self.settings.cv_folds is not None:
             return rows, scored, []
         bags = self._bags.membership(self.n_rows)
-        out_of_bag = HeldOut(trees, trees.limits_at(alphas), rows.matrix, np.flatnonzero(bags.ever_out), bags.in_bag)
+        out_of_bag = HeldOut(trees, limits, rows.matrix, np.flatnonzero(bags.ever_out), bags.in_bag)
         return rows, bags.ever_out, [out_of_bag]
 
     def _refuse_numbers_for_id3(self) -> None:

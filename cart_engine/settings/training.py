@@ -294,7 +294,7 @@ class Settings:
 
     def _filled(self, values: Mapping[str, Any]) -> "Settings":
         """Fill in those of `values` that are not given, and that apply."""
-        lacking = [name for name in values if getattr(self, name) is None]
+        lacking = [name for name in values if getattr(self, name) is None and values[name] is not None]
         lacking = [name for name in lacking if not (self.is_frozen and name in _ABOUT_GROWING)]
         return replace(
             self, **{name: values[name] for name in lacking if SETTINGS[name].applies_to(self.algorithm, self.task)}

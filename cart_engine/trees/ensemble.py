@@ -32,6 +32,7 @@ class Trees(Sequence[Tree]):
     def __init__(self, forest: Forest, features: Sequence[Feature], keeps_empty_rows: bool = False) -> None:
         """With `keeps_empty_rows`, a row that has no value at all gets the roots' answer."""
         self.forest, self.keeps_empty_rows = forest, keeps_empty_rows
+        self._members: dict[int, Tree] = {}
         for tree in self if keeps_empty_rows else ():
             tree.keep_empty_rows()
         self.n_features = len(features)
@@ -44,6 +45,7 @@ class Trees(Sequence[Tree]):
     def serving(self, values: np.ndarray) -> "Trees":
         """Return these trees with other values to serve."""
         served = copy(self)
+        served._members = {}
         served.forest = self.forest._replace(tables=self.forest.tables._replace(values=values))
         served.observed = self.forest.tables.values if self.observed is None else self.observed
         return served
@@ -55,7 +57,9 @@ class Trees(Sequence[Tree]):
         return len(self.forest.starts) - 1
 
     def __getitem__(self, index: int) -> Tree:  # type: ignore[override]
-        return member(self.forest, range(len(self))[index])
+        if index not in self._members:
+            self._members[index] = member(self.forest, range(len(self))[index])
+        return self._members[index]
 
     def check_member(self, index: int) -> None:
         if not 0 <= index < len(self):
