@@ -128,13 +128,7 @@ class Training:
         settings, notes = self.settings, list(self._table.notes)
         if settings.shrinkage == "auto":
             settings = replace(settings, shrinkage=scoring.strength)
-        if (
-            settings.n_trees
-            and rows is self._table
-            and settings.cv_folds is None
-            and not self._folds
-            and not scored.all()
-        ):
+        if settings.cv_folds is None and not self._folds and not scored.all():
             notes.append(f"Rows left out of the scores because they were never out of bag: {(~scored).sum()}.")
         if scores is None and settings.cv_folds != 0:
             settings = replace(settings, rule="unpruned")

@@ -21,6 +21,9 @@ class Values:
     types: tuple[str, ...]
     wording: str = ""
     accepts: Callable[[Any], bool] = lambda value: True
+    plain: Callable[[Any], Any] = lambda value: (
+        value
+    )  # one spelling for equal values, so that their artifacts are equal
     choices: Mapping[str, Scope] = field(default_factory=dict)
 
 
@@ -31,16 +34,16 @@ def is_number(value: Any, kind: type = Real) -> bool:
 def one_of(*everywhere: str, **scoped: Scope) -> Values:
     choices = dict.fromkeys(everywhere, ()) | scoped
     wording = f"one of {', '.join(choices)}"
-    return Values(("string",), wording, lambda value: isinstance(value, str) and value in choices, choices)
+    return Values(("string",), wording, lambda value: isinstance(value, str) and value in choices, choices=choices)
 
 
 def whole(least: int, most: int = 2**31 - 1) -> Values:
     wording = f"a whole number from {least} to {most}"
-    return Values(("integer",), wording, lambda value: is_number(value, Integral) and least <= value <= most)
+    return Values(("integer",), wording, lambda value: is_number(value, Integral) and least <= value <= most, int)
 
 
 def number(wording: str, fits: Callable[[float], bool]) -> Values:
-    return Values(("number",), f"a number {wording}", lambda value: is_number(value) and fits(value))
+    return Values(("number",), f"a number {wording}", lambda value: is_number(value) and fits(value), float)
 
 
 TEXT = Values(("string",), "text", lambda value: isinstance(value, str))

@@ -1,10 +1,8 @@
 """The training settings. docs/method.md gives the reasons for their defaults."""
 
-import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from math import ceil, sqrt
-from numbers import Integral
 from typing import Any, NamedTuple
 
 from cart_engine.errors import InputError, did_you_mean
@@ -16,13 +14,25 @@ from cart_engine.settings.declaration import (
     Setting,
     Values,
     holds_for,
-    is_number,
     number,
     one_of,
     whole,
 )
 from cart_engine.settings.selection import RULES
-from cart_engine.wording import spell
+from cart_engine.settings.values import (
+    AMOUNT,
+    COSTS,
+    DIRECTIONS,
+    DRAWS,
+    FLAG,
+    FOLDS,
+    LABEL,
+    NODES,
+    ORDERS,
+    PRIORS,
+    SHARE,
+    STRENGTH,
+)
 
 HOLDOUTS = ("cv_fold_column", "cv_group_column", "cv_time_column", "validation_fraction", "validation_dataset")
 _CUT_INTO_FOLDS = ("cv_group_column", "cv_time_column")
@@ -35,7 +45,6 @@ _ABOUT_GROWING = (
     "categorical_split",
     "level_penalty",
 )
-_NODE_FIELDS = ("id", "split", "surrogates", "fallback", "children")
 _MISSING_WORTH_SURROGATES = 0.1  # as a share of all cells
 _ROWS_FOR_EACH_ROW_IN_A_LEAF = 60_000  # so that the size of a forest's trees stays bounded as tables grow
 
@@ -48,20 +57,6 @@ class Shape(NamedTuple):
     missing_share: float
 
 
-def _is_mapping_of(value: Any, accepts: Callable[[Any], bool]) -> bool:
-    return isinstance(value, Mapping) and len(value) > 0 and all(map(accepts, value.values()))
-
-
-def _is_order(levels: Any) -> bool:
-    is_list = isinstance(levels, list | tuple) and len(levels) > 0 and all(map(_LABEL.accepts, levels))
-    return is_list and len({spell(_item(level)) for level in levels}) == len(levels)
-
-
-def _is_moderate(value: Any) -> bool:
-    return is_number(value) and 1e-30 <= value <= 1e30
-
-
-_SHARE = number("above 0 and at most 1", lambda value: 0 < value <= 1)
 _CRITERIA = one_of(
     gini=(*_BINARY, CLASSIFICATION),
     entropy=_CLASSES,
@@ -71,48 +66,6 @@ _CRITERIA = one_of(
 )
 _METRICS = one_of(
     brier=_CLASSES, error=_CLASSES, cost=_CLASSES, log_loss=_CLASSES, mse=_NUMBERS, mae=_NUMBERS, deviance=_NUMBERS
-)
-_LABEL = Values(
-    ("string", "number", "boolean"), "a class", lambda value: isinstance(_item(value), str | bool) or is_number(value)
-)
-_DIRECTIONS = Values(
-    ("by name",),
-    'like {"income": "decreasing", "arrears": "increasing"}',
-    lambda value: _is_mapping_of(value, one_of("increasing", "decreasing").accepts),
-)
-_ORDERS = Values(
-    ("object",), 'like {"grade": ["A", "B", "C"]}, with no level twice', lambda value: _is_mapping_of(value, _is_order)
-)
-_STRENGTH = Values(
-    ("number", "string"),
-    'a number of at least 0, or "auto"',
-    lambda value: value == "auto" if isinstance(value, str) else is_number(value) and value >= 0,
-)
-_NODES = Values(
-    ("string", "array"),
-    "a version, or a list of nodes",
-    lambda value: isinstance(value, str | list | tuple) and len(value) > 0,
-)
-_FLAG = Values(("boolean",), "true or false", lambda value: isinstance(value, bool))
-_PRIORS = Values(
-    ("object", "string"),
-    '"balanced", or a positive number for each class',
-    lambda value: value == "balanced" if isinstance(value, str) else _is_mapping_of(value, _is_moderate),
-)
-_COSTS = Values(
-    ("object",),
-    'like {"true class": {"predicted class": 5}}, with no negative cost',
-    lambda value: _is_mapping_of(
-        value, lambda row: _is_mapping_of(row, lambda c: is_number(c) and (c == 0 or _is_moderate(c)))
-    ),
-)
-_FOLDS = Values(
-    ("integer",), "0, or a whole number of at least 2", lambda value: whole(0).accepts(value) and value != 1
-)
-_DRAWS = Values(
-    ("number", "string"),
-    'a number of columns, a share of them, "sqrt" or "all"',
-    lambda value: any(kind.accepts(value) for kind in (whole(1), _SHARE, one_of("sqrt", "all"))),
 )
 
 
@@ -165,9 +118,7 @@ class Settings:
     min_samples_split: int | None = _setting("The fewest rows in a node that is split.", whole(2), 2)
     max_depth: int | None = _setting("The greatest depth; none by default.", whole(1))
     max_leaf_nodes: int | None = _setting("The most leaves, grown best first; none by default.", whole(2))
-    min_impurity_decrease: float | None = _setting(
-        "The least weighted gain of a split.", number("of at least 0", lambda value: value >= 0), 0.0
-    )
+    min_impurity_decrease: float | None = _setting("The least weighted gain of a split.", AMOUNT, 0.0)
     categorical_split: str | None = _setting(
         "How levels are divided.", one_of("subset", "one_vs_rest"), "subset", _BINARY
     )
@@ -187,39 +138,39 @@ class Settings:
         number("above 0 and at most 0.5", lambda value: 1e-12 < value <= 0.5), only_for=("c45",),
     )  # fmt: skip
     monotone: Mapping[str, str] | None = _setting(
-        "By column, `increasing` or `decreasing`: the answer never moves the other way.", _DIRECTIONS, only_for=_BINARY
+        "By column, `increasing` or `decreasing`: the answer never moves the other way.", DIRECTIONS, only_for=_BINARY
     )
     order: Mapping[str, Sequence[Any]] | None = _setting(
-        "By column, its levels from low to high. It is then cut only along this order.", _ORDERS, only_for=_BINARY
+        "By column, its levels from low to high. It is then cut only along this order.", ORDERS, only_for=_BINARY
     )
     shrinkage: float | str | None = _setting(
         "Draws each node's value toward its parent's: a strength in rows, or `auto`. None by default.",
-        _STRENGTH, only_for=_BINARY,
+        STRENGTH, only_for=_BINARY,
     )  # fmt: skip
     structure: Sequence[Mapping[str, Any]] | str | None = _setting(
-        "Splits to start from: a version, or a list of nodes as its tree gives them.", _NODES, only_for=("cart",)
+        "Splits to start from: a version, or a list of nodes as its tree gives them.", NODES, only_for=("cart",)
     )
-    grow: bool | None = _setting("Whether to grow on below the leaves of `structure`.", _FLAG, only_for=("cart",))
+    grow: bool | None = _setting("Whether to grow on below the leaves of `structure`.", FLAG, only_for=("cart",))
     exposure: str | None = _setting(
         "With `poisson`, the column that the predicted rate is per, such as years insured.",
         COLUMN, only_for=(*_BINARY, REGRESSION), group="weights",
     )  # fmt: skip
     weight: str | None = _setting("The column of row weights.", COLUMN, group="weights")
     priors: Mapping[str, float] | str | None = _setting(
-        "A share for each class, or `balanced`.", _PRIORS, only_for=_CLASSES, group="weights"
+        "A share for each class, or `balanced`.", PRIORS, only_for=_CLASSES, group="weights"
     )
     costs: Mapping[str, Mapping[str, float]] | None = _setting(
-        "The cost of each mistake, by true class, then predicted class.", _COSTS, only_for=_CLASSES, group="weights"
+        "The cost of each mistake, by true class, then predicted class.", COSTS, only_for=_CLASSES, group="weights"
     )
     positive: str | None = _setting(
         "Of two classes, the one that thresholds, `monotone` and reasons refer to; the rarer one by default.",
-        _LABEL, only_for=_CLASSES, group="weights",
+        LABEL, only_for=_CLASSES, group="weights",
     )  # fmt: skip
     prune_by: str | None = _setting(
         "The risk that pruning weighs against size.", one_of("impurity", error=_CLASSES), "impurity", group="scoring"
     )
     cv_folds: int | None = _setting(
-        "10 for a tree; 0 scores nothing and serves step 0.", _FOLDS, _folds, group="scoring"
+        "10 for a tree; 0 scores nothing and serves step 0.", FOLDS, _folds, group="scoring"
     )
     cv_repeats: int | None = _setting(
         "How often to cross-validate, with new folds; once by default.", whole(1, 100), group="scoring"
@@ -242,10 +193,10 @@ class Settings:
     rule: str | None = _setting("The version's default subtree.", RULES, _rule, group="scoring")
     n_trees: int | None = _setting("Trees in a forest.", whole(1), 100, _FOREST)
     max_features: int | float | str | None = _setting(
-        "Columns drawn at each node: a count, a share, `sqrt` or `all`.", _DRAWS, _columns_drawn, _FOREST
+        "Columns drawn at each node: a count, a share, `sqrt` or `all`.", DRAWS, _columns_drawn, _FOREST
     )
     sample_fraction: float | None = _setting(
-        "The size of each tree's bootstrap sample, as a share of the rows.", _SHARE, 1.0, _FOREST
+        "The size of each tree's bootstrap sample, as a share of the rows.", SHARE, 1.0, _FOREST
     )
     seed: int = _setting("0 by default.", whole(0, 2**63 - 1), unset=0)
 
@@ -259,7 +210,7 @@ class Settings:
             given["validation_dataset"] = True
         for name, value in given.items():
             SETTINGS[name].check(name, value)
-        settings = cls(**{name: _plain(value, SETTINGS[name].values) for name, value in given.items()})
+        settings = cls(**{name: SETTINGS[name].values.plain(value) for name, value in given.items()})
         settings._refuse_what_does_not_apply()
         return settings
 
@@ -292,12 +243,12 @@ class Settings:
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name in SETTINGS if (value := getattr(self, name)) is not None}
 
-    def _filled(self, values: Mapping[str, Any]) -> "Settings":
-        """Fill in those of `values` that are not given, and that apply."""
-        lacking = [name for name in values if getattr(self, name) is None and values[name] is not None]
+    def _filled(self, defaults: Mapping[str, Any]) -> "Settings":
+        """Fill in those of `defaults` that are not given, and that apply."""
+        lacking = [name for name in defaults if getattr(self, name) is None and defaults[name] is not None]
         lacking = [name for name in lacking if not (self.is_frozen and name in _ABOUT_GROWING)]
         return replace(
-            self, **{name: values[name] for name in lacking if SETTINGS[name].applies_to(self.algorithm, self.task)}
+            self, **{name: defaults[name] for name in lacking if SETTINGS[name].applies_to(self.algorithm, self.task)}
         )
 
     def _refuse_what_does_not_apply(self) -> None:
@@ -343,43 +294,6 @@ def _misfit(name: str, message: str) -> InputError:
 def _defaults(settings: Settings, shape: Shape) -> dict[str, Any]:
     defaults = {name: setting.default for name, setting in SETTINGS.items()}
     return {name: default(settings, shape) if callable(default) else default for name, default in defaults.items()}
-
-
-def _plain(value: Any, values: Values) -> Any:
-    """Give equal settings one spelling, so that they give equal artifacts."""
-    if values is _LABEL:
-        return spell(_item(value))
-    if values is _NODES:
-        return value if isinstance(value, str) else _plain_nodes(value)
-    if values is _ORDERS:
-        return {str(name): list(map(_item, levels)) for name, levels in sorted(value.items())}
-    if isinstance(value, Mapping):
-        return dict(sorted((spell(_item(key)), _plain(inner, values)) for key, inner in value.items()))
-    if is_number(value):
-        return (
-            int(value)
-            if isinstance(value, Integral) and ("integer" in values.types or values is _DRAWS)
-            else float(value)
-        )
-    return value
-
-
-def _plain_nodes(nodes: Sequence[Any]) -> list[dict[str, Any]]:
-    """Keep only what routes rows, as JSON holds it."""
-    try:
-        members = [node if isinstance(node, Mapping) else vars(node) for node in nodes]
-        kept = [{name: each[name] for name in _NODE_FIELDS if each.get(name) not in (None, (), [])} for each in members]
-        return json.loads(
-            json.dumps(kept, allow_nan=False, default=lambda each: _item(each) if hasattr(each, "item") else vars(each))
-        )
-    except (TypeError, ValueError, RecursionError):
-        raise InputError(
-            "structure must be a list of nodes, as a version's tree gives them.", setting="structure"
-        ) from None
-
-
-def _item(value: Any) -> Any:
-    return value.item() if hasattr(value, "item") else value  # numpy's scalars
 
 
 def _count_features(wanted: int | float | str, n_features: int) -> int:
