@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint bench constraints
+.PHONY: run test bounds lint bench constraints
 
 run: .venv/has-service
 	$(BIN)/cart serve --demo
@@ -10,6 +10,11 @@ run: .venv/has-service
 test: .venv/has-test
 	$(BIN)/python -c "import cart_engine; cart_engine.warm_up()"
 	$(BIN)/pytest -n auto --maxprocesses 4
+
+# Kernels check no index, unless they are compiled like this.
+bounds: .venv/has-test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -c "import cart_engine; cart_engine.warm_up()"
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n auto --maxprocesses 4 tests/engine
 
 lint: .venv/has-lint .venv/has-test
 	$(BIN)/ruff check .
