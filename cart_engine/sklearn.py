@@ -16,7 +16,8 @@ from cart_engine.settings import ROLES, SETTINGS
 
 __all__ = ["CartClassifier", "CartRegressor", "ForestClassifier", "ForestRegressor"]
 
-_SELECTORS = ("alpha", "cp", "max_leaves")  # read at prediction, so changing one needs no new fit
+# These are read at prediction, so changing one needs no new fit.
+_SELECTORS = {"classification": ("alpha", "cp", "max_leaves", "threshold"), "regression": ("alpha", "cp", "max_leaves")}
 # The class fixes the first two, and scikit-learn has its own ways to give the others.
 _NOT_PARAMETERS = ("algorithm", "task", "seed", "validation_dataset", *ROLES)
 
@@ -26,7 +27,7 @@ def _init_for(algorithm: str, task: str) -> Any:
     settings = [
         name for name, each in SETTINGS.items() if name not in _NOT_PARAMETERS and each.applies_to(algorithm, task)
     ]
-    names = (*settings, "types", *_SELECTORS, "random_state", "n_jobs")
+    names = (*settings, "types", *_SELECTORS[task], "random_state", "n_jobs")
     keywords = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in names]
     signature = inspect.Signature([inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY), *keywords])
 
@@ -43,10 +44,10 @@ class _Estimator(BaseEstimator):
 
     _fixed: ClassVar[dict[str, Any]]
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
+    def _fit(self, X: Any, y: Any, sample_weight: Any, **columns: Any) -> Self:
         X = named_columns(self._checked(X, reset=True))
         self._columns = list(X)
-        settings = {name: value for name, value in self.get_params().items() if name not in _SELECTORS}
+        settings = {name: value for name, value in self.get_params().items() if name not in self._selector()} | columns
         del settings["n_jobs"]
         seed = settings.pop("random_state")
         if isinstance(seed, np.random.RandomState):
@@ -75,9 +76,12 @@ class _Estimator(BaseEstimator):
             return self.n_jobs
         return max(thread_count(None) + 1 + self.n_jobs, 1)
 
+    def _selector(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _SELECTORS[self._fixed["task"]]}
+
     def _subtree(self) -> cart_engine.Subtree:
         check_is_fitted(self)
-        return self.model_.subtree(**{name: getattr(self, name) for name in _SELECTORS})
+        return self.model_.subtree(**self._selector())
 
     def _values(self, X: Any) -> np.ndarray:
         subtree = self._subtree()
@@ -120,8 +124,9 @@ class _Classifier(ClassifierMixin, _Estimator):
 
 
 class _Regressor(RegressorMixin, _Estimator):
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        return self._fit(X, self._target(y), sample_weight)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> Self:
+        """With `criterion="poisson"`, y holds counts, and the predictions are rates for each unit of `exposure`."""
+        return self._fit(X, self._target(y), sample_weight, exposure=exposure)
 
     def predict(self, X: Any) -> np.ndarray:
         return self._values(X)[:, 0]

@@ -164,6 +164,8 @@ def test_the_client_reaches_every_call_and_its_page_names_every_method(service, 
     for call in (client.predict, client.explain, client.evaluate):
         call("m", ROWS)
     assert client.compare("m", 1, {"ref": 1, "step": 0})["candidate"]["subtree"]["step"] == 0
+    saved = client.evaluate("m", ROWS, save=True)
+    assert client.evaluations("m")["total"] == 1 and client.evaluation("m", saved["id"])["score"] == saved["score"]
     assert client.export("m", "sql").count(b"CASE") > 0
     assert client.reproduce("m")["same"]
     before = datetime.now(UTC)

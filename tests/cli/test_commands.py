@@ -52,7 +52,7 @@ def test_a_long_sequence_fits_a_screen_with_its_marks_and_both_ends():
     total = 15_000
     steps = [
         {"step": i, "leaves": total - i, "alpha_min": i / 7, "cp": i / 7e4, "risk": i, "cv_se": 5}
-        | {"cv_score": abs(i - 9001)}
+        | {"cv_score": abs(i - 9001), "metrics": {}}
         for i in range(total)
     ]  # fmt: skip
     sequence = {"model": "m", "version": 1, "prune_by": "impurity", "cv_metric": "mse", "steps": steps}
@@ -86,7 +86,7 @@ def test_a_version_lists_the_values_of_each_type_of_feature(cart):
     Path("t.csv").write_text("day,x,town,y\n2024-01-31,1.5,Ulm,a\n2024-03-01,2,Zug,b\n")
     cart("train t t.csv --target y --cv-folds 0")
     listed = " ".join(cart("versions t@1").stdout.split())
-    assert "day date 0% 2024-01-31 to 2024-03-01 x numeric 0% 1.5 to 2 town categorical 0% Ulm, Zug" in listed
+    assert "day date 0.0% 2024-01-31 to 2024-03-01 x numeric 0.0% 1.5 to 2 town categorical 0.0% Ulm, Zug" in listed
 
 
 def test_users_text_is_printed_as_text(cart):

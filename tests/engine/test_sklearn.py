@@ -44,7 +44,7 @@ def test_grid_search_over_a_pipeline():
     )
 
 
-def test_a_frame_keeps_its_categories_and_gaps():
+def test_a_frame_keeps_its_categories_and_missing_values():
     X = pd.DataFrame(random_rows(0, 200, 3, gaps=0.1))
     y = X.pop("y")
     estimator, model = CartClassifier().fit(X, y), cart_engine.fit(X, y)
@@ -59,3 +59,22 @@ def test_a_negative_n_jobs_leaves_cores_free(monkeypatch, n_jobs, threads):
     monkeypatch.setattr(cart_engine, "fit", lambda *table, threads, **settings: asked.append(threads))
     CartRegressor(n_jobs=n_jobs).fit([[0], [1]], [0.5, 1.5])
     assert asked == [threads]
+
+
+def test_a_threshold_needs_no_new_fit():
+    X, y = load_breast_cancer(return_X_y=True)
+    estimator = CartClassifier(positive=0, min_samples_leaf=20, rule="unpruned").fit(X, y)
+    flagged = estimator.set_params(threshold=0.04).predict(X) == 0
+    assert np.array_equal(flagged, estimator.predict_proba(X)[:, 0] >= 0.04)
+    assert flagged.sum() > (estimator.set_params(threshold=None).predict(X) == 0).sum()
+
+
+@pytest.mark.parametrize("kind", [CartRegressor, ForestRegressor])
+def test_rates_for_each_unit_of_exposure_that_never_fall(kind):
+    rng = np.random.default_rng(0)
+    X, years = rng.uniform(size=(3000, 1)), rng.uniform(5, 15, 3000)
+    estimator = kind(criterion="poisson", monotone={"x0": "increasing"}, min_samples_leaf=100)
+    estimator.fit(X, rng.poisson(years * (1 + (X[:, 0] > 0.5))), exposure=years)
+    rates = estimator.predict(np.linspace(0.1, 0.9, 50)[:, None])
+    assert (np.diff(rates) >= -1e-12).all()
+    assert rates[[0, -1]] == pytest.approx([1, 2], rel=0.05)

@@ -60,7 +60,7 @@ def steps(session: Session, which: Named, tree: int | None, **view: Any) -> None
 
 @click.command()
 @options.version_argument
-@options.selection
+@options.decision
 @options.member
 @click.option("--root", type=int, metavar="NODE", help="The node to start from.")
 @click.option("--max-depth", type=int, metavar="N", help="How many levels to show; by default, what fits a page.")
@@ -90,7 +90,8 @@ def importances(session: Session, which: Named, **query: Any) -> None:
 @options.version_argument
 @click.option("--format", metavar="rules|sql|svg|dot|onnx|report|artifact", help="By default, from the file's name.")
 @click.option("-o", "--output", type=click.Path(dir_okay=False), help="The file to write; by default, standard output.")
-@options.selection
+@click.option("--sql-output", metavar="label|probability|node", help="What the SQL gives; the label by default.")
+@options.decision
 @options.member
 @calls_server
 def export(session: Session, which: Named, format: str | None, output: str | None, **query: Any) -> None:

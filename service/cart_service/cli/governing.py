@@ -29,7 +29,7 @@ _definite_version = click.argument("which", metavar="MODEL@REF", type=options.na
 @_definite_version
 @click.option("--reason", required=True, help=_WHY)
 @_move
-@options.selection
+@options.decision
 @calls_server
 def promote(session: Session, which: Named, **fields: Any) -> None:
     """Point an alias at a subtree of a version."""

@@ -2,7 +2,9 @@
 
 import json
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from itertools import filterfalse
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
@@ -33,6 +35,18 @@ def named(text: str) -> Named:
     return Named(model, ref or None)
 
 
+def ref_with_choices(spelling: str) -> dict[str, str]:
+    """Read a ref that may have a selector and a threshold after it, as in 2:rule=cv_1se,threshold=0.2."""
+    ref, colon, choices = spelling.removeprefix("@").partition(":")
+    side, known = {"ref": ref}, (*SELECTION, "threshold")
+    for choice in choices.replace("max-leaves", "max_leaves").split(",") if colon else ():
+        name, equals, value = choice.partition("=")
+        if not equals or name not in known:
+            raise ValueError(f"After the colon comes one of {', '.join(known)} and its value, as in 2:max_leaves=8.")
+        side[name] = value
+    return side
+
+
 def all_of(*decorators: Decorator) -> Decorator:
     def decorate(command: Any) -> Any:
         for decorator in reversed(decorators):
@@ -57,25 +71,28 @@ def table_from(path: str | None) -> Any:
 def _option(name: str, setting: Setting) -> Decorator:
     types, choices = setting.values.types, setting.values.choices
     how: dict[str, Any]
-    if choices:
+    if name in _OWN_SPELLING:
+        how = _OWN_SPELLING[name]
+    elif types == ("boolean",):
+        return click.option(f"{flag(name)}/{flag(f'no_{name}')}", name, default=None, help=setting.description)
+    elif choices:
         how = {"metavar": "|".join(choices)}  # the server judges values, and knows their other spellings
     elif "names" in types or "array" in types:
-        how = {"metavar": "A,B", "multiple": True, "callback": _gathering(_list)}
+        how = {"metavar": "A,B", "multiple": True, "callback": _parsing(_list)}
     elif "by name" in types or "object" in types:
-        metavar = "TRUE:PREDICTED=COST" if name == "costs" else "NAME=VALUE"
-        how = {"metavar": metavar, "multiple": True, "callback": _gathering(lambda texts: _mapping(name, texts))}
+        how = {"metavar": "NAME=VALUE", "multiple": True, "callback": _parsing(_by_name)}
     else:
         kind, metavar = _SCALARS[types[0]] if len(types) == 1 else (_number_or_word, "X")
         how = {"type": kind, "metavar": metavar}
     return click.option(flag(name), name, help=setting.description, **how)
 
 
-def _gathering(parse: Callable[[tuple[str, ...]], Any]) -> Callable[..., Any]:
-    def callback(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
+def _parsing(parse: Callable[[Any], Any]) -> Callable[..., Any]:
+    def callback(context: click.Context, option: click.Parameter, texts: Any) -> Any:
         try:
             return parse(texts) if texts else None
-        except ValueError as error:
-            raise click.BadParameter(f"{error}. Write {option.metavar}, or JSON.") from None
+        except (ValueError, OSError, RecursionError) as error:
+            raise click.BadParameter(f"{str(error).rstrip('.')}. Write {option.metavar}, or JSON.") from None
 
     return callback
 
@@ -84,24 +101,54 @@ def _list(texts: tuple[str, ...]) -> list[Any]:
     return [item for text in texts for item in (json.loads(text) if text.startswith("[") else _items(text))]
 
 
-def _mapping(setting: str, texts: tuple[str, ...]) -> Any:
-    if setting == "priors" and len(texts) == 1 and texts[0].isalpha():
-        return texts[0]
+def _by_name(texts: tuple[str, ...]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for text in texts:
-        if text.lstrip().startswith("{"):
-            found |= json.loads(text)
-            continue
-        for item in _items(text):
-            name, equals, value = (part.strip() for part in item.rpartition("="))
-            if not equals or (setting == "costs" and name.count(":") != 1):
-                raise ValueError(f"Cannot read {item!r}")
-            if setting == "costs":
-                true, predicted = map(str.strip, name.split(":"))
-                found.setdefault(true, {})[predicted] = _number_or_word(value)
-            else:
-                found[name] = _number_or_word(value)
+        found |= json.loads(text) if _is_json(text) else {name: _number_or_word(value) for name, value in _pairs(text)}
     return found
+
+
+def _priors(texts: tuple[str, ...]) -> Any:
+    return texts[0] if len(texts) == 1 and texts[0].isalpha() else _by_name(texts)
+
+
+def _costs(texts: tuple[str, ...]) -> dict[str, Any]:
+    found = _by_name(tuple(filter(_is_json, texts)))
+    for name, cost in _by_name(tuple(filterfalse(_is_json, texts))).items():
+        if name.count(":") != 1:
+            raise ValueError(f"Cannot read {name!r}")
+        true, predicted = map(str.strip, name.split(":"))
+        found.setdefault(true, {})[predicted] = cost
+    return found
+
+
+def _orders(texts: tuple[str, ...]) -> dict[str, Any]:
+    found = _by_name(tuple(filter(_is_json, texts)))
+    for text in filterfalse(_is_json, texts):
+        name, equals, levels = text.partition("=")
+        if not equals:
+            raise ValueError(f"Cannot read {text!r}")
+        found[name.strip()] = _items(levels)
+    return found
+
+
+def _structure(text: str) -> Any:
+    """Read nodes as JSON, or from a file such as `cart tree --json` prints. Anything else names a version."""
+    if _is_json(text):
+        return json.loads(text)
+    return json.loads(Path(text).read_bytes()) if text.endswith(".json") else ref_with_choices(text)
+
+
+def _is_json(text: str) -> bool:
+    return text.lstrip().startswith(("{", "["))
+
+
+def _pairs(text: str) -> Iterator[tuple[str, str]]:
+    for item in _items(text):
+        name, equals, value = item.rpartition("=")
+        if not equals:
+            raise ValueError(f"Cannot read {item!r}")
+        yield name.strip(), value.strip()
 
 
 def _items(text: str) -> list[str]:
@@ -117,11 +164,27 @@ def _number_or_word(text: str) -> int | float | str:
     return text
 
 
+_OWN_SPELLING: dict[str, dict[str, Any]] = {
+    "priors": {"metavar": "NAME=VALUE", "multiple": True, "callback": _parsing(_priors)},
+    "costs": {"metavar": "TRUE:PREDICTED=COST", "multiple": True, "callback": _parsing(_costs)},
+    "order": {"metavar": "NAME=A,B,C", "multiple": True, "callback": _parsing(_orders)},
+    "structure": {"metavar": "REF|FILE.json", "callback": _parsing(_structure)},
+    "positive": {"metavar": "CLASS"},  # as text, so that the class 01 is not the number 1
+}
+
 model_argument = click.argument("model")
 version_argument = click.argument("which", metavar="MODEL[@REF]", type=named)
 selection = options_for(SELECTION)
+decision = all_of(
+    selection,
+    click.option("--threshold", type=float, metavar="P", help="Answer the positive class from this probability up."),
+)
 reading = options_for(READING)
 strict = click.option("--strict", is_flag=True, default=None, help="Refuse rows that would get a warning.")
+echoed = all_of(
+    click.option("--id", metavar="COLUMN", help="A column to echo beside each answer."),
+    click.option("--stamp", is_flag=True, help="Add the columns model_version, model_step and any model_threshold."),
+)
 member = click.option("--tree", type=int, metavar="N", help="A forest's member, from 0.")
 dataset = click.option("--dataset", metavar="ID", help="A stored dataset, in place of a file.")
 paging = all_of(

@@ -1,6 +1,8 @@
-"""The commands that send rows: predict, explain, evaluate and compare."""
+"""The commands that send rows: predict, explain, evaluate and compare; and the saved evaluations."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
@@ -9,48 +11,48 @@ from cart_engine.wording import counted
 from cart_service.cli import options
 from cart_service.cli.options import Named
 from cart_service.cli.session import Session, calls_server
-from cart_service.cli.views import answers, registry, text
+from cart_service.cli.views import answers, judging, registry, text
 from cart_service.cli.views.text import Json
-from cart_service.contract.settings import PRODUCTION, SELECTION
+from cart_service.contract.settings import PRODUCTION
 
 _EXPLAINED_ROWS = 10
+_everything = click.option("--all", "everything", is_flag=True, help="Show every step, cut-off and leaf.")
+_output = click.option(
+    "-o", "--output", type=click.Path(dir_okay=False), help="Write .csv, .csv.gz, .jsonl, .parquet or .arrow."
+)
 
 
 @click.command()
 @options.version_argument
 @click.argument("file", type=options.TABLE)
-@click.option(
-    "-o", "--output", type=click.Path(dir_okay=False), help="Write .csv, .csv.gz, .jsonl, .parquet or .arrow."
-)
-@click.option("--id", metavar="COLUMN", help="A column to echo beside each prediction.")
-@click.option("--stamp", is_flag=True, help="Add the columns model_version and model_step.")
-@options.selection
+@_output
+@options.echoed
+@click.option("--nodes", is_flag=True, default=None, help="Add the column node: each row's leaf in a single tree.")
+@options.decision
 @options.strict
 @options.reading
 @calls_server
 def predict(session: Session, which: Named, file: str, output: str | None, stamp: bool, **query: Any) -> None:
     """Score a file of any size.
 
-    One version and step score every row, and the output appears only once it is whole. With no --output, a
+    One version, step and threshold score every row, and the output appears only once it is whole. With no --output, a
     terminal gets the first rows as a table, and a pipe gets them all as CSV.
     """
     client, data, ref = session.client, options.table_from(file), which.or_production
-    if output not in (None, "-"):
-        summary = client.predict_file(which.model, data, str(output), ref, stamp=stamp, **query)
-        session.show(summary, [text.harmless(f"{_scored(summary)} Wrote {output}.")])
+    write = partial(client.predict_file, which.model, data, ref=ref, stamp=stamp, **query)
+    if output not in (None, "-") or not (session.as_json or sys.stdout.isatty()):
+        _write(session, "Scored", write, output or "-")
     elif session.as_json:
         session.show(client.predict(which.model, data, ref, **query), [])
-    elif sys.stdout.isatty():
+    else:
         scoring = client.scoring(which.model, ref, **query)
         first: list[Json] = []
         for table in scoring.answers(data, stamp):
             first += table.slice(0, answers.MOST_PREDICTIONS - len(first)).to_pylist()
         summary = scoring.summary()
-        session.show(summary, [text.heading(_scored(summary)), "", *answers.predictions(first, summary["rows"])])
-    else:
-        summary = client.predict_file(which.model, data, sys.stdout.buffer, ref, stamp=stamp, **query)
-        session.say(_scored(summary))
-        session.warn(summary)
+        session.show(
+            summary, [text.heading(_done("Scored", summary)), "", *answers.predictions(first, summary["rows"])]
+        )
 
 
 @click.command()
@@ -58,13 +60,32 @@ def predict(session: Session, which: Named, file: str, output: str | None, stamp
 @click.argument("file", type=options.TABLE)
 @click.option("--row", "rows", type=click.IntRange(1), multiple=True, metavar="N", help="Show this row, from 1.")
 @click.option("--all", "everything", is_flag=True, help=f"Show every row, not the first {_EXPLAINED_ROWS}.")
-@options.selection
+@click.option(
+    "--method", metavar="path|shap", help="Credit each move along the path (the default), or give SHAP values."
+)
+@click.option("--class", "class_", metavar="CLASS", help="Explain this class's probability, not the predicted one's.")
+@_output
+@options.echoed
+@options.decision
 @options.member
 @options.strict
 @options.reading
 @calls_server
-def explain(session: Session, which: Named, file: str, rows: tuple[int, ...], everything: bool, **query: Any) -> None:
-    """Say why each row gets its answer."""
+def explain(session: Session, which: Named, file: str, output: str | None, stamp: bool, **query: Any) -> None:
+    """Say why each row gets its answer.
+
+    With --output, a file of any size gets a row of contributions and reasons for each of its rows; - is CSV on
+    standard output.
+    """
+    rows, everything = query.pop("rows"), query.pop("everything")
+    if output is not None:
+        if rows:
+            raise click.UsageError("--output writes every row, so it takes no --row.")
+        explain_file = partial(session.client.explain_file, which.model, ref=which.or_production, stamp=stamp, **query)
+        _write(session, "Explained", partial(explain_file, options.table_from(file)), output)
+        return
+    if stamp:
+        raise click.UsageError("--stamp adds columns to a file, so it needs --output.")
     if rows and session.as_json:
         raise click.UsageError("--json prints every row, so it takes no --row.")
     answer = session.client.explain(which.model, options.table_from(file), which.or_production, **query)
@@ -81,31 +102,41 @@ def explain(session: Session, which: Named, file: str, rows: tuple[int, ...], ev
 @options.version_argument
 @click.argument("file", type=options.TABLE, required=False)
 @options.dataset
-@click.option("--all", "everything", is_flag=True, help="Show every step of a long sequence.")
-@options.selection
+@click.option("--by", metavar="COLUMN", help="Also score each value of this column; of a date, each month.")
+@click.option("--save", is_flag=True, default=None, help="Keep the result with the version.")
+@_everything
+@options.decision
 @options.strict
 @options.reading
 @calls_server
 def evaluate(session: Session, which: Named, file: str | None, everything: bool, **query: Any) -> None:
-    """Score every step on labelled rows."""
+    """Score every step on labelled rows, and one of them in detail."""
     if not file and not query["dataset"]:
         raise click.UsageError("Give a FILE of labelled rows, or --dataset.")
     answer = session.client.evaluate(which.model, options.table_from(file), which.or_production, **query)
-    session.show(answer, answers.evaluation(answer, everything=everything))
+    session.show(answer, judging.evaluation(answer, everything=everything))
 
 
-def _side(spelling: str) -> Json:
-    ref, colon, selector = spelling.removeprefix("@").partition(":")
-    name, equals, value = selector.replace("max-leaves", "max_leaves").partition("=")
-    if colon and not (equals and name in SELECTION):
-        raise ValueError(f"After the colon comes one of {', '.join(SELECTION)} and its value, as in 2:max_leaves=8.")
-    return {"ref": ref, name: value} if colon else {"ref": ref}
+@click.command()
+@options.version_argument
+@click.argument("id", required=False)
+@_everything
+@options.paging
+@calls_server
+def evaluations(session: Session, which: Named, id: str | None, everything: bool, **paging: int) -> None:
+    """List a version's saved evaluations, or show one."""
+    if id is None:
+        page = session.client.evaluations(which.model, which.or_production, **paging)
+        session.show(page, registry.evaluations(page))
+    else:
+        saved = session.client.evaluation(which.model, id, which.or_production)
+        session.show(saved, judging.evaluation(saved, everything=everything))
 
 
 @click.command()
 @options.model_argument
-@click.argument("baseline", type=_side, default=PRODUCTION)
-@click.argument("candidate", type=_side, default="latest")
+@click.argument("baseline", type=options.ref_with_choices, default=PRODUCTION)
+@click.argument("candidate", type=options.ref_with_choices, default="latest")
 @click.option("--data", type=options.TABLE, help="The rows to compare on; by default, the candidate's training data.")
 @options.dataset
 @options.reading
@@ -113,17 +144,27 @@ def _side(spelling: str) -> Json:
 def compare(session: Session, model: str, baseline: Json, candidate: Json, data: str | None, **fields: Any) -> None:
     """Compare two subtrees, and count the answers that change.
 
-    BASELINE is production and CANDIDATE is latest, unless given. Each is a REF, and may add a selector:
-    2:rule=cv_1se.
+    BASELINE is production and CANDIDATE is latest, unless given. Each is a REF, and may add a selector
+    and a threshold: 2:rule=cv_1se,threshold=0.2. Labelled rows also give both scores, and their paired difference.
     """
     answer = session.client.compare(model, baseline, candidate, options.table_from(data), **options.given(fields))
     new = session.client.version(model, answer["candidate"]["version"])
-    session.show(answer, [*answers.comparison(answer), *registry.notes(new, f"Note on @{new['version']}")])
+    session.show(answer, [*judging.comparison(answer), *registry.notes(new, f"Note on @{new['version']}")])
 
 
-def _scored(summary: Json) -> str:
-    subtree = f"{text.word(summary['model'])}@{summary['version']}, step {summary['step']}"
-    return f"Scored {counted(summary['rows'], 'row')} with {subtree}."
+def _write(session: Session, verb: str, write: Callable[[Any], Json], output: str) -> None:
+    if output == "-":
+        session.say(_done(verb, summary := write(sys.stdout.buffer)))
+        session.warn(summary)
+    else:
+        session.show(summary := write(output), [text.harmless(f"{_done(verb, summary)} Wrote {output}.")])
 
 
-COMMANDS = (predict, explain, evaluate, compare)
+def _done(verb: str, summary: Json) -> str:
+    subtree = (
+        f"{text.word(summary['model'])}@{summary['version']}, step {summary['step']}{text.threshold_text(summary)}"
+    )
+    return f"{verb} {counted(summary['rows'], 'row')} with {subtree}."
+
+
+COMMANDS = (predict, explain, evaluate, evaluations, compare)

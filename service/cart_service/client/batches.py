@@ -1,4 +1,4 @@
-"""Scores a table of any size, a piece at a time, with one version and step throughout."""
+"""Predicts or explains a table of any size, a piece at a time, with one version, step and threshold throughout."""
 
 import io
 from collections import Counter
@@ -23,17 +23,24 @@ FIRST_PIECE_BYTES = MB  # a file up to this size goes as it is, in one request
 CALL_BYTES = 16 * MB  # of a piece and its answer together
 
 _SETTLED_FURTHER_DOWN = ("decimal", "date_order")  # the questions that a later piece may answer
+_STAMPED = ("version", "step", "threshold")
 _EVIDENCE = ("date_orders", "proven_marks")
 
 
 class Scoring:
-    """One run over a table. Its first answer settles the version and the step, which a `predict` key cannot look up."""
+    """One run over a table. Its first answer settles what serves, which a `predict` key cannot look up."""
 
     def __init__(
-        self, connection: Connection, model: str, ref: str | int, query: dict[str, Any], progress: Progress | None
+        self,
+        connection: Connection,
+        action: str,
+        model: str,
+        ref: str | int,
+        query: dict[str, Any],
+        progress: Progress | None,
     ) -> None:
         self._connection, self._model, self._ref, self._query = connection, model, ref, query
-        self._progress = progress
+        self._action, self._progress = action, progress
         self._served: dict[str, Any] = {}
         self._rows = 0
         self._warnings: Counter[tuple[str, str | None]] = Counter()
@@ -47,8 +54,9 @@ class Scoring:
     def answers(self, data: Data, stamp: bool = False) -> Iterator[pa.Table]:
         for table in self._tables(data):
             self._rows += len(table)
-            for name in ("version", "step") if stamp else ():
-                table = table.append_column(f"model_{name}", pa.repeat(self._served[name], len(table)))
+            for name in _STAMPED if stamp else ():
+                if name in self._served:
+                    table = table.append_column(f"model_{name}", pa.repeat(self._served[name], len(table)))
             yield table
 
     def _tables(self, data: Data) -> Iterator[pa.Table]:
@@ -133,13 +141,16 @@ class Scoring:
     def _ask(self, upload: Upload, query: dict[str, Any]) -> pa.Table:
         ref = self._ref
         if self._served:
-            ref, query = self._served["version"], query | dict.fromkeys(SELECTION) | {"step": self._served["step"]}
-        path = path_of("models", self._model, "versions", ref, "predict")
+            pinned = {name: self._served.get(name) for name in (*SELECTION, "threshold")}
+            ref, query = self._served["version"], query | pinned
+        path = path_of("models", self._model, "versions", ref, self._action)
         response = self._connection.send("POST", path, query=query, file=upload, headers={"Accept": ARROW})
         said = response.headers
         if "Cart-Digest" not in said:
             raise ServerError(f"The answer from {self._connection.url} does not name the version that gave it.")
         served = {"version": int(said["Cart-Version"]), "step": int(said["Cart-Step"]), "digest": said["Cart-Digest"]}
+        if "Cart-Threshold" in said:
+            served["threshold"] = float(said["Cart-Threshold"])
         if self._served not in ({}, served):
             raise ServerError(f"Version {ref} changed during the run, so {self._connection.url} is not one registry.")
         self._served = served

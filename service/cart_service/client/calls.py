@@ -90,20 +90,28 @@ class Client(RegistryCalls):
         self, model: str, data: Data, output: Destination, ref: Ref = PRODUCTION, *, stamp: bool = False, **query: Any
     ) -> Json:
         """Score a table of any size into a file, and say which version and step did, with any warnings."""
-        if _same_file(data, output):
-            raise InvalidInput("The answers would replace the rows that they are for. Write them to another file.")
-        scoring = self.scoring(model, ref, **query)
-        write_answers(scoring.answers(data, stamp), output)
-        return scoring.summary()
+        return _write(self.scoring(model, ref, **query), data, output, stamp)
 
     def scoring(self, model: str, ref: Ref = PRODUCTION, **query: Any) -> "Scoring":
         """Start a run whose `answers(data)` yields Arrow tables, a piece at a time."""
-        from cart_service.client.batches import Scoring  # pyarrow is slow to import
+        return self._run("predict", model, ref, query)
 
-        return Scoring(self._connection, model, ref, query, self._progress)
+    def explain(self, model: str, data: Data, ref: Ref = PRODUCTION, *, class_: Any = None, **query: Any) -> Json:
+        return self._post_rows(model, ref, "explain", data, {"class": class_} | query)
 
-    def explain(self, model: str, data: Data, ref: Ref = PRODUCTION, **query: Any) -> Json:
-        return self._post_rows(model, ref, "explain", data, query)
+    def explain_file(
+        self,
+        model: str,
+        data: Data,
+        output: Destination,
+        ref: Ref = PRODUCTION,
+        *,
+        stamp: bool = False,
+        class_: Any = None,
+        **query: Any,
+    ) -> Json:
+        """Write each row's answer, contributions and reasons to a file, as `predict_file` writes the answer alone."""
+        return _write(self._run("explain", model, ref, {"class": class_} | query), data, output, stamp)
 
     def evaluate(
         self, model: str, data: Data = None, ref: Ref = PRODUCTION, *, dataset: str | None = None, **query: Any
@@ -121,14 +129,21 @@ class Client(RegistryCalls):
         data: Data = None,
         **fields: Any,
     ) -> Json:
-        """Each side is a ref, or a ref with a selector, such as `{"ref": 2, "rule": "cv_1se"}`."""
+        """Each side is a ref, or a dict such as `{"ref": 2, "rule": "cv_1se", "threshold": 0.2}`."""
         for name, side in (("baseline", baseline), ("candidate", candidate)):
             fields[name] = side if isinstance(side, dict) else {"ref": side}
         return self._post_form(path_of("models", model, "compare"), data, fields, self.models)
 
+    def _run(self, action: str, model: str, ref: Ref, query: Json) -> "Scoring":
+        from cart_service.client.batches import Scoring  # pyarrow is slow to import
+
+        return Scoring(self._connection, action, model, ref, query, self._progress)
+
     def _start(self, path: str, data: Data, settings: Json, wait: bool, idempotency_key: str | None) -> Json:
         if not isinstance(validation := settings.get("validation_dataset"), str | None):
             settings["validation_dataset"] = self.store_dataset(validation)["id"]
+        if isinstance(structure := settings.get("structure"), dict):
+            settings["structure"] = structure.get("nodes", structure)  # of the answer that `tree` gave
         headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
         job = self._post_form(path, data, settings, self.datasets, headers=headers)
         if wait:
@@ -150,6 +165,13 @@ class Client(RegistryCalls):
         path = path_of("models", model, "versions", ref, action)
         with opened(data, self._progress) as file:
             return self._connection.json("POST", path, query=query, file=file)
+
+
+def _write(scoring: "Scoring", data: Data, output: Destination, stamp: bool) -> Json:
+    if _same_file(data, output):
+        raise InvalidInput("The answers would replace the rows that they are for. Write them to another file.")
+    write_answers(scoring.answers(data, stamp), output)
+    return scoring.summary()
 
 
 def _same_file(data: Data, output: Destination) -> bool:

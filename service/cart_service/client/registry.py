@@ -45,14 +45,28 @@ class RegistryCalls:
         return self._get("models", model, "versions", ref, "importances", **query)
 
     def export(
-        self, model: str, format: str, ref: Ref = PRODUCTION, *, output: Destination | None = None, **query: Any
+        self,
+        model: str,
+        format: str,
+        ref: Ref = PRODUCTION,
+        *,
+        output: Destination | None = None,
+        sql_output: str | None = None,
+        **query: Any,
     ) -> bytes:
+        """`output` is a file to write. `sql_output` is the API's `output`: what the SQL gives."""
         path = path_of("models", model, "versions", ref, "export")
-        content = self._connection.send("GET", path, query={"format": format, **query}).content
+        content = self._connection.send("GET", path, query={"format": format, "output": sql_output, **query}).content
         if output is not None:
             with whole_or_nothing(output) as file:
                 file.write(content)
         return content
+
+    def evaluations(self, model: str, ref: Ref = PRODUCTION, **paging: int) -> Json:
+        return self._get("models", model, "versions", ref, "evaluations", **paging)
+
+    def evaluation(self, model: str, id: str, ref: Ref = PRODUCTION) -> Json:
+        return self._get("models", model, "versions", ref, "evaluations", id)
 
     def archive(self, model: str, ref: Ref, *, reason: str | None = None) -> Json:
         return self._change("POST", "models", model, "versions", ref, "archive", reason=reason)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from cart_engine.wording import counted, percent
+from cart_engine.wording import counted
 from cart_service.cli.views import text
 from cart_service.cli.views.text import Json, Lines, word
 from cart_service.contract.wording import moment
@@ -14,7 +14,10 @@ _EDITED = "EDITED outside the service. Run: cart audit --verify"
 
 def models(page: Json) -> Lines:
     def row(model: Json) -> tuple[str, ...]:
-        aliases = (f"{name} = @{to['version']} step {to['step']}" for name, to in model["aliases"].items())
+        aliases = (
+            f"{name} = @{to['version']} step {to['step']}{text.threshold_text(to)}"
+            for name, to in model["aliases"].items()
+        )
         return model["name"], str(model["last_version"]), moment(model["created_at"]), ", ".join(aliases)
 
     return _page(page, "models", ("model", ">versions", "created (UTC)", "aliases"), map(row, page["models"]))
@@ -52,7 +55,7 @@ def version(found: Json) -> Lines:
     }
     yield from text.facts({name: fact for name, fact in facts.items() if fact})
     yield ""
-    rows = ((f["name"], f["type"], percent(f["missing_share"]), _values(f)) for f in found["features"])
+    rows = ((f["name"], f["type"], text.share(f["missing_share"]), _values(f)) for f in found["features"])
     yield from text.table(("feature", "type", ">missing", "values"), rows)
     yield from notes(found)
 
@@ -91,6 +94,16 @@ def datasets(page: Json) -> Lines:
     return _page(page, "datasets", ("name", ">bytes", "stored (UTC)", "id"), map(row, page["datasets"]))
 
 
+def evaluations(page: Json) -> Lines:
+    def row(saved: Json) -> tuple[str, ...]:
+        score = f"{text.figure(saved['score'])} ({saved['metric']})"
+        subtree, who = text.subtree_text(saved["subtree"]), saved["created_by"]
+        return saved["id"], moment(saved["created_at"]), f"{saved['rows']:,}", score, f"{subtree}; saved by {who}"
+
+    titles = "id", "saved (UTC)", ">rows", "score", "subtree"
+    return _page(page, "evaluations", titles, map(row, page["evaluations"]))
+
+
 def moves(page: Json, name: str) -> Lines:
     def row(found: Json) -> tuple[str, ...]:
         undone = " (rollback)" if found["action"] == "alias.rolled_back" else ""
@@ -104,7 +117,9 @@ def move(found: Json) -> Lines:
     subtree, previous = found["subtree"], found["previous"]
     points = f"is @{found['version']}, {text.subtree_text(subtree)}" if subtree else "is removed"
     yield text.heading(f"{word(found['model'])}@{word(found['alias'])} {points}")
-    facts = {"before": f"@{previous['version']} step {previous['step']}"} if previous else {}
+    facts = (
+        {"before": f"@{previous['version']} step {previous['step']}{text.threshold_text(previous)}"} if previous else {}
+    )
     if subtree and subtree["cv_score"] is not None:
         facts["CV score"] = f"{text.figure(subtree['cv_score'])}; the best is {text.figure(found['best_cv_score'])}"
     facts["revision"] = f"{found['revision']}, at {moment(found['at'])} UTC by {found['actor']}"
@@ -168,12 +183,13 @@ def _values(feature: Json) -> str:
 
 def _outcome(found: Json) -> str:
     if found["status"] == "running":
-        return f"running, {percent(found['progress'])}"
+        return f"running, {text.share(found['progress'])}"
     return f"succeeded: @{found['version']}" if found["status"] == "succeeded" else found["status"]
 
 
 def _target(found: Json) -> str:
-    return f"@{found['version']} step {found['subtree']['step']}" if found["subtree"] else "nothing"
+    subtree = found["subtree"]
+    return f"@{found['version']} step {subtree['step']}{text.threshold_text(subtree)}" if subtree else "nothing"
 
 
 def _happening(event: Json) -> str:

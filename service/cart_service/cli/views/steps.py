@@ -23,7 +23,9 @@ def pruning_table(
 ) -> Lines:
     """`sequence` holds every step. A long one is thinned, unless `everything` or the steps `around` one are wanted."""
     steps, best, metric = sequence["steps"], sequence["cv_min"], sequence["cv_metric"]
-    marks = marks_by_step([("cv_min", best), ("cv_1se", sequence["cv_1se"]), *(aliases or {}).items()])
+    marks = marks_by_step(
+        [("cv_min", best), *((rule, sequence.get(rule)) for rule in ("cv_1se", "cv_paired")), *(aliases or {}).items()]
+    )
     if around is not None:
         first = max(min(around - MOST_ROWS // 2, len(steps) - MOST_ROWS), 0)
         shown = steps[first : first + MOST_ROWS]
@@ -51,6 +53,8 @@ def pruning_table(
         scores = text.figures(column("cv_score"))
         columns[f">CV {metric} "] = [score + " *"[near] for score, near in zip(scores, good, strict=True)]
         columns[">SE"] = text.figures(column("cv_se"), 2)
+        if any(metrics.get("auc") is not None for metrics in column("metrics")):
+            columns[">AUC"] = text.figures([metrics.get("auc") for metrics in column("metrics")], 3)
         if text.screen_width() >= _WIDTH_FOR_BARS:
             # On a plain scale the root's score would flatten all the steps that are worth comparing.
             unit = steps[best]["cv_se"] or most - least or 1
@@ -66,10 +70,12 @@ def pruning_table(
     title = f"{name}: {counted(len(steps), 'step')}, pruned by {sequence['prune_by']}, {scored}"
     yield text.heading(text.harmless(title))
     yield ""
-    yield from text.table(list(columns), zip(*columns.values(), strict=True), looks)
+    yield from text.columns(columns, looks)
     yield ""
     if best is not None:
         yield text.faint("* Within one standard error of the best score. Lower is better.")
+    if len(sizes := sequence.get("repeat_leaves") or ()) > 1:
+        yield text.faint(f"Alone, the repeats would have chosen these numbers of leaves: {', '.join(map(str, sizes))}.")
     if len(shown) < len(steps):
         yield text.faint(f"{len(shown)} of {len(steps):,} steps are shown. `cart steps` takes --around STEP and --all.")
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from click import style
 
-from cart_engine.wording import counted, spell
+from cart_engine.wording import counted, percent, spell
 from cart_engine.wording import figure as rounded
 from cart_service.contract.settings import READING, TRAINING
 
@@ -64,6 +64,12 @@ def figures(values: Sequence[float | None], digits: int = 4) -> list[str]:
     return [NOTHING if value is None else f"{value:,.{decimals}f}" for value in values]
 
 
+def share(value: float | None) -> str:
+    """Write a percentage with one decimal, so that a column of them lines up."""
+    text = NOTHING if value is None else percent(value)
+    return text if "." in text else text.replace("%", ".0%")
+
+
 def bar(share: float, length: int) -> str:
     return "■" * round(min(max(share, 0), 1) * length)
 
@@ -112,9 +118,19 @@ def table(
             yield style(line, **look) if look else line
 
 
-def fits(columns: Mapping[str, Sequence[str]]) -> bool:
-    widths = [max(map(width_of, (title.removeprefix(">"), *cells))) for title, cells in columns.items()]
+def columns(named: Mapping[str, Sequence[str]], *how: Any, **more: Any) -> Lines:
+    """Line up a table that is given by column."""
+    return table(list(named), zip(*named.values(), strict=True), *how, **more)
+
+
+def fits(named: Mapping[str, Sequence[str]]) -> bool:
+    widths = [max(map(width_of, (title.removeprefix(">"), *cells))) for title, cells in named.items()]
     return sum(widths) + len(_GUTTER) * (len(widths) - 1) <= screen_width()
+
+
+def shown_of(shown: int, total: int, things: str) -> Lines:
+    if shown < total:
+        yield faint(f"{shown:,} of {total:,} {things} are shown. Use --all.")
 
 
 def facts(pairs: Mapping[str, str]) -> Lines:
@@ -130,11 +146,17 @@ def width_of(text: str) -> int:
 
 
 def settings_text(settings: Json) -> str:
+    if isinstance(nodes := settings.get("structure"), list):
+        settings = settings | {"structure": counted(len(nodes), "node")}
     return ", ".join(f"{name}={word(value)}" for name, value in settings.items())
 
 
 def subtree_text(subtree: Json) -> str:
-    return f"step {subtree['step']} ({counted(subtree['leaves'], 'leaf', 'leaves')})"
+    return f"step {subtree['step']} ({counted(subtree['leaves'], 'leaf', 'leaves')}){threshold_text(subtree)}"
+
+
+def threshold_text(choice: Json) -> str:
+    return "" if choice.get("threshold") is None else f", threshold {word(choice['threshold'])}"
 
 
 def served_text(answer: Json) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from cart_engine.wording import counted, percent
+from cart_engine.wording import counted
 from cart_service.cli.views import text
 from cart_service.cli.views.text import Json, Lines
 
@@ -24,7 +24,7 @@ def outline(tree: Json, version: Json, *, whole: bool = False) -> Lines:
     yield text.heading(text.served_text(tree) + member)
     yield ""
     opened_rows = {row: {"dim": True} for row, opened in enumerate(is_open) if opened}
-    yield from text.table(list(columns), zip(*columns.values(), strict=True), opened_rows, wrap=False)
+    yield from text.columns(columns, opened_rows, wrap=False)
     if closed := sum(bool(node["children"]) for node in shown) - len(opened_rows):
         yield ""
         yield text.faint(f"{counted(closed, 'internal node')} not opened. Use --root NODE, --max-depth N or --all.")
@@ -33,15 +33,15 @@ def outline(tree: Json, version: Json, *, whole: bool = False) -> Lines:
 def importances(answer: Json) -> Lines:
     found = answer["importances"]
     most = max(found.values(), default=0) or 1
-    spelled = map(percent, found.values()) if answer["method"] == "impurity" else text.figures([*found.values()])
+    spelled = map(text.share, found.values()) if answer["method"] == "impurity" else text.figures([*found.values()])
     columns = {"feature": list(found), f">{answer['method']}": list(spelled)}
     uses = [(answer.get("surrogate_use") or {}).get(name, 0) for name in found]
     if any(uses):
-        columns[">as surrogate"] = [text.NOTHING if use is None else percent(use) for use in uses]
+        columns[">as surrogate"] = [text.share(use) for use in uses]
     columns[""] = [text.bar(value / most, 30) for value in found.values()]
     yield text.heading(text.served_text(answer))
     yield ""
-    yield from text.table(list(columns), zip(*columns.values(), strict=True))
+    yield from text.columns(columns)
     if any(uses):
         yield ""
         yield text.faint("As surrogate: the share for which a feature routed rows in place of a missing value.")
@@ -83,7 +83,7 @@ def _figures(nodes: Sequence[Json], classes: list[Any] | None, most_classes: int
     else:
         places = {">P": list(map(classes.index, answers))}
     shares = {
-        title: [percent(node["probabilities"][place]) for node, place in zip(nodes, each, strict=True)]
+        title: [text.share(node["probabilities"][place]) for node, place in zip(nodes, each, strict=True)]
         for title, each in places.items()
     }
     return rows | {"predicts": list(map(text.word, answers))} | shares

@@ -48,7 +48,7 @@ class Numbers:
     def _cast(self) -> None:
         with suppress(pa.ArrowInvalid):
             if len(self._written) > _WORTH_A_PROBE:
-                pc.cast(self._written[:_PROBE], options=_AS_FLOATS)
+                pc.call_function("cast", [self._written[:_PROBE]], _AS_FLOATS)
             self.plain = pc.call_function("cast", [self._written], _AS_FLOATS).to_numpy()
             self.mark = "." if _holds(self._written, ".") else ""
             return

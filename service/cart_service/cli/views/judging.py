@@ -1,0 +1,177 @@
+"""How a subtree does on labelled rows, and how two subtrees differ."""
+
+from collections.abc import Callable, Sequence
+from math import inf, nextafter
+
+from cart_engine.wording import counted
+from cart_service.cli.views import registry, text
+from cart_service.cli.views.answers import MOST_CLASSES
+from cart_service.cli.views.steps import marks_by_step, thinned
+from cart_service.cli.views.text import Json, Lines, figure, word
+from cart_service.contract.sequence import number_within
+
+_MOST_ROWS = 20  # of cut-offs, and of leaves
+_Spelling = Callable[[float | None], str]
+
+
+def evaluation(answer: Json, *, everything: bool = False) -> Lines:
+    classes, spell = answer["classes"], text.share if answer["classes"] else figure
+    yield text.heading(f"{text.served_text(answer)}, on {counted(answer['rows'], 'row')}")
+    scores = {name: figure(value) for name, value in answer["metrics"].items()}
+    if answer["auc"] is not None:
+        scores["auc"] = _with_se(answer["auc"], answer["auc_se"])
+    if answer["ks"] is not None:
+        scores["ks"] = figure(answer["ks"])
+    for is_shown, section in (
+        (True, text.facts(scores)),
+        (classes and len(classes) <= MOST_CLASSES, _confusion(answer)),
+        (answer["cutoffs"], _cutoffs(answer, everything)),
+        (answer["calibration"], _calibration(answer)),
+        (answer["leaves"], _leaves(answer["leaves"], spell, everything)),
+        (answer["segments"], _segments(answer, spell)),
+        (True, _steps(answer, everything)),
+        (answer.get("id"), [f"Saved as evaluation {answer.get('id')}."]),
+    ):
+        if is_shown:
+            yield ""
+            yield from section
+
+
+def _confusion(answer: Json) -> Lines:
+    counts = zip(answer["classes"], answer["confusion_matrix"], strict=True)
+    titles = ("true \\ predicted", *(f">{word(label)}" for label in answer["classes"]))
+    yield from text.table(titles, ((word(label), *(f"{n:,}" for n in row)) for label, row in counts))
+
+
+def _cutoffs(answer: Json, everything: bool) -> Lines:
+    """Each threshold is rounded down, so that the number as printed flags the same rows."""
+    cutoffs, chosen, positive = answer["cutoffs"], answer["subtree"]["threshold"], word(answer["positive"])
+    thresholds = [each["threshold"] for each in cutoffs]
+    places = set(range(len(cutoffs)))
+    if not everything and len(cutoffs) > _MOST_ROWS:  # keep the first to flag each twentieth of the rows
+        first_by_share = {int(cutoffs[at]["flagged"] * _MOST_ROWS): at for at in sorted(places, reverse=True)}
+        places = {*first_by_share.values(), *(at for at in places if thresholds[at] == chosen)}
+
+    def row(at: int) -> tuple[str, ...]:
+        each, lower = cutoffs[at], nextafter(thresholds[at + 1], inf) if at + 1 < len(cutoffs) else 0.0
+        threshold = number_within(lower, nextafter(each["threshold"], inf), near_end=True)
+        shares = (text.share(each[name]) for name in ("flagged", "precision", "recall", "rate_in_rest"))
+        lift = text.NOTHING if each["lift"] is None else f"{each['lift']:.2f}"
+        return threshold, *shares, lift, "<- chosen" if each["threshold"] == chosen else ""
+
+    titles = f">P({positive}) from", ">flagged", ">precision", ">recall", f">{positive} in rest", ">lift", ""
+    yield from text.table(titles, map(row, sorted(places)))
+    yield from text.shown_of(len(places), len(cutoffs), "cut-offs")
+
+
+def _calibration(answer: Json) -> Lines:
+    watched = f"P({word(answer['classes'][1])})" if len(answer["classes"]) == 2 else "P(likeliest)"
+    rows = ((f"{each['low']:.0%} to {each['high']:.0%}", *_rates(each, text.share)) for each in answer["calibration"])
+    yield from text.table((watched, ">rows", ">predicted", ">observed"), rows)
+
+
+def _leaves(leaves: Sequence[Json], spell: _Spelling, everything: bool) -> Lines:
+    """Show the fullest leaves, from the highest prediction down."""
+    shown = sorted(leaves, key=lambda leaf: -leaf["rows"])[: None if everything else _MOST_ROWS]
+
+    def row(leaf: Json) -> tuple[str, ...]:
+        if leaf["low"] is None:
+            return str(leaf["node"]), *_rates(leaf, spell), text.NOTHING, ""
+        mark = "" if leaf["low"] <= leaf["predicted"] <= leaf["high"] else "<- predicted outside"
+        return str(leaf["node"]), *_rates(leaf, spell), f"{spell(leaf['low'])} to {spell(leaf['high'])}", mark
+
+    titles = ">leaf", ">rows", ">predicted", ">observed", ">95% interval", ""
+    yield from text.table(titles, map(row, sorted(shown, key=lambda leaf: -leaf["predicted"])))
+    yield from text.shown_of(len(shown), len(leaves), "leaves")
+
+
+def _segments(answer: Json, spell: _Spelling) -> Lines:
+    segments = answer["segments"]
+    columns = {"segment": ["(missing)" if each["value"] is None else word(each["value"]) for each in segments]}
+    columns[">rows"] = [f"{each['rows']:,}" for each in segments]
+    columns |= {f">{name}": [spell(each[name]) for each in segments] for name in ("predicted", "observed")}
+    if answer["positive"] is not None:
+        place = answer["classes"].index(answer["positive"])
+        flagged = (sum(row[place] for row in each["confusion_matrix"]) / each["rows"] for each in segments)
+        columns[">flagged"] = list(map(text.share, flagged))
+    for title, name, digits in ((answer["metric"], "score", 4), ("SE", "se", 2), ("auc", "auc", 3), ("ks", "ks", 3)):
+        if any(each[name] is not None for each in segments):
+            columns[f">{title}"] = text.figures([each[name] for each in segments], digits)
+    yield from text.columns(columns)
+
+
+def _steps(answer: Json, everything: bool) -> Lines:
+    marks = marks_by_step([("best on these rows", answer["best_step"]), ("chosen", answer["subtree"]["step"])])
+    steps = answer["steps"] if everything else thinned(answer["steps"], marks)
+    spelled = text.figures([step["score"] for step in steps]), text.figures([step["se"] for step in steps], 2)
+    yield from text.table(
+        (">step", ">leaves", f">{answer['metric']}", ">SE", ""),
+        (
+            (str(step["step"]), f"{step['leaves']:,}", score, se, marks.get(step["step"], ""))
+            for step, score, se in zip(steps, *spelled, strict=True)
+        ),
+        {row: {"bold": True} for row, step in enumerate(steps) if step["step"] in marks},
+    )
+    yield from text.shown_of(len(steps), len(answer["steps"]), "steps")
+
+
+def comparison(answer: Json) -> Lines:
+    baseline, candidate = _side(answer["baseline"]), _side(answer["candidate"])
+    rows = [
+        (name, baseline[name], candidate[name])
+        for name in baseline
+        if {baseline[name], candidate[name]} != {text.NOTHING}
+    ]
+    rows += [(name, word(both["baseline"]), word(both["candidate"])) for name, both in answer["settings"].items()]
+    yield from text.table((answer["model"], "baseline", "candidate"), rows)
+    for change, names in answer["features"].items():
+        if names:
+            yield from text.paragraph(f"Features {change}: {', '.join(names)}")
+    if decisions := answer["decisions"]:
+        changed, total = decisions["changed"], decisions["rows"]
+        yield ""
+        yield text.heading(
+            f"The answer changes in {changed:,} of {counted(total, 'row')} ({text.share(changed / total)})."
+        )
+        if decisions["flips"]:
+            flips = ((word(f["baseline"]), word(f["candidate"]), f"{f['count']:,}") for f in decisions["flips"])
+            yield from text.table(("from", "to", ">rows"), flips)
+        elif changed and (shift := decisions["shift"]):
+            yield from text.facts({name.replace("_", " "): figure(value) for name, value in shift.items()})
+        if (shift := decisions["probability_shift"]) and shift["rows"]:
+            sizes = f"{figure(shift['max_absolute'], 2)} at most; over all rows, by {figure(shift['mean_absolute'], 2)}"
+            yield from text.paragraph(
+                f"The probabilities move in {counted(shift['rows'], 'row')}, by {sizes} on average."
+            )
+    if scores := answer["scores"]:
+        yield ""
+        yield text.heading(f"On {counted(scores['rows'], 'labelled row')}:")
+        paired = (
+            (name, figure(each["baseline"]), figure(each["candidate"]), _with_se(each["difference"], each["se"]))
+            for name, each in scores["metrics"].items()
+        )
+        yield from text.table(("score", ">baseline", ">candidate", ">difference"), paired)
+        yield text.faint("The difference is the candidate's less the baseline's, with its paired standard error.")
+    yield from registry.notes(answer)
+
+
+def _side(side: Json) -> dict[str, str]:
+    step = side["subtree"]
+    score = f"{_with_se(step['cv_score'], step['cv_se'])} ({side['cv_metric']})"
+    return {
+        "version": f"@{side['version']}" + (f" ({side['alias']})" if side["alias"] else ""),
+        "step": str(step["step"]),
+        "threshold": word(step["threshold"]),
+        "leaves": f"{step['leaves']:,}",
+        "depth": str(step["depth"]),
+        "CV score": text.NOTHING if step["cv_score"] is None else score,
+        "trained on": f"{counted(side['n_rows'], 'row')} of {side['dataset'][:12]}",
+    }
+
+
+def _rates(group: Json, spell: _Spelling) -> tuple[str, str, str]:
+    return f"{group['rows']:,}", spell(group["predicted"]), spell(group["observed"])
+
+
+def _with_se(value: float | None, se: float | None) -> str:
+    return figure(value) if se is None else f"{figure(value)} ± {figure(se, 2)}"
