@@ -167,7 +167,7 @@ def _side(served: Served) -> Side:
 
 
 def _settings(baseline: Served, candidate: Served) -> dict[str, Difference]:
-    """A version's record lacks the settings that came after it. Its model knows what they were in effect."""
+    """An older version's record lacks the settings that were added later, so its model supplies their values."""
     old, new = (side.loaded.model.settings.to_dict() | side.loaded.version.settings for side in (baseline, candidate))
     pairs = {name: (old.get(name), new.get(name)) for name in old | new}
     return {name: Difference(a, b) for name, (a, b) in pairs.items() if a != b and name != "note"}
@@ -200,7 +200,9 @@ def _scores(
         if target != other:
             notes.append("The two sides predict different columns, so no one column of labels can score both.")
             return None
-        labels = evaluating.labels_of(candidate, rows) | evaluating.labels_of(baseline, rows)
+        labels = evaluating.labels_of(candidate, rows)
+        if baseline.loaded.model.settings.weight not in (None, candidate.loaded.model.settings.weight):
+            labels["weight"] = evaluating.labels_of(baseline, rows)["weight"]
         scores = baseline.subtree.compare(candidate.subtree, matrices, **labels, threads=None)
         if rows.is_private:
             evaluating.check_totals(scores.rows)
@@ -236,7 +238,7 @@ def _compare_numbers(
 def _compare_classes(
     baseline: Served, candidate: Served, old_rows: np.ndarray, new_rows: np.ndarray
 ) -> tuple[np.ndarray, list[Flip], ProbabilityShift]:
-    """The two may know different classes, so both are laid over all of them. Rows go in blocks, to bound memory."""
+    """Compare over the union of the two sides' classes, a block of rows at a time to bound memory."""
     old_classes, new_classes = baseline.classes or (), candidate.classes or ()
     places = {label: place for place, label in enumerate(dict.fromkeys((*old_classes, *new_classes)))}
     new_places = np.array([places[label] for label in new_classes])

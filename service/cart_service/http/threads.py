@@ -25,7 +25,7 @@ class Threads(ThreadWorker):
     _last_finished = threading.Lock()
 
     def enqueue_req(self, conn: TConn) -> None:
-        """Leave a new connection with the poller until it has something to say."""
+        """Leave a new connection with the poller until it sends something."""
         if conn.initialized or conn.data_ready:
             super().enqueue_req(conn)
         else:
@@ -41,7 +41,7 @@ class Threads(ThreadWorker):
         super().murder_pending()
 
     def handle(self, conn: TConn) -> Any:
-        """Keep a connection on this thread while its requests come quickly, and wait for its goodbye here too."""
+        """Keep a connection on this thread while its requests come quickly, and wait here for it to close too."""
         incoming = select.poll()
         incoming.register(conn.sock, select.POLLIN)
         while (keep_open := self._handle_in_turn(conn)) and self._may_linger(conn):
@@ -62,6 +62,6 @@ class Threads(ThreadWorker):
             return super().handle(conn)
 
     def _may_linger(self, conn: TConn) -> bool:
-        """Not when threads are short, or when the next request is already read and so would never be seen coming."""
+        """Do not wait when threads are scarce, or when the next request is in the buffer, where polling misses it."""
         busy = self.nr_conns - len(self.keepalived_conns) - len(self.pending_conns)
         return self.alive and busy < self.cfg.threads and not conn.parser.unreader.buf.getvalue()

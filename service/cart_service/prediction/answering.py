@@ -91,7 +91,7 @@ class Rows:
 
 @dataclass(slots=True)
 class Question:
-    """Who asks about which rows, in whichever protocol."""
+    """A request for a prediction, in any protocol: who asks, and about which rows."""
 
     request_id: str
     key: str
@@ -169,7 +169,7 @@ def stored_rows(
 ) -> Iterator[Rows]:
     """Open a stored table for `version` to answer for. Do all the work with its rows inside this block.
 
-    A caller who may not read it cannot steer how it is read, since each refusal would tell something about a cell.
+    A caller who may not read it cannot give reading options, since each refusal would reveal something about a cell.
     """
     options = {name: value for name, value in options.items() if value is not None}
     if not may_read and (steering := [*options, *["strict"] * strict]):
@@ -212,7 +212,7 @@ def answer(runtime: Runtime, served: Served, question: Question, event: str = "p
     runtime.metrics.count_rows(version, n_rows, batch.warnings)
     subtree = {"version": version.version, "step": served.choice.step, "threshold": served.choice.threshold}
     who = {"request_id": question.request_id, "key": question.key, "model": version.model, "alias": served.alias}
-    log(event, **who, **subtree, rows=n_rows)  # never the inputs
+    log(event, **who, **subtree, rows=n_rows)  # the inputs never go into the log
 
 
 def enforce_cells(served: Served, n_rows: int, limits: Limits, more: int = 0, labels: int = 1) -> None:

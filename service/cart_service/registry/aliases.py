@@ -80,7 +80,7 @@ def roll_back(db: Database, change: Change) -> Move:
 def point(
     connection: sa.Connection, change: Change, to: Destination, action: audit.Action = "alias.moved", **details: Any
 ) -> Move:
-    """The gate: nothing else changes an alias. Call it inside `Database.change`."""
+    """Move an alias. This is the one gate that every move passes. Call it inside `Database.change`."""
     model, alias = change.model, change.alias
     if not keys.is_admin(connection, change.actor):
         raise Forbidden(f"Moving an alias needs the role 'admin', which {change.actor!r} does not have.")

@@ -132,12 +132,12 @@ def delete_unused(db: Database, *conditions: sa.ColumnElement[bool]) -> None:
 
 
 def discard(db: Database, blob: Blob) -> None:
-    """Delete what was staged in vain."""
+    """Delete the chunks of a staged blob that will not be used."""
     delete_unused(db, *_of(blob.kind, blob.digest))
 
 
 def sweep(db: Database, older_than: timedelta = timedelta(days=1)) -> None:
-    """Delete the chunks that a process did not live to complete, or to erase."""
+    """Delete the chunks that a process left behind when it died while storing or erasing."""
     erased = sa.exists().where(datasets.c.id == chunks.c.digest, datasets.c.erased_at > chunks.c.written_at)
     delete_unused(db, erased | (chunks.c.written_at < timestamp(datetime.now(UTC) - older_than)))
 

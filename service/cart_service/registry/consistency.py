@@ -20,7 +20,7 @@ MANGLED = (Damaged, AttributeError, LookupError, TypeError, ValueError)
 
 
 def changed_models(connection: sa.Connection) -> Iterator[str]:
-    """A model is made with its first version, and counts up to its last."""
+    """Check that each model was created with its first version, and that its counter is its last version."""
     version = versions.c
     lasts = sa.select(version.model, sa.func.max(version.version)).group_by(version.model)
     newest = dict(connection.execute(lasts).all())
@@ -36,7 +36,7 @@ def changed_models(connection: sa.Connection) -> Iterator[str]:
 
 
 def changed_moves(connection: sa.Connection) -> Iterator[str]:
-    """Each event of an alias has one row in the history, which says the same."""
+    """Check that each event of an alias has one row in the history, with the same contents."""
     event, n_columns, names = audit_events.c, len(audit_events.c), alias_moves.c.keys()
     of_alias = event.action.startswith("alias.")
     pairs = audit.as_stored(audit_events).add_columns(*audit.as_stored(alias_moves).selected_columns)
@@ -53,7 +53,7 @@ def changed_moves(connection: sa.Connection) -> Iterator[str]:
 
 
 def changed_jobs(connection: sa.Connection) -> Iterator[str]:
-    """Each job that has ended did so as one event says. A training's job also says what its version does."""
+    """Check that each finished job matches one audit event, and that a training's job matches its version."""
     unmatched: Counter[tuple] = Counter(_endings_in_the_log(connection))
     for job in connection.execute(audit.as_stored(jobs).execution_options(yield_per=ROWS_AT_A_TIME)):
         if job.status in ("queued", "running") and job.finished_at is None:

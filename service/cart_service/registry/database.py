@@ -33,7 +33,7 @@ POSTGRES_OPTIONS = {
     "tcp_user_timeout": "30000",
     "client_encoding": "utf8",
 }
-# Nor may it keep its locks.
+# A machine that vanishes must not keep its locks either.
 POSTGRES_PATIENCE = "SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL lock_timeout = '60s'"
 POSTGRES_READ_ONLY = "25006"  # a standby, during a failover
 DISK_FULL = ("53100", "SQLITE_FULL", "SQLITE_IOERR_SHMSIZE")
@@ -54,7 +54,7 @@ class Database:
         self._checkpointing = threading.Lock()
 
     def __str__(self) -> str:
-        """The address, with no password and no options."""
+        """Return the address, with no password and no options."""
         return str(self.url.set(drivername=self.url.get_backend_name(), query={}))
 
     def close(self) -> None:
@@ -102,7 +102,7 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
-        """A transaction for writes that depend on no other row."""
+        """Open a transaction for writes that depend on no other row."""
         with self.read() as connection:
             if self.is_sqlite:  # the driver would begin only at the first write, after the reads that it rests on
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -116,7 +116,7 @@ class Database:
 
     @contextmanager
     def change(self) -> Iterator[sa.Connection]:
-        """A transaction that runs alone among all changes, on every machine, so what it reads stays true."""
+        """Open a transaction that runs alone among all changes, on every machine, so that what it reads stays true."""
         with self.write() as connection:
             if not self.is_sqlite:
                 connection.execute(sa.select(audit_head).with_for_update())

@@ -68,7 +68,7 @@ def without_small_groups(figures: Figures) -> Figures:
 
 
 def _large_groups(groups: list[Figures]) -> list[Figures]:
-    """The total less the groups that are shown gives the rest, so the rest must not be small either."""
+    """The hidden groups' total follows by subtraction, so more are hidden until they too have enough rows."""
     hidden, n_hidden = set(), 0
     for place, group in sorted(enumerate(groups), key=lambda pair: pair[1]["rows"]):
         if group["rows"] < FEWEST_PRIVATE_ROWS or 0 < n_hidden < FEWEST_PRIVATE_ROWS:

@@ -1,4 +1,4 @@
-"""Jobs. The row is the truth about a job: DBOS only decides where and when it runs."""
+"""Jobs. A job's state is in its row, and DBOS decides only where and when it runs."""
 
 import uuid
 from collections.abc import Sequence

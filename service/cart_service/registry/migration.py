@@ -77,7 +77,7 @@ def _alone_on_sqlite(db: Database) -> Iterator[None]:
 
 @contextmanager
 def _alone_on_postgres(db: Database) -> Iterator[None]:
-    """The lock is a transaction's, since PgBouncer does not keep a session's, such as the one that DBOS takes."""
+    """Hold a transaction's lock, since PgBouncer does not keep a session's lock, which is what DBOS takes."""
     with db.read() as connection:
         # DBOS builds indexes concurrently, which would wait for a statement that waits for the lock.
         while not connection.exec_driver_sql(f"SELECT pg_try_advisory_xact_lock({ADVISORY_LOCK})").scalar():

@@ -1,4 +1,4 @@
-"""Hands jobs to DBOS, in the transaction that records them, and back to it when they stall. Only ids travel."""
+"""Hands jobs to DBOS, in the transaction that records them, and back to it when they stall. It gets only ids."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -89,7 +89,7 @@ def _changed_contents(connection: sa.Connection) -> Iterator[str]:
     sizes = sa.cast(row.artifact_bytes, sa.BigInteger)  # SQLite lets text be written into a column of numbers
     query = sa.select(row.model, row.version, row.digest, row.steps_digest, row.archived_at, sizes)
     for model, version, digest, steps_digest, archived_at, size in connection.execute(query).all():
-        # Nothing can mend an artifact that was stored as it is, so archiving its version settles the matter.
+        # An artifact that was faulty when stored cannot be repaired, so archiving its version ends the report.
         if (fault := fault_of(digest, size)) and not (fault == DOES_NOT_LOAD and archived_at):
             yield f"The artifact of version {version} of {model!r} {fault}."
         if steps.stored_digest(connection, model, version) != steps_digest:

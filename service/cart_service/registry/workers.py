@@ -33,6 +33,6 @@ def alive(db: Database) -> set[str]:
 
 
 def _now(db: Database) -> sa.ColumnElement[float]:
-    if db.is_sqlite:  # one machine, one clock
+    if db.is_sqlite:  # all processes share this machine's clock
         return sa.literal(time.time())
     return sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)

@@ -1,4 +1,4 @@
-"""As much of one tree as a reader can take in: a drawing to a depth, the path to it, and the commonest rules."""
+"""A readable outline of one tree: a drawing to a depth, the path to it, and the commonest rules."""
 
 import re
 from collections.abc import Callable

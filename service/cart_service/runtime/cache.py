@@ -13,7 +13,7 @@ from cart_service.registry import versions
 from cart_service.registry.database import Database
 from cart_service.registry.records import Choice, Version
 
-# Python's share of a loaded version: the record, the reader and their look-up tables.
+# These estimate a loaded version's Python objects: the record, the reader and their look-up tables.
 BYTES_PER_VERSION, BYTES_PER_FEATURE, BYTES_PER_LEVEL = 20_000, 2_000, 500
 
 

@@ -49,7 +49,7 @@ class Runtime:
 
     @contextmanager
     def analysis(self) -> Iterator[None]:
-        """Take turns at work that reads whole stored tables, so that its memory does not add up."""
+        """Run one analysis of a whole stored table at a time, so that their memory does not add up."""
         with self.spare_thread() as granted:
             if not granted:
                 raise Busy("Too many slow requests are under way (CART_WEB_THREADS). Try again shortly.")

@@ -44,9 +44,9 @@ def without_nulls(settings: Given) -> dict[str, Any]:
 
 
 def inherit(parent: Version, changes: Given, *, new_data: bool) -> dict[str, Any]:
-    """Lay `changes` over what was asked of the parent. A null resets a setting to its default.
+    """Apply `changes` to the settings that were requested for the parent. A null resets a setting to its default.
 
-    The parent's defaults are not inherited, so that another algorithm brings its own.
+    The parent's defaults are not inherited, so that another algorithm gets its own.
     """
     not_inherited = {"note", *changes, *(ABOUT_ONE_FILE if new_data else ())}
     inherited = {name: value for name, value in parent.requested_settings.items() if name not in not_inherited}
@@ -64,7 +64,7 @@ def inherit(parent: Version, changes: Given, *, new_data: bool) -> dict[str, Any
         inherited.pop("ignore", None)
     settings = _merge(inherited, without_nulls(changes))
 
-    # Yesterday's target, weight or fold column must not become a feature by being left unmentioned.
+    # The parent's target, weight or fold column must not become a feature by being left unmentioned.
     roles = {settings.get(role) for role in ROLE_COLUMNS}
     released = any(parent.requested_settings.get(role) not in {None, *roles} for role in ROLE_COLUMNS)
     if released and "features" not in settings and "features" not in changes:
@@ -78,7 +78,7 @@ def _is_another_target(name: str, parent: Version) -> bool:
 
 
 def _without(columns: list[str], names: Iterable[str]) -> list[str]:
-    """A name finds its column in any letter case, unless a column has that very spelling."""
+    """Remove the named columns. A name matches in any letter case, unless some column has its exact spelling."""
     exact = set(names)
     loose = {name_key(name) for name in exact.difference(columns)}
     return [column for column in columns if column not in exact and name_key(column) not in loose]

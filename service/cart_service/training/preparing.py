@@ -37,7 +37,7 @@ def stored_table(
 
 
 def expected_of_child(parent: Version | None) -> tables.Expected:
-    """A retraining's file is read with what the parent knew, but by today's rules."""
+    """Read a retraining's file with the parent's readings, but by this release's rules."""
     if parent is None:
         return tables.NOTHING_EXPECTED
     return replace(tables.expected_by(_names(parent), parent.readings), edition=tables.NOTHING_EXPECTED.edition)

@@ -77,7 +77,7 @@ def describe(runtime: Runtime, prepared: Prepared, artifact: Path) -> versions.F
 
 
 def compare_refit(runtime: Runtime, version: Version, refit: Model) -> Reproduction:
-    """A refit that gives the version's very bytes also repairs its stored artifact."""
+    """Compare the fingerprints. A refit with exactly the version's bytes also repairs its stored artifact."""
     with saved(refit) as path, path.open("rb") as file:
         if (artifact := Blob.of("artifact", file)).digest == version.digest:
             blobs.store(runtime.db, artifact)

@@ -33,7 +33,7 @@ class Heartbeat:
         db = self._db
         self.renew()
         now = monotonic()
-        if now - self._last_beat > self._timeout / 2:  # what kept this worker silent may have kept the others too
+        if now - self._last_beat > self._timeout / 2:  # an outage may have silenced the other workers too
             self._trust_from = now + self._timeout
         self._last_beat = now
         if tidying := now >= self._tidy_at:
@@ -63,7 +63,7 @@ class Heartbeat:
         self._db.checkpoint()  # this finishes an erasure that an open read held up
 
     def _dropped(self, claims: list[Claim], now: float) -> list[Claim]:
-        """This worker's claims that no thread has worked on for a while: DBOS could not record a start or an end."""
+        """Return this worker's claims that have long been idle, because DBOS failed to record a start or an end."""
         idle = [claim for claim in claims if claim.executor == self.executor and claim.workflow not in self._active]
         self._idle_since = {claim: self._idle_since.get(claim, now) for claim in idle}
         return [claim for claim, since in self._idle_since.items() if now - since > self._timeout]

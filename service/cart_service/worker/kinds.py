@@ -15,7 +15,7 @@ from cart_service.worker.outages import patiently
 
 @dataclass(frozen=True)
 class Handler:
-    """`finish` is given the fit to run rather than its model, so that it can let the model's memory go early."""
+    """`finish` gets a function that fits, and not the model, so that it can free the model's memory early."""
 
     prepare: Callable[[Runtime, Job], Prepared]
     finish: Callable[[Runtime, Job, Prepared, Callable[[], Model]], None]

@@ -38,7 +38,7 @@ WATCH_SECONDS = 0.2
 
 
 class _TooSlow(Exception):
-    """A job was taken for a small one, and is not."""
+    """A job in the quick queue has turned out to be slow."""
 
 
 def run(runtime: Runtime, job_id: str, on_queue: str) -> list[Span]:

@@ -104,7 +104,7 @@ def take_rows(call: Call, body: Body, query: Mapping[str, Any]) -> Rows | None:
 
 @contextmanager
 def open_rows(call: Call, body: Body, query: Mapping[str, Any], version: Version) -> Iterator[Rows | None]:
-    """As `take_rows`, for a call that also takes a stored `dataset`."""
+    """Take the rows as `take_rows` does, or open the stored `dataset` that the body names."""
     if body.fields.get("dataset") is None:
         yield take_rows(call, body, query)
         return

@@ -96,7 +96,7 @@ def write(tensor: Tensor, binary: list[bytes] | None) -> dict[str, Any]:
 
 
 def datatype_of(classes: Sequence[Label] | None) -> str:
-    """The datatype of a model's predictions."""
+    """Return the datatype of a model's predictions."""
     return {str: BYTES, bool: "BOOL", int: "INT64"}.get(type(classes[-1]), "FP64") if classes else "FP64"
 
 
@@ -147,7 +147,7 @@ def _unpack(name: str, datatype: str, raw: memoryview, count: int) -> Values:
 
 
 def _plain(column: Values) -> list[Any]:
-    """As JSON would have it, with None for NaN."""
+    """Return the values as JSON would have them, with None for NaN."""
     return (
         [value if value == value else None for value in column.tolist()] if isinstance(column, np.ndarray) else column
     )

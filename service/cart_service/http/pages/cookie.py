@@ -50,7 +50,7 @@ def is_proven(call: Call) -> bool:
 
 
 def is_from_elsewhere(call: Call) -> bool:
-    """A neighbouring host or port can plant a cookie of its own, so the browser's word on the origin counts too."""
+    """A neighbouring host or port can plant a cookie of its own, so the origin that the browser reports counts too."""
     return call.headers.get("Sec-Fetch-Site", "same-origin") != "same-origin"
 
 

@@ -100,7 +100,7 @@ def train(call: Call, query: Query) -> Response:
 
 
 def _exact_settings(entries: Entries, parent: Version | None) -> dict[str, Any]:
-    """A child reads its columns as its parent did, so marks cleared from the form must be cleared outright."""
+    """A child inherits its parent's marks for missing values, so an emptied field must be sent as an empty list."""
     settings = entries.settings()
     if parent and parent.requested_settings.get("missing"):
         settings.setdefault("missing", [])
