@@ -33,9 +33,9 @@ def awkward_tables(folder: Path) -> Iterator[tuple[str, pd.DataFrame, dict[str, 
     yield "5,000 levels", narrow.assign(shop=[f"s{i}" for i in shop], y=rng.normal(size=5000)[shop] + narrow.x0), {}
     kinds = (narrow.to_numpy()[:, :3] @ rng.normal(size=(3, 100)) + rng.normal(size=(n, 100))).argmax(axis=1)
     yield "100 classes", narrow.assign(y=[f"k{kind}" for kind in kinds]), {}
-    gappy = adult.X.mask(rng.random(adult.X.shape) < 0.3).assign(y=adult.y)
-    yield "30% gaps", gappy, {}
-    yield "30% gaps, C4.5", gappy, {"algorithm": "c45"}
+    incomplete = adult.X.mask(rng.random(adult.X.shape) < 0.3).assign(y=adult.y)
+    yield "30% missing", incomplete, {}
+    yield "30% missing, C4.5", incomplete, {"algorithm": "c45"}
 
 
 def seconds(work: Callable[[], Any]) -> float | str:

@@ -30,7 +30,7 @@ PUBLIC_TABLES = {"adult_train": "income", "ames": "Sale_Price", "diamonds": "pri
 
 
 def generate(n_rows: int, n_numbers: int = 10, n_texts: int = 4, n_levels: int = 12) -> pa.Table:
-    """Fractions with gaps, whole numbers, levels and a two-class target."""
+    """Fractions with missing values, whole numbers, levels and a two-class target."""
     rng = np.random.default_rng(0)
     levels = pa.array([f"level {code}" for code in range(n_levels)])
     columns = {}

@@ -35,7 +35,7 @@ class Table:
     task: str
 
     def as_numbers(self) -> "Table":
-        """Number the levels and fill the gaps, for peers that take neither."""
+        """Number the levels and fill the missing values, for peers that take neither."""
         X = self.X.apply(lambda column: column if column.dtype.kind in "if" else column.factorize(sort=True)[0])
         return Table(self.name, X.fillna(X.median()).astype(float), self.y, self.task)
 

@@ -34,7 +34,7 @@ predict_ranger <- function(model, rows) {
   if (classify) answers[, levels(rows$y)] else answers
 }
 
-if (arguments[1] == "ranger") { # It takes no gaps: a number gets the median, a category a level of its own.
+if (arguments[1] == "ranger") { # It takes no missing values: a number gets the median, a category a level of its own.
   table[] <- lapply(table, function(column) {
     if (is.factor(column)) addNA(column, ifany = TRUE) else replace(column, is.na(column), median(column, na.rm = TRUE))
   })

@@ -10,7 +10,7 @@ from cart_engine.analysis.scoring import row_losses
 from cart_engine.data.encoding import check_lengths, encode_weights
 from cart_engine.data.frames import as_column
 from cart_engine.errors import InputError
-from cart_engine.losses.loss import scaled
+from cart_engine.losses.loss import Loss, scaled
 from cart_engine.trees.fitted import Fitted
 
 
@@ -32,19 +32,23 @@ class Labelled:
                 "This model was trained with weights. Give `weight`: the rows' own, or ones to score without.",
                 setting="weight",
             )
-        if exposure is None and model.settings.exposure:
+        return cls.of(model.loss, matrix, y, weight, exposure)
+
+    @classmethod
+    def of(cls, loss: Loss, matrix: np.ndarray, y: Any, weight: Any, exposure: Any) -> "Labelled":
+        if exposure is None and loss.settings.exposure:
             raise InputError("This model predicts a rate. Give each row's `exposure`.", setting="exposure")
-        if exposure is not None and not model.settings.exposure:
+        if exposure is not None and not loss.settings.exposure:
             raise InputError("exposure applies only to a model that was trained with one.", setting="exposure")
-        targets = model.loss.encode(as_column("target", y))
+        targets = loss.encode(as_column("target", y))
         weights, exposure = _amounts("weight", weight, len(targets)), _amounts("exposure", exposure, len(targets))
         check_lengths({"features": matrix, "target": targets, "weight": weights, "exposure": exposure})
-        targets, weights = model.loss.rows(targets, weights, exposure)
+        targets, weights = loss.rows(targets, weights, exposure)
         places = np.flatnonzero(~np.isnan(targets) & (weights > 0))
         if not len(places):
             raise InputError("No row has a target to evaluate against.")
         targets, weights = targets[places], scaled(weights[places])
-        return cls(places, targets, weights, model.loss.weigh(weights, targets), exposure[places])
+        return cls(places, targets, weights, loss.weigh(weights, targets), exposure[places])
 
     def __getitem__(self, rows: np.ndarray) -> "Labelled":
         return Labelled(*(column[rows] for column in vars(self).values()))

@@ -68,23 +68,17 @@ def _in_unit_of(feature: Feature, column: Column) -> Column:
     if isinstance(column, Measured) and feature.unit:
         return column.in_unit(feature.unit)
     if isinstance(column, Measured) or type_of(column) == "date":
-        for row in np.flatnonzero(~missing_in(column))[:1]:
-            what = "a duration or a time" if isinstance(column, Measured) else "a date"
-            raise InputError(
-                f"Column {feature.name!r} held numbers in training, but row {row + 1} holds {what}.",
-                column=feature.name,
-                row=row + 1,
-            )
+        what = "a duration or a time" if isinstance(column, Measured) else "a date"
+        refuse_rows(~missing_in(column), f"held numbers in training, but row {{}} holds {what}.", feature.name)
     return column
 
 
 def encode_amounts(column: Column) -> np.ndarray:
     """Return a numeric target, with NaN where it is missing."""
     numbers = finite_numbers("target", column)
-    for row in np.flatnonzero(np.abs(numbers) > MAX_TARGET)[:1]:
-        raise InputError(
-            f"The target must stay within {MAX_TARGET:g}, and row {row + 1} does not. Rescale it.", row=row + 1
-        )
+    refuse_rows(
+        np.abs(numbers) > MAX_TARGET, f"The target must stay within {MAX_TARGET:g}, and row {{}} does not. Rescale it."
+    )
     return numbers
 
 
@@ -109,9 +103,15 @@ def encode_weights(name: str, column: Column) -> np.ndarray:
 
 def finite_numbers(name: str, column: Column, kind: str = "numeric") -> np.ndarray:
     numbers = as_numbers(name, column, kind)
-    for row in np.flatnonzero(np.isinf(numbers))[:1]:
-        raise InputError(f"Column {name!r} holds infinity in row {row + 1}.", column=name, row=row + 1)
+    refuse_rows(np.isinf(numbers), "holds infinity in row {}.", name)
     return numbers
+
+
+def refuse_rows(faulty: np.ndarray, message: str, column: str | None = None, setting: str | None = None) -> None:
+    """Refuse the first faulty row. Its number takes the place of {} in the message, which a column's name opens."""
+    for row in np.flatnonzero(faulty)[:1] + 1:
+        opening = "" if column is None else f"Column {column!r} "
+        raise InputError(opening + message.format(row), setting=setting, column=column, row=row)
 
 
 def check_lengths(columns: dict[str, Any]) -> None:

@@ -10,7 +10,6 @@ from math import inf
 import numpy as np
 
 from cart_engine.data.columns import Feature
-from cart_engine.data.missing import empty_rows
 from cart_engine.errors import InputError
 
 FEWEST_ROWS = 2  # one missing value is ordinary, and does not show that a column has gone
@@ -29,6 +28,15 @@ def trained_range(feature: Feature) -> tuple[float, float]:
     if feature.type == "categorical":
         return 0, len(feature.levels) - 1
     return -inf if feature.minimum is None else feature.minimum, inf if feature.maximum is None else feature.maximum
+
+
+def empty_rows(by_feature: np.ndarray) -> np.ndarray:
+    rows = np.flatnonzero(np.isnan(by_feature[0]))
+    for values in by_feature[1:]:
+        if not len(rows):
+            break
+        rows = rows[np.isnan(values[rows])]
+    return rows
 
 
 class Novelty:

@@ -131,7 +131,7 @@ def _lines(subtree: Subtree, tree: int) -> Iterator[str]:
             yield "       " + ", ".join(f"{shown(label)} {percent(share)}" for label, share in shares if share)
     if len(nodes) > 1:
         yield "\nMissing values and unseen levels\n"
-        yield fill(f"{gap_policy(subtree)} Start at node 0, and at each fork take the first line that holds.", 100)
+        yield fill(f"{gap_policy(subtree)} Start at node 0, and at each node take the first line that holds.", 100)
         yield from _routing(nodes, features)
 
 

@@ -22,9 +22,8 @@ class Bags:
         return bootstrap(self._seeds[tree], n_rows, self._settings.sample_fraction or 1.0)
 
     def membership(self, n_rows: int) -> "Membership":
-        return Membership(
-            np.array([np.packbits(self.counts(tree, n_rows) > 0) for tree in range(len(self._seeds))]), n_rows
-        )
+        bits = [np.packbits(self.counts(tree, n_rows) > 0) for tree in range(len(self._seeds))]
+        return Membership(np.array(bits), n_rows)
 
 
 class Membership:

@@ -1,6 +1,6 @@
 """The settings `order` and `monotone`, bound to a table's columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -28,9 +28,10 @@ def in_given_order(name: str, column: Column, order: Sequence[Label]) -> Coded:
     return Coded(np.array([*places, -1], np.int32)[coded.codes], levels)
 
 
-def check_names(setting: str, by_name: Mapping[str, object] | None, features: Sequence[str]) -> None:
-    for name in (name for name in by_name or () if name not in features):
-        message = f"{setting} names {name!r}, which is not a feature.{did_you_mean(name, features)}"
+def check_names(setting: str, named: Iterable[str], known: Collection[str], what: str = "feature") -> None:
+    names = set(known)
+    for name in (name for name in named if name not in names):
+        message = f"{setting} names {name!r}, which is not a {what}.{did_you_mean(name, known)}"
         raise InputError(message, code="missing_column", setting=setting, column=name)
 
 

@@ -17,7 +17,7 @@ from cart_engine.analysis.scoring import HeldOut, Scorer
 from cart_engine.artifact.packing import pack, unpack
 from cart_engine.data.columns import ColumnType
 from cart_engine.data.frames import named_columns
-from cart_engine.data.missing import empty_rows
+from cart_engine.data.novelty import empty_rows
 from cart_engine.errors import InputError, TrainingNote
 from cart_engine.kernels.layout import Tree
 from cart_engine.learn import memory
@@ -101,6 +101,9 @@ class Training:
             if not isinstance(pair := given["validation_dataset"], tuple | list) or len(pair) != 2:
                 raise InputError("validation_dataset must be a pair: (X, y).", setting="validation_dataset")
             self._validation = read_validation(pair[0], pair[1], table, self._loss)
+            if settings.weight and settings.weight not in named_columns(pair[0]):
+                unweighted = f"validation_dataset has no column {settings.weight!r}, so all its rows weigh the same."
+                self._table = replace(table, notes=(*table.notes, unweighted))
         if self.classes and self.settings.n_trees and settings.max_features is None:
             n_drawn = columns_to_draw(table, np.flatnonzero(self._own_rows), self.settings, self._loss)
             self.settings = replace(self.settings, max_features=n_drawn)

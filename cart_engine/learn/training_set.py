@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from cart_engine.analysis.labelled import Labelled
 from cart_engine.data.casting import as_coded, as_numbers, in_sorted_order, missing_in, take, type_of
 from cart_engine.data.columns import Coded, Column, ColumnType, Feature, Label, Measured
 from cart_engine.data.encoding import (
@@ -19,7 +20,7 @@ from cart_engine.data.encoding import (
     side_by_side,
 )
 from cart_engine.data.frames import as_column, named_columns
-from cart_engine.errors import InputError, did_you_mean
+from cart_engine.errors import InputError
 from cart_engine.kernels.layout import MAX_CLASSES, MAX_TARGET
 from cart_engine.kernels.predict.hot import MAX_FEATURES
 from cart_engine.learn.constraints import check_names, in_given_order
@@ -97,7 +98,7 @@ def read_training_set(
 
 def _orders(columns: Mapping[str, Column], settings: Settings) -> dict[str, list[Label]]:
     """Return the orders that are given, and those that ordered categories imply."""
-    check_names("order", settings.order, list(columns))
+    check_names("order", settings.order or (), columns)
     applies = SETTINGS["order"].applies_to(settings.algorithm)
     implied = {
         name: each.levels for name, each in columns.items() if applies and isinstance(each, Coded) and each.ordered
@@ -106,46 +107,24 @@ def _orders(columns: Mapping[str, Column], settings: Settings) -> dict[str, list
 
 
 def read_validation(X: Any, y: Any, table: TrainingSet, loss: Loss) -> EncodedRows:
-    settings = loss.settings
     try:
-        matrix, targets = encode(X, table.features), loss.encode(as_column("target", y))
-        column = named_columns(X).get(settings.weight or "")
-        weights = np.ones(len(targets))
-        if settings.weight and column is not None:
-            weights = encode_weights(settings.weight, as_column(settings.weight, column))
-        check_lengths({"the target": targets, "the features": matrix, "the weight": weights})
-        exposure = None
-        if settings.exposure:
-            if (column := named_columns(X).get(settings.exposure)) is None:
-                raise InputError(f"The exposure {settings.exposure!r} is missing.", column=settings.exposure)
-            exposure = encode_weights(settings.exposure, as_column(settings.exposure, column))
-            check_lengths({"the target": targets, "the exposure": exposure})
-        targets, weights = loss.rows(targets, weights, exposure)
-        kept = ~np.isnan(targets) & (weights > 0)
-        if not kept.any():
-            raise InputError("No row has a target.")
+        matrix, columns = encode(X, table.features), named_columns(X)
+        roles = (columns.get(name) if name else None for name in (loss.settings.weight, loss.settings.exposure))
+        rows = Labelled.of(loss, matrix, y, *roles)
     except InputError as error:
         raise error.within("validation_dataset") from None
-    return EncodedRows(matrix, targets, weights).only(kept)
+    return EncodedRows(matrix[rows.places], rows.targets, rows.weights)
 
 
 def _feature_names(
     names: list[str], roles: dict[str, str], features: Sequence[str] | None, ignore: Sequence[str],
     types: Mapping[str, str],
 ) -> list[str]:  # fmt: skip
-    known = set(names)
     mentions = {"features": features or (), "ignore": ignore, "types": types} | {r: [n] for r, n in roles.items()}
     for setting, mentioned in mentions.items():
         if isinstance(mentioned, str):
             raise InputError(f"{setting} must be a list of columns, not the text {mentioned!r}.", setting=setting)
-        for name in mentioned:
-            if name not in known:
-                raise InputError(
-                    f"{setting} names {name!r}, which is not a column.{did_you_mean(name, names)}",
-                    code="missing_column",
-                    setting=setting,
-                    column=name,
-                )
+        check_names(setting, mentioned, names, "column")
     for name, kind in types.items():
         if kind not in get_args(ColumnType):
             raise InputError(
@@ -169,10 +148,8 @@ def _read_feature(
     if kind == "categorical":
         column = column if every_row else take(column, kept)
         coded = in_given_order(name, column, order) if order else as_coded(column)
-        lacking = coded.codes < 0
-        return Feature(name, kind, coded.levels, missing_share=float(lacking.mean())), np.where(
-            lacking, np.nan, coded.codes
-        )
+        codes = np.where(coded.codes < 0, np.nan, coded.codes)
+        return Feature(name, kind, coded.levels, missing_share=float((coded.codes < 0).mean())), codes
     if kind == "numeric" and type_of(column) == "date":
         raise InputError(
             f"Column {name!r} holds dates, so `types` cannot make it numeric.", setting="types", column=name
@@ -205,13 +182,7 @@ def _read_target(target: Column, kept: np.ndarray, settings: Settings) -> tuple[
     if type_of(target) == "date":
         raise InputError("The target holds dates. Give it as numbers, such as days, or as classes.")
     target = target.numbers if isinstance(target, Measured) else target
-    task = settings.task or (
-        REGRESSION
-        if settings.criterion == "poisson"
-        else CLASSIFICATION
-        if settings.algorithm in ("id3", "c45")
-        else _infer_task(take(target, kept))
-    )
+    task = settings.task or settings.implied_task or _infer_task(take(target, kept))
     if task == REGRESSION or not isinstance(target, Coded):
         numbers = encode_amounts(target)[kept]
     if task == CLASSIFICATION:

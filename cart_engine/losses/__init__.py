@@ -9,8 +9,6 @@ from cart_engine.losses.poisson import Poisson
 from cart_engine.losses.regression import Regression
 from cart_engine.settings import CLASSIFICATION, REGRESSION, Settings
 
-__all__ = ["Loss", "loss_for"]
-
 _BY_TASK: dict[str | None, type[Loss]] = {CLASSIFICATION: Classification, REGRESSION: Regression}
 
 

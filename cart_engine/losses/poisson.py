@@ -2,19 +2,18 @@
 
 import numpy as np
 
-from cart_engine.errors import InputError
+from cart_engine.data.encoding import refuse_rows
 from cart_engine.kernels.layout import Tree
 from cart_engine.losses.regression import Regression
 
 
 def as_rates(counts: np.ndarray, weights: np.ndarray, exposure: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """A count with an exposure has the deviance of its rate, weighted by that exposure."""
-    for row in np.flatnonzero(counts < 0)[:1]:
-        raise InputError(f"criterion=poisson needs counts, and the target is negative in row {row + 1}.", row=row + 1)
+    refuse_rows(counts < 0, "criterion=poisson needs counts, and the target is negative in row {}.")
     if exposure is None:
         return counts, weights
-    for row in np.flatnonzero((counts > 0) & (exposure <= 1e-100 * counts))[:1]:
-        raise InputError(f"Row {row + 1} has a count above 0, but no exposure.", setting="exposure", row=row + 1)
+    unexposed = (counts > 0) & (exposure <= 1e-100 * counts)
+    refuse_rows(unexposed, "Row {} has a count above 0, but no exposure.", setting="exposure")
     return counts / np.where(exposure > 0, exposure, 1.0), weights / (weights.max() or 1.0) * exposure
 
 

@@ -3,18 +3,6 @@
 Nothing here imports numpy or Numba.
 """
 
-from cart_engine.settings.declaration import CLASSIFICATION, REGRESSION, Setting
-from cart_engine.settings.selection import COLUMN_CHOICES, SELECTORS
-from cart_engine.settings.training import HOLDOUTS, ROLES, SETTINGS, Settings
-
-__all__ = [
-    "CLASSIFICATION",
-    "COLUMN_CHOICES",
-    "HOLDOUTS",
-    "REGRESSION",
-    "ROLES",
-    "SELECTORS",
-    "SETTINGS",
-    "Setting",
-    "Settings",
-]
+from cart_engine.settings.declaration import CLASSIFICATION, REGRESSION, Setting  # noqa: F401
+from cart_engine.settings.selection import COLUMN_CHOICES, SELECTORS  # noqa: F401
+from cart_engine.settings.training import HOLDOUTS, ROLES, SETTINGS, Settings  # noqa: F401

@@ -230,6 +230,10 @@ class Settings:
         return replace(settings, max_features=_count_features(settings.max_features, shape.n_features))
 
     @property
+    def implied_task(self) -> str | None:
+        return REGRESSION if self.criterion == "poisson" else None if self.algorithm in _BINARY else CLASSIFICATION
+
+    @property
     def usual_metric(self) -> str:
         if self.task == CLASSIFICATION:
             return "cost" if self.costs else "brier"

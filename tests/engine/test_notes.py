@@ -86,3 +86,10 @@ def test_each_note_is_a_warning_at_the_line_that_trained():
         model = cart_engine.fit(X, y)
     assert [str(each.message) for each in caught] == list(model.notes) != []
     assert {(each.category, each.filename) for each in caught} == {(cart_engine.TrainingNote, __file__)}
+
+
+def test_validation_rows_without_the_weight_column_are_said_to_weigh_alike():
+    X, y, _ = loans(200)
+    weighted = X | {"w": np.arange(1.0, 201)}
+    assert notes_about("weigh the same", weighted, y, weight="w", validation_dataset=(X, y))
+    assert not notes_about("weigh the same", weighted, y, weight="w", validation_dataset=(weighted, y))
