@@ -5317,14 +5317,7 @@ components:
         structure:
           description: 'Splits to start from: a version, or a list of nodes as its tree gives them. An object such as {"ref":
             2, "rule": "cv_1se"} picks a subtree.'
-          type:
-          - string
-          - integer
-          - object
-          - array
-          items:
-            type: object
-            additionalProperties: {}
+          type: string
           example: ''
         grow:
           description: Whether to grow on below the leaves of `structure`.

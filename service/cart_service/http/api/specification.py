@@ -100,6 +100,8 @@ def _form(schema: type[Schema]) -> type[Schema]:
         if name not in ("rows", "columns"):
             members[name] = member = _showing(field, examples.FORM.get(name, [] if takes_a_list(field) else ""))
             member.allow_none = False
+            if "items" in member.metadata and not takes_a_list(field):  # a list of objects is sent as JSON text
+                member.metadata = {"description": field.metadata["description"], "type": "string", "example": ""}
             if "enum" in member.metadata:
                 member.metadata["enum"] = [choice for choice in member.metadata["enum"] if choice is not None]
     return Schema.from_dict(dict(members), name=f"{schema.__name__}Form")
