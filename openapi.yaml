@@ -1270,7 +1270,7 @@ paths:
   /api/v1/models/{name}/versions/{ref}/evaluate:
     post:
       tags:
-      - evaluations
+      - predictions
       operationId: evaluate
       summary: Score every step on labelled rows, and the chosen one in detail.
       parameters:
@@ -2732,7 +2732,7 @@ tags:
 - name: predictions
   description: Give at most one selector. With none, the alias's step serves, else the default.
 - name: evaluations
-  description: How a subtree does on labelled rows. A saved evaluation is sealed in the audit log.
+  description: The evaluations that `evaluate` saved. Each is sealed in the audit log.
 - name: exports
   description: An export answers as the service does, or is refused with the reason.
 - name: jobs

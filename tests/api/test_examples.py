@@ -55,4 +55,4 @@ def test_every_example_is_accepted(service, db, monkeypatch):
             answer = api.request(method, api.url + path.format_map(values), params=query, **request)
             assert answer.status_code in (200, 201), (name, answer.text)
             if name in ("train", "store_dataset", "evaluate"):
-                ids[operation["tags"][0]] = answer.json()["id"]
+                ids["evaluations" if name == "evaluate" else operation["tags"][0]] = answer.json()["id"]

@@ -6,7 +6,7 @@ from marshmallow import fields
 
 from cart_engine import Evaluation, Label
 from cart_service.governance.access import check_role
-from cart_service.http.api import bodies
+from cart_service.http.api import bodies, prediction_routes
 from cart_service.http.api.prediction_routes import ANSWER, RowsQuery
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import AnyTable, Paging, Reading
@@ -19,7 +19,7 @@ from cart_service.registry import evaluations
 from cart_service.registry.evaluations import DETAILS, Figures
 from cart_service.registry.records import Page, Time
 
-routes = Resource("evaluations", "How a subtree does on labelled rows. A saved evaluation is sealed in the audit log.")
+routes = Resource("evaluations", "The evaluations that `evaluate` saved. Each is sealed in the audit log.")
 
 _SAVED: dict[str, Any] = {"id": str, "dataset": str, "created_at": Time, "created_by": str}
 _ABOUT: dict[str, Any] = {"classes": list[Label] | None, "positive": Label | None, "by": str | None}
@@ -37,7 +37,8 @@ class EvaluationRequest(AnyTable, Reading):
     pass
 
 
-@routes.operation(
+# Generated clients name their modules after the resource, and find this call among the predictions.
+@prediction_routes.routes.operation(
     "POST",
     f"{VERSION}/evaluate",
     "read",

@@ -13,7 +13,7 @@ from cart_engine import InputError, Label
 from cart_service import tables
 from cart_service.limits import Limits, enforce, enforce_shape
 from cart_service.prediction.answering import Rows
-from cart_service.tables.table import TYPED, tidy_names
+from cart_service.tables.table import TYPED, Typed, tidy_names
 
 BYTES = "BYTES"
 DTYPES = {"BOOL": np.dtype("?")} | {
@@ -78,7 +78,7 @@ def as_rows(tensors: list[Tensor], features: Sequence[str], limits: Limits) -> R
     if n_rows <= FEW_ROWS and len(set(names)) == len(names):
         rows = [dict(zip(names, row, strict=True)) for row in zip(*map(_plain, columns), strict=True)]
         return Rows({"rows": rows}, limits)
-    typed = [pa.chunked_array([column]) if isinstance(column, np.ndarray) else column for column in columns]
+    typed = [_typed(column) if isinstance(column, np.ndarray) else column for column in columns]
     return Rows(tables.Table(dict(zip(tidy_names(names), typed, strict=True)), n_rows, TYPED), limits)
 
 
@@ -144,6 +144,10 @@ def _unpack(name: str, datatype: str, raw: memoryview, count: int) -> Values:
     except (ValueError, struct.error):
         pass
     raise InputError(f"The {len(raw):,} bytes of input {name!r} are not {count:,} values of the type {datatype}.")
+
+
+def _typed(numbers: np.ndarray) -> Typed:
+    return Typed(pa.chunked_array([numbers]), None, is_category=False, is_ordered=False, labels={}, unread=None)
 
 
 def _plain(column: Values) -> list[Any]:
