@@ -3,7 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from cart_service.registry import keys, sessions
+from cart_service.governance.access import create_key
+from cart_service.registry import sessions
 from tests.api.samples import STAIRS
 from tests.pages.browsing import press, sign_in
 
@@ -11,7 +12,7 @@ from tests.pages.browsing import press, sign_in
 @pytest.fixture
 def key(api, db):
     api.train(**STAIRS)
-    secret = keys.create(db, "ana", "admin", "test")[1]
+    secret = create_key(db, "ana", "admin", "test").key  # this waits until local callers are no longer served
     api.headers["Authorization"] = f"Bearer {secret}"
     return secret
 
