@@ -7,19 +7,16 @@ import click
 from cart_service.cli import browsing, governing, keys, operate, scoring, training
 from cart_service.errors import Refusal, SetupError
 
-_CALL_A_SERVER = {
-    "Train": training.COMMANDS,
-    "Look": browsing.COMMANDS,
-    "Score": scoring.COMMANDS,
-    "Promote and audit": governing.COMMANDS,
+_MODULES = {"Train": training, "Look": browsing, "Score": scoring, "Promote and audit": governing}
+_SECTIONS = {"Run the service": [operate.serve, operate.worker, operate.migrate, operate.backup, keys.keys]} | {
+    title: [each for each in vars(module).values() if isinstance(each, click.Command)]
+    for title, module in _MODULES.items()
 }
 
 
 class _Commands(click.Group):
     def format_commands(self, context: click.Context, formatter: click.HelpFormatter) -> None:
-        remote = [command for commands in _CALL_A_SERVER.values() for command in commands]
-        local = [command for command in self.commands.values() if command not in remote]
-        for title, commands in {"Run the service": local, **_CALL_A_SERVER}.items():
+        for title, commands in _SECTIONS.items():
             with formatter.section(title):
                 formatter.write_dl([(f"{each.name:<11}", each.get_short_help_str(70)) for each in commands])
 
@@ -30,12 +27,7 @@ class _Commands(click.Group):
             raise click.ClickException(str(error)) from None
 
 
-@click.group(cls=_Commands, commands=[operate.serve, operate.worker, operate.migrate, operate.backup, keys.keys])
+@click.group(cls=_Commands, commands=[command for commands in _SECTIONS.values() for command in commands])
 @click.version_option(package_name="cart-service")
 def main() -> None:
     """Train decision trees and forests, and serve any of their pruned subtrees."""
-
-
-for _section in _CALL_A_SERVER.values():
-    for _command in _section:
-        main.add_command(_command)

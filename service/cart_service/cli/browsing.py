@@ -8,7 +8,7 @@ import click
 from cart_engine.wording import counted
 from cart_service.cli import options
 from cart_service.cli.options import Named
-from cart_service.cli.session import Session, calls_server
+from cart_service.cli.session import Session, server_command
 from cart_service.cli.views import registry, text
 from cart_service.cli.views import steps as step_views
 from cart_service.cli.views import tree as tree_views
@@ -18,18 +18,16 @@ _BINARY_FORMATS = ("onnx", "artifact")
 _DEPTH_FETCHED = 12  # more than an outline of the default size usually shows
 
 
-@click.command()
+@server_command
 @options.paging
-@calls_server
 def models(session: Session, **paging: int) -> None:
     """List the models and their aliases."""
     session.show(page := session.client.models(**paging), registry.models(page))
 
 
-@click.command()
+@server_command
 @options.version_argument
 @options.paging
-@calls_server
 def versions(session: Session, which: Named, **paging: int) -> None:
     """List a model's versions, or show one."""
     client = session.client
@@ -40,12 +38,11 @@ def versions(session: Session, which: Named, **paging: int) -> None:
         session.show(page, registry.versions(page, client.model(which.model)["aliases"]))
 
 
-@click.command()
+@server_command
 @options.version_argument
 @click.option("--all", "everything", is_flag=True, help="Show every step of a long sequence.")
 @click.option("--around", type=click.IntRange(0), metavar="STEP", help="Show the steps next to this one.")
 @options.member
-@calls_server
 def steps(session: Session, which: Named, tree: int | None, **view: Any) -> None:
     """Show the pruning sequence, with the choices marked.
 
@@ -58,14 +55,13 @@ def steps(session: Session, which: Named, tree: int | None, **view: Any) -> None
     )
 
 
-@click.command()
+@server_command
 @options.version_argument
 @options.decision
 @options.member
 @click.option("--root", type=int, metavar="NODE", help="The node to start from.")
 @click.option("--max-depth", type=int, metavar="N", help="How many levels to show; by default, what fits a page.")
 @click.option("--all", "everything", is_flag=True, help="Show every node, and every level in full.")
-@calls_server
 def tree(session: Session, which: Named, everything: bool, max_depth: int | None, **query: Any) -> None:
     """Show a subtree."""
     whole = everything or session.as_json or max_depth is not None
@@ -75,25 +71,23 @@ def tree(session: Session, which: Named, everything: bool, max_depth: int | None
     session.show(found, tree_views.outline(found, version, whole=whole))
 
 
-@click.command()
+@server_command
 @options.version_argument
 @options.selection
 @click.option("--method", metavar="impurity|permutation", help="`permutation` needs a forest.")
-@calls_server
 def importances(session: Session, which: Named, **query: Any) -> None:
     """Show how much each feature matters to a subtree."""
     found = session.client.importances(which.model, which.or_production, **query)
     session.show(found, tree_views.importances(found))
 
 
-@click.command()
+@server_command
 @options.version_argument
 @click.option("--format", metavar="rules|sql|svg|dot|onnx|report|artifact", help="By default, from the file's name.")
 @click.option("-o", "--output", type=click.Path(dir_okay=False), help="The file to write; by default, standard output.")
 @click.option("--sql-output", metavar="label|probability|node", help="What the SQL gives; the label by default.")
 @options.decision
 @options.member
-@calls_server
 def export(session: Session, which: Named, format: str | None, output: str | None, **query: Any) -> None:
     """Write a subtree as rules, SQL, a drawing, ONNX or a report."""
     output = None if output == "-" else output
@@ -110,6 +104,3 @@ def export(session: Session, which: Named, format: str | None, output: str | Non
         click.echo(text.harmless(content.decode(), keep="\n").rstrip())
     else:
         click.echo(content, nl=False)
-
-
-COMMANDS = (models, versions, steps, tree, importances, export)

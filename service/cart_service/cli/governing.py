@@ -7,7 +7,7 @@ import click
 
 from cart_service.cli import options
 from cart_service.cli.options import Named
-from cart_service.cli.session import Exit, Session, calls_server
+from cart_service.cli.session import Exit, Session, server_command
 from cart_service.cli.views import registry, text
 from cart_service.cli.views.text import Json, Lines
 from cart_service.contract.settings import PRODUCTION
@@ -25,24 +25,22 @@ _move = options.all_of(
 _definite_version = click.argument("which", metavar="MODEL@REF", type=options.named)
 
 
-@click.command()
+@server_command
 @_definite_version
 @click.option("--reason", required=True, help=_WHY)
 @_move
 @options.decision
-@calls_server
 def promote(session: Session, which: Named, **fields: Any) -> None:
     """Point an alias at a subtree of a version."""
     move = session.client.promote(which.model, _ref(which), **fields)
     session.show(move, _with_notes(session, move))
 
 
-@click.command()
+@server_command
 @options.model_argument
 @_optional_reason
 @_move
 @click.option("--dry-run", is_flag=True, help="Show where it would go, and move nothing.")
-@calls_server
 def rollback(session: Session, model: str, dry_run: bool, **fields: Any) -> None:
     """Undo an alias's last move."""
     if dry_run:
@@ -53,12 +51,11 @@ def rollback(session: Session, model: str, dry_run: bool, **fields: Any) -> None
         session.show(move := session.client.rollback(model, **fields), registry.move(move))
 
 
-@click.command()
+@server_command
 @options.model_argument
 @click.option("--remove", metavar="ALIAS", help="Remove this alias. A rollback brings it back.")
 @_optional_reason
 @options.paging
-@calls_server
 def aliases(session: Session, model: str, remove: str | None, reason: str | None, **paging: int) -> None:
     """List a model's aliases, or remove one."""
     if (remove is None) != (reason is None):
@@ -69,12 +66,11 @@ def aliases(session: Session, model: str, remove: str | None, reason: str | None
         session.show(page := session.client.aliases(model, **paging), registry.moves(page, "aliases"))
 
 
-@click.command()
+@server_command
 @options.model_argument
 @_alias
 @click.option("--at", metavar="TIME", help="Show only the move in force then. ISO 8601; UTC unless it says.")
 @options.paging
-@calls_server
 def history(session: Session, model: str, alias: str, at: str | None, **paging: int) -> None:
     """List an alias's moves, or show where it pointed at a time."""
     if at:
@@ -83,17 +79,16 @@ def history(session: Session, model: str, alias: str, at: str | None, **paging: 
         session.show(page := session.client.history(model, alias, **paging), registry.moves(page, "history"))
 
 
-@click.command()
+@server_command
 @_definite_version
 @_optional_reason
-@calls_server
 def archive(session: Session, which: Named, reason: str | None) -> None:
     """Retire a version for good. It keeps its record."""
     version = session.client.archive(which.model, _ref(which), reason=reason)
     session.show(version, [f"Archived {text.word(version['model'])}@{version['version']}."])
 
 
-@click.command()
+@server_command
 @click.argument("model", required=False)
 @click.option("--actor", metavar="NAME", help="Only this key's events.")
 @click.option("--action", metavar="NAME", help="Only these, such as alias.moved.")
@@ -102,7 +97,6 @@ def archive(session: Session, which: Named, reason: str | None) -> None:
 @click.option("--verify", is_flag=True, help="Check the whole registry against the log.")
 @click.option("--head", metavar="HASH", help="Verify, and check that the log still passes through this head.")
 @options.paging
-@calls_server
 def audit(session: Session, verify: bool, head: str | None, **query: Any) -> None:
     """List the audit log, or verify it."""
     if not verify and head is None:
@@ -114,12 +108,11 @@ def audit(session: Session, verify: bool, head: str | None, **query: Any) -> Non
         sys.exit(Exit.CHECK_FAILED)
 
 
-@click.command()
+@server_command
 @click.option("--add", type=options.TABLE, help="Store this file, and print its id alone.")
 @click.option("--erase", metavar="ID", help="Delete this dataset's rows for good. Its hash stays.")
 @_optional_reason
 @options.paging
-@calls_server
 def datasets(session: Session, add: str | None, erase: str | None, reason: str | None, **paging: int) -> None:
     """List the stored tables, or add or erase one."""
     client = session.client
@@ -142,6 +135,3 @@ def _ref(which: Named) -> str:
     if which.ref is None:
         raise click.UsageError(f"Say which version, as in {text.word(which.model)}@2 or @latest.")
     return which.ref
-
-
-COMMANDS = (promote, rollback, aliases, history, archive, audit, datasets)

@@ -9,6 +9,7 @@ import orjson
 
 from cart_engine.errors import InputError
 from cart_service.cli.operate import database_option, open_database
+from cart_service.cli.session import json_option
 
 _KEY_ROLES = ("predict", "read", "train", "admin")
 
@@ -36,7 +37,7 @@ def create(name: str, role: Any, database: str) -> None:
 
 
 @keys.command("list")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 @database_option
 def list_keys(as_json: bool, database: str) -> None:
     """List the keys, without their secrets."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from cart_service.cli.options import env_option
 from cart_service.config import DEFAULT_DATABASE_URL, Config
 from cart_service.errors import SetupError
 from cart_service.logs import capture_library_logs
@@ -15,12 +16,10 @@ from cart_service.logs import capture_library_logs
 if TYPE_CHECKING:
     from cart_service.registry.database import Database
 
-database_option = click.option(
+database_option = env_option(
     "--database",
     envvar="CART_DATABASE_URL",
     default=DEFAULT_DATABASE_URL,
-    show_default=True,
-    show_envvar=True,
     metavar="URL",
     help="A SQLite file or a PostgreSQL database.",
 )
@@ -34,16 +33,8 @@ class _PortOption(click.Option):
 
 
 @click.command()
-@click.option("--host", envvar="CART_HOST", default="127.0.0.1", show_default=True, show_envvar=True)
-@click.option(
-    "--port",
-    cls=_PortOption,
-    envvar="CART_PORT",
-    type=click.IntRange(0, 65535),
-    default=8000,
-    show_default=True,
-    show_envvar=True,
-)
+@env_option("--host", envvar="CART_HOST", default="127.0.0.1")
+@env_option("--port", cls=_PortOption, envvar="CART_PORT", type=click.IntRange(0, 65535), default=8000)
 @database_option
 @click.option("--web-workers", type=click.IntRange(1), help="Web processes.  [env var: CART_WEB_WORKERS; default: 2]")
 @click.option(

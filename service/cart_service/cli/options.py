@@ -2,7 +2,9 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -104,7 +106,10 @@ def _list(texts: tuple[str, ...]) -> list[Any]:
 def _by_name(texts: tuple[str, ...]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for text in texts:
-        found |= json.loads(text) if _is_json(text) else {name: _number_or_word(value) for name, value in _pairs(text)}
+        if _is_json(text):
+            found |= json.loads(text)
+        else:
+            found |= {name: _number_or_word(value) for name, value in map(_pair, _items(text))}
     return found
 
 
@@ -124,12 +129,8 @@ def _costs(texts: tuple[str, ...]) -> dict[str, Any]:
 
 def _orders(texts: tuple[str, ...]) -> dict[str, Any]:
     found = _by_name(tuple(filter(_is_json, texts)))
-    for text in filterfalse(_is_json, texts):
-        name, equals, levels = text.partition("=")
-        if not equals:
-            raise ValueError(f"Cannot read {text!r}")
-        found[name.strip()] = _items(levels)
-    return found
+    pairs = (_pair(text, str.partition) for text in filterfalse(_is_json, texts))
+    return found | {name: _items(levels) for name, levels in pairs}
 
 
 def _structure(text: str) -> Any:
@@ -143,12 +144,11 @@ def _is_json(text: str) -> bool:
     return text.lstrip().startswith(("{", "["))
 
 
-def _pairs(text: str) -> Iterator[tuple[str, str]]:
-    for item in _items(text):
-        name, equals, value = item.rpartition("=")
-        if not equals:
-            raise ValueError(f"Cannot read {item!r}")
-        yield name.strip(), value.strip()
+def _pair(text: str, cut: Callable[[str, str], tuple[str, str, str]] = str.rpartition) -> tuple[str, str]:
+    name, equals, value = cut(text, "=")
+    if not equals:
+        raise ValueError(f"Cannot read {text!r}")
+    return name.strip(), value.strip()
 
 
 def _items(text: str) -> list[str]:
@@ -157,10 +157,8 @@ def _items(text: str) -> list[str]:
 
 def _number_or_word(text: str) -> int | float | str:
     for kind in (int, float):
-        try:
+        with suppress(ValueError):
             return kind(text)
-        except ValueError:
-            continue
     return text
 
 
@@ -172,6 +170,7 @@ _OWN_SPELLING: dict[str, dict[str, Any]] = {
     "positive": {"metavar": "CLASS"},  # as text, so that the class 01 is not the number 1
 }
 
+env_option = partial(click.option, show_default=True, show_envvar=True)
 model_argument = click.argument("model")
 version_argument = click.argument("which", metavar="MODEL[@REF]", type=named)
 selection = options_for(SELECTION)

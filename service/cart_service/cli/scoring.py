@@ -10,7 +10,7 @@ import click
 from cart_engine.wording import counted
 from cart_service.cli import options
 from cart_service.cli.options import Named
-from cart_service.cli.session import Session, calls_server
+from cart_service.cli.session import Session, server_command
 from cart_service.cli.views import answers, judging, registry, text
 from cart_service.cli.views.text import Json
 from cart_service.contract.settings import PRODUCTION
@@ -22,7 +22,7 @@ _output = click.option(
 )
 
 
-@click.command()
+@server_command
 @options.version_argument
 @click.argument("file", type=options.TABLE)
 @_output
@@ -31,7 +31,6 @@ _output = click.option(
 @options.decision
 @options.strict
 @options.reading
-@calls_server
 def predict(session: Session, which: Named, file: str, output: str | None, stamp: bool, **query: Any) -> None:
     """Score a file of any size.
 
@@ -55,7 +54,7 @@ def predict(session: Session, which: Named, file: str, output: str | None, stamp
         )
 
 
-@click.command()
+@server_command
 @options.version_argument
 @click.argument("file", type=options.TABLE)
 @click.option("--row", "rows", type=click.IntRange(1), multiple=True, metavar="N", help="Show this row, from 1.")
@@ -70,7 +69,6 @@ def predict(session: Session, which: Named, file: str, output: str | None, stamp
 @options.member
 @options.strict
 @options.reading
-@calls_server
 def explain(session: Session, which: Named, file: str, output: str | None, stamp: bool, **query: Any) -> None:
     """Say why each row gets its answer.
 
@@ -98,7 +96,7 @@ def explain(session: Session, which: Named, file: str, output: str | None, stamp
         session.say(f"{len(shown)} of {total:,} rows are shown. Use --row N or --all.")
 
 
-@click.command()
+@server_command
 @options.version_argument
 @click.argument("file", type=options.TABLE, required=False)
 @options.dataset
@@ -108,7 +106,6 @@ def explain(session: Session, which: Named, file: str, output: str | None, stamp
 @options.decision
 @options.strict
 @options.reading
-@calls_server
 def evaluate(session: Session, which: Named, file: str | None, everything: bool, **query: Any) -> None:
     """Score every step on labelled rows, and one of them in detail."""
     if not file and not query["dataset"]:
@@ -117,12 +114,11 @@ def evaluate(session: Session, which: Named, file: str | None, everything: bool,
     session.show(answer, judging.evaluation(answer, everything=everything))
 
 
-@click.command()
+@server_command
 @options.version_argument
 @click.argument("id", required=False)
 @_everything
 @options.paging
-@calls_server
 def evaluations(session: Session, which: Named, id: str | None, everything: bool, **paging: int) -> None:
     """List a version's saved evaluations, or show one."""
     if id is None:
@@ -133,14 +129,13 @@ def evaluations(session: Session, which: Named, id: str | None, everything: bool
         session.show(saved, judging.evaluation(saved, everything=everything))
 
 
-@click.command()
+@server_command
 @options.model_argument
 @click.argument("baseline", type=options.ref_with_choices, default=PRODUCTION)
 @click.argument("candidate", type=options.ref_with_choices, default="latest")
 @click.option("--data", type=options.TABLE, help="The rows to compare on; by default, the candidate's training data.")
 @options.dataset
 @options.reading
-@calls_server
 def compare(session: Session, model: str, baseline: Json, candidate: Json, data: str | None, **fields: Any) -> None:
     """Compare two subtrees, and count the answers that change.
 
@@ -165,6 +160,3 @@ def _done(verb: str, summary: Json) -> str:
         f"{text.word(summary['model'])}@{summary['version']}, step {summary['step']}{text.threshold_text(summary)}"
     )
     return f"{verb} {counted(summary['rows'], 'row')} with {subtree}."
-
-
-COMMANDS = (predict, explain, evaluate, evaluations, compare)

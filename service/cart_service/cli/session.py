@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
+from cart_service.cli.options import env_option
 from cart_service.cli.views.text import Json, harmless, with_flags
 from cart_service.contract.settings import DEFAULT_URL
 from cart_service.contract.wording import warning_text
@@ -40,6 +41,10 @@ _EXITS = {
 }
 _QUIET_SECONDS = 0.3  # a bar that only flashes is noise
 _STAGES = {"uploading": "Uploading", "queued": "Waiting for a worker", "running": "Training", "scoring": "Scoring"}
+_url_option = env_option(
+    "--url", envvar="CART_URL", default=DEFAULT_URL, metavar="URL", help="The server. Its key goes in CART_API_KEY."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 class Session:
@@ -83,14 +88,9 @@ class Session:
             self._bars.update(self._bars.task_ids[0], total=1, completed=done)
 
 
-def calls_server(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command `--url` and `--json`, and a Session as its first argument."""
+def server_command(command: Callable[..., None]) -> click.Command:
+    """Make a command that has `--url` and `--json`, and gets a Session as its first argument."""
 
-    @click.option(
-        "--url", envvar="CART_URL", default=DEFAULT_URL, show_default=True, show_envvar=True, metavar="URL",
-        help="The server. Its key goes in CART_API_KEY.",
-    )  # fmt: skip
-    @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
     @wraps(command)
     def run(url: str, as_json: bool, **options: Any) -> None:
         from cart_service import client
@@ -118,7 +118,7 @@ def calls_server(command: Callable[..., None]) -> Callable[..., None]:
         finally:
             signal.signal(signal.SIGTERM, before)
 
-    return run
+    return json_option(_url_option(click.command()(run)))
 
 
 def _advice(error: Any) -> str:

@@ -11,7 +11,7 @@ import click
 from cart_engine.wording import counted
 from cart_service.cli import options
 from cart_service.cli.options import Named
-from cart_service.cli.session import Exit, Session, calls_server
+from cart_service.cli.session import Exit, Session, server_command
 from cart_service.cli.views import registry, steps, text
 from cart_service.cli.views.text import Json, Lines
 from cart_service.contract.settings import PRODUCTION, READING, TRAINING
@@ -26,10 +26,9 @@ _training_options = options.all_of(
 )
 
 
-@click.command()
+@server_command
 @options.model_argument
 @_training_options
-@calls_server
 def train(session: Session, model: str, file: str | None, no_wait: bool, **settings: Any) -> None:
     """Train a version from a file.
 
@@ -40,11 +39,10 @@ def train(session: Session, model: str, file: str | None, no_wait: bool, **setti
     _run(session, partial(session.client.train, model, options.table_from(file), **_sent(settings)), no_wait)
 
 
-@click.command()
+@server_command
 @options.version_argument
 @_training_options
 @click.option("--reset", multiple=True, metavar="SETTING", help="Put an inherited setting back to its default.")
-@calls_server
 def retrain(
     session: Session, which: Named, file: str | None, no_wait: bool, reset: tuple[str, ...], **settings: Any
 ) -> None:
@@ -59,9 +57,8 @@ def retrain(
     _run(session, partial(session.client.retrain, which.model, data, which.or_production, **changes), no_wait)
 
 
-@click.command()
+@server_command
 @options.version_argument
-@calls_server
 def reproduce(session: Session, which: Named) -> None:
     """Refit a version, and compare the fingerprints."""
     found = session.client.reproduce(which.model, which.or_production)
@@ -70,14 +67,13 @@ def reproduce(session: Session, which: Named) -> None:
         sys.exit(Exit.CHECK_FAILED)
 
 
-@click.command()
+@server_command
 @click.argument("id", required=False)
 @click.option("--wait", is_flag=True, help="Follow the job to its end. Ctrl-C leaves it running.")
 @click.option("--cancel", is_flag=True, help="Stop the job.")
 @click.option("--model", metavar="NAME", help="List only this model's.")
 @click.option("--status", metavar="queued|running|succeeded|failed|cancelled", help="List only these.")
 @options.paging
-@calls_server
 def jobs(session: Session, id: str | None, wait: bool, cancel: bool, **query: Any) -> None:
     """List jobs, or show, follow or cancel one."""
     client = session.client
@@ -135,6 +131,3 @@ def _trained(session: Session, job: Json) -> Lines:
         yield text.faint(f"Nothing is in production. An admin can run: cart promote {model}@{number} --reason TEXT")
     elif live["version"] != number:
         yield text.faint(f"production is still @{live['version']}. Next: cart compare {text.word(model)}")
-
-
-COMMANDS = (train, retrain, reproduce, jobs)

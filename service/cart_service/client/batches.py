@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from cart_service.client.connection import Connection, Progress, Upload
+from cart_service.client.connection import Connection, Upload
 from cart_service.client.errors import InvalidInput, ServerError
 from cart_service.client.pieces import MB, Pieces, TablePieces, TextPieces, cut
 from cart_service.client.sources import Data, library_of, opened, to_table
@@ -30,17 +30,8 @@ _EVIDENCE = ("date_orders", "proven_marks")
 class Scoring:
     """One run over a table. Its first answer settles what serves, which a `predict` key cannot look up."""
 
-    def __init__(
-        self,
-        connection: Connection,
-        action: str,
-        model: str,
-        ref: str | int,
-        query: dict[str, Any],
-        progress: Progress | None,
-    ) -> None:
-        self._connection, self._model, self._ref, self._query = connection, model, ref, query
-        self._action, self._progress = action, progress
+    def __init__(self, connection: Connection, action: str, model: str, ref: str | int, query: dict[str, Any]) -> None:
+        self._connection, self._action, self._model, self._ref, self._query = connection, action, model, ref, query
         self._served: dict[str, Any] = {}
         self._rows = 0
         self._warnings: Counter[tuple[str, str | None]] = Counter()
@@ -68,7 +59,7 @@ class Scoring:
                 write_arrow(table, empty := io.BytesIO())
                 yield self._whole(Upload(empty))
             return
-        with opened(data, self._progress) as upload, ExitStack() as stack:
+        with opened(data, self._connection.progress) as upload, ExitStack() as stack:
             if upload.size <= FIRST_PIECE_BYTES:
                 try:
                     yield self._whole(upload)
@@ -92,15 +83,14 @@ class Scoring:
             try:
                 answer = self._next(pieces)
             except InvalidInput as error:
-                if not (
-                    error.code == "ambiguous" and error.setting in _SETTLED_FURTHER_DOWN and self._look_ahead(pieces)
-                ):
+                may_be_settled = error.code == "ambiguous" and error.setting in _SETTLED_FURTHER_DOWN
+                if not (may_be_settled and self._look_ahead(pieces)):
                     raise
                 continue
             if answer is None:
                 return
-            if self._progress:
-                self._progress("scoring", pieces.done)
+            if self._connection.progress:
+                self._connection.progress("scoring", pieces.done)
             yield self._counted(answer)
 
     def _next(self, pieces: Pieces, look_ahead: bool = False) -> pa.Table | None:

@@ -38,7 +38,7 @@ class Client(RegistryCalls):
         url = url or os.environ.get("CART_URL") or DEFAULT_URL
         api_key = os.environ.get("CART_API_KEY") if api_key is None else api_key
         self._connection = Connection(url, api_key, timeout, retries, **options)
-        self._progress = progress
+        self._connection.progress = progress
 
     def __enter__(self) -> Self:
         return self
@@ -137,7 +137,7 @@ class Client(RegistryCalls):
     def _run(self, action: str, model: str, ref: Ref, query: Json) -> "Scoring":
         from cart_service.client.batches import Scoring  # pyarrow is slow to import
 
-        return Scoring(self._connection, action, model, ref, query, self._progress)
+        return Scoring(self._connection, action, model, ref, query)
 
     def _start(self, path: str, data: Data, settings: Json, wait: bool, idempotency_key: str | None) -> Json:
         if not isinstance(validation := settings.get("validation_dataset"), str | None):
@@ -156,14 +156,14 @@ class Client(RegistryCalls):
         """`listing` is a cheap call that needs the same role. It tries the key before a long upload is spent on it."""
         if data is None:
             return self._connection.json("POST", path, fields=fields, **request)
-        with opened(data, self._progress) as file:
+        with opened(data, self._connection.progress) as file:
             if file.size > _LONG_UPLOAD_BYTES:
                 listing(limit=0)
             return self._connection.json("POST", path, fields=fields, file=file, **request)
 
     def _post_rows(self, model: str, ref: Ref, action: str, data: Data, query: Json) -> Json:
         path = path_of("models", model, "versions", ref, action)
-        with opened(data, self._progress) as file:
+        with opened(data, self._connection.progress) as file:
             return self._connection.json("POST", path, query=query, file=file)
 
 

@@ -22,6 +22,8 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Connection:
+    progress: Progress | None = None
+
     def __init__(self, url: str, api_key: str | None, timeout: float | None, retries: int, **options: Any) -> None:
         address = _address(url)
         key = (api_key or "").strip()
@@ -54,8 +56,12 @@ class Connection:
         repeatable: bool = True,
     ) -> httpx.Response:
         """A call that is not `repeatable` is tried again only if it certainly never reached the server."""
+        for name, value in {**(query or {}), **(fields or {})}.items():
+            if isinstance(value, float) and not isfinite(value):  # as JSON it would be null, which means the default
+                raise InvalidInput(f"{name} must be a finite number, not {value}.")
         for attempt in count():
-            request = self._request(method, path, query or {}, fields, file, dict(headers or {}))
+            request = self.http.build_request(method, path, params=as_text(query or {}), **_body(fields, file))
+            request.headers.update(headers)
             pause = _FIRST_PAUSE * 2**attempt
             try:
                 response = self.http.send(request)
@@ -76,28 +82,6 @@ class Connection:
                 break
             time.sleep(min(pause, _LONGEST_PAUSE))
         raise error
-
-    def _request(
-        self,
-        method: str,
-        path: str,
-        query: Mapping[str, Any],
-        fields: Mapping[str, Any] | None,
-        file: "Upload | None",
-        headers: dict[str, str],
-    ) -> httpx.Request:
-        for name, value in {**query, **(fields or {})}.items():
-            if isinstance(value, float) and not isfinite(value):  # as JSON it would be null, which means the default
-                raise InvalidInput(f"{name} must be a finite number, not {value}.")
-        body: dict[str, Any] = {}
-        if file and fields is not None:
-            body = {"data": as_text(fields), "files": {"data": (file.name, file)}}
-        elif file:
-            file.seek(0)
-            body, headers["Content-Type"] = {"content": file}, file.media_type
-        elif fields is not None:
-            body, headers["Content-Type"] = {"content": to_json(fields)}, "application/json"
-        return self.http.build_request(method, path, params=as_text(query), headers=headers, **body)
 
     def _lost(self, cause: Exception, never_sent: bool, repeatable: bool) -> Unavailable:
         why = str(cause).rstrip(".") or type(cause).__name__
@@ -133,6 +117,16 @@ class Upload:
 
     def __iter__(self) -> Iterator[bytes]:
         return iter(lambda: self.read(2**16), b"")
+
+
+def _body(fields: Mapping[str, Any] | None, file: Upload | None) -> dict[str, Any]:
+    """Fields go as JSON, a file goes as it is, and the two together go as a form."""
+    if file and fields is not None:
+        return {"data": as_text(fields), "files": {"data": (file.name, file)}}
+    if file:
+        file.seek(0)
+        return {"content": file, "headers": {"Content-Type": file.media_type}}
+    return {} if fields is None else {"content": to_json(fields), "headers": {"Content-Type": "application/json"}}
 
 
 def _address(url: str) -> httpx.URL:

@@ -4,7 +4,7 @@ import time
 from datetime import datetime
 from typing import Any
 
-from cart_service.client.connection import Connection, Progress
+from cart_service.client.connection import Connection
 from cart_service.client.errors import JobCancelled, error_for
 from cart_service.client.outputs import Destination, whole_or_nothing
 from cart_service.client.spelling import path_of
@@ -21,7 +21,6 @@ class RegistryCalls:
     """Each method returns its call's JSON. Further keywords are the call's query parameters, or its fields."""
 
     _connection: Connection
-    _progress: Progress | None
 
     def models(self, **paging: int) -> Json:
         return self._get("models", **paging)
@@ -111,8 +110,8 @@ class RegistryCalls:
             job = self._get("jobs", id, wait=seconds)
             if job["finished_at"]:
                 return _succeeded(job)
-            if self._progress:
-                self._progress(job["status"], job["progress"])
+            if self._connection.progress:
+                self._connection.progress(job["status"], job["progress"])
             if not seconds:
                 raise TimeoutError(f"Job {id} is still {job['status']}.")
             time.sleep(max(asked + seconds - time.monotonic(), 0))  # a busy server answers without waiting

@@ -14,10 +14,7 @@ _EDITED = "EDITED outside the service. Run: cart audit --verify"
 
 def models(page: Json) -> Lines:
     def row(model: Json) -> tuple[str, ...]:
-        aliases = (
-            f"{name} = @{to['version']} step {to['step']}{text.threshold_text(to)}"
-            for name, to in model["aliases"].items()
-        )
+        aliases = (f"{name} = {_pointing_at(to['version'], to)}" for name, to in model["aliases"].items())
         return model["name"], str(model["last_version"]), moment(model["created_at"]), ", ".join(aliases)
 
     return _page(page, "models", ("model", ">versions", "created (UTC)", "aliases"), map(row, page["models"]))
@@ -117,9 +114,7 @@ def move(found: Json) -> Lines:
     subtree, previous = found["subtree"], found["previous"]
     points = f"is @{found['version']}, {text.subtree_text(subtree)}" if subtree else "is removed"
     yield text.heading(f"{word(found['model'])}@{word(found['alias'])} {points}")
-    facts = (
-        {"before": f"@{previous['version']} step {previous['step']}{text.threshold_text(previous)}"} if previous else {}
-    )
+    facts = {"before": _pointing_at(previous["version"], previous)} if previous else {}
     if subtree and subtree["cv_score"] is not None:
         facts["CV score"] = f"{text.figure(subtree['cv_score'])}; the best is {text.figure(found['best_cv_score'])}"
     facts["revision"] = f"{found['revision']}, at {moment(found['at'])} UTC by {found['actor']}"
@@ -188,8 +183,11 @@ def _outcome(found: Json) -> str:
 
 
 def _target(found: Json) -> str:
-    subtree = found["subtree"]
-    return f"@{found['version']} step {subtree['step']}{text.threshold_text(subtree)}" if subtree else "nothing"
+    return _pointing_at(found["version"], found["subtree"]) if found["subtree"] else "nothing"
+
+
+def _pointing_at(version: int, choice: Json) -> str:
+    return f"@{version} step {choice['step']}{text.threshold_text(choice)}"
 
 
 def _happening(event: Json) -> str:

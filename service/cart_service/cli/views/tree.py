@@ -56,11 +56,8 @@ def _walk(listed: list[Json], whole: bool) -> Iterator[tuple[Json, str, bool]]:
     while waiting:
         node, line, stem = waiting.pop()
         children = [nodes[child] for child in node["children"] if child in nodes and node["depth"] < deepest]
-        yield (
-            node,
-            line + (f" … {node['leaves']:,} leaves" if node["children"] and not children else ""),
-            bool(children),
-        )
+        folded = f" … {node['leaves']:,} leaves" if node["children"] and not children else ""
+        yield node, line + folded, bool(children)
         for branch, child in reversed(list(enumerate(children))):
             twig, below = ("└─ ", "   ") if branch == len(children) - 1 else ("├─ ", "│  ")
             levels = node["split"]["branches"][branch] if node["split"]["branches"] else ()
