@@ -12,7 +12,7 @@ import numpy as np
 from cart_engine.data.columns import Feature
 from cart_engine.errors import InputError
 
-FEWEST_ROWS = 2  # one missing value is ordinary, and does not show that a column has gone
+_FEWEST_ROWS = 2  # one missing value is ordinary, and does not show that a column has gone
 _LISTED_ROWS = 100
 
 
@@ -44,6 +44,10 @@ class Novelty:
         self._features, self._knows_empty_rows = features, knows_empty_rows
         self._lows, self._highs = np.array(list(map(trained_range, features)), np.float64).T[:, :, None]
 
+    def are_too_few(self, n_missing: int, n_rows: int) -> bool:
+        """Say whether so few missing values can make neither an empty row nor an absent feature."""
+        return n_missing < len(self._features) and (n_missing < n_rows or n_rows < _FEWEST_ROWS)
+
     def absent(self, by_feature: np.ndarray) -> list[int]:
         """Return the places of the features that training always had, and that every one of these rows lacks."""
         places = np.flatnonzero(np.isnan(by_feature[:, :1]).any(axis=1)).tolist()
@@ -61,7 +65,7 @@ class Novelty:
             found.append(("unseen_level" if feature.type == "categorical" else "out_of_range", feature.name, rows))
         if len(empty):
             found.append(("empty_row", None, empty))
-        if n_rows >= FEWEST_ROWS:
+        if n_rows >= _FEWEST_ROWS:
             found += [("unexpected_missing", self._features[place].name, np.arange(n_rows)) for place in absent]
         return tuple(RowWarning(code, name, len(rows), rows[:_LISTED_ROWS].tolist()) for code, name, rows in found)
 

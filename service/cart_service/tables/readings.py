@@ -1,7 +1,7 @@
 """How a table was read in training. It is stored with the version, and later tables are read by it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from cart_engine import Label
@@ -37,9 +37,9 @@ class Reading:
         return {name: list(value) if isinstance(value, tuple) else value for name, value in given.items()}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Reading":
+    def from_json(cls, stored: dict[str, Any], edition: int) -> "Reading":
         given: dict[str, Any] = {key: tuple(each) if isinstance(each, list) else each for key, each in stored.items()}
-        return cls(**given)
+        return cls(**given, edition=edition)
 
 
 @dataclass(frozen=True)
@@ -73,9 +73,7 @@ class Readings:
         if not stored:
             return cls({})
         edition = stored.get("edition", 1)
-        columns = {
-            name: replace(Reading.from_json(each), edition=edition) for name, each in stored.get("columns", {}).items()
-        }
+        columns = {name: Reading.from_json(each, edition) for name, each in stored.get("columns", {}).items()}
         target, weight, exposure = map(stored.get, ("target", "weight", "exposure"))
         return cls(columns, target, weight, exposure, Dialect(**stored.get("dialect", {})), edition)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -65,8 +65,7 @@ class Typed:
 
     values: pa.ChunkedArray
     metadata: dict[bytes, bytes] | None
-    is_category: bool
-    is_ordered: bool
+    is_ordered: bool | None  # None unless it is a category
     labels: dict[str, str]  # for its codes
     unread: str | None  # the type of a column of lists, whose values were passed over
 
@@ -76,7 +75,7 @@ class Typed:
         if edition == 1:
             return Cells.from_arrow(name, first_edition.from_arrow(self.values))
         cells = Cells.from_arrow(name, self.values, self.metadata)
-        is_category = self.is_category and not (cells.is_timestamp or cells.is_time)
+        is_category = self.is_ordered is not None and not (cells.is_timestamp or cells.is_time)
         places = places_in_order(self.values) if self.is_ordered else None
         return replace(cells, is_category=is_category, labels=self.labels, places=places)
 
@@ -85,7 +84,7 @@ class Typed:
 class Table:
     """Named columns of equal length. A column is converted only when it is asked for."""
 
-    columns: dict[str, Cells | Typed | Scattered | Sequence[Any]]
+    columns: Mapping[str, Cells | Typed | Scattered | Sequence[Any]]
     n_rows: int
     form: str
     notes: tuple[str, ...] = ()

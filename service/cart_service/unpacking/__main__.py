@@ -58,10 +58,8 @@ def _unpack(order: dict[str, Any], data: bytes) -> tuple[dict[str, Any], Any]:
         return {"too_large": str(error)}, b""
     except InputError as error:
         return {"unreadable": str(error), "setting": error.setting}, b""
-    except MemoryError:
-        return {"exhausted": True}, b""
     except BaseException as error:  # a damaged file fails in many ways, and a panic in Rust is no Exception
-        if any(sign in str(error) for sign in _SIGNS_OF_NO_MEMORY):
+        if isinstance(error, MemoryError) or any(sign in str(error) for sign in _SIGNS_OF_NO_MEMORY):
             return {"exhausted": True}, b""
         return {"damaged": str(error)[:200].encode(errors="replace").decode()}, b""
     finally:

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 import pyarrow as pa
 
 from cart_service.contract.files import bad_file
 from cart_service.limits import Limits, enforce_shape
 from cart_service.tables.cells import Cells, shown
-from cart_service.tables.formats.records import lines_of
+from cart_service.tables.formats.records import enforce_lines, lines_of
 from cart_service.tables.table import Table, tidy_names
 from cart_service.unpacking import CELL_BYTES
 
@@ -21,11 +20,10 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
 def read_arff(data: bytes | bytearray, limits: Limits) -> Table:
-    enforce_shape(limits, max(data.count(b"\n"), data.count(b"\r")), 1, CELL_BYTES)  # a comment takes time too
+    enforce_lines(data, limits)
     stripped = enumerate(map(str.strip, lines_of(data, 0)), 1)
     lines = ((number, line) for number, line in stripped if line and not line.startswith("%"))
     names, kinds = _attributes(lines, limits)
-    nominal = [kind.startswith("{") for kind in kinds]
     # What a sparse row leaves unsaid is 0, or the first level.
     zeros = [_values(kind[1:].rpartition("}")[0], 0)[0] if kind.startswith("{") else "0" for kind in kinds]
     rows = []
@@ -35,11 +33,9 @@ def read_arff(data: bytes | bytearray, limits: Limits) -> Table:
             raise bad_file(f"Line {number} has {len(row)} values, but the file declares {len(names)} attributes.")
         enforce_shape(limits, len(rows), len(names), CELL_BYTES + max(map(len, filter(None, zeros)), default=0))
     columns = (pa.chunked_array([values], pa.string()) for values in zip(*rows, strict=True))
-    cells = (
-        replace(Cells(name, values), is_category=flag)
-        for name, values, flag in zip(names, columns, nominal, strict=False)
-    )
-    return Table({each.name: each for each in cells}, len(rows), ",")
+    declared = zip(names, columns, kinds, strict=False)
+    cells = {name: Cells(name, values, is_category=kind.startswith("{")) for name, values, kind in declared}
+    return Table(cells, len(rows), ",")
 
 
 def _attributes(lines: Iterator[tuple[int, str]], limits: Limits) -> tuple[list[str], list[str]]:

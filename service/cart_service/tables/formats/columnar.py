@@ -46,14 +46,7 @@ def _table(table: pa.Table, found: dict[str, Any], edition: int) -> Table:
         if name and not _PANDAS_INDEX.fullmatch(name):
             named = {tidy(spell(code)): tidy(str(label)) for code, label in labels.get(field.name, ())}
             extension = {key.encode(): text.encode() for key, text in extensions.get(field.name, {}).items()}
-            columns[name] = Typed(
-                values,
-                extension,
-                field.name in categories,
-                categories.get(field.name, False),
-                named,
-                unread.get(field.name),
-            )
+            columns[name] = Typed(values, extension, categories.get(field.name), named, unread.get(field.name))
     return Table(columns, table.num_rows, TYPED, edition=edition)
 
 
@@ -61,10 +54,8 @@ def _is_plain_stream(data: bytes | bytearray) -> bool:
     """Say whether this is an Arrow stream with nothing compressed, and no dictionary that is added to."""
     if data.startswith(b"ARROW1"):
         return False
-    for message in pa.ipc.MessageReader.open_stream(pa.py_buffer(data)):
-        if message.type in ("record batch", "dictionary") and _needs_unpacking(message):
-            return False
-    return True
+    messages = pa.ipc.MessageReader.open_stream(pa.py_buffer(data))
+    return not any(_needs_unpacking(each) for each in messages if each.type in ("record batch", "dictionary"))
 
 
 def _needs_unpacking(message: pa.ipc.Message) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -15,13 +15,13 @@ from cart_service.limits import MB, Limits, enforce, enforce_shape
 from cart_service.tables.cells import shown
 from cart_service.tables.formats.footer import count_notes, notes_note
 from cart_service.tables.formats.header import blank_rows, kind_of, name_columns
-from cart_service.tables.formats.layout import Layout, survey
-from cart_service.tables.formats.records import LONGEST_LINE, Record, lines_of, regular, walk
+from cart_service.tables.formats.layout import survey
+from cart_service.tables.formats.records import LONGEST_LINE, Record, enforce_lines, lines_of, regular, walk
+from cart_service.tables.formats.spacing import with_tabs
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Dialect, Expected
-from cart_service.tables.schema.pieces import PieceState
+from cart_service.tables.schema.pieces import Layout, PieceState
 from cart_service.tables.table import Table
-from cart_service.unpacking import CELL_BYTES
 
 _TAIL_BYTES = 2**14  # within which notes are looked for
 _NOT_ROWS = 1000  # lines that may turn out to be notes, or the header again
@@ -32,26 +32,26 @@ def read_delimited(
 ) -> Table:
     more, lines_before, rows_before = (piece.more, piece.lines, piece.rows) if piece else (False, 0, 0)
     if piece and piece.layout:
-        layout, dialect, first_line = Layout(**piece.layout), Dialect(), 1
+        layout, dialect, first_line = piece.layout, Dialect(), 1
         enforce_shape(limits, 0, len(layout.header))
         if not len(layout.header) <= layout.width <= len(layout.header) + 2**14:
             raise bad_file("The line that opens this piece of a file is damaged: its width is not the header's.")
     else:
         layout, dialect, first_line = survey(data, options, limits, expected, more)
         if piece:
-            piece.layout = asdict(layout)
+            piece.layout = layout
     start = sum(len(line.encode()) for line in islice(lines_of(data, 0), first_line - 1))
     if expected.to_score and len(data) - start > 2 * limits.max_prediction_rows:
         _enforce_rows(data, start, limits)
     if layout.spans is not None:
-        _enforce_lines(data, limits)
-        data, start = "".join(layout.separator.rewritten(lines_of(data, start))).encode(), 0
+        enforce_lines(data, limits)
+        data, start = "".join(with_tabs(lines_of(data, start), layout.spans, layout.in_order)).encode(), 0
     notes: list[str] = []
     if not more and not expected.every_line:
         data, notes = _without_notes(data, start, layout)
     columns = _read_if_regular(data, start, layout)
     if columns is None:
-        _enforce_lines(data, limits)
+        enforce_lines(data, limits)
         check = None if expected.no_questions else _swallowing_check(layout)
         if not (rows := regular(data, start, layout.delimiter, first_line + lines_before, len(layout.header), check)):
             raise bad_file("The table has a header, but no rows.")
@@ -77,11 +77,6 @@ def _enforce_rows(data: bytes | bytearray, start: int, limits: Limits) -> None:
         n_rows += int(np.count_nonzero(is_filled & ((quotes + np.searchsorted(places, ends)) % 2 == 0)))
         quotes += len(places)
         enforce(limits, "max_prediction_rows", n_rows - _NOT_ROWS, "The request has at least {} rows")
-
-
-def _enforce_lines(data: bytes | bytearray, limits: Limits) -> None:
-    """Text that is walked line by line costs time for each, however short."""
-    enforce_shape(limits, max(data.count(b"\n"), data.count(b"\r")), 1, CELL_BYTES)
 
 
 def _end_without(data: bytes | bytearray, start: int, trailing: bytes) -> int:

@@ -18,7 +18,7 @@ class Separator:
     """A delimiter, or runs of spaces, which are read as the tabs that they are rewritten to."""
 
     delimiter: str
-    spans: Sequence[Span] | None = None  # None unless it is runs of spaces; empty if they are not aligned
+    spans: list[Span] | None = None  # None unless it is runs of spaces; empty if they are not aligned
     in_order: bool = True
 
     @property

@@ -235,13 +235,6 @@ def name_columns(
             notes.append("The first column has no name, and was left out as row numbers.")
     if len(repeats):
         notes.append(f"Rows that repeat the header were left out: {len(repeats)}.")
-    names = tidy_names(header[place] for place in named)
-    return Table(
-        {
-            name: Cells(name, columns[place], numbers[place] if numbers else None)
-            for name, place in zip(names, named, strict=True)
-        },
-        len(columns[0]),
-        form,
-        tuple(notes),
-    )
+    places = zip(tidy_names(header[place] for place in named), named, strict=True)
+    cells = (Cells(name, columns[place], numbers[place] if numbers else None) for name, place in places)
+    return Table({each.name: each for each in cells}, len(columns[0]), form, tuple(notes))

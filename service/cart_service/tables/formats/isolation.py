@@ -12,7 +12,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from cart_engine import InputError
+from cart_service.contract.files import bad_file
 from cart_service.errors import TooLarge
 from cart_service.limits import MB, Limits
 from cart_service.tables.cells import damaged
@@ -24,12 +24,8 @@ _BASE_SECONDS, _BYTES_A_SECOND = 1, 4 * MB
 _LEAST_UNPACKED, _GREATEST_PACKING = 64 * MB, 1000
 _MOST_IDLE, _IDLE_SECONDS = 2, 300
 _KEPT_UP_TO = 64 * MB  # after a larger table a helper ends, to give its memory back
-_SIGNS_OF_EXHAUSTION = (
-    -signal.SIGABRT,
-    -signal.SIGKILL,
-    -signal.SIGPROF,
-    -signal.SIGALRM,
-)  # Rust aborts with no memory
+# Rust aborts when it has no memory.
+_SIGNS_OF_EXHAUSTION = (-signal.SIGABRT, -signal.SIGKILL, -signal.SIGPROF, -signal.SIGALRM)
 
 
 class _Helper:
@@ -87,7 +83,7 @@ def unpack(
     if "too_large" in answer:
         raise TooLarge(answer["too_large"])
     if "unreadable" in answer:
-        raise InputError(answer["unreadable"], code="bad_file", setting=answer["setting"])
+        raise bad_file(answer["unreadable"], answer["setting"])
     raise damaged(kind, answer["damaged"])
 
 

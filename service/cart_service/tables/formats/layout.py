@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -16,9 +16,9 @@ from cart_service.tables.cells import tidy
 from cart_service.tables.formats.delimiters import Separator, choose_delimiter, separator_for
 from cart_service.tables.formats.header import choose_header, fits_version, kind_of
 from cart_service.tables.formats.records import Record, lines_of, quoted_cells, walk
-from cart_service.tables.formats.spacing import Span
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Dialect, Expected
+from cart_service.tables.schema.pieces import Layout
 from cart_service.tables.table import ONE_COLUMN
 
 _SEP_LINE = re.compile(rb'"?sep=([,;\t|])"?[,;\t ]*(\r\n|\r|\n)', re.IGNORECASE)
@@ -27,27 +27,6 @@ _HEAD_LINES = 10_000  # within which the header must stand
 _BARE_WORD = re.compile(r"\s*(?!(NA|NaN|-?Inf|TRUE|FALSE)\s*$)[^\W\d]")
 _RULE = re.compile(r"(?=.*(---|===))[-=+:|,;\s]+")  # under a header, in Markdown and in a database's output
 _FIRST_VALUES = 20
-
-
-@dataclass(frozen=True)
-class Layout:
-    """Plain JSON, since a file that comes in pieces passes it on."""
-
-    form: str
-    delimiter: str
-    header: list[str]  # with a blank for each unnamed column, up to the last named one
-    width: int
-    na_columns: list[int]  # where a bare NA is a missing value
-    spaced: bool  # a space may follow the delimiter
-    has_header: bool
-    first_values: list[str]  # of the first column, to tell notes from rows
-    numeric_columns: list[int]  # to tell rows from the lines of a quoted text
-    spans: Sequence[Span] | None
-    in_order: bool
-
-    @property
-    def separator(self) -> Separator:
-        return Separator(self.delimiter, self.spans, self.in_order)
 
 
 def survey(

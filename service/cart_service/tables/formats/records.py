@@ -9,7 +9,9 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from cart_service.contract.files import bad_file
+from cart_service.limits import Limits, enforce_shape
 from cart_service.tables.cells import PADDING, shown
+from cart_service.unpacking import CELL_BYTES
 
 LONGEST_LINE = 2**22
 
@@ -25,6 +27,11 @@ class Record:
     def is_blank(self) -> bool:
         """Nothing but separators, or the code fence that came with a table from a chat."""
         return not "".join(self.cells).strip(PADDING) or self.text.startswith("```")
+
+
+def enforce_lines(data: bytes | bytearray, limits: Limits) -> None:
+    """Text that is walked line by line costs time for each, even for a short one or a comment."""
+    enforce_shape(limits, max(data.count(b"\n"), data.count(b"\r")), 1, CELL_BYTES)
 
 
 def lines_of(data: bytes | bytearray, start: int) -> Iterator[str]:

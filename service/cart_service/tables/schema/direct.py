@@ -1,7 +1,7 @@
 """The short way for a few JSON rows whose values need no reading. Anything else is left to the way by column."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import date
 from math import isfinite, nan
 from typing import Any
@@ -9,32 +9,29 @@ from typing import Any
 import numpy as np
 
 from cart_engine import Feature
-from cart_engine.data.novelty import FEWEST_ROWS, trained_range
+from cart_engine.data.novelty import Novelty, RowWarning, trained_range
 from cart_engine.wording import spell
 from cart_service.tables.cells import PADDING
-from cart_service.tables.readings import Reading
-from cart_service.tables.values.levels import KnownLevels
+from cart_service.tables.schema.applying import StoredReader
 from cart_service.tables.values.numbers import numeric_marks
 
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
 class DirectReader:
-    def __init__(
-        self, features: Sequence[Feature], readings: Mapping[str, Reading], known: Mapping[str, KnownLevels]
-    ) -> None:
-        self._features, self._known = features, known
-        self._missing = [readings[feature.name].missing for feature in features]
+    def __init__(self, features: Sequence[Feature], stored: StoredReader, novelty: Novelty) -> None:
+        self._features, self._known, self._novelty = features, stored.known, novelty
+        self._missing = [stored.readings.columns[feature.name].missing for feature in features]
         # For each feature, what is taken as it stands: a number in a range, or a text among levels.
         self._plan: list[tuple[str, float, float, dict[str, int]]] = []
         for feature, missing in zip(features, self._missing, strict=True):
             low, high = np.clip(trained_range(feature), -sys.float_info.max, sys.float_info.max).tolist()
             if feature.type != "numeric" or any(low <= mark <= high for mark in numeric_marks(missing)):
                 low = high = nan
-            self._plan.append((feature.name, low, high, known[feature.name].exact if feature.levels else {}))
+            self._plan.append((feature.name, low, high, stored.known[feature.name].exact if feature.levels else {}))
 
-    def read(self, rows: list[Any]) -> tuple[np.ndarray, bool] | None:
-        """Return the matrix, and whether it may deserve a warning. Return None if a row needs more care."""
+    def read(self, rows: list[Any]) -> tuple[np.ndarray, tuple[RowWarning, ...]] | None:
+        """Return the matrix and its warnings. Return None if a row needs more care."""
         values: list[float] = []
         n_missing, is_odd = 0, False
         try:
@@ -56,8 +53,10 @@ class DirectReader:
                         is_odd |= is_outside
         except (KeyError, TypeError, ValueError, OverflowError):
             return None
-        may_be_empty = n_missing >= len(self._plan) or n_missing >= len(rows) >= FEWEST_ROWS
-        return np.array(values, np.float64).reshape(len(rows), -1), is_odd or may_be_empty
+        matrix = np.array(values, np.float64).reshape(len(rows), -1)
+        if not is_odd and self._novelty.are_too_few(n_missing, len(rows)):
+            return matrix, ()
+        return matrix, self._novelty.warnings(matrix.T, self._novelty.absent(matrix.T), len(rows))
 
     def _encode(self, place: int, value: Any) -> tuple[float, bool]:
         """Encode a less usual value, such as an ISO date, and say whether it is outside the training range."""

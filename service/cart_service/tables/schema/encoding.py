@@ -50,9 +50,9 @@ class RowReader:
             for each in features
         }
         self._reader = StoredReader(replace(stored, columns=columns), {each.name: each.levels for each in features})
-        self._direct = DirectReader(self._features, columns, self._reader.known)
         self._direct_rows = min(_DIRECT_ROWS, limits.max_prediction_rows)
         self._novelty = Novelty(self._features, knows_empty_rows)
+        self._direct = DirectReader(self._features, self._reader, self._novelty)
         self._expected = expected_by((each.name for each in features), readings, to_score=True)
 
     def open(self, data: bytes | bytearray, options: ReadOptions = _NO_OPTIONS) -> Table:
@@ -91,10 +91,7 @@ class RowReader:
             if not 0 < len(rows) <= self._direct_rows:
                 enforce_rows(self._limits, len(rows))
             elif "columns" not in body and (found := self._direct.read(rows)):
-                matrix, is_odd = found
-                if not is_odd:
-                    return Batch(matrix)
-                warnings = self._novelty.warnings(matrix.T, self._novelty.absent(matrix.T), len(matrix))
+                matrix, warnings = found
                 if not (warnings and strict):
                     return Batch(matrix, warnings)
         return self.read(read_json(body, self._limits), strict=strict)
