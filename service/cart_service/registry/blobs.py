@@ -101,12 +101,11 @@ def pieces(connection: sa.Connection, kind: Kind, digest: str) -> Iterator[bytes
 
 def copy(connection: sa.Connection, kind: Kind, digest: str, file: IO[bytes]) -> None:
     """Write a blob into a file, and check it against its hash."""
-
-    def written(piece: bytes) -> bytes:
+    running = hashlib.sha256()
+    for piece in pieces(connection, kind, digest):
+        running.update(piece)
         file.write(piece)
-        return piece
-
-    if digest_of(map(written, pieces(connection, kind, digest))) != digest:
+    if running.hexdigest() != digest:
         raise Damaged(f"The stored {kind} {digest} no longer matches its hash. {REPAIRS.get(kind, '')}")
     file.flush()
 

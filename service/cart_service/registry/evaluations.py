@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from cart_service.errors import NotFound
 from cart_service.registry import audit
 from cart_service.registry.database import Database
-from cart_service.registry.queries import PAGE_SIZE, equal_to, page
+from cart_service.registry.queries import PAGE_SIZE, equal_to, first, page
 from cart_service.registry.records import Page
 from cart_service.registry.schema import evaluations, timestamp
 
@@ -45,12 +45,11 @@ def listing(
 
 
 def get(db: Database, model: str, version: int, id: str) -> Figures:
-    query = _SUMMARIES.add_columns(evaluations.c.details)
+    query = _SUMMARIES.add_columns(evaluations.c.details).filter_by(model=model, version=version, id=id)
     with db.read() as connection:
-        row = connection.execute(query.where(*equal_to(evaluations, model=model, version=version, id=id))).first()
-    if row is None:
-        raise NotFound(f"Version {version} of {model!r} has no evaluation {id!r}.")
-    return _figures(**row._mapping)
+        if found := first(connection, query, _figures):
+            return found
+    raise NotFound(f"Version {version} of {model!r} has no evaluation {id!r}.")
 
 
 def redact(connection: sa.Connection, dataset: str, actor: str) -> None:

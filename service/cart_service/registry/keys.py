@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from cart_service.errors import Conflict, NotFound
 from cart_service.registry import audit
 from cart_service.registry.database import Database
-from cart_service.registry.queries import PAGE_SIZE, page, select_fields
+from cart_service.registry.queries import PAGE_SIZE, first, page, select_fields
 from cart_service.registry.records import Key, Page, Role
 from cart_service.registry.schema import api_keys, timestamp
 
@@ -61,8 +61,7 @@ def by_secret(db: Database, secret: str) -> Key | None:
     """Return the live key that has this secret."""
     query = _KEYS.where(api_keys.c.secret_digest == digest_of(secret), api_keys.c.revoked_at.is_(None))
     with db.read() as connection:
-        row = connection.execute(query).first()
-    return Key(*row) if row else None
+        return first(connection, query, Key)
 
 
 def ever_existed(db: Database) -> bool:

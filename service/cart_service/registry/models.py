@@ -11,7 +11,7 @@ from cart_service.contract.names import LATEST
 from cart_service.contract.settings import PRODUCTION
 from cart_service.errors import NotFound
 from cart_service.registry.database import Database
-from cart_service.registry.queries import PAGE_SIZE, page, select_fields
+from cart_service.registry.queries import PAGE_SIZE, first, page, select_fields
 from cart_service.registry.records import Model, Page, Resolved, Target
 from cart_service.registry.schema import aliases, models, versions
 
@@ -63,9 +63,7 @@ def resolve(db: Database, model: str, ref: str) -> Resolved:
 
 
 def target_of(connection: sa.Connection, model: str, alias: str) -> Target | None:
-    query = select_fields(aliases, Target).where(aliases.c.model == model, aliases.c.name == alias)
-    row = connection.execute(query).first()
-    return Target(*row) if row else None
+    return first(connection, select_fields(aliases, Target).filter_by(model=model, name=alias), Target)
 
 
 def no_such_alias(connection: sa.Connection, model: str, alias: str) -> NoReturn:

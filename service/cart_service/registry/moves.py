@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from cart_service.registry.queries import first
 from cart_service.registry.records import Choice, Event, Move, Target
 from cart_service.registry.schema import alias_moves, timestamp
 
@@ -35,17 +36,17 @@ def row_of(event: Event) -> dict[str, Any]:
 
 
 def last(connection: sa.Connection, model: str, alias: str) -> Move | None:
-    return _first(connection, _of(model, alias).order_by(alias_moves.c.revision.desc()))
+    return first(connection, _newest_first(model, alias).limit(1), _move)
 
 
 def in_force(connection: sa.Connection, model: str, alias: str, at: datetime) -> Move | None:
-    until_then = _of(model, alias).where(alias_moves.c.at <= timestamp(at))
-    return _first(connection, until_then.order_by(alias_moves.c.at.desc(), alias_moves.c.revision.desc()))
+    until_then = _newest_first(model, alias, alias_moves.c.at.desc()).where(alias_moves.c.at <= timestamp(at))
+    return first(connection, until_then.limit(1), _move)
 
 
 def up_to(connection: sa.Connection, model: str, alias: str, revision: int, limit: int) -> list[Move]:
     """List the moves from `revision` back."""
-    query = _of(model, alias).where(alias_moves.c.revision <= revision).order_by(alias_moves.c.revision.desc())
+    query = _newest_first(model, alias).where(alias_moves.c.revision <= revision)
     return [_move(**row) for row in connection.execute(query.limit(limit)).mappings()]
 
 
@@ -59,13 +60,8 @@ def before(connection: sa.Connection, move: Move) -> Move | None:
     return None
 
 
-def _of(model: str, alias: str) -> sa.Select:
-    return sa.select(alias_moves).where(alias_moves.c.model == model, alias_moves.c.alias == alias)
-
-
-def _first(connection: sa.Connection, query: sa.Select) -> Move | None:
-    row = connection.execute(query.limit(1)).mappings().first()
-    return _move(**row) if row else None
+def _newest_first(model: str, alias: str, *order: sa.ColumnElement) -> sa.Select:
+    return sa.select(alias_moves).filter_by(model=model, alias=alias).order_by(*order, alias_moves.c.revision.desc())
 
 
 def _move(event: int, step: int | None, threshold: float | None, subtree: Any, **columns: Any) -> Move:

@@ -27,6 +27,11 @@ def count_of(connection: sa.Connection, query: sa.Select) -> int:
     return connection.execute(count).scalar_one()
 
 
+def first(connection: sa.Connection, query: sa.Select, build: Callable[..., T]) -> T | None:
+    row = connection.execute(query).mappings().first()
+    return build(**row) if row else None
+
+
 def page(connection: sa.Connection, query: sa.Select, build: Callable[..., T], limit: int, offset: int) -> Page[T]:
     total = count_of(connection, query)
     rows = connection.execute(query.limit(limit).offset(offset)).mappings().all()

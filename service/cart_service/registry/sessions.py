@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from cart_service.registry.database import Database
 from cart_service.registry.keys import digest_of
-from cart_service.registry.queries import select_fields
+from cart_service.registry.queries import first, select_fields
 from cart_service.registry.records import Key
 from cart_service.registry.schema import api_keys, sessions, timestamp
 
@@ -28,8 +28,7 @@ def key_of(db: Database, token: str) -> Key | None:
     """Return the session's key, unless the session has expired or the key is revoked."""
     live = sessions.c.digest == digest_of(token), sessions.c.expires_at > timestamp(), api_keys.c.revoked_at.is_(None)
     with db.read() as connection:
-        row = connection.execute(select_fields(api_keys, Key).join(sessions).where(*live)).first()
-    return Key(*row) if row else None
+        return first(connection, select_fields(api_keys, Key).join(sessions).where(*live), Key)
 
 
 def end(db: Database, token: str) -> None:

@@ -11,7 +11,7 @@ from cart_service.contract.settings import PRODUCTION
 from cart_service.errors import Conflict, NotFound
 from cart_service.registry import aliases, artifacts, audit, blobs, jobs, keys, models, schema, steps
 from cart_service.registry.database import Database
-from cart_service.registry.queries import PAGE_SIZE, page
+from cart_service.registry.queries import PAGE_SIZE, first, page
 from cart_service.registry.records import Choice, Job, Page, Version, VersionSummary
 from cart_service.registry.schema import fingerprints, timestamp, versions
 
@@ -74,10 +74,9 @@ def add_reproduction(db: Database, job: Job, result: dict[str, Any]) -> None:
 
 def get(db: Database, model: str, version: int) -> Version:
     with db.read() as connection:
-        row = connection.execute(_select(Version).where(*_one(model, version))).mappings().first()
-    if row is None:
-        raise NotFound(f"Model {model!r} has no version {version}.")
-    return _build(Version, **row)
+        if found := first(connection, _select(Version).where(*_one(model, version)), partial(_build, Version)):
+            return found
+    raise NotFound(f"Model {model!r} has no version {version}.")
 
 
 def find(db: Database, model: str, ref: str) -> Version:

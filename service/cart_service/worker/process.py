@@ -30,17 +30,16 @@ DBOS_CONNECTIONS = 6
 
 def work(config: Config, when_ready: Callable[[], None] = lambda: None) -> NoReturn:
     """Run a worker until SIGTERM or SIGINT. DBOS is one to a process, and so is this."""
-    status = 0
+    status = 1
     try:
         runtime = Runtime(config)
         with runtime.db.setting_up_other_pools():
             _work(runtime, when_ready)
+        status = 0
     except OUTAGES as error:
         logging.getLogger(__name__).error("The worker cannot start. %s", error)
-        status = 1
     except Exception:
         logging.getLogger(__name__).exception("The worker cannot go on")
-        status = 1
     os._exit(status)  # a plain exit would wait for the threads of an unfinished fit
 
 
