@@ -65,7 +65,8 @@ class Typed:
 
     values: pa.ChunkedArray
     metadata: dict[bytes, bytes] | None
-    is_ordered: bool | None  # None unless it is a category
+    is_category: bool
+    is_ordered: bool
     labels: dict[str, str]  # for its codes
     unread: str | None  # the type of a column of lists, whose values were passed over
 
@@ -75,7 +76,7 @@ class Typed:
         if edition == 1:
             return Cells.from_arrow(name, first_edition.from_arrow(self.values))
         cells = Cells.from_arrow(name, self.values, self.metadata)
-        is_category = self.is_ordered is not None and not (cells.is_timestamp or cells.is_time)
+        is_category = self.is_category and not (cells.is_timestamp or cells.is_time)
         places = places_in_order(self.values) if self.is_ordered else None
         return replace(cells, is_category=is_category, labels=self.labels, places=places)
 

@@ -46,7 +46,8 @@ def _table(table: pa.Table, found: dict[str, Any], edition: int) -> Table:
         if name and not _PANDAS_INDEX.fullmatch(name):
             named = {tidy(spell(code)): tidy(str(label)) for code, label in labels.get(field.name, ())}
             extension = {key.encode(): text.encode() for key, text in extensions.get(field.name, {}).items()}
-            columns[name] = Typed(values, extension, categories.get(field.name), named, unread.get(field.name))
+            is_category, is_ordered = field.name in categories, categories.get(field.name, False)
+            columns[name] = Typed(values, extension, is_category, is_ordered, named, unread.get(field.name))
     return Table(columns, table.num_rows, TYPED, edition=edition)
 
 
