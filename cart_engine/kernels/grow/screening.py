@@ -7,7 +7,7 @@ sums can stray only as far as its rows allow, which bounds the gain. Only bucket
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
-from cart_engine.kernels.grow.gain import Search, fits
+from cart_engine.kernels.grow.gain import Search, fits, spread
 from cart_engine.kernels.grow.histogram import add_to_cell, tally_buckets
 from cart_engine.kernels.grow.missing import LEAST_SHARE
 from cart_engine.kernels.layout import Totals
@@ -71,27 +71,49 @@ def _keep_opened(keys: np.ndarray, opened: np.ndarray, base: int, shift: int) ->
 
 @inline
 def _bound_buckets(cells: np.ndarray, node: Totals, search: Search, bounds: np.ndarray, sums: np.ndarray) -> float:
-    """Bound the gain of the cuts in and around each bucket, and return the greatest gain between two buckets."""
+    """Bound the score of the cuts in and around each bucket, and return the greatest score between two buckets."""
     n_channels, width = len(node.sums), max(2, len(node.sums))
-    means, excess = sums[3], sums[4]  # by channel; the excess is what `gain.spread` squares
-    all_rows = all_weight = 0.0
+    own, lacking = sums[1], sums[2]  # by channel: the sums of the rows that have the column, and of those that lack it
+    n_rows = weight = best = 0.0
     for part in range(width):
-        means[part] = excess[part] = 0.0
+        own[part] = 0.0
         for bucket in range(len(bounds)):
             cell = cells[np.uint64(bucket * width + part)]
-            all_rows, all_weight = all_rows + cell.count, all_weight + cell.weight
-            means[part] += cell.amount
-    means[0] += means[1] if n_channels == 1 else 0.0
+            n_rows, weight = n_rows + cell.count, weight + cell.weight
+            own[part] += cell.amount
+    own[0] += own[1] if n_channels == 1 else 0.0
+    for bucket in range(len(bounds)):
+        bounds[bucket] = 0.0
     for channel in range(n_channels):
-        means[channel] /= all_weight
-    whole = Totals(all_rows, all_weight, node.sums)
-    node_mean = node.sums[0] / node.weight  # not the same where the column has missing values
-    if _missing_rows_may_matter(means, all_weight, node, search):
-        for bucket in range(len(bounds)):
-            bounds[bucket] = np.inf
-        return 0.0
+        lacking[channel] = node.sums[channel] - own[channel]
+    present = Totals(n_rows, weight, own[:n_channels])
+    block = Totals(node.n_rows - n_rows, node.weight - weight, lacking[:n_channels])
 
-    best = n_rows = weight = balance = 0.0
+    # The search also tries the missing values as a block, after the others and before them, if they gain enough alone.
+    # Where rounding could decide that either way, those cuts widen the bounds but set no bar.
+    least = min(block.weight, weight) / node.weight
+    alone = spread(present, node) * node.weight / (weight * block.weight) if least > LEAST_SHARE / 2 else -1.0
+    is_tried = least > 2 * LEAST_SHARE and alone > 1.001 * search.missing_luck + 2 * search.tolerance
+    for way in range(3 if alone >= search.missing_luck else 1):
+        whole, luck = (node, search.missing_luck) if way else (present, 0.0)
+        found = _sweep(cells, node, whole, block, 1.0 if way == 2 else 0.0, luck, search, bounds, sums)
+        best = max(best, found) if way == 0 or is_tried else best
+    return best
+
+
+@inline
+def _sweep(
+    cells: np.ndarray, node: Totals, whole: Totals, block: Totals, block_first: float, luck: float, search: Search,
+    bounds: np.ndarray, sums: np.ndarray,
+) -> float:  # fmt: skip
+    """Raise the bounds to those of the cuts of `whole`, less `luck`. Return the greatest score between two buckets."""
+    n_channels, width, node_mean = len(node.sums), max(2, len(node.sums)), node.sums[0] / node.weight
+    means, excess = sums[3], sums[4]  # by channel; the excess is what `gain.spread` squares
+    n_rows, weight, best = block_first * block.n_rows, block_first * block.weight, 0.0
+    for channel in range(n_channels):
+        means[channel] = whole.sums[channel] / whole.weight
+        excess[channel] = block_first * block.sums[channel] - weight * means[channel]
+    balance = weight * (whole.weight - weight)
     for bucket in range(len(bounds)):
         own, inside = cells[bucket * width :], 0.0
         for part in range(width):
@@ -108,19 +130,11 @@ def _bound_buckets(cells: np.ndarray, node: Totals, search: Search, bounds: np.n
             excess[channel] += rise + fall
             reached += excess[channel] ** 2
         weight += inside
-        least_balance, balance = balance, weight * (all_weight - weight)
+        least_balance, balance = balance, weight * (whole.weight - weight)
         least_balance = min(least_balance, balance)
-        bounds[bucket] = farthest * all_weight / least_balance if least_balance > 0 else np.inf
+        bound = farthest * whole.weight / least_balance - luck if least_balance > 0 else np.inf
+        bounds[bucket] = max(bounds[bucket], bound)
         is_cut = (bucket + 1 < len(bounds)) & fits(Totals(n_rows, weight, node.sums), whole, search)
-        if is_cut & (reached * all_weight > best * balance):
-            best = reached * all_weight / balance
-    return best
-
-
-@inline
-def _missing_rows_may_matter(means: np.ndarray, weight: float, node: Totals, search: Search) -> bool:
-    """Whether the rows that lack the column may move as a block, which the bounds do not allow for."""
-    distance, missing = 0.0, node.weight - weight
-    for channel in range(len(node.sums)):
-        distance += (means[channel] - node.sums[channel] / node.weight) ** 2
-    return missing > LEAST_SHARE / 2 * node.weight and distance * weight * node.weight >= search.missing_luck * missing
+        if is_cut & (reached * whole.weight > best * balance):
+            best = reached * whole.weight / balance
+    return best - luck
