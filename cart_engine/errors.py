@@ -1,6 +1,6 @@
 """What the engine raises."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Self
 
@@ -37,6 +37,17 @@ class TrainingNote(UserWarning):
 
 class Cancelled(Exception):
     """The training was stopped through its monitor."""
+
+
+def misfit(setting: str, message: str) -> InputError:
+    """Make the error for a setting that does not apply."""
+    return InputError(message, code="does_not_apply", setting=setting)
+
+
+def check_choice(setting: str, value: object, choices: Sequence[str]) -> None:
+    if value not in choices:
+        message = f"{setting} must be one of {', '.join(choices)}, not {value!r:.80}.{did_you_mean(value, choices)}"
+        raise InputError(message, setting=setting)
 
 
 def did_you_mean(name: object, known: Iterable[object]) -> str:

@@ -1,6 +1,6 @@
 """A trained model, and one step of its pruning sequence: what users hold and call."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from typing import Any
@@ -14,7 +14,6 @@ from cart_engine.analysis.evaluation import Evaluation, evaluate
 from cart_engine.analysis.explanation import Explanation, explain
 from cart_engine.analysis.importance import importance_shares
 from cart_engine.analysis.labelled import Labelled
-from cart_engine.analysis.predictor import Predictor
 from cart_engine.artifact import file as artifact
 from cart_engine.artifact.fingerprint import fingerprint
 from cart_engine.data.columns import Label
@@ -25,6 +24,7 @@ from cart_engine.trees.ensemble import Trees
 from cart_engine.trees.fitted import Fitted
 from cart_engine.trees.joining import join
 from cart_engine.trees.nodes import Node, list_nodes
+from cart_engine.trees.predictor import Predictor
 from cart_engine.trees.steps import Steps, own_alphas
 
 
@@ -35,12 +35,13 @@ class Model(Fitted):
         With `threshold`, its answer is the positive class wherever that class's probability is at least so much.
         """
         step, chosen_by = self.steps.select(self.settings.rule or "unpruned", selector)
-        return Subtree(self, self.steps[step], chosen_by, self._limits[step], threshold)
+        return Subtree(self, self.steps[step], chosen_by, self.limits[step], threshold)
 
     def predict(self, X: Any, *, threads: int | None = None, strict: bool = False, **selector: Any) -> np.ndarray:
         """Answer with the subtree that `selector` picks, which may hold a `threshold` too."""
         subtree = self.subtree(**selector)
-        return self.loss.decode(subtree.decide(subtree.values(self.encode(X, strict), threads)))
+        decided = subtree.decide(subtree.values(self.encode(X, strict), threads))
+        return np.array(self.classes)[decided] if self.classes else decided
 
     def predict_proba(self, X: Any, *, threads: int | None = None, strict: bool = False, **selector: Any) -> np.ndarray:
         if self.classes is None:
@@ -81,17 +82,13 @@ class Model(Fitted):
 
     @property
     def nbytes(self) -> int:
-        columns = (*self.steps.columns.values(), *self.steps.metrics.values(), self._limits)
+        columns = (*self.steps.columns.values(), *self.steps.metrics.values(), self.limits)
         return self.trees.nbytes + sum(column.nbytes for column in columns)
 
     @cached_property
     def fingerprint(self) -> str:
         """The same for models that have learnt the same, whatever their format, notes or last digits."""
         return fingerprint(self)
-
-    @cached_property
-    def _limits(self) -> np.ndarray:
-        return self.trees.limits_at(self.steps.columns["alpha_min"])
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Let `copy` and process pools carry a model as its artifact."""
@@ -109,11 +106,7 @@ class Subtree(Predictor):
 
     def nodes(self, tree: int = 0, root: int = 0, max_depth: int | None = None) -> list[Node]:
         """List one tree's nodes from `root` down, depth first, to `max_depth` levels below it."""
-        nodes = list_nodes(self.model, self.limits, tree, root, max_depth)
-        if self.threshold is None:
-            return nodes
-        answers = self.answers(np.array([node.probabilities for node in nodes]))
-        return [replace(node, prediction=answer) for node, answer in zip(nodes, answers, strict=True)]
+        return list_nodes(self, tree, root, max_depth)
 
     def importances(self) -> dict[str, float]:
         """Return each feature's share of the impurity that the subtree's splits remove."""
@@ -134,8 +127,6 @@ class Subtree(Predictor):
 
     def explain(self, matrix: np.ndarray, tree: int | None = None, **options: Any) -> list[Explanation]:
         """Say why each row gets its answer, with the options of `contributions`. A forest's path is that of `tree`."""
-        if tree is not None:
-            self.model.trees.check_member(tree)
         return explain(self, matrix, tree, self.contributions(matrix, **options))
 
     def evaluate(

@@ -7,17 +7,18 @@ from math import ceil
 
 import numpy as np
 
-from cart_engine.analysis.predictor import Predictor
-from cart_engine.data.casting import recode
-from cart_engine.data.columns import Coded, Label
-from cart_engine.errors import InputError, did_you_mean
+from cart_engine.data.columns import Label
+from cart_engine.data.novelty import empty_rows
+from cart_engine.errors import check_choice, misfit
 from cart_engine.kernels.machine import LINE
 from cart_engine.kernels.predict.lanes import ROWS_ABREAST
 from cart_engine.kernels.predict.shapley import VISIT, Walk, add_shap_values
 from cart_engine.kernels.predict.tracing import contribute
+from cart_engine.losses.classification import class_places
 from cart_engine.parallel import blocks, each
 from cart_engine.trees.ensemble import read_only
 from cart_engine.trees.fitted import Fitted
+from cart_engine.trees.predictor import Predictor
 
 MAX_REASONS = 4
 _ROUNDING = 1e-12  # a smaller push on a probability is no reason
@@ -52,13 +53,14 @@ class Contributions:
 def contributions(
     predictor: Predictor, matrix: np.ndarray, method: str, class_: Label | None, threads: int
 ) -> Contributions:
-    if method not in METHODS:
-        raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r:.80}.", setting="method")
+    check_choice("method", method, METHODS)
     model, values = predictor.model, predictor.values(matrix, threads)
-    if class_ is not None:
-        classes = np.full(len(matrix), _index_of(class_, model))
-    else:
+    if class_ is None:
         classes = predictor.decide(values) if model.classes else np.zeros(len(matrix), np.intp)
+    elif model.classes:
+        classes = np.full(len(matrix), class_places([class_], model.classes, "class")[0])
+    else:
+        raise misfit("class", "class applies to a model of classes, and this one predicts a number.")
     base, by_feature = np.empty(len(matrix)), np.empty(matrix.shape)
 
     def fill(rows: slice) -> None:
@@ -68,16 +70,6 @@ def contributions(
     threads = max(1, min(threads, int(len(matrix) * visits) // _VISITS_A_THREAD))
     each(fill, blocks(len(matrix), _block_size(matrix, threads)), threads)
     return Contributions(values, classes, base, by_feature, model.positive)
-
-
-def _index_of(label: Label, model: Fitted) -> int:
-    if model.classes is None:
-        raise InputError("class applies to a model of classes, and this one predicts a number.", setting="class")
-    index = recode(Coded(np.zeros(1, np.intp), (label,)), model.classes).item()
-    if index < 0:
-        hint = did_you_mean(label, model.classes)
-        raise InputError(f"class names {label!r:.80}, which is not a class.{hint}", setting="class")
-    return index
 
 
 def _block_size(matrix: np.ndarray, threads: int) -> int:
@@ -107,8 +99,7 @@ def _shap_values(predictor: Predictor, matrix: np.ndarray, classes: np.ndarray) 
         out /= len(trees)
     by_row = out.transpose(0, 2, 1).reshape(len(rows), -1)[:n_rows]
     base, credits = by_row[:, -1], by_row[:, :-1]
-    if trees.keeps_empty_rows and len(suspects := np.flatnonzero(np.isnan(matrix[:, 0]))):
-        empty = suspects[np.isnan(matrix[suspects]).all(axis=1)]
+    if trees.keeps_empty_rows and len(empty := empty_rows(matrix.T)):
         base[empty], credits[empty] = _root_values(predictor.model)[classes[empty]], 0
     return base, credits
 

@@ -8,16 +8,16 @@ import numpy as np
 
 from cart_engine.analysis import rates
 from cart_engine.analysis.labelled import Labelled
-from cart_engine.analysis.predictor import Predictor
 from cart_engine.analysis.ranking import Cutoff, Ranking
 from cart_engine.analysis.rates import CalibrationBin, LeafRate
-from cart_engine.analysis.scoring import Scorer
+from cart_engine.analysis.scoring import HeldOut, Scorer
 from cart_engine.analysis.segments import rows_by_value
 from cart_engine.data.casting import take
 from cart_engine.data.columns import Label
 from cart_engine.data.encoding import check_lengths
 from cart_engine.data.frames import as_column
 from cart_engine.kernels.layout import POISSON
+from cart_engine.trees.predictor import Predictor
 from cart_engine.trees.steps import last_of_least, values_at
 
 MAX_LEAVES = 1_000  # listed for all the rows, or for one segment
@@ -100,9 +100,8 @@ def evaluate(predictor: Predictor, matrix: np.ndarray, rows: Labelled, by: Any, 
 
 def _score_steps(predictor: Predictor, matrix: np.ndarray, rows: Labelled, threads: int) -> list[StepScore]:
     model = predictor.model
-    limits = model.trees.limits_at(model.steps.columns["alpha_min"])
     scorer = Scorer(len(model.steps), model.loss, rows.targets, rows.score_weights, cutoff=predictor.cutoff)
-    scorer.add(model.trees, limits, matrix, np.arange(len(matrix)), threads)
+    scorer.add(HeldOut(model.trees, model.limits, matrix, np.arange(len(matrix))), threads)
     scores = scorer.scores()
     columns = model.steps.columns["leaves"].tolist(), scores.score.tolist(), scores.standard_error.tolist()
     return [StepScore(i, *row, values_at(scores.metrics, i)) for i, row in enumerate(zip(*columns, strict=True))]

@@ -7,14 +7,13 @@ from typing import Literal
 import numpy as np
 
 from cart_engine.analysis.contributions import Contributions
-from cart_engine.analysis.predictor import Predictor
 from cart_engine.data.columns import Label
 from cart_engine.kernels.layout import BLEND
 from cart_engine.kernels.predict.tracing import trace
 from cart_engine.trees.conditions import condition, decoded, presence
 from cart_engine.trees.ensemble import read_only
-from cart_engine.trees.fitted import Fitted
 from cart_engine.trees.nodes import describe_splits
+from cart_engine.trees.predictor import Predictor
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ class Explanation:
 def explain(predictor: Predictor, matrix: np.ndarray, tree: int | None, found: Contributions) -> list[Explanation]:
     model, names = predictor.model, [feature.name for feature in predictor.model.features]
     traced = 0 if tree is None and len(model.trees) == 1 else tree
-    paths = None if traced is None else _paths(model, predictor.limits, read_only(matrix), traced)
+    paths = None if traced is None else _paths(predictor, read_only(matrix), traced)
     explanations = []
     for row, answer in enumerate(predictor.answers(found.values)):
         amounts = found.by_feature[row]
@@ -77,9 +76,8 @@ def explain(predictor: Predictor, matrix: np.ndarray, tree: int | None, found: C
     return explanations
 
 
-def _paths(model: Fitted, limits: np.ndarray, matrix: np.ndarray, index: int) -> list[tuple[tuple[Turn, ...], Support]]:
-    model.trees.check_member(index)
-    tree, limit = model.trees[index], int(limits[index])
+def _paths(predictor: Predictor, matrix: np.ndarray, index: int) -> list[tuple[tuple[Turn, ...], Support]]:
+    model, (tree, limit) = predictor.model, predictor.member(index)
     places = {feature.name: place for place, feature in enumerate(model.features)}
 
     splits_of = cache(lambda node: describe_splits(tree, node, model.features))

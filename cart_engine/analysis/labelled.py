@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from cart_engine.analysis.predictor import Predictor
 from cart_engine.analysis.scoring import row_losses
 from cart_engine.data.encoding import check_lengths, encode_weights
 from cart_engine.data.frames import as_column
-from cart_engine.errors import InputError
+from cart_engine.errors import InputError, misfit
 from cart_engine.losses.loss import Loss, scaled
 from cart_engine.trees.fitted import Fitted
+from cart_engine.trees.predictor import Predictor
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Labelled:
         if exposure is None and loss.settings.exposure:
             raise InputError("This model predicts a rate. Give each row's `exposure`.", setting="exposure")
         if exposure is not None and not loss.settings.exposure:
-            raise InputError("exposure applies only to a model that was trained with one.", setting="exposure")
+            raise misfit("exposure", "exposure applies only to a model that was trained with one.")
         targets = loss.encode(as_column("target", y))
         weights, exposure = _amounts("weight", weight, len(targets)), _amounts("exposure", exposure, len(targets))
         check_lengths({"features": matrix, "target": targets, "weight": weights, "exposure": exposure})

@@ -91,16 +91,9 @@ class Scorer:
             # Multiples of the golden ratio fall in step with no pattern in the table.
             self._has_history[scored] = np.arange(len(scored)) * 0.6180339887498949 % 1 < _MOST_HISTORIES / len(scored)
 
-    def add(
-        self, trees: Trees, limits: np.ndarray, matrix: np.ndarray, rows: np.ndarray,
-        threads: int = 1, monitor: Monitor | None = None, left_out: Callable[[np.ndarray], np.ndarray] | None = None,
-    ) -> None:  # fmt: skip
-        """Score `rows` of the matrix, as a `HeldOut` describes them."""
-        part, forest, by_tree = (
-            HeldOut(trees, limits, matrix, rows, left_out),
-            trees.forest,
-            np.ascontiguousarray(limits.T),
-        )
+    def add(self, part: HeldOut, threads: int = 1, monitor: Monitor | None = None) -> None:
+        trees, limits, rows = part.trees, part.limits, part.rows
+        forest, by_tree = trees.forest, np.ascontiguousarray(limits.T)
         hops, roots = np.empty(len(forest.tables.nodes), HOP), forest.starts[:, 0]
         planners = trees.threads_for_members(threads)
         each(lambda i: plan_hops(trees[i].nodes, by_tree[i], hops[roots[i] :]), range(len(trees)), planners)

@@ -1,16 +1,16 @@
 """Turn a column into the type that its feature has, or say why it cannot be read as that."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from cart_engine.data.columns import Coded, Column, ColumnType, Label, Measured
 from cart_engine.data.levels import amount_of, places_by_amount
-from cart_engine.errors import InputError
+from cart_engine.errors import InputError, did_you_mean
 from cart_engine.wording import spell
 
 _EPOCH = np.datetime64(0, "s")
@@ -22,6 +22,14 @@ def type_of(column: Column) -> ColumnType:
     if isinstance(column, np.ndarray):
         return "date" if column.dtype.kind == "M" else "numeric"
     return "categorical" if isinstance(column, Coded) else "numeric"
+
+
+def check_types(types: Mapping[str, str]) -> None:
+    known = get_args(ColumnType)
+    for name, kind in types.items():
+        if kind not in known:
+            message = f"`types` gives {name!r} the type {kind!r}; the types are {', '.join(known)}."
+            raise InputError(message + did_you_mean(kind, known), setting="types", column=name)
 
 
 def take(column: Column, rows: np.ndarray) -> Column:
@@ -42,9 +50,11 @@ def as_numbers(name: str, column: Column, kind: str = "numeric") -> np.ndarray:
         return _from_levels(name, as_coded(column), kind)
     if isinstance(column, Measured):
         return column.numbers
-    if column.dtype.kind != "M":
-        return column.astype(np.float64, copy=False)
-    return (column.astype("datetime64[us]") - _EPOCH) / np.timedelta64(1, "s")
+    return as_seconds(column) if column.dtype.kind == "M" else column.astype(np.float64, copy=False)
+
+
+def as_seconds(moments: Any) -> Any:
+    return (moments.astype("datetime64[us]") - _EPOCH) / np.timedelta64(1, "s")
 
 
 def _from_levels(name: str, column: Coded, kind: str) -> np.ndarray:
@@ -52,7 +62,7 @@ def _from_levels(name: str, column: Coded, kind: str) -> np.ndarray:
     for code, level in enumerate(column.levels):
         try:
             if (text := spell(level).strip()).lower() not in _NO_VALUE:
-                numbers[code] = (as_date(text) - _EPOCH) / np.timedelta64(1, "s") if kind == "date" else float(level)
+                numbers[code] = as_seconds(as_date(text)) if kind == "date" else float(level)
         except (ValueError, OverflowError):
             row = np.flatnonzero(column.codes == code)[0]
             advice = " Give dates as datetime64, or as text such as 2024-01-31." if kind == "date" else ""
@@ -68,6 +78,16 @@ def as_date(text: str) -> np.datetime64:
         raise ValueError(text)  # a count of seconds or days, from an unknown start
     moment = datetime.fromisoformat(f"{text}-01" if _MONTH.fullmatch(text) else text)
     return np.datetime64(moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment, "us")
+
+
+def as_dates(column: Coded) -> np.ndarray:
+    return np.array([*map(as_date, map(str, column.levels)), None], "datetime64[us]")[column.codes]
+
+
+def without_empty_text(column: Column) -> Column:
+    if not isinstance(column, Coded) or "" not in column.levels:
+        return column
+    return as_coded(replace(column, codes=np.where(column.codes == column.levels.index(""), -1, column.codes)))
 
 
 def as_coded(column: Column) -> Coded:
@@ -102,17 +122,22 @@ def ordered_by(column: Coded, places: np.ndarray) -> Coded:
 
 
 def recode(column: Coded, levels: Iterable[Label]) -> np.ndarray:
-    """Return each row's place in `levels`, or -1. A level is found in any equal form, such as 3 for "03"."""
+    """Return each row's place in `levels`, or -1."""
+    return np.array([*places_of(column.levels, levels), -1], np.int32)[column.codes]
+
+
+def places_of(labels: Sequence[Label], levels: Iterable[Label]) -> list[int]:
+    """Return each label's place in `levels`, or -1. It is found in any equal form, such as 3 for "03"."""
     spellings = list(map(spell, levels))
     places = {text: place for place, text in enumerate(spellings)}
-    found = [places.get(spell(level), -1) for level in column.levels]
+    found = [places.get(spell(label), -1) for label in labels]
     if -1 in found:
         dates = {text.replace("T", " ").removesuffix(" 00:00:00"): at for text, at in places.items() if ":" in text}
         by_amount = places_by_amount(spellings)
         for code in (code for code, place in enumerate(found) if place < 0):
-            text = spell(column.levels[code])
+            text = spell(labels[code])
             found[code] = by_amount.get(amount_of(text), dates.get(text, -1))
-    return np.array([*found, -1], np.int32)[column.codes]
+    return found
 
 
 def _whole_if_all_are(levels: Iterable[Any]) -> tuple[Label, ...]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cart_engine.data.casting import as_coded, as_numbers, missing_in, recode, type_of
+from cart_engine.data.casting import as_coded, as_numbers, missing_in, places_of, type_of
 from cart_engine.data.columns import Coded, Column, Feature, Label, Measured
 from cart_engine.data.frames import as_column, is_named, named_columns
 from cart_engine.data.novelty import Novelty
@@ -52,7 +52,7 @@ def _encode_column(column: Column, feature: Feature, mark_unseen: bool) -> np.nd
 def _encode_levels(column: Column, levels: Sequence[Label], unseen: float) -> np.ndarray:
     """Return each row's place among `levels`. Empty text is a missing value."""
     coded = column if isinstance(column, Coded) else as_coded(column)
-    places = recode(Coded(np.arange(len(coded.levels)), coded.levels), levels)
+    places = np.array(places_of(coded.levels, levels))
     otherwise = np.where([level == "" for level in coded.levels], np.nan, unseen)
     return np.append(np.where(places < 0, otherwise, places), np.nan)[coded.codes]
 

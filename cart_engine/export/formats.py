@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from cart_engine.errors import InputError, did_you_mean
+from cart_engine.errors import check_choice, misfit
 from cart_engine.export.dot import to_dot
 from cart_engine.export.onnx import to_onnx
 from cart_engine.export.rules import to_rules
@@ -30,13 +30,9 @@ class Export:
 
 def export(subtree: Subtree, format: str, tree: int | None = None, output: str | None = None) -> Export:
     """Write a subtree, or the member `tree` of a forest. Raise InputError where the format cannot hold it."""
-    if format not in _WRITERS:
-        raise InputError(
-            f"format must be one of {', '.join(FORMATS)}, not {format!r}.{did_you_mean(format, FORMATS)}",
-            setting="format",
-        )
+    check_choice("format", format, FORMATS)
     write, media_type, suffix = _WRITERS[format]
     if output is not None and format != "sql":
-        raise InputError(f"output applies to format=sql, and not to {format}.", setting="output")
+        raise misfit("output", f"output applies to format=sql, and not to {format}.")
     content = write(subtree, tree) if output is None else to_sql(subtree, tree, output)
     return Export(content.encode() if isinstance(content, str) else content, media_type, suffix)

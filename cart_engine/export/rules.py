@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from textwrap import fill
 
 from cart_engine.data.columns import Feature, Label
-from cart_engine.export.scope import caption, check_size, count_leaves, one_tree
+from cart_engine.export.scope import caption, check_size, one_tree
 from cart_engine.model import Subtree
 from cart_engine.trees.conditions import Split, among, condition, or_missing, presence, shown, within
 from cart_engine.trees.nodes import Node
@@ -70,7 +70,7 @@ def to_rules(subtree: Subtree, tree: int | None = None) -> str:
 
 
 def _nodes(subtree: Subtree, tree: int) -> list[Node]:
-    check_size(count_leaves(subtree, tree), MAX_LEAVES, "leaves", _WHAT)
+    check_size(subtree.count_leaves(tree), MAX_LEAVES, "leaves", _WHAT)
     return subtree.nodes(tree)
 
 

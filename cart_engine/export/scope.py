@@ -23,7 +23,7 @@ def one_tree(subtree: Subtree, tree: int | None, what: str) -> int:
 
 def answering_trees(subtree: Subtree, tree: int | None, what: str, max_leaves: int) -> Sequence[int]:
     """Return the trees for a format that computes the prediction by taking each row to one leaf of each."""
-    leaves = subtree.step.leaves if tree is None else count_leaves(subtree, tree)
+    leaves = subtree.step.leaves if tree is None else subtree.count_leaves(tree)
     if subtree.model.trees.blends and leaves > 1:
         raise InputError(
             f"{what} cannot answer as C4.5 does, which blends every branch for a missing value or an unseen level. "
@@ -42,10 +42,6 @@ def caption(subtree: Subtree, tree: int, leaves: int) -> str:
         positive, threshold = subtree.cutoff
         text += f", {shown(classes[positive])} from a probability of {shown(threshold)}"
     return text
-
-
-def count_leaves(subtree: Subtree, tree: int) -> int:
-    return subtree.nodes(tree, max_depth=0)[0].leaves
 
 
 def check_size(size: int, limit: int, unit: str, what: str) -> None:

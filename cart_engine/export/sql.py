@@ -10,15 +10,15 @@ from functools import cache
 
 import numpy as np
 
-from cart_engine.analysis.predictor import what_it_predicts
 from cart_engine.data.columns import Feature, Label
-from cart_engine.errors import InputError
+from cart_engine.errors import InputError, check_choice, misfit
 from cart_engine.export.scope import answering_trees, check_size, one_tree
 from cart_engine.export.sql_terms import SqlColumn, check_names_differ, double, literal
 from cart_engine.kernels.predict.decision import EQUAL_COST
 from cart_engine.model import Subtree
 from cart_engine.trees.conditions import Split
 from cart_engine.trees.nodes import Node
+from cart_engine.trees.predictor import what_it_predicts
 
 SQL_OUTPUTS = "label", "probability", "node"
 MAX_LEAVES = 100_000
@@ -42,11 +42,10 @@ def to_sql(subtree: Subtree, tree: int | None = None, output: str = "label") -> 
 
 
 def _check_output(subtree: Subtree, tree: int | None, output: str) -> None:
-    if output not in SQL_OUTPUTS:
-        raise InputError(f"output must be one of {', '.join(SQL_OUTPUTS)}, not {output!r}.", setting="output")
+    check_choice("output", output, SQL_OUTPUTS)
     if output == "probability" and subtree.model.positive is None:
         message = f"output=probability applies to a model of two classes, and {what_it_predicts(subtree.model)}."
-        raise InputError(message, setting="output")
+        raise misfit("output", message)
     if output == "node":
         one_tree(subtree, tree, "output=node")
 

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
-from cart_engine.data.casting import as_coded, recode
+from cart_engine.data.casting import as_coded, places_of
 from cart_engine.data.columns import Coded, Column, Feature, Label
-from cart_engine.errors import InputError, did_you_mean
+from cart_engine.errors import InputError, did_you_mean, misfit
 from cart_engine.losses import Loss
 from cart_engine.wording import spell
 
@@ -14,7 +14,7 @@ from cart_engine.wording import spell
 def in_given_order(name: str, column: Column, order: Sequence[Label]) -> Coded:
     """Return a column with the levels of `order`. One that no row has still takes its place in it."""
     coded = as_coded(column)
-    places = recode(Coded(np.arange(len(coded.levels)), coded.levels), order).tolist()
+    places = places_of(coded.levels, order)
     for level in (level for level, place in zip(coded.levels, places, strict=True) if place < 0):
         raise InputError(
             f"order must list every level of {name!r}, and {level!r} is missing.", setting="order", column=name
@@ -41,7 +41,7 @@ def directions_of(features: Sequence[Feature], loss: Loss) -> np.ndarray:
     check_names("monotone", monotone, [feature.name for feature in features])
     if monotone and len(loss.classes) not in (0, 2):
         message = f"monotone needs a number or two classes to predict, and the target has {len(loss.classes)} classes."
-        raise InputError(message, code="does_not_apply", setting="monotone")
+        raise misfit("monotone", message)
     for name in (each.name for each in features if each.name in monotone and each.levels and each.name not in order):
         message = f"monotone needs the levels of {name!r} to have an order. Give it in `order`."
         raise InputError(message, code="does_not_apply", setting="order", column=name)

@@ -46,10 +46,8 @@ class Estimator:
         scoring, sums = scoring_for(self._loss, targets), np.zeros((len(steps), len(_STRENGTHS)))
         answers = np.empty((len(steps) + 1, len(_STRENGTHS), self._loss.n_values))
         for part in held_out:
-            rows, path = (
-                scored_rows(part, part.rows[::stride], targets, weights),
-                np.empty(part.limits.max() + 1, np.int64),
-            )
+            rows = scored_rows(part, part.rows[::stride], targets, weights)
+            path = np.empty(part.limits.max() + 1, np.int64)
             forest = self._with_prior(part.trees).forest
             score_strengths(forest, part.limits[steps], rows, _STRENGTHS, scoring, path, answers, sums)
         return float(_STRENGTHS[sums.min(axis=0).argmin()])

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from cart_engine.data.casting import as_coded, as_date, as_numbers
+from cart_engine.data.casting import as_coded, as_dates, as_numbers, without_empty_text
 from cart_engine.data.columns import Coded, Column
 from cart_engine.data.frames import as_column, is_category
 from cart_engine.data.keys import are_too_long, left_out, spare_the_last, too_long, why_left_out
@@ -23,7 +22,7 @@ def read_features(
     """Return the features, and notes on what was made of them. An array's columns have no names, and all stay."""
     columns, notes = {}, []
     for name, values in given.items():
-        column = _without_empty_text(as_column(name, values))
+        column = without_empty_text(as_column(name, values))
         if name not in types and not is_category(values):
             column, note = _with_type(name, column)
             notes += [note] if note else []
@@ -35,12 +34,6 @@ def read_features(
         return columns, notes
     notes += [left_out(name, reason) for name, reason in reasons.items() if reason]
     return {name: column for name, column in columns.items() if reasons[name] is None}, notes
-
-
-def _without_empty_text(column: Column) -> Column:
-    if not isinstance(column, Coded) or "" not in column.levels:
-        return column
-    return as_coded(replace(column, codes=np.where(column.codes == column.levels.index(""), -1, column.codes)))
 
 
 def _with_type(name: str, column: Column) -> tuple[Column, str | None]:
@@ -58,5 +51,5 @@ def _with_type(name: str, column: Column) -> tuple[Column, str | None]:
             return as_numbers(name, column), note.replace("{}", "numbers")
     elif all(map(_DATE.fullmatch, texts)):
         with suppress(ValueError, OverflowError):
-            return np.array([*map(as_date, texts), None], "datetime64[us]")[column.codes], note.replace("{}", "dates")
+            return as_dates(column), note.replace("{}", "dates")
     return column, None

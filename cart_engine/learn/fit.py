@@ -160,7 +160,7 @@ class Training:
 
         def score() -> float:
             scorer = Scorer(1, self._loss, rows.targets, weights)
-            scorer.add(subtree.model.trees, limits, rows.matrix, scored, thread_count(threads), left_out=bags.in_bag)
+            scorer.add(HeldOut(subtree.model.trees, limits, rows.matrix, scored, bags.in_bag), thread_count(threads))
             return float(scorer.scores().score[0])
 
         intact, importances = score(), {}

@@ -44,9 +44,7 @@ class StepScoring:
         for part in held_out:
             if n_seen == n_scored * len(repeats):
                 repeats.append(Scorer(len(leaves), self._loss, rows.targets, weights, keep_histories=True))
-            repeats[-1].add(
-                self.served(part.trees), part.limits, part.matrix, part.rows, threads, monitor, part.left_out
-            )
+            repeats[-1].add(part._replace(trees=self.served(part.trees)), threads, monitor)
             n_seen += len(part.rows)
         return _combined(repeats, leaves)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cart_engine.data.casting import as_numbers, recode
+from cart_engine.data.casting import as_numbers, places_of
 from cart_engine.data.columns import Coded, Feature
 from cart_engine.errors import InputError, did_you_mean
 from cart_engine.kernels.layout import UNPLACED, Tree, given_tree
@@ -110,7 +110,7 @@ class _Reader:
         """Return (level, branch) pairs in the levels' order, less the levels that this table lacks."""
         if feature.type != "categorical":
             raise _Fault(f"{feature.name!r} is {feature.type}, so its split needs a threshold, not `branches`.")
-        places = recode(Coded(np.arange(len(listed := (*branches[0], *branches[1]))), listed), feature.levels).tolist()
+        places = places_of((*branches[0], *branches[1]), feature.levels)
         entries = sorted({(level, int(at >= len(branches[0]))) for at, level in enumerate(places) if level >= 0})
         if len(dict(entries)) < len(entries):
             raise _Fault(f"a level of {feature.name!r} is in both branches.")

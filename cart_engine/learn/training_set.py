@@ -4,12 +4,12 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import isfinite
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from cart_engine.analysis.labelled import Labelled
-from cart_engine.data.casting import as_coded, as_numbers, in_sorted_order, missing_in, take, type_of
+from cart_engine.data.casting import as_coded, as_numbers, check_types, in_sorted_order, missing_in, take, type_of
 from cart_engine.data.columns import Coded, Column, ColumnType, Feature, Label, Measured
 from cart_engine.data.encoding import (
     check_lengths,
@@ -26,7 +26,7 @@ from cart_engine.kernels.predict.hot import MAX_FEATURES
 from cart_engine.learn.constraints import check_names, in_given_order
 from cart_engine.learn.features import read_features
 from cart_engine.losses import Loss
-from cart_engine.losses.poisson import as_rates
+from cart_engine.losses.poisson import Poisson
 from cart_engine.settings import CLASSIFICATION, HOLDOUTS, REGRESSION, ROLES, SETTINGS, Settings
 from cart_engine.trees.ensemble import read_only
 
@@ -74,7 +74,7 @@ def read_training_set(
     if settings.criterion == "poisson":
         exposure = encode_weights(settings.exposure, used[settings.exposure]) if settings.exposure else None
         mean_exposure = 1.0 if exposure is None else float(np.average(exposure, weights=weights / weights.max()))
-        target, weights = as_rates(encode_amounts(target), weights, exposure)
+        target, weights = Poisson.rows(encode_amounts(target), weights, exposure)
     kept = np.flatnonzero(~unlabelled & (weights > _LEAST_WEIGHT * weights.max(initial=0)))
     if len(kept) == 0:
         raise InputError("No row has both a target and a weight above 0." if len(target) else "The table has no rows.")
@@ -125,13 +125,7 @@ def _feature_names(
         if isinstance(mentioned, str):
             raise InputError(f"{setting} must be a list of columns, not the text {mentioned!r}.", setting=setting)
         check_names(setting, mentioned, names, "column")
-    for name, kind in types.items():
-        if kind not in get_args(ColumnType):
-            raise InputError(
-                f"types: {name!r} must be one of {', '.join(get_args(ColumnType))}, not {kind!r}.",
-                setting="types",
-                column=name,
-            )
+    check_types(types)
     left_out = {*ignore, *(roles.values() if features is None else ())}
     chosen = [name for name in dict.fromkeys(names if features is None else features) if name not in left_out]
     if not 0 < len(chosen) <= MAX_FEATURES:

@@ -1,13 +1,13 @@
 """Classes: a leaf's values are their shares, and the answer is the class of least expected cost."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from cart_engine.data.casting import recode
-from cart_engine.data.columns import Coded, Column, Label
+from cart_engine.data.casting import places_of
+from cart_engine.data.columns import Column, Label
 from cart_engine.data.encoding import encode_classes
-from cart_engine.errors import InputError, did_you_mean
+from cart_engine.errors import InputError, did_you_mean, misfit
 from cart_engine.kernels.layout import Tree
 from cart_engine.kernels.predict.decision import decide_all, error_risks
 from cart_engine.losses.loss import Loss, scaled
@@ -19,16 +19,14 @@ class Classification(Loss):
 
     def __init__(self, settings: Settings, classes: tuple[Label, ...]) -> None:
         super().__init__(settings, classes)
-        self._labels = np.array(classes)
         if settings.priors is not None:
             self.priors = np.ones(len(classes)) if isinstance(settings.priors, str) else self._priors(settings.priors)
         if settings.costs is not None:
             self.costs = self._costs(settings.costs)
         if settings.positive is not None and len(classes) != 2:
-            message = f"positive names one of two classes, and the target has {len(classes)}."
-            raise InputError(message, code="does_not_apply", setting="positive")
+            raise misfit("positive", f"positive names one of two classes, and the target has {len(classes)}.")
         if settings.positive is not None:
-            self.positive = int(self._places([settings.positive], "positive")[0])
+            self.positive = class_places([settings.positive], classes, "positive")[0]
 
     def encode(self, target: Column) -> np.ndarray:
         return encode_classes(target, self.classes)
@@ -37,12 +35,6 @@ class Classification(Loss):
         labels = np.empty(len(values), np.int64)
         decide_all(np.ascontiguousarray(values), self.costs, labels)
         return labels
-
-    def decode(self, decided: np.ndarray) -> np.ndarray:
-        return self._labels[decided]
-
-    def answers(self, values: np.ndarray) -> list[Label]:
-        return [self.classes[index] for index in self.decide(values).tolist()]  # numpy would drop a trailing NUL
 
     def probabilities(self, values: np.ndarray) -> tuple[float, ...]:
         return tuple(values.tolist())
@@ -74,15 +66,15 @@ class Classification(Loss):
 
     def _priors(self, given: Mapping[str, float]) -> np.ndarray:
         priors = np.zeros(len(self.classes))
-        priors[self._places(given, "priors")] = list(given.values())
+        priors[class_places(list(given), self.classes, "priors")] = list(given.values())
         for place in np.flatnonzero(priors == 0)[:1]:
             raise InputError(f"priors must name every class, and {self.classes[place]!r} is missing.", setting="priors")
         return priors
 
     def _costs(self, given: Mapping[str, Mapping[str, float]]) -> np.ndarray:
         costs = 1 - np.eye(len(self.classes))
-        for true, row in zip(self._places(given, "costs"), given.values(), strict=True):
-            costs[self._places(row, "costs"), true] = list(row.values())
+        for true, row in zip(class_places(list(given), self.classes, "costs"), given.values(), strict=True):
+            costs[class_places(list(row), self.classes, "costs"), true] = list(row.values())
         for place in np.flatnonzero(costs.diagonal())[:1]:
             raise InputError(f"costs: predicting {self.classes[place]!r} rightly must cost 0.", setting="costs")
         for place in np.flatnonzero(costs.sum(axis=0) == 0)[: len(self.classes) > 1]:
@@ -90,13 +82,13 @@ class Classification(Loss):
             raise InputError(message, setting="costs")
         return costs
 
-    def _places(self, names: Iterable[str], setting: str) -> np.ndarray:
-        keys = tuple(names)
-        places = recode(Coded(np.arange(len(keys)), keys), self.classes)
-        for key in (keys[unknown] for unknown in np.flatnonzero(places < 0)):
-            hint = did_you_mean(key, self.classes)
-            raise InputError(f"{setting} names {key!r}, which is not a class.{hint}", setting=setting)
-        return places
+
+def class_places(names: Sequence[Label], classes: Sequence[Label], setting: str) -> list[int]:
+    if -1 in (places := places_of(names, classes)):
+        name = names[places.index(-1)]
+        hint = did_you_mean(name, classes)
+        raise InputError(f"{setting} names {name!r:.80}, which is not a class.{hint}", setting=setting)
+    return places
 
 
 def rarer_of_two(totals: np.ndarray) -> int:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from math import frexp
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -39,25 +39,17 @@ class Loss(ABC):
         """Return the encoded answer for each row of values."""
 
     @abstractmethod
-    def decode(self, decided: np.ndarray) -> np.ndarray:
-        """Return encoded answers as the user's own labels or numbers."""
-
-    @abstractmethod
     def finish_scores(
         self, means: dict[str, np.ndarray], error: np.ndarray, targets: np.ndarray, weights: np.ndarray
     ) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """Turn the kernel's mean losses, and the standard error of `metric`, into what is reported."""
 
-    def answers(self, values: np.ndarray) -> list[Any]:
-        return self.decode(self.decide(values)).tolist()
-
     def probabilities(self, values: np.ndarray) -> tuple[float, ...] | None:
         """Return one row's values as probabilities, if that is what they are."""
         return None
 
-    def rows(
-        self, targets: np.ndarray, weights: np.ndarray, exposure: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    @staticmethod
+    def rows(targets: np.ndarray, weights: np.ndarray, exposure: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """Return the targets and weights by which encoded rows are scored."""
         return targets, weights
 

@@ -7,23 +7,18 @@ from cart_engine.kernels.layout import Tree
 from cart_engine.losses.regression import Regression
 
 
-def as_rates(counts: np.ndarray, weights: np.ndarray, exposure: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """A count with an exposure has the deviance of its rate, weighted by that exposure."""
-    refuse_rows(counts < 0, "criterion=poisson needs counts, and the target is negative in row {}.")
-    if exposure is None:
-        return counts, weights
-    unexposed = (counts > 0) & (exposure <= 1e-100 * counts)
-    refuse_rows(unexposed, "Row {} has a count above 0, but no exposure.", setting="exposure")
-    return counts / np.where(exposure > 0, exposure, 1.0), weights / (weights.max() or 1.0) * exposure
-
-
 class Poisson(Regression):
     metrics = ("mse", "mae", "deviance")
 
-    def rows(
-        self, targets: np.ndarray, weights: np.ndarray, exposure: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        return as_rates(targets, weights, exposure)
+    @staticmethod
+    def rows(targets: np.ndarray, weights: np.ndarray, exposure: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """A count with an exposure has the deviance of its rate, weighted by that exposure."""
+        refuse_rows(targets < 0, "criterion=poisson needs counts, and the target is negative in row {}.")
+        if exposure is None:
+            return targets, weights
+        unexposed = (targets > 0) & (exposure <= 1e-100 * targets)
+        refuse_rows(unexposed, "Row {} has a count above 0, but no exposure.", setting="exposure")
+        return targets / np.where(exposure > 0, exposure, 1.0), weights / (weights.max() or 1.0) * exposure
 
     def estimates(self, tree: Tree, mean_exposure: float) -> np.ndarray:
         """Draw each rate toward the root's, as a gamma prior worth one event does, so that none is 0.

@@ -18,9 +18,6 @@ class Regression(Loss):
     def decide(self, values: np.ndarray) -> np.ndarray:
         return values[:, 0]
 
-    def decode(self, decided: np.ndarray) -> np.ndarray:
-        return decided
-
     def target_scale(self, targets: np.ndarray) -> float:
         # The power of two that brings the range near 1. Multiplying by it loses no digit.
         return float(np.ldexp(1.0, -np.frexp(np.ptp(targets))[1]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from math import ceil, sqrt
 from typing import Any, NamedTuple
 
-from cart_engine.errors import InputError, did_you_mean
+from cart_engine.errors import InputError, did_you_mean, misfit
 from cart_engine.settings.declaration import (
     ALGORITHMS,
     CLASSIFICATION,
@@ -261,14 +261,14 @@ class Settings:
             for name, value in given.items():
                 choices = SETTINGS[name].values.choices
                 if not SETTINGS[name].applies_to(context):
-                    raise _misfit(name, f"{name} does not apply to {context}.")
+                    raise misfit(name, f"{name} does not apply to {context}.")
                 if choices and not holds_for(choices[value], context):
-                    raise _misfit(name, f"{name}={value} does not apply to {context}.")
+                    raise misfit(name, f"{name}={value} does not apply to {context}.")
         holdouts = [name for name in HOLDOUTS if name in given]
         if len(holdouts) > 1:
-            raise _misfit(holdouts[-1], f"Give at most one way to hold rows out, not {' and '.join(holdouts)}.")
+            raise misfit(holdouts[-1], f"Give at most one way to hold rows out, not {' and '.join(holdouts)}.")
         if holdouts and self.cv_folds is not None and (self.cv_folds == 0 or holdouts[0] not in _CUT_INTO_FOLDS):
-            raise _misfit("cv_folds", f"cv_folds={self.cv_folds} does not apply with {holdouts[0]}.")
+            raise misfit("cv_folds", f"cv_folds={self.cv_folds} does not apply with {holdouts[0]}.")
         unscored, not_poisson = self.cv_folds == 0, self.criterion != "poisson"
         has_random_folds = self.cv_group_column or (not holdouts and (self.cv_folds or self.algorithm != "forest"))
         nothing_scored = "with cv_folds=0, which scores nothing"
@@ -284,15 +284,11 @@ class Settings:
             *((name, self.is_frozen, "to a structure that does not grow") for name in _ABOUT_GROWING),
         ):
             if is_misfit and name in given:
-                raise _misfit(name, f"{name}={given[name]} does not apply {why}.")
+                raise misfit(name, f"{name}={given[name]} does not apply {why}.")
 
 
 SETTINGS: dict[str, Setting] = {each.name: each.metadata["setting"] for each in fields(Settings)}
 ROLES = tuple(name for name, setting in SETTINGS.items() if setting.values is COLUMN)
-
-
-def _misfit(name: str, message: str) -> InputError:
-    return InputError(message, code="does_not_apply", setting=name)
 
 
 def _defaults(settings: Settings, shape: Shape) -> dict[str, Any]:

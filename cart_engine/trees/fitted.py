@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from cart_engine.data.columns import Feature, Label
 from cart_engine.losses import Loss, loss_for
 from cart_engine.losses.classification import rarer_of_two
@@ -24,6 +26,10 @@ class Fitted:
     @cached_property
     def loss(self) -> Loss:
         return loss_for(self.settings, self.classes)
+
+    @cached_property
+    def limits(self) -> np.ndarray:
+        return self.trees.limits_at(self.steps.columns["alpha_min"])
 
     @cached_property
     def positive(self) -> int | None:

@@ -10,7 +10,7 @@ from cart_engine.data.columns import Feature, Label
 from cart_engine.errors import InputError
 from cart_engine.kernels.layout import BLEND, UNPLACED, Tree
 from cart_engine.trees.conditions import Split, condition
-from cart_engine.trees.fitted import Fitted
+from cart_engine.trees.predictor import Predictor
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,8 @@ class Node:
     fallback: int | None  # the branch of a row that no split places; None where C4.5 blends the branches by share
 
 
-def list_nodes(model: Fitted, limits: np.ndarray, index: int, root: int, max_depth: int | None) -> list[Node]:
-    model.trees.check_member(index)
-    tree, limit = model.trees[index], int(limits[index])
+def list_nodes(predictor: Predictor, index: int, root: int, max_depth: int | None) -> list[Node]:
+    model, (tree, limit) = predictor.model, predictor.member(index)
     if not 0 <= root < limit:
         raise InputError(f"root must be a node of this subtree, from 0 to {limit - 1}, not {root}.", setting="root")
     parents, first_children = tree.parents[:limit].tolist(), tree.first_children[:limit].tolist()
@@ -53,7 +52,7 @@ def list_nodes(model: Fitted, limits: np.ndarray, index: int, root: int, max_dep
 
     listed = tree._replace(nodes=tree.nodes[ids], values=tree.values[ids])
     observed = listed._replace(values=model.trees.as_observed()[index].values[ids])
-    risks, answers = model.loss.risks(observed).tolist(), model.loss.answers(listed.values)
+    risks, answers = model.loss.risks(observed).tolist(), predictor.answers(listed.values)
     rows, shares, fallbacks = listed.rows.tolist(), listed.shares.tolist(), listed.fallbacks.tolist()
     features, nodes = {feature.name: feature for feature in model.features}, []
     conditions: dict[int, str] = {}

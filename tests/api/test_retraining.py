@@ -96,6 +96,13 @@ def test_a_validation_dataset_scores_the_steps(api):
     assert expect(api.post(f"{version}/reproduce"))["same"]
 
 
+def test_a_validation_dataset_without_the_weights_gets_one_note(api):
+    held_out = expect(api.post("/datasets", json={"columns": noisy_table(200, seed=1)}), 201)["id"]
+    weighted = noisy_table(300) | {"amount": [1, 2, 3] * 100}
+    version = api.train(target="y", columns=weighted, weight="amount", validation_dataset=held_out)
+    assert sum("'amount'" in note for note in api.read(version)["notes"]) == 1
+
+
 @pytest.mark.parametrize(
     "settings",
     [

@@ -171,10 +171,10 @@ def test_a_number_finds_the_level_that_was_written_with_more_zeros():
 
 
 def test_labels_are_read_in_the_type_of_training():
-    y, weight = reader_for(train("x,w,y\n1,1,true\n2,1,false\n", weight="w")).labels(table_of("w,Y\n2,TRUE\n3,NA\n"))
-    assert (plain(y), weight.tolist()) == ([True, None], [2, 3])
-    y, weight = reader_for(train({"x": [1, 2], "y": ["0", "1"]})).labels(table_of("x,y\n1,1\n1,2\n"))
-    assert (plain(y), weight) == (["1", "2"], None)
+    labels = reader_for(train("x,w,y\n1,1,true\n2,1,false\n", weight="w")).labels(table_of("w,Y\n2,TRUE\n3,NA\n"))
+    assert (plain(labels["y"]), labels["weight"].tolist()) == ([True, None], [2, 3])
+    labels = reader_for(train({"x": [1, 2], "y": ["0", "1"]})).labels(table_of("x,y\n1,1\n1,2\n"))
+    assert (plain(labels["y"]), list(labels)) == (["1", "2"], ["y"])
 
 
 def test_an_id_is_echoed_as_it_was_sent():

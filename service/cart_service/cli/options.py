@@ -62,10 +62,6 @@ def options_for(settings: Mapping[str, Setting]) -> Decorator:
     return all_of(*(_option(name, setting) for name, setting in settings.items()))
 
 
-def given(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
-
-
 def table_from(path: str | None) -> Any:
     return sys.stdin.buffer if path == "-" else path
 

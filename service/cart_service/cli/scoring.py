@@ -13,7 +13,7 @@ from cart_service.cli.options import Named
 from cart_service.cli.session import Session, server_command
 from cart_service.cli.views import answers, judging, registry, text
 from cart_service.cli.views.text import Json
-from cart_service.contract.settings import PRODUCTION
+from cart_service.contract.settings import PRODUCTION, without_nulls
 
 _EXPLAINED_ROWS = 10
 _everything = click.option("--all", "everything", is_flag=True, help="Show every step, cut-off and leaf.")
@@ -142,7 +142,7 @@ def compare(session: Session, model: str, baseline: Json, candidate: Json, data:
     BASELINE is production and CANDIDATE is latest, unless given. Each is a REF, and may add a selector
     and a threshold: 2:rule=cv_1se,threshold=0.2. Labelled rows also give both scores, and their paired difference.
     """
-    answer = session.client.compare(model, baseline, candidate, options.table_from(data), **options.given(fields))
+    answer = session.client.compare(model, baseline, candidate, options.table_from(data), **without_nulls(fields))
     new = session.client.version(model, answer["candidate"]["version"])
     session.show(answer, [*judging.comparison(answer), *registry.notes(new, f"Note on @{new['version']}")])
 

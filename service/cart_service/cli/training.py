@@ -14,7 +14,7 @@ from cart_service.cli.options import Named
 from cart_service.cli.session import Exit, Session, server_command
 from cart_service.cli.views import registry, steps, text
 from cart_service.cli.views.text import Json, Lines
-from cart_service.contract.settings import PRODUCTION, READING, TRAINING
+from cart_service.contract.settings import PRODUCTION, READING, TRAINING, without_nulls
 
 _training_options = options.all_of(
     click.argument("file", type=options.TABLE, required=False),
@@ -87,7 +87,7 @@ def jobs(session: Session, id: str | None, wait: bool, cancel: bool, **query: An
 
 
 def _sent(settings: Json) -> Json:
-    given = options.given(settings)
+    given = without_nulls(settings)
     if (validation := Path(given.get("validation_dataset", ""))).is_file():
         given["validation_dataset"] = validation
     return given

@@ -5,6 +5,7 @@ calls -> connection -> spelling, errors   how it is sent: retries, progress, ref
 calls -> outputs                          where answers are written
 """
 
+from cart_engine.errors import TrainingNote
 from cart_service.client.calls import Client
 from cart_service.client.errors import (
     ClientError,
@@ -15,7 +16,6 @@ from cart_service.client.errors import (
     NotAllowed,
     NotFound,
     ServerError,
-    TrainingNote,
     Unavailable,
 )
 

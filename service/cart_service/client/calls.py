@@ -7,13 +7,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from cart_engine.errors import TrainingNote
 from cart_service.client.connection import Connection, Progress
-from cart_service.client.errors import DataWarning, InvalidInput, TrainingNote
+from cart_service.client.errors import DataWarning, InvalidInput
 from cart_service.client.outputs import Destination, write_answers
 from cart_service.client.registry import Json, Ref, RegistryCalls
 from cart_service.client.sources import Data, frame_like, library_of, opened
 from cart_service.client.spelling import path_of
-from cart_service.contract.settings import DEFAULT_URL, PRODUCTION
+from cart_service.contract.settings import DEFAULT_URL, PRODUCTION, without_nulls
 from cart_service.contract.wording import warning_text
 
 if TYPE_CHECKING:
@@ -53,8 +54,7 @@ class Client(RegistryCalls):
         self, model: str, data: Data = None, *, wait: bool = True, idempotency_key: str | None = None, **settings: Any
     ) -> Json:
         """Train a version, and return its job: once it has succeeded, or with `wait=False` once it is queued."""
-        given = {name: value for name, value in settings.items() if value is not None}
-        return self._start(path_of("models", model, "versions"), data, given, wait, idempotency_key)
+        return self._start(path_of("models", model, "versions"), data, without_nulls(settings), wait, idempotency_key)
 
     def retrain(
         self,

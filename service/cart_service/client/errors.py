@@ -45,10 +45,6 @@ class DataWarning(UserWarning):
     """Rows were answered, but hold values, or lack some, as training never saw."""
 
 
-class TrainingNote(UserWarning):
-    """Something to know about a new version, such as a column that was left out, or one that looks like a leak."""
-
-
 _BY_STATUS: dict[int, type[ClientError]] = {
     **dict.fromkeys((400, 413, 415, 422), InvalidInput),
     **dict.fromkeys((401, 403), NotAllowed),

@@ -8,7 +8,7 @@ from cart_service.client.connection import Connection
 from cart_service.client.errors import JobCancelled, error_for
 from cart_service.client.outputs import Destination, whole_or_nothing
 from cart_service.client.spelling import path_of
-from cart_service.contract.settings import PRODUCTION
+from cart_service.contract.settings import PRODUCTION, without_nulls
 
 Json = dict[str, Any]
 Ref = str | int
@@ -149,8 +149,7 @@ class RegistryCalls:
         return self._connection.json("GET", path_of(*names), query=query)
 
     def _change(self, method: str, *names: Ref, **fields: Any) -> Json:
-        given = {name: value for name, value in fields.items() if value is not None}
-        return self._connection.json(method, path_of(*names), fields=given, repeatable=False)
+        return self._connection.json(method, path_of(*names), fields=without_nulls(fields), repeatable=False)
 
 
 def _succeeded(job: Json) -> Json:

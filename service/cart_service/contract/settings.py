@@ -3,7 +3,9 @@
 The API's schemas, the command line's options and the training form are all made from these.
 """
 
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 from cart_engine.settings import COLUMN_CHOICES, ROLES, SELECTORS, SETTINGS, Setting
 from cart_engine.settings.declaration import COLUMN, Values, one_of
@@ -36,3 +38,7 @@ TRAINING = {
     **SETTINGS,
     "note": Setting("Free text.", group="main"),
 }
+
+
+def without_nulls(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}

@@ -132,10 +132,8 @@ def compare(
         notes.append("One side classifies and the other predicts a number, so their decisions cannot be compared.")
     elif rows:
         matrices = _encoded(baseline, candidate, rows)
-        decisions, scores = (
-            _decisions(baseline, candidate, rows, matrices),
-            _scores(baseline, candidate, rows, matrices, notes),
-        )
+        decisions = _decisions(baseline, candidate, rows, matrices)
+        scores = _scores(baseline, candidate, rows, matrices, notes)
     else:
         causes = []
         for version in (new, old) if old.dataset != new.dataset else (new,):
@@ -200,9 +198,9 @@ def _scores(
         if target != other:
             notes.append("The two sides predict different columns, so no one column of labels can score both.")
             return None
-        labels = evaluating.labels_of(candidate, rows)
+        labels = rows.labels(candidate.loaded)
         if baseline.loaded.model.settings.weight not in (None, candidate.loaded.model.settings.weight):
-            labels["weight"] = evaluating.labels_of(baseline, rows)["weight"]
+            labels["weight"] = rows.labels(baseline.loaded)["weight"]
         scores = baseline.subtree.compare(candidate.subtree, matrices, **labels, threads=None)
         if rows.is_private:
             evaluating.check_totals(scores.rows)

@@ -88,6 +88,9 @@ class Rows:
             return loaded.reader.read_json(self.content, strict=strict)
         return loaded.reader.read(self.table(loaded), read_options(self.options), strict=strict)
 
+    def labels(self, loaded: Loaded) -> dict[str, Any]:
+        return loaded.reader.labels(self.table(loaded), read_options(self.options))
+
 
 @dataclass(slots=True)
 class Question:
@@ -208,7 +211,7 @@ def answer(runtime: Runtime, served: Served, question: Question, event: str = "p
     enforce_cells(served, n_rows := len(batch.matrix), rows.limits)
     values = served.subtree.values(batch.matrix, threads=None)
     piece = rows.table(served.loaded).piece if isinstance(rows.content, bytes) else None
-    yield Answer(served, batch.matrix, values, ids, batch.warnings, None if piece is None else piece.to_json())
+    yield Answer(served, batch.matrix, values, ids, batch.warnings, None if piece is None else orjson.dumps(piece))
     runtime.metrics.count_rows(version, n_rows, batch.warnings)
     subtree = {"version": version.version, "step": served.choice.step, "threshold": served.choice.threshold}
     who = {"request_id": question.request_id, "key": question.key, "model": version.model, "alias": served.alias}

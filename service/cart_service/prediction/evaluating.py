@@ -1,7 +1,5 @@
 """Scoring a subtree on labelled rows, and showing the evaluations that were saved."""
 
-from typing import Any
-
 import orjson
 
 from cart_service.errors import Forbidden
@@ -20,18 +18,10 @@ def evaluate(served: Served, rows: Rows, strict: bool = False, by: str | None = 
     batch = reader.read(table, options, strict=strict)
     enforce_cells(served, len(batch.matrix), rows.limits)
     segments = None if by is None else reader.segments(table, by, options)
-    evaluation = served.subtree.evaluate(batch.matrix, **labels_of(served, rows), by=segments, threads=None)
+    evaluation = served.subtree.evaluate(batch.matrix, **rows.labels(served.loaded), by=segments, threads=None)
     about = {**served.identity(), "classes": served.classes, "positive": served.positive, "by": by}
     figures = orjson.loads(to_json(about | vars(evaluation) | {"warnings": batch.warnings}))
     return _totals_only(figures) if rows.is_private else figures
-
-
-def labels_of(served: Served, rows: Rows) -> dict[str, Any]:
-    """Return the target, and the weights and the exposure if the version has them, by the engine's names."""
-    reader, options, table = served.loaded.reader, read_options(rows.options), rows.table(served.loaded)
-    y, weight = reader.labels(table, options)
-    columns = {"y": y, "weight": weight, "exposure": reader.exposure(table, options)}
-    return {name: column for name, column in columns.items() if column is not None}
 
 
 def listing(runtime: Runtime, model: str, ref: str, may_read_rows: bool, **paging: int) -> Page[Figures]:

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from cart_engine import InputError, Step
+from cart_engine import Step
+from cart_engine.errors import misfit
 from cart_service.prediction.answering import Served, reading_stored_rows
 from cart_service.runtime.cache import Loaded
 from cart_service.runtime.process import Runtime
@@ -47,11 +48,7 @@ def importances(
     if method == "impurity":
         found = served.subtree.importances()
     elif version.algorithm != "forest":
-        raise InputError(
-            "method=permutation needs a forest, whose out-of-bag rows it shuffles.",
-            code="does_not_apply",
-            setting="method",
-        )
+        raise misfit("method", "method=permutation needs a forest, whose out-of-bag rows it shuffles.")
     else:
         with reading_stored_rows(runtime, may_read_rows):
             found = preparing.prepare_again(runtime, version).training.permutation_importances(served.subtree)

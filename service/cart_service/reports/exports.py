@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from cart_engine import InputError
 from cart_engine import export as engine
+from cart_engine.errors import misfit
 from cart_service.prediction.answering import Served
 from cart_service.registry import versions
 from cart_service.reports import report
@@ -30,7 +30,7 @@ def export(runtime: Runtime, served: Served, given: Given) -> File:
     for name in _DOES_NOT_TAKE.get(format, ()):
         if given.get(name) is not None:
             message = f"{name} does not apply to format={format}, which holds {_HOLDS[format]}. Leave out `{name}`."
-            raise InputError(message, code="does_not_apply", setting=name)
+            raise misfit(name, message)
     if format == "artifact":
         name = f"{version.model}-v{version.version}.safetensors"
         return File(name, "application/octet-stream", versions.artifact(runtime.db, version))

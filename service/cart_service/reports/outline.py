@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
 from markupsafe import Markup
 
 from cart_engine import InputError, Node, Subtree
@@ -47,12 +46,11 @@ class RuleList:
 
 def nearest_node(subtree: Subtree, tree: int, node: int) -> int:
     """Return the node, or if this step has pruned it, the leaf that stands in its place."""
-    subtree.model.trees.check_member(tree)
-    parents = subtree.model.trees[tree].parents
-    if node >= len(parents):
+    member, limit = subtree.member(tree)
+    if node >= len(member.parents):
         raise InputError(f"This tree has no node {node}.", setting="root")
-    while node >= subtree.limits[tree]:
-        node = int(parents[node])
+    while node >= limit:
+        node = int(member.parents[node])
     return node
 
 
@@ -60,7 +58,6 @@ def draw(
     subtree: Subtree, tree: int, cards: int, root: int = 0, depth: int | None = None, link: Link | None = None
 ) -> Drawing:
     """Draw `depth` levels below `root`, or else as many as about `cards` nodes allow."""
-    subtree.model.trees.check_member(tree)
     totals = _cards_by_depth(subtree, tree, root)
     deepest = sum(total <= MOST_CARDS for total in totals) - 1
     depth = min(depth or max(sum(total <= cards for total in totals) - 1, 1), deepest)
@@ -93,8 +90,7 @@ def parts_for_paper(subtree: Subtree, tree: int, depth: int) -> dict[int, Markup
 
 def commonest_rules(subtree: Subtree, tree: int, most: int, root: int = 0) -> RuleList:
     """List the rules of the leaves below `root`."""
-    member, limit = subtree.model.trees[tree], subtree.limits[tree]
-    total = int(np.count_nonzero(member.first_children[:limit] >= limit))
+    total = subtree.count_leaves(tree)
     rules = list_rules(subtree, tree) if total <= MOST_LEAVES_FOR_RULES else []
     if root and rules:
         below = {node.id for node in subtree.nodes(tree, root)}
@@ -109,7 +105,7 @@ def _width(svg: str) -> int:
 
 def _cards_by_depth(subtree: Subtree, tree: int, root: int) -> list[int]:
     """Count the nodes down to each depth, until the tree ends or they are too many."""
-    member, limit = subtree.model.trees[tree], subtree.limits[tree]
+    member, limit = subtree.member(tree)
     level, totals = [root], [1]
     while totals[-1] <= MOST_CARDS:
         if not (level := [child for node in level for child in member.children_of(node, limit)]):

@@ -3,10 +3,10 @@
 import codecs
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, make_dataclass
-from typing import Any, get_args
+from typing import Any
 
-from cart_engine import InputError, Label, did_you_mean
-from cart_engine.data.columns import ColumnType
+from cart_engine import InputError, Label
+from cart_engine.data.casting import check_types
 from cart_engine.settings import ROLES
 from cart_engine.wording import spell
 from cart_service.contract.files import DELIMITER_NAMES
@@ -103,12 +103,4 @@ class Roles(_SideRoles):
     order: Mapping[str, Sequence[Label]] | None = None
 
     def __post_init__(self) -> None:
-        known = get_args(ColumnType)
-        for name, kind in (self.types or {}).items():
-            if kind not in known:
-                raise InputError(
-                    f"`types` gives {name!r} the type {kind!r}; the types are {', '.join(known)}."
-                    + did_you_mean(kind, known),
-                    setting="types",
-                    column=name,
-                )
+        check_types(self.types or {})

@@ -6,7 +6,7 @@ from typing import Any
 
 from cart_engine import InputError, Settings
 from cart_service import tables
-from cart_service.contract.settings import ROLE_COLUMNS
+from cart_service.contract.settings import ROLE_COLUMNS, without_nulls
 from cart_service.limits import Limits, enforce
 from cart_service.registry.records import Version
 from cart_service.tables.table import name_key
@@ -37,10 +37,6 @@ def check(settings: Given, limits: Limits) -> None:
     enforce(limits, "max_trees", settings.get("n_trees", 0), "n_trees is {}")
     enforce(limits, "max_folds", folds := settings.get("cv_folds", 0), "cv_folds is {}")
     enforce(limits, "max_folds", folds * settings.get("cv_repeats", 1), "cv_folds times cv_repeats is {}")
-
-
-def without_nulls(settings: Given) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if value is not None}
 
 
 def inherit(parent: Version, changes: Given, *, new_data: bool) -> dict[str, Any]:

@@ -71,19 +71,17 @@ def _names(version: Version) -> list[str]:
 def _prepared(
     runtime: Runtime, read: tables.TrainingTable, requested: Given, settings: Given, to_refit: bool
 ) -> Prepared:
-    limits, settings, notes = runtime.limits, {**settings, **read.settings}, read.notes
+    limits, settings = runtime.limits, {**settings, **read.settings}
     if dataset := requested.get("validation_dataset"):
         expected = tables.expected_by(read.settings["features"], read.readings, to_refit=to_refit)
-        X, _ = settings["validation_dataset"] = _held_out(runtime, dataset, read, read_options(requested), expected)
-        if (weight := settings.get("weight")) and weight not in X:
-            notes = (*notes, f"The validation table has no column {weight!r}, so each of its rows counts the same.")
+        settings["validation_dataset"] = _held_out(runtime, dataset, read, read_options(requested), expected)
     training = Training(read.X, read.y, **settings)
     enforce(limits, "max_classes", len(training.classes or ()), "The target has {} classes")
     enforce(limits, "max_trees", training.settings.n_trees or 1, "n_trees is {}")
     enforce(limits, "max_folds", training.n_folds, "There are {} folds")
     needed = training.estimated_bytes(runtime.config.training_threads)
     enforce(limits, "max_training_bytes", needed, "This training is estimated to need {} bytes of memory")
-    return Prepared(training, requested, read.readings, notes)
+    return Prepared(training, requested, read.readings, read.notes)
 
 
 def _held_out(

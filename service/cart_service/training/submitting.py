@@ -10,6 +10,7 @@ import orjson
 
 from cart_engine import InputError
 from cart_service.contract.names import check_name
+from cart_service.contract.settings import without_nulls
 from cart_service.limits import enforce
 from cart_service.registry import jobs, versions
 from cart_service.registry.blobs import Blob
@@ -41,7 +42,7 @@ def train(
     check_name("a model", model)
     if parent is not None:
         versions.get(runtime.db, model, parent)
-    settings = inheriting.without_nulls(settings)
+    settings = without_nulls(settings)
     submission = jobs.Submission("train", model, data, settings, actor, parent)
     return _submit(runtime, submission, key, [model, parent, _id_of(data), settings])
 

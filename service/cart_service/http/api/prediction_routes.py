@@ -11,6 +11,7 @@ from marshmallow import fields, validate
 from werkzeug.datastructures import MIMEAccept
 
 from cart_engine import METHODS, Contributions, Explanation, InputError, Label
+from cart_engine.errors import misfit
 from cart_engine.wording import spell
 from cart_service import tables
 from cart_service.contract.answers import to_arrow, to_csv
@@ -133,7 +134,7 @@ def explain(call: Call, query: Query, name: str, ref: str) -> Any:
     served = call.served = answering.choose(call.runtime, name, ref, query)
     limits, media_type = call.runtime.limits, _wanted_type(call)
     if media_type != bodies.JSON and "tree" in query:
-        raise InputError("tree picks a path to show, and only JSON has paths.", code="does_not_apply", setting="tree")
+        raise misfit("tree", "tree picks a path to show, and only JSON has paths.")
     how = {"method": query["method"], "class_": query.get("class_")}
     with answering.answer(call.runtime, served, _question(call, query), "explanation") as answer:
         if media_type != bodies.JSON:

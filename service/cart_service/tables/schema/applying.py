@@ -1,6 +1,7 @@
 """Read the columns of a later table by their stored readings, for prediction, evaluation and validation."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -74,24 +75,26 @@ class StoredReader:
             message = f"Row {row} has no {shown(name)} ({role}). Send null for a missing value.{hint}"
             raise InputError(message, code="missing_column", column=name, row=row)
 
-    def labels(self, table: Table, options: ReadOptions, need_weights: bool) -> tuple[Column, np.ndarray | None]:
-        """Return the target, and the weights if training had them."""
+    def labels(self, table: Table, options: ReadOptions, need_weights: bool) -> dict[str, Any]:
+        """Return the target `y`, and the `weight` and the `exposure` if training had them."""
         target, weight = self.readings.target, self.readings.weight
         if target is None:
             raise InputError("This version does not record which column its target is.")
         if table.piece:
             raise InputError("Scores need the whole table, and this is a piece of one.")
-        y = self.read(table, [target], "the target", options)[target]
-        if weight is None or (table.find(weight) is None and not need_weights):
-            return y, None
-        if table.find(weight) is None:
+        labels = {"y": self.read(table, [target], "the target", options)[target]}
+        if weight is not None and table.find(weight) is not None:
+            labels["weight"] = self.read(table, [weight], "the weights", options)[weight]
+        elif weight is not None and need_weights:
             raise InputError(
                 f"The table has no column {shown(weight)}, by which this version weighs its rows. Add it, or fill it "
                 "with 1 for scores in which each row counts the same.",
                 code="missing_column",
                 column=weight,
             )
-        return y, np.asarray(self.read(table, [weight], "the weights", options)[weight])
+        if exposure := self.readings.exposure:
+            labels["exposure"] = self.read(table, [exposure], "the exposure", options)[exposure]
+        return labels
 
 
 def _read_numbers(

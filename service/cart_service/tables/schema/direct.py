@@ -2,20 +2,18 @@
 
 import sys
 from collections.abc import Sequence
-from datetime import date
 from math import isfinite, nan
 from typing import Any
 
 import numpy as np
 
 from cart_engine import Feature
+from cart_engine.data.casting import as_date, as_seconds
 from cart_engine.data.novelty import Novelty, RowWarning, trained_range
 from cart_engine.wording import spell
 from cart_service.tables.cells import PADDING
 from cart_service.tables.schema.applying import StoredReader
 from cart_service.tables.values.numbers import numeric_marks
-
-_EPOCH = date(1970, 1, 1).toordinal()
 
 
 class DirectReader:
@@ -65,7 +63,7 @@ class DirectReader:
             code = self._known[feature.name].find(spell(value).strip(PADDING))
             number = nan if code < 0 else code
         elif feature.type == "date" and not missing and len(value) == 10 and value[4] + value[7] == "--":
-            number = (date.fromisoformat(value).toordinal() - _EPOCH) * 86_400
+            number = as_seconds(as_date(value))
         elif feature.type == "numeric" and kind in (int, float) and isfinite(value):
             number = nan if (value := float(value)) in numeric_marks(missing) else value
         else:

@@ -96,15 +96,9 @@ class RowReader:
                     return Batch(matrix, warnings)
         return self.read(read_json(body, self._limits), strict=strict)
 
-    def labels(self, table: Table, options: ReadOptions = _NO_OPTIONS) -> tuple[Column, np.ndarray | None]:
-        """Return the target and the weights of labelled rows."""
+    def labels(self, table: Table, options: ReadOptions = _NO_OPTIONS) -> dict[str, Any]:
         enforce_rows(self._limits, table.n_rows)
         return self._reader.labels(table, options, need_weights=True)
-
-    def exposure(self, table: Table, options: ReadOptions = _NO_OPTIONS) -> Column | None:
-        """Return each labelled row's exposure, if training had one."""
-        name = self._reader.readings.exposure
-        return self._reader.read(table, [name], "the exposure", options)[name] if name else None
 
     def segments(self, table: Table, name: str, options: ReadOptions = _NO_OPTIONS) -> Column:
         """Read any column to group rows by. One that training had is read as it was there."""

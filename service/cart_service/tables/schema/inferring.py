@@ -86,13 +86,10 @@ def for_validation(table: Table, read: TrainingTable, options: ReadOptions) -> t
     reader = StoredReader(readings, levels)
     try:
         X = reader.read(table, read.settings["features"], "a feature", options)
-        y, weight = reader.labels(table, options, need_weights=False)
-        X |= reader.read(table, [readings.exposure], "the exposure", options) if readings.exposure else {}
+        labels = reader.labels(table, options, need_weights=False)
     except InputError as error:
         raise error.within("validation_dataset") from None
-    if readings.weight is not None and weight is not None:
-        X[readings.weight] = weight
-    return X, y
+    return X | {read.settings[role]: labels[role] for role in _AMOUNTS if role in labels}, labels["y"]
 
 
 def side_columns(table: Table, roles: Roles) -> dict[str, str]:

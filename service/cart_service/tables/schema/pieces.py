@@ -57,9 +57,6 @@ class PieceState:
     rows: int = 0
     absent: list[int] | None = None  # the places of the features that all of them lack
 
-    def to_json(self) -> bytes:
-        return orjson.dumps(self)
-
 
 def _field(hint: Any, **options: Any) -> fields.Field:
     """Make the check for a member from its type, since the state comes back from a client."""

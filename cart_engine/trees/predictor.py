@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from cart_engine.errors import InputError
+from cart_engine.errors import InputError, misfit
+from cart_engine.kernels.layout import Tree
 from cart_engine.settings.declaration import is_number
 from cart_engine.trees.ensemble import read_only
 from cart_engine.trees.fitted import Fitted
@@ -24,9 +25,8 @@ class Predictor:
         if self.threshold is None:
             return
         if self.model.positive is None:
-            raise InputError(
-                f"threshold applies to a model of two classes, and {what_it_predicts(self.model)}.", setting="threshold"
-            )
+            message = f"threshold applies to a model of two classes, and {what_it_predicts(self.model)}."
+            raise misfit("threshold", message)
         if not (is_number(self.threshold) and 0 <= self.threshold <= 1):
             message = f"threshold must be a probability from 0 to 1, not {self.threshold!r:.80}."
             raise InputError(message, setting="threshold")
@@ -36,6 +36,15 @@ class Predictor:
     def cutoff(self) -> tuple[int, float] | None:
         """The index of the positive class and the threshold, where there is a threshold."""
         return None if self.threshold is None or self.model.positive is None else (self.model.positive, self.threshold)
+
+    def member(self, index: int) -> tuple[Tree, int]:
+        """Return one tree, and how many of its nodes are left at this step."""
+        self.model.trees.check_member(index)
+        return self.model.trees[index], int(self.limits[index])
+
+    def count_leaves(self, index: int) -> int:
+        tree, limit = self.member(index)
+        return int(np.count_nonzero(tree.first_children[:limit] >= limit))
 
     def values(self, matrix: np.ndarray, threads: int | None = 1) -> np.ndarray:
         """Return (rows, classes) probabilities, or (rows, 1) numbers. `threads=None` uses every core."""
@@ -57,8 +66,7 @@ class Predictor:
         """Return the id of each row's leaf in a single tree, or of the node that blends the row or keeps it."""
         trees = self.model.trees
         if len(trees) > 1:
-            message = f"A row has one leaf only in a single tree, and this is a forest of {len(trees)}."
-            raise InputError(message, setting="nodes")
+            raise misfit("nodes", f"A row has one leaf only in a single tree, and this is a forest of {len(trees)}.")
         trees.check_matrix(matrix)
         nodes = np.zeros((1, len(matrix)), np.int32)
         trees.find_leaves(read_only(matrix), self.limits, nodes)
