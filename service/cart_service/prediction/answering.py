@@ -14,6 +14,7 @@ from cart_engine import SELECTORS, Contributions, Explanation, InputError, Label
 from cart_engine.analysis.contributions import MAX_REASONS
 from cart_service import tables
 from cart_service.contract.names import LATEST
+from cart_service.contract.settings import without_nulls
 from cart_service.errors import Forbidden, Gone
 from cart_service.limits import Limits, enforce
 from cart_service.logs import log
@@ -174,7 +175,7 @@ def stored_rows(
 
     A caller who may not read it cannot give reading options, since each refusal would reveal something about a cell.
     """
-    options = {name: value for name, value in options.items() if value is not None}
+    options = without_nulls(options)
     if not may_read and (steering := [*options, *["strict"] * strict]):
         raise Forbidden(
             f"With a stored dataset, `{steering[0]}` needs the role 'train', as it can reveal the rows.",

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from cart_engine import InputError, Label
 from cart_service import tables
-from cart_service.limits import Limits, enforce, enforce_shape
+from cart_service.limits import Limits, enforce, enforce_rows, enforce_shape
 from cart_service.prediction.answering import Rows
 from cart_service.tables.table import TYPED, Typed, tidy_names
 
@@ -43,7 +43,7 @@ def read(inputs: Any, binary: memoryview, limits: Limits) -> list[Tensor]:
     tensors, n_columns, text_bytes = [], 0, 0
     for given in inputs:
         name, datatype, shape = _describe(given)
-        enforce(limits, "max_prediction_rows", shape[0], "The request has {} rows")
+        enforce_rows(limits, shape[0])
         n_columns += prod(shape[1:])
         enforce_shape(limits, shape[0], n_columns)
         if (size := parameters_of(given).get("binary_data_size")) is None:
