@@ -19,10 +19,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def _cache_folder() -> Path:
     # Numba notices edits to a cached function's own file only, not to the kernels that it calls.
-    here = Path(__file__).parent
-    sources = b"".join(path.read_bytes() for path in sorted(here.rglob("*.py")))
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
     # The rest is what else Numba compiles anew for, so that a folder is either complete or empty.
-    setting = here, sys.version, numba.__version__, get_host_cpu_name(), os.environ.get("NUMBA_BOUNDSCHECK")
+    setting = sys.version, numba.__version__, get_host_cpu_name(), os.environ.get("NUMBA_BOUNDSCHECK")
     build = hashlib.sha256(sources + repr(setting).encode()).hexdigest()[:16]
     user_cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111, which raises
     return Path(os.environ.get("CART_KERNEL_CACHE") or user_cache / "cart-service") / build
@@ -37,6 +36,11 @@ def _is_writable(folder: Path) -> bool:
 
 class Locator(UserProvidedCacheLocator):
     """Numba's own locator refuses a folder that it cannot write to, even if all the code is there to be read."""
+
+    @classmethod
+    def get_suitable_cache_subpath(cls, py_file: str) -> str:
+        """Leave out where the package is installed, so that a second environment need not compile again."""
+        return Path(py_file).parent.name
 
     def ensure_cache_path(self) -> None:
         if CAN_CACHE:

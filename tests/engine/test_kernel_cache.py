@@ -1,7 +1,9 @@
 """The engine starts where it can write nothing, as in a read-only container."""
 
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import cart_engine
 from tests.harness import cart_environment
@@ -16,16 +18,24 @@ os.access = lambda path, mode: mode != os.W_OK and os.path.exists(path)
 import cart_engine
 from cart_engine.kernels.compiler import KERNELS
 """
+COUNT_COMPILED = "cart_engine.warm_up(); print(sum(len(each.stats.cache_misses) for each in KERNELS))"
 
 
-def printed(code, **variables):
-    command = [sys.executable, "-c", READ_ONLY + code]
-    return subprocess.run(command, env=cart_environment(**variables), capture_output=True, text=True, check=True).stdout
+def printed(code, folder=None, **variables):
+    command, environment = [sys.executable, "-c", READ_ONLY + code], cart_environment(**variables)
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=True).stdout
 
 
 def test_a_read_only_cache_is_used():
     cart_engine.warm_up()
-    assert printed("cart_engine.warm_up(); print(sum(len(each.stats.cache_misses) for each in KERNELS))") == "0\n"
+    assert printed(COUNT_COMPILED) == "0\n"
+
+
+def test_another_installation_of_the_same_kernels_compiles_nothing(tmp_path):
+    cart_engine.warm_up()
+    shutil.copytree(Path(cart_engine.__file__).parent, tmp_path / "cart_engine")
+    count, package = printed(f"{COUNT_COMPILED}; print(cart_engine.__file__)", tmp_path).split()
+    assert (count, Path(package).parents[1]) == ("0", tmp_path)
 
 
 def test_with_no_cache_the_kernels_compile_in_memory(tmp_path):
