@@ -1,4 +1,4 @@
-"""The tables that benchmarks run on: public ones, from a folder, and two generated ones."""
+"""The tables that benchmarks run on: public ones, from a folder, and generated ones."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,8 +23,9 @@ TARGETS = {
     "diamonds": "price",
     "servo": "Class",
 }
-REGRESSIONS = {"ames", "concrete", "diamonds", "servo", "friedman"}
-SPEED_TABLES = ("spam", "adult_train", "letter", "diamonds", "flights", "waveform", "friedman")
+REGRESSIONS = {"ames", "concrete", "diamonds", "servo", "friedman", "wide"}
+GENERATED_ROWS = {"waveform": 100_000, "friedman": 100_000, "wide": 15_000, "many_classes": 20_000, "survey": 30_000}
+SPEED_TABLES = ("spam", "adult_train", "letter", "diamonds", "flights", *GENERATED_ROWS)
 
 
 @dataclass(frozen=True)
@@ -49,14 +50,14 @@ class Table:
         return float(((answers - truth) ** 2).sum(axis=1).mean())
 
 
-def load(name: str, folder: Path, n_rows: int = 100_000) -> Table:
-    """`n_rows` is the size of a generated table."""
+def load(name: str, folder: Path, n_rows: int | None = None) -> Table:
+    """`n_rows` is the size of a generated table, if not its usual one."""
     if name in TARGETS:
         X = pd.read_parquet(folder / "flights.parquet") if name == "flights" else pd.read_csv(folder / f"{name}.csv")
         y = X.pop(TARGETS[name]).to_numpy()
     else:
-        matrix, y = {"waveform": _waveform, "friedman": _friedman}[name](np.random.default_rng(0), n_rows)
-        X = pd.DataFrame(matrix)
+        columns, y = _GENERATORS[name](np.random.default_rng(0), n_rows or GENERATED_ROWS[name])
+        X = pd.DataFrame(columns)
     return _table(name, X, y, name in REGRESSIONS)
 
 
@@ -85,3 +86,39 @@ def _friedman(rng: np.random.Generator, n: int) -> tuple[np.ndarray, np.ndarray]
     X = rng.random((n, 10))
     signal = 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 20 * (X[:, 2] - 0.5) ** 2 + 10 * X[:, 3] + 5 * X[:, 4]
     return X, signal + rng.normal(size=n)
+
+
+def _wide(rng: np.random.Generator, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """Sixty columns that share eight hidden causes: measurements, rounded ones, counts and flags."""
+    causes = rng.normal(size=(n, 8))
+    X = causes @ rng.normal(size=(8, 60)) / 3 + rng.normal(size=(n, 60))
+    X[:, 24:40], X[:, 40:52], X[:, 52:] = X[:, 24:40].round(1), rng.poisson(np.exp(X[:, 40:52] / 2)), X[:, 52:] > 1
+    return X, 3 * causes[:, 0] + 2 * causes[:, 1] * causes[:, 2] + np.abs(causes[:, 3:]).sum(axis=1)
+
+
+def _many_classes(rng: np.random.Generator, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """Forty overlapping clouds in twelve columns, the largest ten times the size of the smallest."""
+    sizes = np.geomspace(1, 10, 40)
+    y = rng.choice(len(sizes), n, p=sizes / sizes.sum())
+    return (1.3 * rng.normal(size=(len(sizes), 12))[y] + rng.normal(size=(n, 12))).round(2), y
+
+
+def _survey(rng: np.random.Generator, n: int) -> tuple[dict[int, np.ndarray], np.ndarray]:
+    """Eighteen questions with 2 to 60 unevenly chosen answers, every third one often skipped, and two numbers."""
+    columns, risk = {}, rng.logistic(size=n)
+    for index, n_levels in enumerate(np.geomspace(2, 60, 18).astype(int)):
+        answers = (n_levels * rng.random(n) ** 2).astype(int)
+        risk += rng.normal(scale=0.6, size=n_levels)[answers]
+        columns[index] = np.where(rng.random(n) < 0.1 * (index % 3 == 0), None, np.char.add("a", answers.astype(str)))
+    age, income = rng.integers(18, 90, n), rng.lognormal(10, 0.6, n).round()
+    risk += age / 40 - np.log(income)
+    return columns | {18: age, 19: income}, risk > np.quantile(risk, 0.7)
+
+
+_GENERATORS = {
+    "waveform": _waveform,
+    "friedman": _friedman,
+    "wide": _wide,
+    "many_classes": _many_classes,
+    "survey": _survey,
+}
