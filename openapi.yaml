@@ -2453,7 +2453,9 @@ paths:
       - datasets
       operationId: erase_dataset
       summary: Erase a dataset's rows.
-      description: Its hash stays. Its versions still predict, but cannot be reproduced until the same file is stored again.
+      description: 'Its hash stays. Its versions still predict, but cannot be reproduced until the same file is stored again.
+
+        Any team may have stored the same bytes, so this needs a key for all models.'
       parameters:
       - in: path
         name: id
@@ -2591,7 +2593,7 @@ paths:
       tags:
       - keys
       operationId: create_key
-      summary: Make a key. From the first one on, every call needs one.
+      summary: Make a key, no wider or longer-lived than the caller's. From the first one on, every call needs one.
       requestBody:
         content:
           application/json:
@@ -2616,7 +2618,7 @@ paths:
       tags:
       - keys
       operationId: list_keys
-      summary: List the keys, without their secrets.
+      summary: List the keys within the caller's models, without their secrets.
       parameters:
       - in: query
         name: limit
@@ -2653,7 +2655,7 @@ paths:
       tags:
       - keys
       operationId: revoke_key
-      summary: Revoke a key, unless it is the only admin key. Once this has answered, no process accepts it.
+      summary: Revoke a key, unless no admin key could replace it. Once this has answered, no process accepts it.
       parameters:
       - in: path
         name: name
@@ -2712,6 +2714,7 @@ paths:
       - health
       operationId: metrics
       summary: Give this server's metrics, and those of the queue, in Prometheus's text format.
+      description: A key that is limited to some models gets only their series.
       responses:
         '200':
           description: Done.
@@ -5892,6 +5895,19 @@ components:
           - read
           - train
           - admin
+        models:
+          type:
+          - array
+          - 'null'
+          description: 'The only models that it sees: names, or patterns such as `credit-*`. By default, its maker''s.'
+          items:
+            type: string
+        expires_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          description: When it stops working. By default, when its maker does.
       required:
       - name
       - role
@@ -5908,6 +5924,17 @@ components:
           - read
           - train
           - admin
+        models:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+        expires_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
         created_at:
           type: string
           format: date-time
@@ -5915,7 +5942,9 @@ components:
           type: string
       required:
       - created_at
+      - expires_at
       - key
+      - models
       - name
       - role
       additionalProperties: true
@@ -5941,9 +5970,22 @@ components:
           - string
           - 'null'
           format: date-time
+        models:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+        expires_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
       required:
       - created_at
       - created_by
+      - expires_at
+      - models
       - name
       - revoked_at
       - role

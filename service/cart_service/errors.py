@@ -43,6 +43,14 @@ class NotFound(Refusal):
     status, code = 404, "not_found"
 
 
+class NoSuchModel(NotFound):
+    """Only the adapter knows which of the `known` names its caller may be told of."""
+
+    def __init__(self, name: str, known: list[str]) -> None:
+        super().__init__(f"There is no model {name!r}.")
+        self.name, self.known = name, known
+
+
 class Conflict(Refusal):
     status, code = 409, "conflict"
 

@@ -6,6 +6,7 @@ from cart_engine.errors import InputError
 
 LATEST = "latest"
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}"
+MOST_PATTERNS = 100
 
 
 def check_name(kind: str, name: str) -> None:
@@ -14,6 +15,16 @@ def check_name(kind: str, name: str) -> None:
             f"{name[:120]!r} cannot name {kind}. Use up to 100 ASCII letters, digits, '.', '_' and '-', "
             "starting with a letter or a digit."
         )
+
+
+def check_models(patterns: list[str]) -> None:
+    """Check the models of a key."""
+    if not 0 < len(patterns) <= MOST_PATTERNS:
+        raise InputError(f"Name 1 to {MOST_PATTERNS} models, or leave `models` out.", setting="models")
+    for pattern in patterns:
+        if not re.fullmatch(rf"{NAME_PATTERN}\*?|\*", pattern):
+            message = f"{pattern[:120]!r} is neither a model's name, nor the start of one and then *, as in credit-*."
+            raise InputError(message, setting="models")
 
 
 def check_alias(name: str) -> None:

@@ -1,20 +1,24 @@
-"""Who may do what: roles, and the making and revoking of keys."""
+"""Who may do what: roles, scopes, and the making and revoking of keys."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import get_args
 
 from cart_engine import InputError
-from cart_service.contract.names import check_name
+from cart_service.contract.names import check_models, check_name
 from cart_service.errors import Forbidden, Problem
-from cart_service.registry import keys
+from cart_service.registry import audit, keys, verification
 from cart_service.registry.database import Database
-from cart_service.registry.records import Job, Key, Role, Time, job_fields
+from cart_service.registry.records import Job, Key, Role, Time, Verification, job_fields
+from cart_service.registry.schema import timestamp
+from cart_service.registry.scopes import Scope
 from cart_service.runtime.leases import outlasting_leases
 
 ROLES: tuple[Role, ...] = get_args(Role)
 
 LOCAL_CALLER = Key(keys.LOCAL_ACTOR, "admin", "", "", None)
 WITHHELD = "The job's table or settings were refused. The reason may quote a row, so it needs the role 'train'."
+PROBLEMS_WITHHELD = "The registry has problems. They may name other models, so a key for all models is told them."
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class NewKey:
 
     name: str
     role: Role
+    models: list[str] | None
+    expires_at: Time | None
     created_at: Time
     key: str
 
@@ -38,6 +44,16 @@ def check_role(caller: Key, needed: Role, setting: str | None = None) -> None:
         raise Forbidden(message, setting=setting)
 
 
+def check_model(caller: Key | None, model: str) -> None:
+    """The guard does this for a model in the path. A view does it for one that is named elsewhere."""
+    if caller and not Scope(caller.name, caller.models).covers(model):
+        raise Forbidden(f"{limited_to(caller)}.", code="out_of_scope", setting="model")
+
+
+def limited_to(key: Key) -> str:
+    return f"The key {key.name!r} is limited to the models {', '.join(key.models or ())}"
+
+
 def may_read_rows(caller: Key | None) -> bool:
     """Whoever may train on a stored table could learn its rows from the model anyway."""
     return "train" in roles_of(caller)
@@ -50,15 +66,56 @@ def as_seen_by(caller: Key | None, job: Job) -> Job:
     return replace(job, **job_fields(Problem(job.problem.status, WITHHELD, "withheld")))
 
 
+def verify(db: Database, scope: Scope, kept_head: str | None = None) -> Verification:
+    """There is one chain, so a limited key gets the verdict on all of it, and nothing more."""
+    verdict = verification.verify(db, kept_head)
+    if not scope.is_limited:
+        return verdict
+    own_events = audit.events(db, limit=0, scope=scope).total
+    return replace(verdict, events=own_events, problems=[] if verdict.intact else [PROBLEMS_WITHHELD])
+
+
 @outlasting_leases()  # the first key ends the access of local callers
-def create_key(db: Database, name: str, role: Role, actor: str, *, only_if_first: bool = False) -> NewKey:
+def create_key(
+    db: Database,
+    name: str,
+    role: Role,
+    actor: str,
+    models: list[str] | None = None,
+    expires_at: datetime | None = None,
+    *,
+    only_if_first: bool = False,
+) -> NewKey:
+    """The new key has its maker's models and expiry, or narrower ones if these are given."""
     check_name("a key", name)
     if name.lower() == LOCAL_CALLER.name:
         raise InputError(
             f"{name!r} cannot name a key: the audit log uses it for callers that had none.", setting="name"
         )
-    key, secret = keys.create(db, name, role, actor, only_if_first=only_if_first)
-    return NewKey(key.name, key.role, key.created_at, secret)
+    maker = keys.named(db, actor) or LOCAL_CALLER
+    limits = {"models": _models_within(maker, models), "expires_at": _expiry_within(maker, expires_at)}
+    key, secret = keys.create(db, name, role, actor, only_if_first=only_if_first, **limits)
+    return NewKey(key.name, key.role, key.models, key.expires_at, key.created_at, secret)
+
+
+def _models_within(maker: Key, models: list[str] | None) -> list[str] | None:
+    if models is None:
+        return maker.models
+    check_models(models)
+    if not Scope(maker.name, maker.models).covers_all(models):
+        raise Forbidden(f"{limited_to(maker)}, and can make no wider one.", setting="models")
+    return None if "*" in models else sorted(set(models))
+
+
+def _expiry_within(maker: Key, expiry: datetime | None) -> Time | None:
+    if expiry is None:
+        return maker.expires_at
+    if (expires_at := timestamp(expiry)) <= timestamp():
+        raise InputError(f"The key would have expired already, at {expires_at}.", setting="expires_at")
+    if not maker.lasts_until(expires_at):
+        message = f"The key {maker.name!r} expires at {maker.expires_at}, and can make none that lasts longer."
+        raise Forbidden(message, setting="expires_at")
+    return expires_at
 
 
 @outlasting_leases()

@@ -13,6 +13,7 @@ from cart_service.errors import Problem
 from cart_service.governance.access import may_read_rows
 from cart_service.prediction.answering import Served
 from cart_service.registry.records import Key
+from cart_service.registry.scopes import Scope
 from cart_service.runtime.process import Runtime
 
 JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS | orjson.OPT_APPEND_NEWLINE
@@ -38,6 +39,10 @@ class Call(Request):
     def actor(self) -> str:
         assert self.caller, "a public route has no caller"
         return self.caller.name
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.caller.name, self.caller.models) if self.caller else Scope(models=())
 
     @property
     def may_read_rows(self) -> bool:

@@ -10,32 +10,45 @@ from typing import Any, Literal, TypeVar
 from flask import Flask
 
 from cart_service.errors import Forbidden, NotFound, Unauthenticated
-from cart_service.governance.access import LOCAL_CALLER, check_role
+from cart_service.governance.access import LOCAL_CALLER, check_model, check_role, limited_to
 from cart_service.http.call import Call
-from cart_service.registry import keys, sessions
+from cart_service.registry import datasets, jobs, keys, sessions
 from cart_service.registry.records import Key, Role
 
 View = TypeVar("View", bound=Callable[..., Any])
 Access = Role | Literal["public"]
+# What a route is about, which decides what a key that is limited to some models may do there.
+RouteScope = Literal[
+    "model",  # the one in its path
+    "job",  # the one whose `id` is in its path
+    "dataset",  # likewise
+    "filtered",  # many things, and the view keeps to `call.scope`
+    "registry",  # all models at once, so a limited key is refused
+    "nothing",  # no model
+]
+MODEL_IN_PATH = "/models/<name>"
 SESSION_COOKIE = "cart_session"
 PROXY_HEADER = re.compile(r"HTTP_(FORWARDED|VIA|X_REAL_IP|X_FORWARDED_.*)")
 
 
 @dataclass(frozen=True)
 class Requirement:
-    """The least role for a route.
+    """The least role for a route, and its scope, which a path with a model's name in it states by itself.
 
     With `password`, a browser may send the key as a Basic password. With that or `session`, its sign-in serves too.
     """
 
     role: Access
+    scope: RouteScope | None = None
     password: bool = False
     session: bool = False
 
 
-def requires(role: Access, *, password: bool = False, session: bool = False) -> Callable[[View], View]:
+def requires(
+    role: Access, scope: RouteScope | None = None, *, password: bool = False, session: bool = False
+) -> Callable[[View], View]:
     def mark(view: View) -> View:
-        view.rule = Requirement(role, password, session)  # type: ignore[attr-defined]
+        view.rule = Requirement(role, scope, password, session)  # type: ignore[attr-defined]
         return view
 
     return mark
@@ -43,17 +56,38 @@ def requires(role: Access, *, password: bool = False, session: bool = False) -> 
 
 def rule_of(app: Flask, endpoint: str | None) -> Requirement | None:
     """Return what a route asks. An unknown path asks for any key, so that strangers learn nothing."""
-    return getattr(app.view_functions[endpoint], "rule", None) if endpoint else Requirement("predict")
+    return getattr(app.view_functions[endpoint], "rule", None) if endpoint else Requirement("predict", "nothing")
+
+
+def scope_of(rule: Requirement, path: str) -> RouteScope | None:
+    return rule.scope or ("model" if MODEL_IN_PATH in path else "nothing" if rule.role == "public" else None)
 
 
 def admit(call: Call, rule: Requirement | None) -> None:
     if rule is None:
         raise Forbidden("This route states no access rule, so nobody may call it.")
+    if (scope := scope_of(rule, call.url_rule.rule if call.url_rule else "")) is None:
+        raise Forbidden("This route states no scope, so nobody may call it.")
     if rule.role != "public":
         call.caller = _identify(call, rule)
         check_role(call.caller, rule.role)
     if "\0" in call.path:  # no name holds one, and PostgreSQL refuses even to look
         raise NotFound("There is nothing at this path.")
+    if call.caller and call.caller.models is not None:
+        _check_scope(call, call.caller, scope, call.view_args or {})
+
+
+def _check_scope(call: Call, key: Key, scope: RouteScope, path_values: dict[str, Any]) -> None:
+    """No refusal depends on whether the thing exists, so that nothing is learnt by guessing."""
+    match scope:
+        case "model":
+            check_model(key, path_values["name"])
+        case "registry":
+            raise Forbidden(f"{limited_to(key)}, and this call needs one for all models.", code="out_of_scope")
+        case "job":
+            jobs.get(call.runtime.db, path_values["id"], call.scope)
+        case "dataset":
+            datasets.get(call.runtime.db, path_values["id"], call.scope)
 
 
 @lru_cache(maxsize=256)
@@ -79,9 +113,11 @@ def _identify(call: Call, rule: Requirement) -> Key:
         # A browser repeats a Basic password unasked, for other sites too, so only harmless routes take one.
         secret = rule.password and call.authorization and call.authorization.password
     if secret:
-        if key := runtime.leases.read(keys.by_secret, secret.strip()):
-            return key
-        raise Unauthenticated("This API key is unknown or revoked.")
+        if (key := runtime.leases.read(keys.by_secret, secret.strip())) is None:
+            raise Unauthenticated("This API key is unknown or revoked.")
+        if key.has_expired:
+            raise Unauthenticated(f"This API key expired at {key.expires_at}.")
+        return key
     if (rule.session or rule.password) and (key := signed_in(call)):
         return key
     if not runtime.config.open_to_local_callers or runtime.leases.read(keys.ever_existed):

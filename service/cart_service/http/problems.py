@@ -8,7 +8,8 @@ from flask import Response
 from gunicorn.http.errors import NoMoreData, ParseException
 from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
-from cart_service.errors import NotFound, Problem, Refusal, TooLarge, problem_of
+from cart_engine import did_you_mean
+from cart_service.errors import NoSuchModel, NotFound, Problem, Refusal, TooLarge, problem_of
 from cart_service.http.call import Call, json_response
 from cart_service.logs import log
 
@@ -40,6 +41,8 @@ def respond(call: Call, problem: Problem, **members: Any) -> Response:
 
 def describe(call: Call, error: Exception) -> Problem:
     """An error that nobody expected is logged, and not shown."""
+    if isinstance(error, NoSuchModel):
+        error = NotFound(f"{error}{did_you_mean(error.name, filter(call.scope.covers, error.known))}")
     if problem := problem_of(error):
         return problem
     if isinstance(error, NoMoreData | ParseException | ConnectionResetError):  # raised while a view reads the body

@@ -34,6 +34,7 @@ def install(app: Flask, finish: Callable[[Call, Response], Response]) -> None:
             return through_flask(environ, start_response)
         with closing(call_class(environ, populate_request=False)) as call:
             call.url_rule, view, path_values = found
+            call.view_args = path_values
             try:
                 guard.admit(call, view.rule)
                 response = view.shortcut(call, **path_values)

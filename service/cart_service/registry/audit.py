@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal, get_args
 
@@ -25,6 +26,7 @@ from cart_service.registry.schema import (
     to_json,
     versions,
 )
+from cart_service.registry.scopes import EVERYTHING, Scope
 
 Action = Literal[
     "version.trained",
@@ -110,12 +112,21 @@ def details_of(stored: Any) -> dict[str, Any]:
     return {}
 
 
-def events(db: Database, limit: int = PAGE_SIZE, offset: int = 0, **filters: Any) -> Page[Event]:
+def events(
+    db: Database, limit: int = PAGE_SIZE, offset: int = 0, scope: Scope = EVERYTHING, **filters: Any
+) -> Page[Event]:
     """List events, newest first. The filters are `since`, `until` and the values of columns."""
     wanted = *between(filters.pop("since", None), filters.pop("until", None)), *equal_to(audit_events, **filters)
-    ids = sa.select(audit_events.c.id).where(*wanted).order_by(audit_events.c.id.desc())
     with db.read() as connection:
-        return Page(count_of(connection, ids), _read(connection, ids.limit(limit).offset(offset)))
+        ids = sa.select(audit_events.c.id).where(*wanted, *scope.on_events(connection))
+        found = _read(connection, ids.order_by(audit_events.c.id.desc()).limit(limit).offset(offset))
+        return Page(count_of(connection, ids), [_as_seen_in(scope, event) for event in found])
+
+
+def _as_seen_in(scope: Scope, event: Event) -> Event:
+    """A dataset's seals would tell a team that another had stored the same bytes."""
+    is_shared = scope.is_limited and event.action.startswith("dataset.")
+    return replace(event, seal_before=None, seal_after=None) if is_shared else event
 
 
 def of_version(db: Database, model: str, version: int) -> list[Event]:

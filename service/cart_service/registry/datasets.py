@@ -1,15 +1,22 @@
-"""Tables, stored once by the hash of their bytes."""
+"""Tables, stored once by the hash of their bytes.
 
-from dataclasses import dataclass
+Two teams may store the same bytes. So a limited scope is shown a dataset as it came to that scope, under the name that
+it was given there, and learns nothing of who else has it.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import sqlalchemy as sa
 
 from cart_service.errors import Gone, NotFound, Unavailable
-from cart_service.registry import audit, blobs, evaluations
+from cart_service.registry import audit, blobs, evaluations, scopes
 from cart_service.registry.database import Database
-from cart_service.registry.queries import PAGE_SIZE, page
-from cart_service.registry.records import Dataset, Page
-from cart_service.registry.schema import chunks, datasets, jobs, timestamp
+from cart_service.registry.queries import PAGE_SIZE, equal_to, first, page
+from cart_service.registry.records import Dataset, Page, VersionSummary
+from cart_service.registry.schema import audit_events, chunks, datasets, jobs, timestamp
+from cart_service.registry.scopes import EVERYTHING, Scope
 
 ERASURE_SECONDS = 5.0  # how long an erasure waits for open reads to end
 ERASED_ERROR = "The job's table or settings were refused. The reason may have quoted a row, and was erased with them."
@@ -24,15 +31,15 @@ class Upload:
 def store(db: Database, upload: Upload, actor: str) -> Dataset:
     with blobs.staged(db, upload.blob), db.change() as connection:
         add(connection, upload, actor)
-        return _get(connection, upload.blob.digest)
+        return _get(connection, upload.blob.digest, scopes.of_actor(connection, actor))
 
 
 def add(connection: sa.Connection, upload: Upload, actor: str) -> None:
-    """Record a staged upload. Bytes that are already stored make no event; erased ones come back."""
-    blob = upload.blob
+    """Record a staged upload. Bytes that the actor already has make no event; erased ones come back."""
+    blob, scope = upload.blob, scopes.of_actor(connection, actor)
     known = connection.execute(sa.select(datasets.c.erased_at).where(datasets.c.id == blob.digest)).first()
     blobs.complete(connection, blob)
-    if known and known.erased_at is None:
+    if known and known.erased_at is None and connection.execute(_select(scope, blob.digest)).first():
         return
     write = (
         datasets.update().where(datasets.c.id == blob.digest).values(erased_at=None)
@@ -42,13 +49,22 @@ def add(connection: sa.Connection, upload: Upload, actor: str) -> None:
     audit.record(connection, actor, "dataset.stored", None, blob.digest, write, name=upload.name, bytes=blob.size)
 
 
-def get(db: Database, dataset: str) -> Dataset:
+def get(db: Database, dataset: str, scope: Scope = EVERYTHING) -> Dataset:
     with db.read() as connection:
-        return _get(connection, dataset)
+        return _get(connection, dataset, scope)
 
 
-def usable(connection: sa.Connection, dataset: str) -> Dataset:
-    found = _get(connection, dataset)
+def of_version(db: Database, version: VersionSummary) -> Dataset:
+    """Show a version's training table so that all who may see the version may see it."""
+    with db.read() as connection:
+        found = _get(connection, version.dataset)
+        if scopes.of_actor(connection, found.created_by).covers(version.model):
+            return found
+        return _get(connection, version.dataset, Scope(version.created_by, [version.model]))
+
+
+def usable(connection: sa.Connection, dataset: str, scope: Scope = EVERYTHING) -> Dataset:
+    found = _get(connection, dataset, scope)
     if found.erased_at:
         raise Gone(f"The rows of dataset {dataset} were erased at {found.erased_at}. Send the data again.")
     return found
@@ -59,9 +75,9 @@ def read(db: Database, dataset: str) -> bytes:
         return blobs.read(connection, "dataset", usable(connection, dataset).id)
 
 
-def listing(db: Database, limit: int = PAGE_SIZE, offset: int = 0) -> Page[Dataset]:
+def listing(db: Database, limit: int = PAGE_SIZE, offset: int = 0, scope: Scope = EVERYTHING) -> Page[Dataset]:
     with db.read() as connection:
-        return page(connection, sa.select(datasets).order_by(datasets.c.created_at.desc()), Dataset, limit, offset)
+        return page(connection, _select(scope), partial(_build, connection, scope), limit, offset)
 
 
 def erase(db: Database, dataset: str, actor: str, reason: str | None = None) -> Dataset:
@@ -83,14 +99,36 @@ def erase(db: Database, dataset: str, actor: str, reason: str | None = None) -> 
 
 def erase_messages(connection: sa.Connection, among: sa.ColumnElement[bool]) -> None:
     """Replace the message of each refused job that read an erased dataset, as its own or to validate on."""
-    read_it = (jobs.c.dataset == datasets.c.id) | sa.cast(jobs.c.settings, sa.Text).contains(datasets.c.id)
+    read_it = (jobs.c.dataset == datasets.c.id) | (jobs.c.validation_dataset == datasets.c.id)
     erased = sa.exists().where(datasets.c.erased_at.is_not(None), read_it, among)
     may_quote = jobs.c.error_status < 500, jobs.c.error_status != Gone.status, jobs.c.error != ERASED_ERROR
     nothing_more = {"error_code": "erased", "error_setting": None, "error_column": None, "error_row": None}
     connection.execute(jobs.update().where(*may_quote, erased).values(error=ERASED_ERROR, **nothing_more))
 
 
-def _get(connection: sa.Connection, dataset: str) -> Dataset:
-    if row := connection.execute(sa.select(datasets).where(datasets.c.id == dataset)).first():
-        return Dataset(*row)
+def _get(connection: sa.Connection, dataset: str, scope: Scope = EVERYTHING) -> Dataset:
+    if found := first(connection, _select(scope, dataset), partial(_build, connection, scope)):
+        return found
     raise NotFound(f"There is no dataset {dataset!r}.")
+
+
+def _select(scope: Scope, only: str | None = None) -> sa.Select:
+    """Select the scope's datasets, newest first."""
+    query = sa.select(datasets).where(*equal_to(datasets, id=only))
+    if not scope.is_limited:
+        return query.order_by(datasets.c.created_at.desc())
+    arrival = scope.arrivals().c
+    firsts = sa.select(arrival.dataset, sa.func.min(arrival.at).label("at")).group_by(arrival.dataset).subquery()
+    return query.join(firsts, firsts.c.dataset == datasets.c.id).order_by(firsts.c.at.desc())
+
+
+def _build(connection: sa.Connection, scope: Scope, **row: Any) -> Dataset:
+    dataset = Dataset(**row)
+    if not scope.is_limited:
+        return dataset
+    arrival, event = scope.arrivals().c, audit_events.c
+    earliest = sa.select(arrival.at, arrival.actor).where(arrival.dataset == dataset.id).order_by(arrival.at)
+    at, actor = connection.execute(earliest.limit(1)).one()
+    storing = sa.select(event.details).filter_by(model=None, subject=dataset.id, actor=actor, action="dataset.stored")
+    named = connection.scalar(storing.order_by(event.id).limit(1)) or {}
+    return replace(dataset, name=named.get("name"), created_at=at, created_by=actor)

@@ -11,11 +11,12 @@ import sqlalchemy as sa
 
 from cart_engine import InputError
 from cart_service.errors import Busy, Conflict, NotFound, Problem
-from cart_service.registry import audit, blobs, datasets, queue
+from cart_service.registry import audit, blobs, datasets, queue, scopes
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, equal_to, page, select_fields
 from cart_service.registry.records import Job, JobKind, Page, job_fields
 from cart_service.registry.schema import jobs, timestamp
+from cart_service.registry.scopes import EVERYTHING, Scope
 
 _JOBS = select_fields(jobs, Job)
 _UNFINISHED = jobs.c.status.in_(("queued", "running"))
@@ -57,26 +58,29 @@ def submit(db: Database, submission: Submission, max_queued: int) -> Job:
             return earlier
         if upload:
             datasets.add(connection, upload, submission.actor)
-        dataset = datasets.usable(connection, upload.blob.digest if upload else str(submission.data))
+        scope = scopes.of_actor(connection, submission.actor)
+        dataset = datasets.usable(connection, upload.blob.digest if upload else str(submission.data), scope)
         size = dataset.bytes
         if (validation := submission.settings.get("validation_dataset")) is not None:
-            size += datasets.usable(connection, validation).bytes
+            size += datasets.usable(connection, validation, scope).bytes
         row = {name: value for name, value in vars(submission).items() if name in jobs.c}
         row |= {"id": uuid.uuid4().hex, "status": "queued", "progress": 0.0, "attempts": 0, "dataset": dataset.id}
-        connection.execute(jobs.insert(), row | {"created_at": timestamp(), "created_by": submission.actor})
+        row |= {"validation_dataset": validation, "created_at": timestamp(), "created_by": submission.actor}
+        connection.execute(jobs.insert(), row)
         queue.enqueue(connection, row["id"], queue.QUICK if size <= queue.QUICK_DATASET_BYTES else queue.LONG)
         return _get(connection, row["id"])
 
 
-def get(db: Database, job: str) -> Job:
+def get(db: Database, job: str, scope: Scope = EVERYTHING) -> Job:
     with db.read() as connection:
-        return _get(connection, job)
+        return _get(connection, job, scope)
 
 
 def listing(
-    db: Database, *, model: str | None = None, status: str | None = None, limit: int = PAGE_SIZE, offset: int = 0
+    db: Database, *, limit: int = PAGE_SIZE, offset: int = 0, scope: Scope = EVERYTHING, **filters: str | None
 ) -> Page[Job]:
-    query = _JOBS.where(*equal_to(jobs, model=model, status=status)).order_by(jobs.c.created_at.desc())
+    """List jobs, newest first. The filters are the values of columns."""
+    query = _JOBS.where(*equal_to(jobs, **filters), *scope.on(jobs.c.model)).order_by(jobs.c.created_at.desc())
     with db.read() as connection:
         return page(connection, query, Job, limit, offset)
 
@@ -179,7 +183,7 @@ def _update(connection: sa.Connection, job: str, *conditions: sa.ColumnElement[b
     return connection.execute(update).rowcount > 0
 
 
-def _get(connection: sa.Connection, job: str) -> Job:
-    if row := connection.execute(_JOBS.where(jobs.c.id == job)).first():
+def _get(connection: sa.Connection, job: str, scope: Scope = EVERYTHING) -> Job:
+    if row := connection.execute(_JOBS.where(jobs.c.id == job, *scope.on(jobs.c.model))).first():
         return Job(*row)
     raise NotFound(f"There is no job {job!r}.")

@@ -2,27 +2,31 @@
 
 import hashlib
 import secrets
+from typing import Any
 
 import sqlalchemy as sa
 
 from cart_service.errors import Conflict, NotFound
 from cart_service.registry import audit
 from cart_service.registry.database import Database
-from cart_service.registry.queries import PAGE_SIZE, first, page, select_fields
+from cart_service.registry.queries import PAGE_SIZE, first, select_fields
 from cart_service.registry.records import Key, Page, Role
 from cart_service.registry.schema import api_keys, timestamp
+from cart_service.registry.scopes import EVERYTHING, Scope, of_actor
 
 # The actors that have no key. No key can take either name.
 LOCAL_ACTOR = "local"  # whoever calls a loopback service that has never had a key
 COMMAND_PREFIX = "cli:"  # a command that works on the database itself
 
 _KEYS = select_fields(api_keys, Key)
-_ADMINS = sa.select(api_keys.c.name).where(api_keys.c.role == "admin", api_keys.c.revoked_at.is_(None))
+_ADMINS = _KEYS.where(api_keys.c.role == "admin")
 
 
-def create(db: Database, name: str, role: Role, actor: str, *, only_if_first: bool = False) -> tuple[Key, str]:
-    """Return the key and its secret, which cannot be had again."""
-    key, secret = Key(name, role, timestamp(), actor, None), f"cart_{secrets.token_urlsafe(32)}"
+def create(
+    db: Database, name: str, role: Role, actor: str, *, only_if_first: bool = False, **limits: Any
+) -> tuple[Key, str]:
+    """Return the key and its secret, which cannot be had again. Its `limits` are `models` and `expires_at`."""
+    key, secret = Key(name, role, timestamp(), actor, None, **limits), f"cart_{secrets.token_urlsafe(32)}"
     with db.change() as connection:
         if only_if_first and connection.execute(_KEYS.limit(1)).first():
             raise Conflict("A key already exists.")
@@ -31,37 +35,60 @@ def create(db: Database, name: str, role: Role, actor: str, *, only_if_first: bo
                 f"The name {name!r} is taken. A name stays with its key in the audit log, even once revoked."
             )
         write = api_keys.insert().values(**vars(key), secret_digest=digest_of(secret))
-        audit.record(connection, actor, "key.created", None, name, write, role=role)
+        facts = {limit: value for limit, value in limits.items() if value}
+        audit.record(connection, actor, "key.created", None, name, write, role=role, **facts)
     return key, secret
 
 
 def revoke(db: Database, name: str, actor: str) -> Key:
-    named = api_keys.c.name == name
+    by_name = api_keys.c.name == name
     with db.change() as connection:
-        if not actor.startswith(COMMAND_PREFIX) and connection.scalars(_ADMINS.limit(2)).all() == [name]:
-            raise Conflict(
-                f"{name!r} is the only admin key, and nobody could make another without it. "
-                "Make another first, or run `cart keys revoke` beside the database."
-            )
-        if connection.execute(_KEYS.where(named, api_keys.c.revoked_at.is_(None))).first():
-            write = api_keys.update().where(named).values(revoked_at=timestamp())
+        key = first(connection, _KEYS.where(by_name), Key)
+        if key is None or not of_actor(connection, actor).covers_all(key.models):
+            raise NotFound(f"There is no key named {name!r}.")
+        if not actor.startswith(COMMAND_PREFIX):
+            _require_successor(connection, key)
+        if key.revoked_at is None:
+            write = api_keys.update().where(by_name).values(revoked_at=timestamp())
             audit.record(connection, actor, "key.revoked", None, name, write)
-        if row := connection.execute(_KEYS.where(named)).first():
-            return Key(*row)
-    raise NotFound(f"There is no key named {name!r}.")
+        return Key(*connection.execute(_KEYS.where(by_name)).one())
+
+
+def _require_successor(connection: sa.Connection, key: Key) -> None:
+    """Keep the last admin. No key makes a wider or longer-lived one, so only its equal replaces one for all models."""
+    admins = [Key(*row) for row in connection.execute(_ADMINS.where(*are_live()))]
+    others = [other for other in admins if other.name != key.name]
+    if key.models is None:
+        others = [other for other in others if other.models is None and other.lasts_until(key.expires_at)]
+    if key in admins and not others:
+        which = " for all models that lasts so long" if len(admins) > 1 else ""
+        raise Conflict(
+            f"{key.name!r} is the only admin key{which}, and nobody could make another without it. "
+            "Make another first, or run `cart keys revoke` beside the database."
+        )
+
+
+def are_live() -> tuple[sa.ColumnElement[bool], ...]:
+    expiry = api_keys.c.expires_at
+    return api_keys.c.revoked_at.is_(None), expiry.is_(None) | (expiry > timestamp())
 
 
 def is_admin(connection: sa.Connection, actor: str) -> bool:
     if actor == LOCAL_ACTOR or actor.startswith(COMMAND_PREFIX):
         return True
-    return connection.scalar(_ADMINS.where(api_keys.c.name == actor)) is not None
+    return connection.scalar(_ADMINS.where(api_keys.c.name == actor, *are_live())) is not None
 
 
 def by_secret(db: Database, secret: str) -> Key | None:
-    """Return the live key that has this secret."""
+    """Return the key that has this secret, unless it is revoked. It may have expired."""
     query = _KEYS.where(api_keys.c.secret_digest == digest_of(secret), api_keys.c.revoked_at.is_(None))
     with db.read() as connection:
         return first(connection, query, Key)
+
+
+def named(db: Database, name: str) -> Key | None:
+    with db.read() as connection:
+        return first(connection, _KEYS.where(api_keys.c.name == name), Key)
 
 
 def ever_existed(db: Database) -> bool:
@@ -69,9 +96,11 @@ def ever_existed(db: Database) -> bool:
         return connection.execute(sa.select(api_keys.c.name).limit(1)).first() is not None
 
 
-def listing(db: Database, limit: int = PAGE_SIZE, offset: int = 0) -> Page[Key]:
+def listing(db: Database, limit: int = PAGE_SIZE, offset: int = 0, scope: Scope = EVERYTHING) -> Page[Key]:
     with db.read() as connection:
-        return page(connection, _KEYS.order_by(api_keys.c.name), Key, limit, offset)
+        rows = connection.execute(_KEYS.order_by(api_keys.c.name))
+        covered = [Key(*row) for row in rows if scope.covers_all(row.models)]
+    return Page(len(covered), covered[offset : offset + limit])
 
 
 def digest_of(secret: str) -> str:

@@ -9,11 +9,12 @@ import sqlalchemy as sa
 from cart_engine import did_you_mean
 from cart_service.contract.names import LATEST
 from cart_service.contract.settings import PRODUCTION
-from cart_service.errors import NotFound
+from cart_service.errors import NoSuchModel, NotFound
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, first, page, select_fields
 from cart_service.registry.records import Model, Page, Resolved, Target
 from cart_service.registry.schema import aliases, models, versions
+from cart_service.registry.scopes import EVERYTHING, Scope
 
 VERSION_NUMBER = re.compile(r"[1-9][0-9]{0,8}")
 MOST_NAMES_COMPARED = 1000
@@ -25,15 +26,16 @@ def get(db: Database, name: str) -> Model:
         return _page(connection, sa.select(models).where(models.c.name == name), 1, 0).items[0]
 
 
-def listing(db: Database, limit: int = PAGE_SIZE, offset: int = 0) -> Page[Model]:
+def listing(db: Database, limit: int = PAGE_SIZE, offset: int = 0, scope: Scope = EVERYTHING) -> Page[Model]:
+    query = sa.select(models).where(*scope.on(models.c.name))
     with db.read() as connection:
-        return _page(connection, sa.select(models).order_by(models.c.name), limit, offset)
+        return _page(connection, query.order_by(models.c.name), limit, offset)
 
 
 def require(connection: sa.Connection, name: str) -> None:
     if connection.scalar(sa.select(models.c.name).where(models.c.name == name)) is None:
         known = connection.scalars(sa.select(models.c.name).limit(MOST_NAMES_COMPARED))
-        raise NotFound(f"There is no model {name!r}.{did_you_mean(name, known)}")
+        raise NoSuchModel(name, list(known))
 
 
 def next_version(connection: sa.Connection, name: str, actor: str, at: str) -> int:

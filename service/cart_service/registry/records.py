@@ -5,6 +5,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from cart_engine import Label
 from cart_service.errors import Problem
+from cart_service.registry.schema import timestamp
 
 T = TypeVar("T")
 Time = Annotated[str, "date-time"]
@@ -176,13 +177,22 @@ class Resolved:
 
 @dataclass(frozen=True)
 class Key:
-    """An API key, without its secret."""
+    """An API key, without its secret. With no `models` it is for all of them, and with no `expires_at` for good."""
 
     name: str
     role: Role
     created_at: Time
     created_by: str
     revoked_at: Time | None
+    models: list[str] | None = None
+    expires_at: Time | None = None
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timestamp()
+
+    def lasts_until(self, time: Time | None) -> bool:
+        return self.expires_at is None or (time is not None and time <= self.expires_at)
 
 
 @dataclass(frozen=True)

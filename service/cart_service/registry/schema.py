@@ -100,6 +100,7 @@ jobs = sa.Table(
     sa.Column("error_setting", sa.Text),
     sa.Column("error_column", sa.Text),
     sa.Column("error_row", sa.BigInteger),
+    sa.Column("validation_dataset", sa.Text),  # from its settings, for queries
     sa.UniqueConstraint("created_by", "idempotency_key"),
     sa.Index(None, "created_at"),
     sa.Index(None, "status", "created_at"),
@@ -246,6 +247,8 @@ api_keys = sa.Table(
     _required("created_at", sa.Text),
     _required("created_by", sa.Text),
     sa.Column("revoked_at", sa.Text),
+    sa.Column("models", Json),
+    sa.Column("expires_at", sa.Text),
     sa.UniqueConstraint("secret_digest"),
 )
 

@@ -4,7 +4,7 @@ import secrets
 from datetime import UTC, datetime, timedelta
 
 from cart_service.registry.database import Database
-from cart_service.registry.keys import digest_of
+from cart_service.registry.keys import are_live, digest_of
 from cart_service.registry.queries import first, select_fields
 from cart_service.registry.records import Key
 from cart_service.registry.schema import api_keys, sessions, timestamp
@@ -25,8 +25,8 @@ def start(db: Database, key: Key) -> str:
 
 
 def key_of(db: Database, token: str) -> Key | None:
-    """Return the session's key, unless the session has expired or the key is revoked."""
-    live = sessions.c.digest == digest_of(token), sessions.c.expires_at > timestamp(), api_keys.c.revoked_at.is_(None)
+    """Return the session's key, unless either has expired or the key is revoked."""
+    live = sessions.c.digest == digest_of(token), sessions.c.expires_at > timestamp(), *are_live()
     with db.read() as connection:
         return first(connection, select_fields(api_keys, Key).join(sessions).where(*live), Key)
 

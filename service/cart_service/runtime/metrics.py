@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from typing import get_args
 
@@ -15,6 +16,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from cart_service.registry import jobs, workers
 from cart_service.registry.database import Database
 from cart_service.registry.records import JobStatus, Version
+from cart_service.registry.scopes import EVERYTHING, Scope
 from cart_service.tables import RowWarning
 
 CONTENT_TYPE = prometheus_client.CONTENT_TYPE_PLAIN_0_0_4
@@ -56,8 +58,8 @@ class Metrics:
         for warning in warnings:
             self._warned(version.model, version.version, warning.code).inc(warning.count)
 
-    def as_text(self) -> bytes:
-        return prometheus_client.generate_latest(self)
+    def as_text(self, scope: Scope = EVERYTHING) -> bytes:
+        return prometheus_client.generate_latest(_Within(scope, self) if scope.is_limited else self)
 
     def collect(self) -> Iterator[Metric]:
         yield from (MultiProcessCollector(None) if FOLDER_VARIABLE in os.environ else self._own).collect()
@@ -73,3 +75,17 @@ class Metrics:
         yield from (counts, times)
         yield GaugeMetricFamily("cart_queue_wait_seconds", "Age of the oldest queued job.", workload.longest_wait)
         yield GaugeMetricFamily("cart_workers", "Training workers that are alive.", len(workers.alive(self._db)))
+
+
+@dataclass(frozen=True)
+class _Within:
+    """The series of a scope's models. Those that name no model count every team's work, and are left out."""
+
+    scope: Scope
+    metrics: Metrics
+
+    def collect(self) -> Iterator[Metric]:
+        for family in self.metrics.collect():
+            family.samples = [each for each in family.samples if self.scope.covers(each.labels.get("model", ""))]
+            if family.samples:
+                yield family

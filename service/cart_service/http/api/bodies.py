@@ -23,6 +23,7 @@ from cart_service.http.call import Call
 from cart_service.limits import MB, enforce
 from cart_service.prediction import answering
 from cart_service.prediction.answering import Rows
+from cart_service.registry import datasets
 from cart_service.registry.records import Version
 from cart_service.training import submitting
 
@@ -109,6 +110,7 @@ def open_rows(call: Call, body: Body, query: Mapping[str, Any], version: Version
         yield take_rows(call, body, query)
         return
     dataset, options, strict = str(_take_table(body)), _reading_options(body, query), query.get("strict", False)
+    datasets.get(call.runtime.db, dataset, call.scope)
     with answering.stored_rows(
         call.runtime, dataset, version, options, may_read=call.may_read_rows, strict=strict
     ) as rows:

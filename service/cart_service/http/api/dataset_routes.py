@@ -10,7 +10,9 @@ from cart_service.registry.records import Dataset, Page
 routes = Resource("datasets", "A dataset's id is the SHA-256 of its bytes, so the same file is stored once.")
 
 
-@routes.operation("POST", "/datasets", "train", table=InlineTable, bare_file=True, answers={201: Dataset})
+@routes.operation(
+    "POST", "/datasets", "train", scope="filtered", table=InlineTable, bare_file=True, answers={201: Dataset}
+)
 def store_dataset(call: Call, query: Query) -> Dataset:
     """Store a table. It is read when it is used, with the reading options given then."""
     upload = bodies.take_data(call, bodies.read(call, InlineTable(), bare_file=True))
@@ -19,22 +21,23 @@ def store_dataset(call: Call, query: Query) -> Dataset:
     return datasets.store(call.runtime.db, upload, call.actor)
 
 
-@routes.operation("GET", "/datasets", "train", query=Paging)
+@routes.operation("GET", "/datasets", "train", scope="filtered", query=Paging)
 def list_datasets(call: Call, query: Query) -> Page[Dataset]:
     """List the datasets, newest first."""
-    return datasets.listing(call.runtime.db, **query)
+    return datasets.listing(call.runtime.db, scope=call.scope, **query)
 
 
-@routes.operation("GET", "/datasets/<id>", "train")
+@routes.operation("GET", "/datasets/<id>", "train", scope="dataset")
 def get_dataset(call: Call, query: Query, id: str) -> Dataset:
     """Show a dataset's record."""
-    return datasets.get(call.runtime.db, id)
+    return datasets.get(call.runtime.db, id, call.scope)
 
 
-@routes.operation("POST", "/datasets/<id>/erase", "admin", body=OptionalReason)
+@routes.operation("POST", "/datasets/<id>/erase", "admin", scope="registry", body=OptionalReason)
 def erase_dataset(call: Call, query: Query, id: str) -> Dataset:
     """Erase a dataset's rows.
 
     Its hash stays. Its versions still predict, but cannot be reproduced until the same file is stored again.
+    Any team may have stored the same bytes, so this needs a key for all models.
     """
     return datasets.erase(call.runtime.db, id, call.actor, **query)

@@ -11,7 +11,7 @@ from cart_service.http.guard import requires
 
 def install(app: Flask, mounted: list[tuple[str, Resource]]) -> None:
     """`mounted` gives each resource with the prefix of its paths."""
-    for_any_key = requires("predict", password=True)
+    for_any_key = requires("predict", "nothing", password=True)
 
     @cache
     def as_yaml() -> str:

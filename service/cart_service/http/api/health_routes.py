@@ -10,6 +10,7 @@ from cart_service.runtime.metrics import CONTENT_TYPE
 routes = Resource("health", "For load balancers, orchestrators and monitoring.")
 
 HEALTH = shape("Health", status=str)
+PLAIN_TEXT = {"text/plain": {"schema": {"type": "string"}}}
 
 
 @routes.operation("GET", "/healthz", "public", query=None, answers={200: HEALTH})
@@ -25,7 +26,10 @@ def ready(call: Call, query: Query) -> dict[str, str]:
     return {"status": "ready"}
 
 
-@routes.operation("GET", "/metrics", "read", query=None, answers={200: {"text/plain": {"schema": {"type": "string"}}}})
+@routes.operation("GET", "/metrics", "read", scope="filtered", query=None, answers={200: PLAIN_TEXT})
 def metrics(call: Call, query: Query) -> Response:
-    """Give this server's metrics, and those of the queue, in Prometheus's text format."""
-    return Response(call.runtime.metrics.as_text(), content_type=CONTENT_TYPE)
+    """Give this server's metrics, and those of the queue, in Prometheus's text format.
+
+    A key that is limited to some models gets only their series.
+    """
+    return Response(call.runtime.metrics.as_text(call.scope), content_type=CONTENT_TYPE)

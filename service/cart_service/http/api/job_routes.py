@@ -71,20 +71,20 @@ def reproduce(call: Call, query: Query, name: str, ref: str) -> Any:
     return job.result or _outcome(call, job)
 
 
-@routes.operation("GET", "/jobs", "read", query=JobFilter)
+@routes.operation("GET", "/jobs", "read", scope="filtered", query=JobFilter)
 def list_jobs(call: Call, query: Query) -> Page[Job]:
     """List jobs, newest first."""
-    found = jobs.listing(call.runtime.db, **query)
+    found = jobs.listing(call.runtime.db, scope=call.scope, **query)
     return Page(found.total, [access.as_seen_by(call.caller, job) for job in found.items])
 
 
-@routes.operation("GET", "/jobs/<id>", "read", query=Waiting)
+@routes.operation("GET", "/jobs/<id>", "read", scope="job", query=Waiting)
 def get_job(call: Call, query: Query, id: str) -> Job:
     """Show a job."""
     return access.as_seen_by(call.caller, submitting.wait(call.runtime, jobs.get(call.runtime.db, id), query["wait"]))
 
 
-@routes.operation("POST", "/jobs/<id>/cancel", "train")
+@routes.operation("POST", "/jobs/<id>/cancel", "train", scope="job")
 def cancel_job(call: Call, query: Query, id: str) -> Job:
     """Stop a job. It leaves no version."""
     return jobs.cancel(call.runtime.db, id, call.actor)

@@ -26,10 +26,10 @@ class ComparisonRequest(AnyTable, Reading):
     candidate = fields.Nested(Contender, **about("What might take its place; `latest` by default."))
 
 
-@routes.operation("GET", "/models", "read", query=Paging)
+@routes.operation("GET", "/models", "read", scope="filtered", query=Paging)
 def list_models(call: Call, query: Query) -> Page[Model]:
     """List the models, by name."""
-    return models.listing(call.runtime.db, **query)
+    return models.listing(call.runtime.db, scope=call.scope, **query)
 
 
 @routes.operation("GET", "/models/<name>", "read")

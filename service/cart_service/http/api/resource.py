@@ -14,7 +14,7 @@ from werkzeug.datastructures import MultiDict
 from cart_service.http.api.bodies import read_json
 from cart_service.http.api.validation import from_text, load
 from cart_service.http.call import Call, current_call, json_response
-from cart_service.http.guard import Access, requires
+from cart_service.http.guard import Access, RouteScope, requires
 from cart_service.registry.records import Page
 
 View = Callable[..., Any]
@@ -30,6 +30,7 @@ class Operation:
     method: str
     path: str
     role: Access
+    scope: RouteScope | None = None  # a path with a model's name in it needs none
     query: type[Schema] | None = Schema  # with None, any query is ignored
     body: type[Schema] | None = None  # a JSON body, whose fields the view gets in place of a query
     table: type[Schema] | None = None  # a body with a table, as JSON or as a form, which the view reads itself
@@ -58,7 +59,8 @@ class Resource(Blueprint):
                 answer = view(call, load(operation.body(), read_json(call)) if operation.body else given, **path_values)
                 return {"total": answer.total, operation.lists: answer.items} if isinstance(answer, Page) else answer
 
-            serve = guarded(respond, role, status=next(iter(operation.answers), 200), shortcut=operation.shortcut)
+            status = next(iter(operation.answers), 200)
+            serve = guarded(respond, role, operation.scope, status=status, shortcut=operation.shortcut)
             self.add_url_rule(path, view.__name__, serve, methods=[method])
             self.operations.append(operation)
             return view
@@ -66,14 +68,16 @@ class Resource(Blueprint):
         return register
 
 
-def guarded(view: View, role: Access, *, status: int = 200, shortcut: bool = False) -> Any:
+def guarded(
+    view: View, role: Access, scope: RouteScope | None = None, *, status: int = 200, shortcut: bool = False
+) -> Any:
     """Serve `view(call, **path_values)` to those who have the role. It returns a response, or what to send as JSON."""
 
     def respond(call: Call, **path_values: str) -> Response:
         answer = view(call, **path_values)
         return answer if isinstance(answer, Response) else json_response(answer, status)
 
-    serve: Any = requires(role)(lambda **path_values: respond(current_call(), **path_values))
+    serve: Any = requires(role, scope)(lambda **path_values: respond(current_call(), **path_values))
     if shortcut:
         serve.shortcut = respond
     return serve

@@ -18,7 +18,7 @@ from cart_service.http.api.resource import View, guarded
 from cart_service.http.api.schemas import Decision
 from cart_service.http.api.validation import load
 from cart_service.http.call import JSON_OPTIONS, Call, json_response
-from cart_service.http.guard import Access
+from cart_service.http.guard import Access, RouteScope
 from cart_service.http.kserve import tensors
 from cart_service.http.kserve.tensors import Tensor, parameters_of
 from cart_service.limits import enforce
@@ -43,9 +43,9 @@ class Options(Decision):
 OPTIONS = Options()
 
 
-def _route(method: str, role: Access, *paths: str) -> Callable[[View], View]:
+def _route(method: str, role: Access, *paths: str, scope: RouteScope | None = None) -> Callable[[View], View]:
     def register(view: View) -> View:
-        serve = guarded(view, role, shortcut=True)
+        serve = guarded(view, role, scope, shortcut=True)
         for path in paths:
             routes.add_url_rule(path, view.__name__, serve, methods=[method])
         return view
@@ -64,7 +64,7 @@ def ready(call: Call) -> dict[str, Any]:
     return {"ready": True}
 
 
-@_route("GET", "predict", "")
+@_route("GET", "predict", "", scope="nothing")
 def server_metadata(call: Call) -> dict[str, Any]:
     return {"name": "cart-service", "version": cart_engine.__version__, "extensions": ["binary_tensor_data"]}
 

@@ -16,15 +16,16 @@ class AuditQuery(EventFilter, KeptHead):
     verify = fields.Boolean(load_default=False)
 
 
-@page("GET", "/audit", "read", AuditQuery)
+@page("GET", "/audit", "read", AuditQuery, scope="filtered")
 def show_audit(call: Call, query: Query) -> Response:
     db = call.runtime.db
     filters = {name: query[name] for name in FILTERS if name in query}
+    of_model = "model" in query and call.scope.covers(query["model"])
     return render(
         call,
         "audit.html",
-        events=audit.events(db, **filters, limit=PAGE_SIZE, offset=query["offset"]),
-        in_force=aliases.in_force(db, query["model"], query["until"]) if {"model", "until"} <= filters.keys() else None,
+        events=audit.events(db, **filters, limit=PAGE_SIZE, offset=query["offset"], scope=call.scope),
+        in_force=aliases.in_force(db, query["model"], query["until"]) if of_model and "until" in query else None,
         verdict=verify(call, query) if query["verify"] else None,
         filters=filters,
         actions=audit.ACTIONS,

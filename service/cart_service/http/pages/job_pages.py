@@ -17,14 +17,14 @@ from cart_service.registry import jobs, versions
 from cart_service.training import submitting
 
 
-@page("GET", "/jobs", "read", JobFilter)
+@page("GET", "/jobs", "read", JobFilter, scope="filtered")
 def list_jobs(call: Call, query: Query) -> Response:
     filters = {"model": query.get("model"), "status": query.get("status")}
     found = job_routes.list_jobs(call, {**query, "limit": PAGE_SIZE})
     return render(call, "jobs.html", jobs=found, offset=query["offset"], **filters)
 
 
-@page("GET", "/jobs/<id>", "read")
+@page("GET", "/jobs/<id>", "read", scope="job")
 def show_job(call: Call, query: Query, id: str) -> Response:
     db = call.runtime.db
     job = access.as_seen_by(call.caller, jobs.get(db, id))
@@ -32,7 +32,7 @@ def show_job(call: Call, query: Query, id: str) -> Response:
     return render(call, "job.html", job=job, notes=notes)
 
 
-@page("POST", "/jobs/<id>/cancel", "train")
+@page("POST", "/jobs/<id>/cancel", "train", scope="job")
 def cancel_job(call: Call, query: Query, id: str) -> Response:
     with suppress(Conflict):  # it ended first, which its page shows
         jobs.cancel(call.runtime.db, id, call.actor)

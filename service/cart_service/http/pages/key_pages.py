@@ -12,13 +12,13 @@ from cart_service.http.pages.page import PAGE_SIZE, Paged, checked, page, render
 from cart_service.registry import keys
 
 
-@page("GET", "/keys", "admin", Paged)
+@page("GET", "/keys", "admin", Paged, scope="filtered")
 def list_keys(call: Call, query: Query, made: access.NewKey | None = None) -> Response:
-    listed = keys.listing(call.runtime.db, PAGE_SIZE, offset := query.get("offset", 0))
+    listed = keys.listing(call.runtime.db, PAGE_SIZE, offset := query.get("offset", 0), call.scope)
     return render(call, "keys.html", keys=listed, offset=offset, made=made, typed=call.form if call.problem else {})
 
 
-@page("POST", "/keys", "admin")
+@page("POST", "/keys", "admin", scope="filtered")
 def create_key(call: Call, query: Query) -> Response:
     """The secret is stored nowhere, so this answer shows it in place of leading to another page."""
     with showing_refusals(call, InputError, Conflict):
@@ -29,7 +29,7 @@ def create_key(call: Call, query: Query) -> Response:
     return list_keys(call, query)
 
 
-@page("POST", "/keys/<name>/revoke", "admin")
+@page("POST", "/keys/<name>/revoke", "admin", scope="filtered")
 def revoke_key(call: Call, query: Query, name: str) -> Response:
     with showing_refusals(call, Conflict):
         access.revoke_key(call.runtime.db, name, call.actor)

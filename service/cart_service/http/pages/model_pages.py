@@ -18,10 +18,10 @@ class ModelQuery(Paged):
     events = count("How many events to skip.", load_default=0)
 
 
-@page("GET", "/", "read", Paged)
+@page("GET", "/", "read", Paged, scope="filtered")
 def list_models(call: Call, query: Query) -> Response:
     db = call.runtime.db
-    found = models.listing(db, PAGE_SIZE, query["offset"])
+    found = models.listing(db, PAGE_SIZE, query["offset"], call.scope)
     newest = {model.name: versions.listing(db, model.name, 1).items[0] for model in found.items}
     return render(call, "models.html", models=found, newest=newest, **query)
 

@@ -20,7 +20,7 @@ from cart_service.http import problems
 from cart_service.http.api import bodies
 from cart_service.http.api.validation import count, from_text, load, once_each
 from cart_service.http.call import Call, current_call
-from cart_service.http.guard import Access, requires, signed_in
+from cart_service.http.guard import Access, RouteScope, requires, signed_in
 from cart_service.http.pages import assets, cookie
 from cart_service.http.pages.unsent import Unsent, address_of
 from cart_service.limits import MB
@@ -47,7 +47,12 @@ class Paged(Schema):
 
 
 def page(
-    methods: str, path: str, role: Access, query: type[Schema] = Schema, upload: type[Schema] | None = None
+    methods: str,
+    path: str,
+    role: Access,
+    query: type[Schema] = Schema,
+    upload: type[Schema] | None = None,
+    scope: RouteScope | None = None,
 ) -> Callable[[View], View]:
     """Register `view(call, query, **path_values)`. `upload` has the fields of a form that carries a file.
 
@@ -67,7 +72,7 @@ def page(
                     cookie.check_form(call)
             return view(call, checked(schema, _meant_for(schema, call.args), "query parameter"), **path_values)
 
-        pages.add_url_rule(path, view_func=requires(role, session=True)(serve), methods=methods.split())
+        pages.add_url_rule(path, view_func=requires(role, scope, session=True)(serve), methods=methods.split())
         return view
 
     return register

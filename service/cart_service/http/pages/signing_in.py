@@ -32,6 +32,8 @@ def sign_in(call: Call, query: Query) -> Response:
         return _ask_again(call, Forbidden("This form has expired. Enter the key again."))
     if key is None:
         return _ask_again(call, InputError("This key is unknown or revoked."), destination, unsent)
+    if key.has_expired:
+        return _ask_again(call, InputError(f"This key expired at {key.expires_at}."), destination, unsent)
     if "read" not in roles_of(key):
         return _ask_again(
             call, Forbidden(f"The pages need the role read; this key has {key.role}."), destination, unsent

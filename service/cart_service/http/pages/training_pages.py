@@ -9,7 +9,8 @@ from marshmallow import Schema
 from cart_engine import InputError
 from cart_service import tables
 from cart_service.contract.settings import READING
-from cart_service.errors import Busy, Gone, NotFound, Problem, TooLarge
+from cart_service.errors import Busy, Forbidden, Gone, NotFound, Problem, TooLarge
+from cart_service.governance.access import check_model
 from cart_service.http.api.resource import Query
 from cart_service.http.api.validation import Text, count
 from cart_service.http.call import Call
@@ -46,12 +47,12 @@ class Preview:
     samples: dict[str, list[str | None]]  # each column's first cells
 
 
-@page("GET", "/train", "train", Origin)
+@page("GET", "/train", "train", Origin, scope="filtered")
 def choose_table(call: Call, query: Query) -> Response:
     return _upload_form(call, query)
 
 
-@page("POST", "/train", "train", Origin, upload=UploadForm)
+@page("POST", "/train", "train", Origin, upload=UploadForm, scope="filtered")
 def upload_table(call: Call, query: Query) -> Response:
     entries = Entries.from_json(call.form["entries"]) if call.form.get("entries") else None
     if not (dataset := call.form.get("dataset", "")):
@@ -66,21 +67,21 @@ def upload_table(call: Call, query: Query) -> Response:
     return _settings_form(call, query, entries) if entries else see(url("set_up", **query))
 
 
-@page("GET", "/train/settings", "train", SetupQuery)
+@page("GET", "/train/settings", "train", SetupQuery, scope="filtered")
 def set_up(call: Call, query: Query) -> Response:
     parent = _parent(call, query)
     inherited = inherit(parent, {}, new_data=query["dataset"] != parent.dataset) if parent else {}
     return _settings_form(call, query, Entries.for_retraining(inherited))
 
 
-@page("GET", "/jobs/<id>/retry", "train")
+@page("GET", "/jobs/<id>/retry", "train", scope="job")
 def retry(call: Call, query: Query, id: str) -> Response:
     job = jobs.get(call.runtime.db, id)
     origin = {"model": job.model, "dataset": job.dataset} | ({"parent": job.parent} if job.parent else {})
     return _settings_form(call, origin, Entries.of(job.settings), job.problem)
 
 
-@page("POST", "/train/settings", "train", SetupQuery)
+@page("POST", "/train/settings", "train", SetupQuery, scope="filtered")
 def train(call: Call, query: Query) -> Response:
     runtime, entries, parent = call.runtime, Entries.sent(call.form), _parent(call, query)
     model, dataset = parent.model if parent else call.form.get("model", "").strip(), query["dataset"]
@@ -89,7 +90,8 @@ def train(call: Call, query: Query) -> Response:
         return _settings_form(call, query, entries)
     if "another_table" in call.form:
         return _upload_form(call, query, entries.for_another_table())
-    with showing_refusals(call, InputError, Busy, Gone, NotFound, TooLarge):
+    with showing_refusals(call, InputError, Busy, Forbidden, Gone, NotFound, TooLarge):
+        check_model(call.caller, model)
         settings, key = _exact_settings(entries, parent), submission_key(call)
         job = submitting.train(runtime, model, dataset, settings, call.actor, key, query.get("parent"))
         job = submitting.wait(runtime, job, WAIT_SECONDS)
@@ -114,12 +116,16 @@ def _upload_form(call: Call, query: Query, entries: Entries | None = None) -> Re
 
 
 def _recent_datasets(call: Call) -> list[Dataset]:
-    return [each for each in datasets.listing(call.runtime.db, RECENT_DATASETS).items if not each.erased_at]
+    return [
+        each
+        for each in datasets.listing(call.runtime.db, RECENT_DATASETS, scope=call.scope).items
+        if not each.erased_at
+    ]
 
 
 def _settings_form(call: Call, query: Query, entries: Entries, of_job: Problem | None = None) -> Response:
     """The problem of a failed job, or of reading the table, is a question to settle and not a refusal of this page."""
-    dataset, parent, preview = datasets.get(call.runtime.db, query["dataset"]), _parent(call, query), None
+    dataset, parent, preview = datasets.get(call.runtime.db, query["dataset"], call.scope), _parent(call, query), None
     if dataset.erased_at:
         erased = "The rows of this table were erased. Upload it again, or another. The settings are kept."
         call.problem = Problem(422, erased, "erased")
@@ -159,4 +165,7 @@ def _sample(table: tables.Table, name: str) -> list[str | None]:
 
 
 def _parent(call: Call, query: Query) -> Version | None:
-    return versions.get(call.runtime.db, query.get("model", ""), query["parent"]) if "parent" in query else None
+    if "parent" not in query:
+        return None
+    check_model(call.caller, model := query.get("model", ""))
+    return versions.get(call.runtime.db, model, query["parent"])
