@@ -26,7 +26,7 @@ lint: .venv/has-lint .venv/has-test
 bench: .venv/has-test .venv-peers/ready .venv-servers/ready
 	$(if $(DATA),,$(error Give the folder of tables: make bench DATA=FOLDER))
 	for part in scaling latency registry; do $(BIN)/python -m benchmarks.$$part || exit; done
-	for part in trees forests prediction explanations steps serving features reading "forests --defaults"; do \
+	for part in trees forests prediction frames explanations steps serving features reading "forests --defaults"; do \
 		$(BIN)/python -m benchmarks.$$part --data $(DATA) || exit; \
 	done
 	.venv-peers/bin/python benchmarks/collection.py build/collection

@@ -17,7 +17,7 @@ from cart_engine.analysis.labelled import Labelled
 from cart_engine.artifact import file as artifact
 from cart_engine.artifact.fingerprint import fingerprint
 from cart_engine.data.columns import Label
-from cart_engine.data.encoding import encode
+from cart_engine.data.encoder import Encoder
 from cart_engine.errors import InputError
 from cart_engine.parallel import thread_count
 from cart_engine.trees.ensemble import Trees
@@ -40,19 +40,27 @@ class Model(Fitted):
     def predict(self, X: Any, *, threads: int | None = None, strict: bool = False, **selector: Any) -> np.ndarray:
         """Answer with the subtree that `selector` picks, which may hold a `threshold` too."""
         subtree = self.subtree(**selector)
-        decided = subtree.decide(subtree.values(self.encode(X, strict), threads))
-        return np.array(self.classes)[decided] if self.classes else decided
+        decided = subtree.decide(subtree.values(self._encoder.encode(X, strict, threads), threads))
+        return self._labels.take(decided) if self.classes else decided
 
     def predict_proba(self, X: Any, *, threads: int | None = None, strict: bool = False, **selector: Any) -> np.ndarray:
         if self.classes is None:
             raise InputError("A regression has no class probabilities.")
         if selector.get("threshold") is not None:
             raise InputError("threshold changes no probability. Give it to `predict`.", setting="threshold")
-        return self.subtree(**selector).values(self.encode(X, strict), threads)
+        return self.subtree(**selector).values(self._encoder.encode(X, strict, threads), threads)
 
     def encode(self, X: Any, strict: bool = False) -> np.ndarray:
         """Return a table as the matrix that a subtree's methods take."""
-        return encode(X, self.features, strict, self.knows_empty_rows)
+        return np.ascontiguousarray(self._encoder.encode(X, strict, threads=1))
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return Encoder(self.features, self.knows_empty_rows)
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        return np.array(self.classes)
 
     def member_steps(self, tree: int) -> Steps:
         """Return one tree's own full sequence, with no scores."""

@@ -1,6 +1,6 @@
 """Take arrays, sparse matrices, dicts of columns, and pandas, polars or Arrow frames as the engine's columns."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from datetime import date
 from numbers import Real
@@ -20,15 +20,15 @@ def is_named(table: Any) -> bool:
     return isinstance(table, Mapping) or is_record_array or hasattr(type(table), "columns")
 
 
-def named_columns(table: Any) -> dict[str, Any]:
-    """Return a table's columns by name, as they are. An array's are called x0, x1, and so on."""
+def named_columns(table: Any, only: Container[str] | None = None) -> dict[str, Any]:
+    """Return a table's columns by name, as they are, or `only` some. An array's are all called x0, x1, and so on."""
     if is_named(table):
         table = table.collect() if type(table).__name__ == "LazyFrame" else table
         keys = _keys_of(table)
         names = [str(key) for key in keys]
         if len(set(names)) < len(names):
             raise InputError(f"Two columns are named {next(name for name in names if names.count(name) > 1)!r}.")
-        return {name: table[key] for name, key in zip(names, keys, strict=True)}
+        return {name: table[key] for name, key in zip(names, keys, strict=True) if only is None or name in only}
     if hasattr(table, "toarray"):  # a sparse matrix, whose absent cells are zeros
         table = table.toarray()
     array = table if isinstance(table, np.ndarray) else np.array(table, dtype=object)
@@ -42,19 +42,21 @@ def _keys_of(table: Any) -> list[Any]:
         return list(table)
     if isinstance(table, np.ndarray):
         return list(table.dtype.names or ())
-    return list(table.column_names if _library_of(table) == "pyarrow" else table.columns)
+    return list(table.column_names if library_of(table) == "pyarrow" else table.columns)
 
 
 def is_category(values: Any) -> bool:
     """Say whether the column's own type says that its values are levels."""
-    kind = str(values.type if _library_of(values) == "pyarrow" else getattr(values, "dtype", ""))
+    kind = str(values.type if library_of(values) == "pyarrow" else getattr(values, "dtype", ""))
     return isinstance(values, Coded) or kind.lower().startswith(("categor", "enum", "dictionary"))
 
 
 def as_column(name: str, values: Any) -> Column:
     if isinstance(values, Coded | Measured):
         return values
-    library = _library_of(values)
+    library = library_of(values)
+    if _holds_plain_numbers(values, library):
+        return values.to_numpy()
     if library == "pyarrow" or (library == "polars" and not values.dtype.is_object()):
         return _from_arrow(name, values.to_arrow() if library == "polars" else values, is_category(values))
     if hasattr(values, "factorize") and (values.dtype.kind in "ObU" or not isinstance(values.dtype, np.dtype)):
@@ -87,8 +89,15 @@ def as_column(name: str, values: Any) -> Column:
     return _from_distinct(name, np.fromiter(map(places.__getitem__, cells), np.int32, len(cells)), list(places))
 
 
-def _library_of(values: Any) -> str:
+def library_of(values: Any) -> str:
     return type(values).__module__.partition(".")[0]
+
+
+def _holds_plain_numbers(values: Any, library: str) -> bool:
+    if library == "polars":
+        return type(values.dtype).__name__ in ("Float64", "Int64", "Int32")
+    dtype = getattr(values, "dtype", None)
+    return library == "pandas" and isinstance(dtype, np.dtype) and dtype.kind in "iuf"
 
 
 def _from_distinct(name: str, codes: np.ndarray, distinct: list[Any], as_levels: bool = False) -> Column:

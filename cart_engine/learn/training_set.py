@@ -11,9 +11,9 @@ import numpy as np
 from cart_engine.analysis.labelled import Labelled
 from cart_engine.data.casting import as_coded, as_numbers, check_types, in_sorted_order, missing_in, take, type_of
 from cart_engine.data.columns import Coded, Column, ColumnType, Feature, Label, Measured
+from cart_engine.data.encoder import Encoder
 from cart_engine.data.encoding import (
     check_lengths,
-    encode,
     encode_amounts,
     encode_weights,
     finite_numbers,
@@ -108,7 +108,7 @@ def _orders(columns: Mapping[str, Column], settings: Settings) -> dict[str, list
 
 def read_validation(X: Any, y: Any, table: TrainingSet, loss: Loss) -> EncodedRows:
     try:
-        matrix, columns = encode(X, table.features), named_columns(X)
+        matrix, columns = Encoder(table.features).encode(X), named_columns(X)
         roles = (columns.get(name) if name else None for name in (loss.settings.weight, loss.settings.exposure))
         rows = Labelled.of(loss, matrix, y, *roles)
     except InputError as error:

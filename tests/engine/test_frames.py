@@ -13,7 +13,7 @@ import scipy.sparse
 
 import cart_engine
 from cart_engine import InputError
-from cart_engine.data.encoding import encode
+from cart_engine.data.encoder import Encoder
 from cart_engine.data.frames import as_column
 from cart_engine.sklearn import CartClassifier
 
@@ -156,7 +156,7 @@ def test_strict_refuses_an_empty_row_and_a_column_that_has_gone():
     model = cart_engine.fit({"a": [1, 2], "b": [1, None], "c": [1, 2]}, ["p", "q"], cv_folds=0)
 
     def strictly(knows_empty_rows=False, **columns):
-        return encode(columns, model.features, True, knows_empty_rows)
+        return Encoder(model.features, knows_empty_rows).encode(columns, strict=True)
 
     strictly(a=[None], b=[1], c=[1])
     strictly(a=[None, 1], b=[None, None], c=[1, 1])
