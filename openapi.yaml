@@ -637,6 +637,12 @@ paths:
         example: '1'
         required: true
       - in: query
+        name: route
+        description: While the alias has a challenger, requests with the same text take the same side.
+        schema:
+          type: string
+        required: false
+      - in: query
         name: encoding
         description: The file's text encoding.
         schema:
@@ -773,6 +779,21 @@ paths:
         description: A column to echo beside each row's answer.
         schema:
           type: string
+        required: false
+      - in: query
+        name: alias
+        description: 'With a version''s number: the alias that led to it. While it still does, the answer is the alias''s.'
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: side
+        description: 'With `alias`: the side that led to the version.'
+        schema:
+          type: string
+          enum:
+          - champion
+          - challenger
         required: false
       - in: query
         name: nodes
@@ -843,6 +864,12 @@ paths:
         example: penguins
         required: true
       - in: query
+        name: route
+        description: While the alias has a challenger, requests with the same text take the same side.
+        schema:
+          type: string
+        required: false
+      - in: query
         name: encoding
         description: The file's text encoding.
         schema:
@@ -979,6 +1006,21 @@ paths:
         description: A column to echo beside each row's answer.
         schema:
           type: string
+        required: false
+      - in: query
+        name: alias
+        description: 'With a version''s number: the alias that led to it. While it still does, the answer is the alias''s.'
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: side
+        description: 'With `alias`: the side that led to the version.'
+        schema:
+          type: string
+          enum:
+          - champion
+          - challenger
         required: false
       - in: query
         name: nodes
@@ -1059,6 +1101,12 @@ paths:
         example: '1'
         required: true
       - in: query
+        name: route
+        description: While the alias has a challenger, requests with the same text take the same side.
+        schema:
+          type: string
+        required: false
+      - in: query
         name: encoding
         description: The file's text encoding.
         schema:
@@ -1195,6 +1243,21 @@ paths:
         description: A column to echo beside each row's answer.
         schema:
           type: string
+        required: false
+      - in: query
+        name: alias
+        description: 'With a version''s number: the alias that led to it. While it still does, the answer is the alias''s.'
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: side
+        description: 'With `alias`: the side that led to the version.'
+        schema:
+          type: string
+          enum:
+          - champion
+          - challenger
         required: false
       - in: query
         name: method
@@ -2080,6 +2143,8 @@ paths:
       description: 'The alias pins the `threshold` that is given, or else that of the alias which `version` names, or else
         none.
 
+        It has a `challenger` only if one is given. With that and no `version`, it keeps its subtree.
+
         Once this has answered, no process serves the old target.'
       parameters:
       - in: path
@@ -2786,6 +2851,25 @@ components:
       - title
       - type
       additionalProperties: true
+    Challenger:
+      type: object
+      properties:
+        version:
+          type: integer
+        step:
+          type: integer
+        threshold:
+          type:
+          - number
+          - 'null'
+        share:
+          type: number
+      required:
+      - share
+      - step
+      - threshold
+      - version
+      additionalProperties: true
     Target:
       type: object
       properties:
@@ -2797,7 +2881,12 @@ components:
           type:
           - number
           - 'null'
+        challenger:
+          anyOf:
+          - $ref: '#/components/schemas/Challenger'
+          - type: 'null'
       required:
+      - challenger
       - step
       - threshold
       - version
@@ -3763,6 +3852,14 @@ components:
           type:
           - string
           - 'null'
+        side:
+          type:
+          - string
+          - 'null'
+          enum:
+          - champion
+          - challenger
+          - null
         digest:
           type: string
         subtree:
@@ -3778,6 +3875,7 @@ components:
       - digest
       - model
       - nodes
+      - side
       - subtree
       - tree
       - version
@@ -3793,6 +3891,14 @@ components:
           type:
           - string
           - 'null'
+        side:
+          type:
+          - string
+          - 'null'
+          enum:
+          - champion
+          - challenger
+          - null
         digest:
           type: string
         subtree:
@@ -3815,6 +3921,7 @@ components:
       - importances
       - method
       - model
+      - side
       - subtree
       - surrogate_use
       - version
@@ -3988,6 +4095,14 @@ components:
           type:
           - string
           - 'null'
+        side:
+          type:
+          - string
+          - 'null'
+          enum:
+          - champion
+          - challenger
+          - null
         digest:
           type: string
         subtree:
@@ -4031,6 +4146,7 @@ components:
       - model
       - predictions
       - request_id
+      - side
       - subtree
       - version
       - warnings
@@ -4159,6 +4275,14 @@ components:
           type:
           - string
           - 'null'
+        side:
+          type:
+          - string
+          - 'null'
+          enum:
+          - champion
+          - challenger
+          - null
         digest:
           type: string
         subtree:
@@ -4202,6 +4326,7 @@ components:
       - model
       - positive
       - request_id
+      - side
       - subtree
       - version
       - warnings
@@ -4545,6 +4670,14 @@ components:
           type:
           - string
           - 'null'
+        side:
+          type:
+          - string
+          - 'null'
+          enum:
+          - champion
+          - challenger
+          - null
         digest:
           type: string
         subtree:
@@ -4666,6 +4799,7 @@ components:
       - score
       - se
       - segments
+      - side
       - steps
       - subtree
       - version
@@ -4693,6 +4827,14 @@ components:
           type:
           - string
           - 'null'
+        side:
+          type:
+          - string
+          - 'null'
+          enum:
+          - champion
+          - challenger
+          - null
         digest:
           type: string
         subtree:
@@ -4777,6 +4919,7 @@ components:
       - rows
       - score
       - se
+      - side
       - subtree
       - version
       - warnings
@@ -5608,6 +5751,10 @@ components:
           type:
           - number
           - 'null'
+        challenger:
+          anyOf:
+          - $ref: '#/components/schemas/Challenger'
+          - type: 'null'
         previous:
           anyOf:
           - $ref: '#/components/schemas/Target'
@@ -5620,6 +5767,14 @@ components:
           type: string
         actor:
           type: string
+        proposal_id:
+          type:
+          - integer
+          - 'null'
+        approved_by:
+          type:
+          - string
+          - 'null'
         at:
           type: string
           format: date-time
@@ -5627,10 +5782,13 @@ components:
       - action
       - actor
       - alias
+      - approved_by
       - at
       - best_cv_score
+      - challenger
       - model
       - previous
+      - proposal_id
       - reason
       - restores
       - revision
@@ -5651,6 +5809,51 @@ components:
       - aliases
       - total
       additionalProperties: true
+    ChallengerRequest:
+      type: object
+      properties:
+        step:
+          type: integer
+          description: That step of the pruning sequence.
+        alpha:
+          type: number
+          description: The step whose interval holds this alpha.
+        cp:
+          type: number
+          description: The same, as a share of the root's risk.
+        max_leaves:
+          type: integer
+          description: The best CV score among steps with at most this many leaves.
+        rule:
+          type: string
+          description: The CV optimum, the smallest within one standard error (or one paired one) of it, or step 0.
+          enum:
+          - cv_min
+          - cv_1se
+          - cv_paired
+          - unpruned
+        threshold:
+          type:
+          - number
+          - 'null'
+          description: Of two classes, answer the positive one where its probability is at least this. By default the alias's
+            threshold holds, if it pins one; null sets that aside.
+          minimum: 0
+          maximum: 1
+        version:
+          description: A version number, an alias or `latest`.
+          type:
+          - integer
+          - string
+        share:
+          type: number
+          minimum: 0.0
+          maximum: 1.0
+          description: The share of the alias's requests that it answers.
+      required:
+      - share
+      - version
+      additionalProperties: false
     PromotionRequest:
       type: object
       properties:
@@ -5701,9 +5904,13 @@ components:
           type:
           - integer
           - string
+        challenger:
+          description: A second subtree, which answers a share of the requests.
+          anyOf:
+          - $ref: '#/components/schemas/ChallengerRequest'
+          - type: 'null'
       required:
       - reason
-      - version
       additionalProperties: false
     HistoryPage:
       type: object

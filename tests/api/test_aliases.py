@@ -23,7 +23,7 @@ def served(api):
 def test_a_move_records_who_what_and_why(api):
     sequence = api.read(f"{api.train(target='y', columns=noisy_table(300))}/steps")
     moved = expect(move(api, version=1, max_leaves=2, reason="Simple enough to read"))
-    assert moved["previous"] == {"version": 1, "step": sequence["cv_min"], "threshold": None}
+    assert moved["previous"] == {"version": 1, "step": sequence["cv_min"], "threshold": None, "challenger": None}
     assert (moved["actor"], moved["reason"], moved["selector"]) == ("local", "Simple enough to read", {"max_leaves": 2})
     assert moved["subtree"]["cv_score"] == sequence["steps"][moved["subtree"]["step"]]["cv_score"]
     assert moved["best_cv_score"] == sequence["steps"][sequence["cv_min"]]["cv_score"]

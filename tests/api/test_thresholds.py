@@ -89,7 +89,7 @@ def test_a_pinned_threshold_is_audited_and_comes_back_with_a_rollback(api):
     assert api.read("/audit", limit=1)["events"][0]["details"]["subtree"]["threshold"] == 0.2
     staging = expect(api.put("/models/m/aliases/staging", json={"version": "production", "reason": "A copy."}))
     assert staging["subtree"]["threshold"] == 0.2
-    assert pin(api)["previous"] == {"version": 1, "step": 0, "threshold": 0.2}
+    assert pin(api)["previous"] == {"version": 1, "step": 0, "threshold": 0.2, "challenger": None}
     assert api.predict(LIVE, ROWS)["predictions"] == USUAL
     assert expect(api.post(f"{ALIAS}/rollback", json={"reason": "Too lax."}))["subtree"]["threshold"] == 0.2
     assert api.predict(LIVE, ROWS)["predictions"] == STRICT

@@ -23,7 +23,7 @@ FIRST_PIECE_BYTES = MB  # a file up to this size goes as it is, in one request
 CALL_BYTES = 16 * MB  # of a piece and its answer together
 
 _SETTLED_FURTHER_DOWN = ("decimal", "date_order")  # the questions that a later piece may answer
-_STAMPED = ("version", "step", "threshold")
+_STAMPED = ("version", "step", "threshold", "side")
 _EVIDENCE = ("date_orders", "proven_marks")
 
 
@@ -33,6 +33,7 @@ class Scoring:
     def __init__(self, connection: Connection, action: str, model: str, ref: str | int, query: dict[str, Any]) -> None:
         self._connection, self._action, self._model, self._ref, self._query = connection, action, model, ref, query
         self._served: dict[str, Any] = {}
+        self._through: dict[str, str] = {}  # the alias that led to it, and the side
         self._rows = 0
         self._warnings: Counter[tuple[str, str | None]] = Counter()
         self._state: dict[str, Any] = {}  # what the server has learnt of the file from its pieces so far
@@ -40,14 +41,14 @@ class Scoring:
 
     def summary(self) -> dict[str, Any]:
         warnings = [{"code": code, "column": name, "count": count} for (code, name), count in self._warnings.items()]
-        return {"model": self._model, **self._served, "rows": self._rows, "warnings": warnings}
+        return {"model": self._model, **self._served, **self._through, "rows": self._rows, "warnings": warnings}
 
     def answers(self, data: Data, stamp: bool = False) -> Iterator[pa.Table]:
         for table in self._tables(data):
             self._rows += len(table)
             for name in _STAMPED if stamp else ():
-                if name in self._served:
-                    table = table.append_column(f"model_{name}", pa.repeat(self._served[name], len(table)))
+                if (value := (self._served | self._through).get(name)) is not None:
+                    table = table.append_column(f"model_{name}", pa.repeat(value, len(table)))
             yield table
 
     def _tables(self, data: Data) -> Iterator[pa.Table]:
@@ -132,7 +133,7 @@ class Scoring:
         ref = self._ref
         if self._served:
             pinned = {name: self._served.get(name) for name in (*SELECTION, "threshold")}
-            ref, query = self._served["version"], query | pinned
+            ref, query = self._served["version"], query | pinned | self._through
         path = path_of("models", self._model, "versions", ref, self._action)
         response = self._connection.send("POST", path, query=query, file=upload, headers={"Accept": ARROW})
         said = response.headers
@@ -143,6 +144,8 @@ class Scoring:
             served["threshold"] = float(said["Cart-Threshold"])
         if self._served not in ({}, served):
             raise ServerError(f"Version {ref} changed during the run, so {self._connection.url} is not one registry.")
+        if not self._served:
+            self._through = {name: said[f"Cart-{name}"] for name in ("alias", "side") if f"Cart-{name}" in said}
         self._served = served
         return pa.ipc.open_stream(response.content).read_all()
 

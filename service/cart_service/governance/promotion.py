@@ -1,11 +1,13 @@
 """Deciding what serves. When one of these functions returns, no process serves the old target."""
 
+from dataclasses import replace
+
 from cart_service.contract.names import check_alias
 from cart_service.errors import Conflict, Damaged
 from cart_service.prediction import answering
 from cart_service.registry import aliases, models, versions
-from cart_service.registry.aliases import Change
-from cart_service.registry.records import Move, Version
+from cart_service.registry.aliases import Change, Destination
+from cart_service.registry.records import Challenger, Move, Version
 from cart_service.runtime.cache import best_cv_score
 from cart_service.runtime.leases import outlasting_leases
 from cart_service.runtime.process import Runtime
@@ -13,24 +15,35 @@ from cart_service.training.inheriting import Given
 
 
 @outlasting_leases()
-def promote(runtime: Runtime, change: Change, ref: str, given: Given) -> Move:
-    """Point an alias at a step of `ref`. The selector is resolved against that version, once and for good."""
+def promote(runtime: Runtime, change: Change, ref: str | None, given: Given) -> Move:
+    """Point an alias at a step of `ref`. The selector is resolved against that version, once and for good.
+
+    With no `ref` the alias keeps its subtree, and only its challenger changes.
+    """
     check_alias(change.alias)
-    served = answering.choose(runtime, change.model, ref, given)
-    loaded, selector = served.loaded, answering.selector_in(given)
-    destination = aliases.Destination(loaded.version.version, served.choice, selector, best_cv_score(loaded.model))
-    return aliases.move(runtime.db, change, destination)
+    if ref is None:
+        last = aliases.get(runtime.db, change.model, change.alias)
+        to = Destination.of(last)
+        if change.expected_revision is None:  # else a move that came in between would be undone unseen
+            change = replace(change, expected_revision=last.revision)
+    else:
+        served = answering.choose(runtime, change.model, ref, given)
+        loaded, selector = served.loaded, answering.selector_in(given)
+        to = Destination(loaded.version.version, served.choice, selector, best_cv_score(loaded.model))
+    to = replace(to, challenger=_challenger(runtime, change.model, to, given.get("challenger")))
+    return aliases.move(runtime.db, change, to)
 
 
 @outlasting_leases()
 def roll_back(runtime: Runtime, change: Change) -> Move:
     """Undo the last move, unless that would leave the alias on a version that cannot answer."""
-    if (back := aliases.rollback_target(runtime.db, change.model, change.alias)) and back.version:
+    back = aliases.rollback_target(runtime.db, change.model, change.alias)
+    for version in back.target.versions if back and back.target else ():
         try:
-            runtime.cache.get(change.model, back.version)
+            runtime.cache.get(change.model, version)
         except Damaged as error:
             raise Conflict(
-                f"The rollback would go to version {back.version}, which cannot be served. "
+                f"The rollback would go to version {version}, which cannot be served. "
                 f"Archive it, and a rollback will pass over it. {error}"
             ) from error
     return aliases.roll_back(runtime.db, change)
@@ -44,3 +57,18 @@ def remove_alias(runtime: Runtime, change: Change) -> Move:
 @outlasting_leases()
 def archive(runtime: Runtime, model: str, ref: str, actor: str, reason: str | None = None) -> Version:
     return versions.archive(runtime.db, model, models.resolve(runtime.db, model, ref).version, actor, reason)
+
+
+def _challenger(runtime: Runtime, model: str, champion: Destination, given: Given | None) -> Challenger | None:
+    if not given:
+        return None
+    served = answering.choose(runtime, model, given["version"], given)
+    other = answering.choose(runtime, model, str(champion.version), {})
+    if served.classes == other.classes and served.positive != other.positive:
+        raise Conflict(
+            f"The challenger's positive class is {served.positive!r} and the champion's is {other.positive!r}, so a "
+            "threshold or a reason would mean the opposite on each side. Retrain it with the same `positive`.",
+            code="incompatible",
+            setting="challenger",
+        )
+    return Challenger(served.loaded.version.version, served.choice.step, served.choice.threshold, given["share"])

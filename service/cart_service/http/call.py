@@ -45,6 +45,10 @@ class Call(Request):
         return Scope(self.caller.name, self.caller.models) if self.caller else Scope(models=())
 
     @property
+    def retry_key(self) -> str | None:
+        return self.environ.get("HTTP_IDEMPOTENCY_KEY")
+
+    @property
     def may_read_rows(self) -> bool:
         return may_read_rows(self.caller)
 

@@ -19,7 +19,7 @@ from cart_service.errors import Forbidden, Gone
 from cart_service.limits import Limits, enforce
 from cart_service.logs import log
 from cart_service.registry import datasets, models
-from cart_service.registry.records import Choice, Version
+from cart_service.registry.records import Challenger, Choice, Side, Version
 from cart_service.runtime.cache import Loaded
 from cart_service.runtime.process import Runtime
 from cart_service.training.inheriting import Given, part_for, read_options
@@ -38,6 +38,9 @@ class Served:
     subtree: Subtree
     choice: Choice
     alias: str | None
+    side: Side | None = None  # only while the alias has a challenger
+    challenger: Challenger | None = None  # the other side, if this is the champion
+    champion: Loaded | None = None  # the other side, if this is the challenger
 
     @property
     def classes(self) -> tuple[Label, ...] | None:
@@ -50,7 +53,7 @@ class Served:
 
     def identity(self) -> dict[str, Any]:
         version = self.loaded.version
-        named = {"model": version.model, "version": version.version, "alias": self.alias}
+        named = {"model": version.model, "version": version.version, "alias": self.alias, "side": self.side}
         return named | {"digest": version.digest, "subtree": self.choice}
 
 
@@ -164,7 +167,10 @@ def choose(runtime: Runtime, model: str, ref: str, given: Given, *, to_predict: 
     if target and not selector:
         selector = {"chosen_by": "alias", "step": target.step}
     threshold = given.get("threshold", target.threshold if target else None)
-    return Served(loaded, *loaded.pick(**selector, threshold=threshold), ref if target else None)
+    subtree, choice = loaded.pick(**selector, threshold=threshold)
+    if target and target.challenger:
+        return Served(loaded, subtree, choice, ref, "champion", target.challenger)
+    return Served(loaded, subtree, choice, ref if target else None)
 
 
 @contextmanager
@@ -215,6 +221,7 @@ def answer(runtime: Runtime, served: Served, question: Question, event: str = "p
     yield Answer(served, batch.matrix, values, ids, batch.warnings, None if piece is None else orjson.dumps(piece))
     runtime.metrics.count_rows(version, n_rows, batch.warnings)
     subtree = {"version": version.version, "step": served.choice.step, "threshold": served.choice.threshold}
+    subtree |= {"side": served.side} if served.side else {}
     who = {"request_id": question.request_id, "key": question.key, "model": version.model, "alias": served.alias}
     log(event, **who, **subtree, rows=n_rows)  # the inputs never go into the log
 

@@ -1,19 +1,17 @@
 """Aliases: where each points, its history, and the one gate that every move passes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NoReturn
 
 import sqlalchemy as sa
 
 from cart_service.errors import Conflict, Forbidden, NotFound
-from cart_service.registry import audit, keys, models, moves
+from cart_service.registry import audit, compatibility, keys, models, moves, targets
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, page
-from cart_service.registry.records import Choice, Move, Page, Target
-from cart_service.registry.schema import alias_moves, aliases, timestamp, to_json, versions
-
-MOST_CLASSES_NAMED = 10
+from cart_service.registry.records import Challenger, Choice, Move, Page, Target
+from cart_service.registry.schema import alias_moves, aliases, timestamp, versions
 
 
 @dataclass(frozen=True)
@@ -24,14 +22,16 @@ class Destination:
     subtree: Choice | None
     selector: dict[str, Any]
     best_cv_score: float | None
+    challenger: Challenger | None = None
 
     @classmethod
     def of(cls, move: Move) -> "Destination":
-        return cls(move.version, move.subtree, move.selector, move.best_cv_score)
+        return cls(move.version, move.subtree, move.selector, move.best_cv_score, move.challenger)
 
     @property
     def target(self) -> Target | None:
-        return Target(self.version, to.step, to.threshold) if self.version and (to := self.subtree) else None
+        to = self.subtree
+        return Target(self.version, to.step, to.threshold, self.challenger) if self.version and to else None
 
 
 NOWHERE = Destination(None, None, {}, None)
@@ -87,14 +87,16 @@ def point(
     _check_revision(change, last := moves.last(connection, model, alias))
     writes: list[sa.Executable] = [aliases.delete().where(aliases.c.model == model, aliases.c.name == alias)]
     if target := to.target:
-        if _is_archived(connection, model, target.version):
-            raise Conflict(f"Version {target.version} of {model!r} is archived, so no alias can point at it.")
-        if difference := _incompatibility(connection, model, alias, target.version):
+        for version in target.versions:
+            if _is_archived(connection, model, version):
+                raise Conflict(f"Version {version} of {model!r} is archived, so no alias can point at it.")
+        compatibility.check_challenger(connection, model, target)
+        if difference := compatibility.change_for_callers(connection, model, alias, target):
             if not change.allow_incompatible:
                 advice = "If its callers are ready for that, ask again with `allow_incompatible`."
                 raise Conflict(f"{difference} {advice}", code="incompatible", setting="allow_incompatible")
             details["allow_incompatible"] = True
-        writes.append(aliases.insert().values(model=model, name=alias, **vars(target)))
+        writes.append(aliases.insert().values(model=model, name=alias, **targets.as_columns(target)))
     previous, revision = models.target_of(connection, model, alias), last.revision + 1 if last else 1
     details = {"revision": revision, **vars(to), "previous": previous, "reason": change.reason, **details}
     return moves.add(connection, audit.record(connection, change.actor, action, model, alias, *writes, **details))
@@ -110,10 +112,10 @@ def nothing_to_undo(alias: str) -> NoReturn:
     raise Conflict(f"Alias {alias!r} has no earlier target that is not archived, so there is no move to undo.")
 
 
-def incompatibility(db: Database, model: str, alias: str, version: int) -> str | None:
-    """Say how pointing the alias at `version` would change what it predicts, if it would."""
+def incompatibility(db: Database, model: str, alias: str, target: Target) -> str | None:
+    """Say what the alias's callers would have to be ready for, if it pointed there."""
     with db.read() as connection:
-        return _incompatibility(connection, model, alias, version)
+        return compatibility.change_for_callers(connection, model, alias, target)
 
 
 def get(db: Database, model: str, alias: str, at: datetime | None = None) -> Move:
@@ -170,6 +172,7 @@ def _check_revision(change: Change, last: Move | None) -> None:
     news = ""
     if last:
         did = f"pointed it at version {last.version}, step {last.subtree.step}" if last.subtree else "removed it"
+        did += f", with version {last.challenger.version} as a challenger" if last.challenger else ""
         news = f" {last.actor!r} {did}, with the reason {last.reason!r}."
     raise Conflict(
         f"Alias {change.alias!r} is at revision {revision}, not {change.expected_revision}.{news} "
@@ -184,30 +187,11 @@ def _rollback_target(connection: sa.Connection, model: str, alias: str) -> Move 
     if back and back.version:  # on its way past archived versions, a rollback does not stop at a removal
         while back and (back.version is None or _is_archived(connection, model, back.version)):
             back = moves.before(connection, back)
+    if back and back.challenger and _is_archived(connection, model, back.challenger.version):
+        return replace(back, challenger=None)
     return back
 
 
 def _is_archived(connection: sa.Connection, model: str, version: int) -> bool:
     query = sa.select(versions.c.archived_at).where(versions.c.model == model, versions.c.version == version)
     return connection.scalar(query) is not None
-
-
-def _incompatibility(connection: sa.Connection, model: str, alias: str, version: int) -> str | None:
-    if (live := models.target_of(connection, model, alias)) is None:
-        return None
-    query = sa.select(versions.c.settings, versions.c.classes).where(versions.c.model == model)
-    old, new = (connection.execute(query.where(versions.c.version == n)).one() for n in (live.version, version))
-    # As JSON, since Python takes true for 1 and a caller does not.
-    if old.settings["target"] == new.settings["target"] and to_json(old.classes) == to_json(new.classes):
-        return None
-    return (
-        f"Alias {alias!r} predicts {_outcome(old.settings['target'], old.classes)}, "
-        f"and version {version} predicts {_outcome(new.settings['target'], new.classes)}."
-    )
-
-
-def _outcome(target: str, classes: list[Any] | None) -> str:
-    if classes is None:
-        return f"{target!r} as a number"
-    more = f" and {len(classes) - MOST_CLASSES_NAMED:,} more" if len(classes) > MOST_CLASSES_NAMED else ""
-    return f"{target!r} with the classes {', '.join(map(to_json, classes[:MOST_CLASSES_NAMED]))}{more}"

@@ -139,6 +139,8 @@ def of_version(db: Database, model: str, version: int) -> list[Event]:
         sa.select(event.id).where(event.model == model, event.subject.in_(evaluated)),
         sa.select(move.event).where(move.model == model, move.version == version),
         sa.select(move.event).where(move.model == model, move.previous_version == version),
+        sa.select(move.event).where(move.model == model, move.challenger_version == version),
+        sa.select(move.event).where(move.model == model, move.previous_challenger_version == version),
     )
     with db.read() as connection:
         return _read(connection, ids)

@@ -10,8 +10,9 @@ from cart_engine import did_you_mean
 from cart_service.contract.names import LATEST
 from cart_service.contract.settings import PRODUCTION
 from cart_service.errors import NoSuchModel, NotFound
+from cart_service.registry import targets
 from cart_service.registry.database import Database
-from cart_service.registry.queries import PAGE_SIZE, first, page, select_fields
+from cart_service.registry.queries import PAGE_SIZE, page
 from cart_service.registry.records import Model, Page, Resolved, Target
 from cart_service.registry.schema import aliases, models, versions
 from cart_service.registry.scopes import EVERYTHING, Scope
@@ -65,7 +66,8 @@ def resolve(db: Database, model: str, ref: str) -> Resolved:
 
 
 def target_of(connection: sa.Connection, model: str, alias: str) -> Target | None:
-    return first(connection, select_fields(aliases, Target).filter_by(model=model, name=alias), Target)
+    row = connection.execute(sa.select(aliases).filter_by(model=model, name=alias)).mappings().first()
+    return targets.from_columns(row) if row else None
 
 
 def no_such_alias(connection: sa.Connection, model: str, alias: str) -> NoReturn:
@@ -77,8 +79,8 @@ def no_such_alias(connection: sa.Connection, model: str, alias: str) -> NoReturn
 
 def _page(connection: sa.Connection, query: sa.Select, limit: int, offset: int) -> Page[Model]:
     rows: Page[dict] = page(connection, query, dict, limit, offset)
-    targets: dict[str, dict[str, Target]] = defaultdict(dict)
+    pointing: dict[str, dict[str, Target]] = defaultdict(dict)
     of_these = sa.select(aliases).where(aliases.c.model.in_([row["name"] for row in rows.items]))
-    for model, alias, *target in connection.execute(of_these.order_by(aliases.c.name)):
-        targets[model][alias] = Target(*target)
-    return Page(rows.total, [Model(**row, aliases=targets[row["name"]]) for row in rows.items])
+    for alias in connection.execute(of_these.order_by(aliases.c.name)).mappings():
+        pointing[alias["model"]][alias["name"]] = targets.from_columns(alias)
+    return Page(rows.total, [Model(**row, aliases=pointing[row["name"]]) for row in rows.items])

@@ -1,15 +1,15 @@
 """The history of the aliases: a row for each move, written with its audit event."""
 
+from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
+from cart_service.registry import targets
 from cart_service.registry.queries import first
-from cart_service.registry.records import Choice, Event, Move, Target
+from cart_service.registry.records import Choice, Event, Move
 from cart_service.registry.schema import alias_moves, timestamp
-
-_PREVIOUS = ("previous_version", "previous_step", "previous_threshold")
 
 
 def add(connection: sa.Connection, event: Event) -> Move:
@@ -20,7 +20,6 @@ def add(connection: sa.Connection, event: Event) -> Move:
 def row_of(event: Event) -> dict[str, Any]:
     """Return the row that an alias's event stands for."""
     details = event.details
-    subtree, previous = details["subtree"] or {}, details["previous"] or {}
     return {
         "model": event.model,
         "alias": event.subject,
@@ -28,9 +27,9 @@ def row_of(event: Event) -> dict[str, Any]:
         "at": event.at,
         "actor": event.actor,
         "action": event.action,
-        **{name: subtree.get(name) for name in ("step", "threshold")},
-        **{column: previous.get(column.removeprefix("previous_")) for column in _PREVIOUS},
-        "restores": details.get("restores"),
+        **targets.as_columns((details["subtree"] or {}) | {"challenger": details.get("challenger")}),
+        **targets.as_columns(details["previous"], "previous_"),
+        **{name: details.get(name) for name in ("restores", "guarded", "proposal_id", "approved_by")},
         **{name: details[name] for name in ("revision", "version", "subtree", "selector", "best_cv_score", "reason")},
     }
 
@@ -64,6 +63,10 @@ def _newest_first(model: str, alias: str, *order: sa.ColumnElement) -> sa.Select
     return sa.select(alias_moves).filter_by(model=model, alias=alias).order_by(*order, alias_moves.c.revision.desc())
 
 
-def _move(event: int, step: int | None, threshold: float | None, subtree: Any, **columns: Any) -> Move:
-    previous = Target(*map(columns.pop, _PREVIOUS))
-    return Move(subtree=subtree and Choice(**subtree), previous=previous if previous.version else None, **columns)
+def _move(subtree: Any, **row: Any) -> Move:
+    return Move(
+        subtree=subtree and Choice(**subtree),
+        challenger=targets.from_columns(row).challenger,
+        previous=targets.from_columns(row, "previous_") if row["previous_version"] else None,
+        **{field.name: row[field.name] for field in fields(Move) if field.name in row},
+    )

@@ -10,6 +10,7 @@ from cart_service.registry.schema import timestamp
 T = TypeVar("T")
 Time = Annotated[str, "date-time"]
 Role = Literal["predict", "read", "train", "admin"]  # each may do all that those before it may
+Side = Literal["champion", "challenger"]
 JobKind = Literal["train", "reproduce"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 _PROBLEM_FIELDS = ("error_status", "error", "error_code", "error_setting", "error_column", "error_row")
@@ -125,12 +126,27 @@ class Version(VersionSummary):
 
 
 @dataclass(frozen=True)
+class Challenger:
+    """A second subtree on an alias, which answers this share of its requests."""
+
+    version: int
+    step: int
+    threshold: float | None
+    share: float
+
+
+@dataclass(frozen=True)
 class Target:
-    """What an alias points at: a step of a version, and the threshold that it pins if it pins one."""
+    """What an alias points at: a step of a version, any threshold that it pins, and any challenger."""
 
     version: int
     step: int
     threshold: float | None = None
+    challenger: Challenger | None = None
+
+    @property
+    def versions(self) -> list[int]:
+        return [side.version for side in (self, self.challenger) if side]
 
 
 @dataclass(frozen=True)
@@ -138,6 +154,7 @@ class Move:
     """One move of an alias.
 
     `best_cv_score` is that of the version's CV optimum. A removal has no `version`. A rollback `restores` a revision.
+    The `actor` and the `reason` of an approved move are those of its proposal.
     """
 
     model: str
@@ -148,11 +165,19 @@ class Move:
     subtree: Choice | None
     selector: dict[str, Any]
     best_cv_score: float | None
+    challenger: Challenger | None
     previous: Target | None
     restores: int | None
     reason: str
     actor: str
+    proposal_id: int | None
+    approved_by: str | None
     at: Time
+
+    @property
+    def target(self) -> Target | None:
+        to = self.subtree
+        return Target(self.version, to.step, to.threshold, self.challenger) if self.version and to else None
 
 
 @dataclass(frozen=True)

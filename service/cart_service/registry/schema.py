@@ -42,6 +42,11 @@ def _points_at_version() -> sa.ForeignKeyConstraint:
     return sa.ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.version"])
 
 
+def _challenger(prefix: str = "") -> list[sa.Column]:
+    kinds: dict[str, Any] = {"version": sa.Integer, "step": sa.Integer, "threshold": sa.Double, "share": sa.Double}
+    return [sa.Column(f"{prefix}challenger_{name}", kind) for name, kind in kinds.items()]
+
+
 metadata = sa.MetaData(
     naming_convention={
         "pk": "pk_%(table_name)s",
@@ -190,6 +195,7 @@ aliases = sa.Table(
     _required("version", sa.Integer),
     _required("step", sa.Integer),
     sa.Column("threshold", sa.Double),
+    *_challenger(),
     _points_at_version(),
 )
 
@@ -215,10 +221,35 @@ alias_moves = sa.Table(
     _required("selector", Json),
     sa.Column("best_cv_score", sa.Double),
     _required("reason", sa.Text),
+    *_challenger(),
+    *_challenger("previous_"),
+    sa.Column("guarded", sa.Boolean),  # true if the model's policy asked for approvals at the time
+    sa.Column("proposal_id", sa.Integer),
+    sa.Column("approved_by", sa.Text),
     sa.UniqueConstraint("event"),
     sa.Index(None, "model", "alias", "at", "revision"),
     sa.Index(None, "model", "version"),
     sa.Index(None, "model", "previous_version"),
+)
+
+proposals = sa.Table(
+    "proposals",
+    metadata,
+    sa.Column("model", sa.Text, primary_key=True),  # no foreign key: a policy may come before its model
+    sa.Column("id", sa.Integer, primary_key=True),
+    _required("kind", sa.Text),
+    sa.Column("alias", sa.Text),
+    _required("status", sa.Text),
+    _required("reason", sa.Text),
+    _required("created_at", sa.Text),
+    _required("created_by", sa.Text),
+    sa.Column("closed_at", sa.Text),
+    sa.Column("closed_by", sa.Text),
+    sa.Column("closing_reason", sa.Text),
+    sa.Column("move", Json),
+    sa.Column("policy", Json),
+    sa.Column("evidence", Json),
+    sa.Index(None, "status", "model"),
 )
 
 evaluations = sa.Table(

@@ -110,10 +110,11 @@ def numbers_in_use(db: Database, model: str) -> list[int]:
 
 def archive(db: Database, model: str, version: int, actor: str, reason: str | None = None) -> Version:
     alias = schema.aliases.c
-    pointing = sa.select(alias.name).where(alias.model == model, alias.version == version).order_by(alias.name)
+    on_either_side = (alias.version == version) | (alias.challenger_version == version)
+    pointing = sa.select(alias.name).where(alias.model == model, on_either_side).order_by(alias.name)
     with db.change() as connection:
         if names := ", ".join(map(repr, connection.scalars(pointing))):
-            raise Conflict(f"Version {version} is the target of the alias {names}. Move or remove that first.")
+            raise Conflict(f"Version {version} serves under the alias {names}. Move or remove that first.")
         live = (*_one(model, version), versions.c.archived_at.is_(None))
         if connection.scalar(sa.select(versions.c.version).where(*live)):
             write = versions.update().where(*live).values(archived_at=timestamp())

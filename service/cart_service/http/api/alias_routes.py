@@ -1,11 +1,13 @@
 """Aliases: where each points, now or at any time, and its moves."""
 
-from marshmallow import Schema, fields
+from typing import Any
+
+from marshmallow import Schema, ValidationError, fields, pre_load, validate, validates_schema
 
 from cart_service.governance import promotion
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import Decision, Paging, Ref, reason
-from cart_service.http.api.validation import Moment, about, count
+from cart_service.http.api.validation import Moment, about, count, refuse_unknown
 from cart_service.http.call import Call
 from cart_service.registry import aliases
 from cart_service.registry.records import Move, Page
@@ -27,8 +29,30 @@ class MoveRequest(RemovalRequest):
     allow_incompatible = fields.Boolean(**about("Move a live alias to a version with another target or other classes."))
 
 
-class PromotionRequest(MoveRequest, Decision):
+class ChallengerRequest(Decision):
     version = Ref(required=True)
+    share = fields.Float(
+        required=True,
+        validate=validate.Range(0, 1, error="Give a share from 0 to 1, such as 0.1 for a tenth."),
+        **about("The share of the alias's requests that it answers."),
+    )
+
+    @pre_load
+    def name_the_nearest(self, given: Any, **_: Any) -> Any:
+        refuse_unknown(given if isinstance(given, dict) else {}, self.fields, "member")
+        return given
+
+
+class PromotionRequest(MoveRequest, Decision):
+    version = Ref()
+    challenger = fields.Nested(
+        ChallengerRequest, allow_none=True, **about("A second subtree, which answers a share of the requests.")
+    )
+
+    @validates_schema
+    def need_a_version(self, given: Query, **_: Any) -> None:
+        if "version" not in given and ("challenger" not in given or given.keys() & Decision().fields):
+            raise ValidationError("Say which version. Only a change of `challenger` alone needs none.", "version")
 
 
 class AsOf(Schema):
@@ -52,9 +76,10 @@ def promote(call: Call, query: Query, name: str, alias: str) -> Move:
     """Point an alias at a version, and at most one selector's subtree of it.
 
     The alias pins the `threshold` that is given, or else that of the alias which `version` names, or else none.
+    It has a `challenger` only if one is given. With that and no `version`, it keeps its subtree.
     Once this has answered, no process serves the old target.
     """
-    return promotion.promote(call.runtime, _change(call, name, alias, query), query["version"], query)
+    return promotion.promote(call.runtime, _change(call, name, alias, query), query.get("version"), query)
 
 
 @routes.operation("DELETE", ALIAS, "admin", query=RemovalRequest)

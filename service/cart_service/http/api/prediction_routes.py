@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, get_args
 
 import orjson
 import pyarrow as pa
@@ -18,14 +18,15 @@ from cart_service.contract.answers import to_arrow, to_csv
 from cart_service.contract.settings import PRODUCTION
 from cart_service.http.api import bodies
 from cart_service.http.api.resource import BINARY, Query, Resource
-from cart_service.http.api.schemas import Decision, InlineTable, Reading
+from cart_service.http.api.schemas import Decision, InlineTable, Reading, Routing
 from cart_service.http.api.shapes import shape
 from cart_service.http.api.validation import Text, about, count, load
 from cart_service.http.api.version_routes import IDENTITY, VERSION, identity_headers
 from cart_service.http.call import Call
 from cart_service.limits import Limits, enforce
-from cart_service.prediction import answering
+from cart_service.prediction import answering, routing
 from cart_service.prediction.answering import Answer, Question, Rows, Served, Warnings
+from cart_service.registry.records import Side
 
 routes = Resource("predictions", "Give at most one selector. With none, the alias's step serves, else the default.")
 
@@ -36,8 +37,12 @@ class RowsQuery(Decision, Reading):
     strict = fields.Boolean(load_default=False, **about("Refuse rows that would get a warning."))
 
 
-class AnswersQuery(RowsQuery):
+class AnswersQuery(RowsQuery, Routing):
     id = Text(**about("A column to echo beside each row's answer."))
+    alias = Text(
+        **about("With a version's number: the alias that led to it. While it still does, the answer is the alias's.")
+    )
+    side = Text(validate=validate.OneOf(get_args(Side)), **about("With `alias`: the side that led to the version."))
 
 
 class PredictionQuery(AnswersQuery):
@@ -99,7 +104,7 @@ def predict(call: Call, query: Query, name: str, ref: str) -> Any:
 
     The answer is JSON, or CSV or Arrow by `Accept`.
     """
-    served = call.served = answering.choose(call.runtime, name, ref, query, to_predict=True)
+    served = call.served = routing.serve(call.runtime, name, ref, query, call.retry_key)
     with answering.answer(call.runtime, served, _question(call, query)) as answer:
         if (media_type := _wanted_type(call)) != bodies.JSON:
             return _as_table(answer, query.get("id"), media_type, {"node": answer.leaves} if query["nodes"] else {})
@@ -131,7 +136,7 @@ def explain(call: Call, query: Query, name: str, ref: str) -> Any:
     The answer is JSON, or by `Accept` CSV or Arrow, which have no paths and so take far more rows.
     An archived version still explains, so that an answer that it once gave can be accounted for.
     """
-    served = call.served = answering.choose(call.runtime, name, ref, query)
+    served = call.served = routing.serve(call.runtime, name, ref, query, call.retry_key, to_predict=False)
     limits, media_type = call.runtime.limits, _wanted_type(call)
     if media_type != bodies.JSON and "tree" in query:
         raise misfit("tree", "tree picks a path to show, and only JSON has paths.")

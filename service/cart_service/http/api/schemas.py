@@ -99,6 +99,10 @@ class Decision(Selection):
     )
 
 
+class Routing(Schema):
+    route = Text(**about("While the alias has a challenger, requests with the same text take the same side."))
+
+
 class SubtreeRef(Selection):
     ref = Ref(required=True)
 

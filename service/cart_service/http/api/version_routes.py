@@ -13,12 +13,19 @@ from cart_service.http.api.validation import Text, about, count
 from cart_service.http.call import Call
 from cart_service.prediction import answering, inspecting
 from cart_service.registry import versions
-from cart_service.registry.records import Choice, Page, Version, VersionSummary
+from cart_service.registry.records import Choice, Page, Side, Version, VersionSummary
 
 routes = Resource("versions", "A version is one immutable fit. `ref` is its number, an alias or `latest`.")
 
 VERSION = "/models/<name>/versions/<ref>"
-IDENTITY: dict[str, Any] = {"model": str, "version": int, "alias": str | None, "digest": str, "subtree": Choice}
+IDENTITY: dict[str, Any] = {
+    "model": str,
+    "version": int,
+    "alias": str | None,
+    "side": Side | None,
+    "digest": str,
+    "subtree": Choice,
+}
 TREE = shape("Tree", **IDENTITY, tree=int, nodes=list[Node])
 IMPORTANCES = shape(
     "Importances", **IDENTITY, method=str, importances=dict[str, float], surrogate_use=dict[str, float | None]
@@ -28,12 +35,16 @@ IMPORTANCES = shape(
 def identity_headers(served: answering.Served) -> dict[str, str]:
     """Name the subtree behind an answer that is not JSON."""
     version = served.loaded.version
-    return {
+    headers = {
         "Cart-Model": version.model,
-        "Cart-Version": str(version.version),
+        "Cart-Version": version.version,
         "Cart-Digest": version.digest,
-        "Cart-Step": str(served.choice.step),
-    } | ({} if served.choice.threshold is None else {"Cart-Threshold": repr(served.choice.threshold)})
+        "Cart-Step": served.choice.step,
+        "Cart-Threshold": served.choice.threshold,
+        "Cart-Alias": served.alias,
+        "Cart-Side": served.side,
+    }
+    return {name: str(value) for name, value in headers.items() if value is not None}
 
 
 class StepsQuery(Paging):

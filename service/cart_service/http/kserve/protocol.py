@@ -15,14 +15,14 @@ from cart_service import tables
 from cart_service.contract.settings import PRODUCTION
 from cart_service.http.api import bodies
 from cart_service.http.api.resource import View, guarded
-from cart_service.http.api.schemas import Decision
+from cart_service.http.api.schemas import Decision, Routing
 from cart_service.http.api.validation import load
 from cart_service.http.call import JSON_OPTIONS, Call, json_response
 from cart_service.http.guard import Access, RouteScope
 from cart_service.http.kserve import tensors
 from cart_service.http.kserve.tensors import Tensor, parameters_of
 from cart_service.limits import enforce
-from cart_service.prediction import answering
+from cart_service.prediction import answering, routing
 from cart_service.registry import versions
 
 routes = Blueprint("inference", __name__, url_prefix="/v2")
@@ -36,7 +36,7 @@ LONGEST_KEPT_OPTIONS = 200  # bytes of JSON
 TEXT_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN', re.DOTALL)
 
 
-class Options(Decision):
+class Options(Decision, Routing):
     strict = fields.Boolean(load_default=False)
 
 
@@ -99,16 +99,17 @@ def infer(call: Call, name: str, ref: str = PRODUCTION) -> Response:
     runtime, (request, binary) = call.runtime, _read_body(call)
     if call.query_string or not OPTIONS.fields.keys().isdisjoint(request):
         raise InputError(
-            "Give a subtree's selector, `threshold` and `strict` in the body's `parameters`, and send no query."
+            "Give a subtree's selector, `threshold`, `route` and `strict` in the body's `parameters`, with no query."
         )
     parameters = parameters_of(request)
     options = _options({key: parameters[key] for key in parameters if not PASSED_OVER.fullmatch(key)})
-    served = call.served = answering.choose(runtime, name, ref, options, to_predict=True)
+    served = call.served = routing.serve(runtime, name, ref, options, call.retry_key)
     model, version = served.loaded.model, served.loaded.version
     available = [PREDICT, PREDICT_PROBA] if model.classes else [PREDICT]
     wanted = _wanted(request.get("outputs"), available, bool(parameters.get("binary_data_output")))
     inputs = tensors.read(request.get("inputs"), binary, runtime.limits)
-    rows = tensors.as_rows(inputs, [feature.name for feature in model.features], runtime.limits)
+    advertised = (served.champion or served.loaded).model.features  # a matrix has its columns in the metadata's order
+    rows = tensors.as_rows(inputs, [feature.name for feature in advertised], runtime.limits)
     with answering.answer(runtime, served, answering.Question(call.id, call.actor, rows, options["strict"])) as answer:
         outputs = {
             PREDICT: Tensor(PREDICT, tensors.datatype_of(model.classes), [len(answer.values)], answer.predictions),
@@ -125,6 +126,7 @@ def infer(call: Call, name: str, ref: str = PRODUCTION) -> Response:
             "chosen_by": served.choice.chosen_by,
             "warnings": orjson.dumps(answer.warnings).decode(),
             **({} if served.choice.threshold is None else {"threshold": served.choice.threshold}),
+            **({"side": served.side} if served.side else {}),
         },
         "outputs": [tensors.write(outputs[name], tail if in_binary else None) for name, in_binary in wanted.items()],
     }

@@ -22,7 +22,7 @@ from cart_service.http.pages.page import checked, page, render, see, showing_ref
 from cart_service.prediction import answering
 from cart_service.prediction.answering import selector_in
 from cart_service.registry import aliases, models, versions
-from cart_service.registry.records import Move
+from cart_service.registry.records import Move, Target
 
 
 class PromotionQuery(Decision):
@@ -59,7 +59,7 @@ def review(call: Call, query: Query, name: str, ref: str) -> Response:
         "promote.html",
         version=versions.get(runtime.db, name, version.version),  # the loaded record may predate its archiving
         baseline=baseline and baseline.loaded.version,
-        change=aliases.incompatibility(runtime.db, name, alias, version.version),
+        change=aliases.incompatibility(runtime.db, name, alias, Target(version.version, choice.step)),
         step=candidate.subtree.step,
         candidate=candidate,
         selector=selector,
