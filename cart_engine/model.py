@@ -1,5 +1,6 @@
 """A trained model, and one step of its pruning sequence: what users hold and call."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -10,6 +11,7 @@ import safetensors.numpy
 
 from cart_engine.analysis.comparison import PairedScores, compare
 from cart_engine.analysis.contributions import Contributions, contributions
+from cart_engine.analysis.drift import Drift, DriftMeter
 from cart_engine.analysis.evaluation import Evaluation, evaluate
 from cart_engine.analysis.explanation import Explanation, explain
 from cart_engine.analysis.importance import importance_shares
@@ -18,6 +20,7 @@ from cart_engine.artifact import file as artifact
 from cart_engine.artifact.fingerprint import fingerprint
 from cart_engine.data.columns import Label
 from cart_engine.data.encoder import Encoder
+from cart_engine.data.novelty import unseen_levels
 from cart_engine.errors import InputError
 from cart_engine.parallel import thread_count
 from cart_engine.trees.ensemble import Trees
@@ -49,6 +52,11 @@ class Model(Fitted):
         if selector.get("threshold") is not None:
             raise InputError("threshold changes no probability. Give it to `predict`.", setting="threshold")
         return self.subtree(**selector).values(self._encoder.encode(X, strict, threads), threads)
+
+    def drift(self, X: Any, *, threads: int | None = None, **selector: Any) -> Drift:
+        """Compare a table with the training rows: by feature, and by the leaves and predictions of a subtree."""
+        matrix, warnings = self._encoder.encode_with_warnings(X, threads)
+        return self.subtree(**selector).drift(matrix, unseen_levels(warnings), threads)
 
     def encode(self, X: Any, strict: bool = False) -> np.ndarray:
         """Return a table as the matrix that a subtree's methods take."""
@@ -163,3 +171,8 @@ class Subtree(Predictor):
     ) -> PairedScores:
         """Score this subtree and a candidate on the same labelled rows, as each one's own model encodes them."""
         return compare(self, candidate, matrices, y, weight, exposure, thread_count(threads))
+
+    def drift(self, matrix: np.ndarray, unseen: Mapping[str, int] | None = None, threads: int | None = 1) -> Drift:
+        """As `Model.drift`. A matrix holds unseen levels as missing values, so `unseen` counts them by feature."""
+        meter = DriftMeter(self, self.model.profile)
+        return meter.judge(meter.count(matrix, unseen or {}, thread_count(threads)))

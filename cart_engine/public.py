@@ -2,6 +2,7 @@
 
 from cart_engine.analysis.comparison import PairedScores
 from cart_engine.analysis.contributions import METHODS, Contributions
+from cart_engine.analysis.drift import Drift
 from cart_engine.analysis.evaluation import Evaluation
 from cart_engine.analysis.explanation import Explanation
 from cart_engine.data.columns import Coded, Column, Feature, Label
@@ -24,6 +25,7 @@ __all__ = [
     "Coded",
     "Column",
     "Contributions",
+    "Drift",
     "Evaluation",
     "Explanation",
     "Feature",

@@ -12,6 +12,7 @@ import numpy as np
 import safetensors.numpy
 
 from cart_engine.artifact.packing import Take, pack, require, take_checked, unpack
+from cart_engine.artifact.profile import ROWS, pack_profile, unpack_profile
 from cart_engine.data.columns import HOURS_IN, ColumnType, Feature, Label
 from cart_engine.errors import ArtifactError
 from cart_engine.kernels.layout import UNPLACED
@@ -47,6 +48,8 @@ def contents(model: Fitted) -> dict[str, Any]:
         columns["steps.best_by_repeat"] = np.array(model.steps.scores.best_by_repeat, np.int64)
     if model.trees.observed is not None:
         columns["observed"] = model.trees.observed
+    if model.profile:
+        columns |= pack_profile(model.profile)
     arrays = pack(model.trees.forest) | {name: np.ascontiguousarray(column) for name, column in columns.items()}
     return {"tensor_dict": arrays, "metadata": {_KEY: json.dumps(description, sort_keys=True, allow_nan=False)}}
 
@@ -99,7 +102,8 @@ def _rebuild(metadata: dict[str, str], names: list[str], take: Take, kind: type[
     steps = _read_steps(take, names)
     require(steps.cv_paired is not None or settings.rule != "cv_paired", "rule")
     require(steps.metrics or settings.rule == "unpruned", "rule")
-    model = kind(settings, features, classes, trees, steps, notes, knows_empty_rows)
+    profile = unpack_profile(take, features) if ROWS in names else None
+    model = kind(settings, features, classes, trees, steps, notes, knows_empty_rows, profile)
     require(model.loss.metric in model.loss.metrics, "metric")  # making the loss checks its criterion, priors and costs
     return model
 

@@ -11,7 +11,7 @@ from cart_engine.data.columns import Coded, Column, Feature, Measured
 from cart_engine.data.encoding import check_lengths, level_indexes, quoted, refuse_rows
 from cart_engine.data.frames import as_column, is_named, named_columns
 from cart_engine.data.labels import as_labels
-from cart_engine.data.novelty import Novelty
+from cart_engine.data.novelty import Novelty, RowWarning
 from cart_engine.errors import InputError, did_you_mean
 from cart_engine.parallel import each, thread_count
 from cart_engine.wording import spell
@@ -35,11 +35,26 @@ class Encoder:
 
         A frame's matrix is laid out by column. Prediction turns a block of it at a time, which stays in the cache.
         """
+        if not strict:
+            is_ready = self._is_matrix(table) and not self._has_levels
+            return table if is_ready else self._by_feature(table, threads, mark_unseen=False).T
+        matrix, warnings = self.encode_with_warnings(table, threads)
+        for warning in warnings[:1]:
+            raise self._novelty.refusal(
+                warning, lambda name, row: quoted(as_column(name, self._bind(table)[name]), row)
+            )
+        return matrix
+
+    def encode_with_warnings(self, table: Any, threads: int | None) -> tuple[np.ndarray, tuple[RowWarning, ...]]:
+        by_feature = self._by_feature(table, threads, mark_unseen=True)
+        return by_feature.T, self._novelty.warnings(by_feature, self._novelty.absent(by_feature), by_feature.shape[1])
+
+    def _is_matrix(self, table: Any) -> bool:
+        return type(table) is np.ndarray and table.dtype.kind in "iuf" and table.shape[1:] == (len(self._features),)
+
+    def _by_feature(self, table: Any, threads: int | None, mark_unseen: bool) -> np.ndarray:
         features = self._features
-        is_matrix = type(table) is np.ndarray and table.dtype.kind in "iuf" and table.shape[1:] == (len(features),)
-        if is_matrix and not strict and not self._has_levels:
-            return table
-        if is_matrix:  # an array of numbers has no other way to hold a date than as seconds
+        if self._is_matrix(table):  # an array of numbers has no other way to hold a date than as seconds
             features = [replace(one, type="numeric") if one.type == "date" else one for one in features]
         columns = self._bind(table)
         by_feature = np.empty((len(features), check_lengths(columns)))
@@ -47,18 +62,14 @@ class Encoder:
 
         def fill(place: int) -> None:
             try:
-                self._fill(by_feature[place], columns[features[place].name], features[place], strict)
+                self._fill(by_feature[place], columns[features[place].name], features[place], mark_unseen)
             except InputError as refusal:
                 refusals[place] = refusal
 
         each(fill, range(len(features)), thread_count(threads) if by_feature.size > _CELLS_FOR_THREADS else 1)
         if refusals:
             raise refusals[min(refusals)]  # the same one on any number of threads
-        if strict:
-            novelty = self._novelty
-            for warning in novelty.warnings(by_feature, novelty.absent(by_feature), by_feature.shape[1])[:1]:
-                raise novelty.refusal(warning, lambda name, row: quoted(as_column(name, columns[name]), row))
-        return by_feature.T
+        return by_feature
 
     def _bind(self, table: Any) -> dict[str, Any]:
         names = self._indexes.keys()

@@ -3,7 +3,7 @@
 The values come encoded, a feature at a time. NaN is a missing value, and an unseen level has a code past the others.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from math import inf
 
@@ -22,6 +22,11 @@ class RowWarning:
     column: str | None  # None for an empty row
     count: int
     rows: list[int]  # the first of them, from 0
+
+
+def unseen_levels(warnings: Iterable[RowWarning]) -> dict[str, int]:
+    """Return, by feature, how many rows held a level that training never saw."""
+    return {each.column: each.count for each in warnings if each.column and each.code == "unseen_level"}
 
 
 def trained_range(feature: Feature) -> tuple[float, float]:

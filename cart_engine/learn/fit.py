@@ -18,8 +18,9 @@ from cart_engine.artifact.packing import pack, unpack
 from cart_engine.data.columns import ColumnType
 from cart_engine.data.frames import named_columns
 from cart_engine.data.novelty import empty_rows
+from cart_engine.data.profile import Profile
 from cart_engine.errors import InputError, TrainingNote
-from cart_engine.kernels.layout import Tree
+from cart_engine.kernels.layout import Data, Tree
 from cart_engine.learn import memory
 from cart_engine.learn.bags import Bags
 from cart_engine.learn.constraints import directions_of
@@ -28,6 +29,7 @@ from cart_engine.learn.grower import Grower, growth_for
 from cart_engine.learn.holdout import NEVER, Folds, make_folds, validation_rows
 from cart_engine.learn.notes import notes_on
 from cart_engine.learn.pilot import columns_to_draw
+from cart_engine.learn.profiling import profile_of
 from cart_engine.learn.pruning import with_sequence
 from cart_engine.learn.ranks import rank_columns
 from cart_engine.learn.seeds import COLUMNS, PERMUTATIONS, random_words
@@ -117,7 +119,8 @@ class Training:
         threads, monitor, n_trees = thread_count(threads), monitor or Monitor(), self.settings.n_trees or 1
         given = [self._read_part(part) for part in parts]
         tasks = [(fold, tree) for fold in range(_OWN, self.n_folds) for tree in range(n_trees)][sum(map(len, given)) :]
-        with closing(self._grow(tasks, threads, monitor)) as grown:
+        data = self._ranked(threads)
+        with closing(self._grow(data, tasks, threads, monitor)) as grown:
             earlier = (tree for _ in range(len(given)) for tree in given.pop(0))  # each part is freed once copied
             keeps_empty_rows = self.settings.missing_rule == "learned" and not self._knows_empty_rows
             trees = Trees(join(chain(earlier, grown), n_trees), self.features, keeps_empty_rows)
@@ -137,15 +140,21 @@ class Training:
             settings = replace(settings, rule="unpruned")
             notes.append("There are too few rows to hold any out, so no step has a score and step 0 is the default.")
         served, steps = scoring.served(trees), Steps(steps.columns, scores)
-        model = Model(settings, self.features, self.classes, served, steps, (), self._knows_empty_rows)
+        profile = profile_of(self.features, data)
+        model = Model(settings, self.features, self.classes, served, steps, (), self._knows_empty_rows, profile)
         notes += notes_on(model.subtree(), self._table)
         monitor.advance(1.0)
         return replace(model, notes=tuple(notes))
 
     def grow_part(self, trees: range, threads: int | None = None, monitor: Monitor | None = None) -> bytes:
         """Grow some of a forest's trees, for a `run` that may be on another machine."""
-        members = self._grow([(_OWN, tree) for tree in trees], thread_count(threads), monitor or Monitor())
+        threads = thread_count(threads)
+        members = self._grow(self._ranked(threads), [(_OWN, tree) for tree in trees], threads, monitor or Monitor())
         return safetensors.numpy.save(pack(join(members, len(trees))))
+
+    def profile(self, threads: int | None = None) -> Profile:
+        """Return what a model trained on this table keeps of it, for one that was stored without."""
+        return profile_of(self.features, self._ranked(thread_count(threads)))
 
     def permutation_importances(self, subtree: Subtree, threads: int | None = None) -> dict[str, float]:
         """Return how much a forest's out-of-bag score worsens when each feature's values are shuffled."""
@@ -171,12 +180,14 @@ class Training:
             column[:] = original
         return importances
 
-    def _grow(self, tasks: list[tuple[int, int]], threads: int, monitor: Monitor) -> Generator[Tree]:
+    def _ranked(self, threads: int) -> Data:
+        return rank_columns(self._table, threads, whole_rows=not self._growth.c45, directions=self._directions)
+
+    def _grow(self, data: Data, tasks: list[tuple[int, int]], threads: int, monitor: Monitor) -> Generator[Tree]:
         """Yield the tree of each (fold, tree number), with its sequence."""
         if not tasks:
             return
         table, settings, growth = self._table, self.settings, self._growth
-        data = rank_columns(table, threads, whole_rows=not growth.c45, directions=self._directions)
         seeds, local = random_words(settings.seed, COLUMNS, settings.n_trees or 1), threading.local()
 
         @lru_cache(2)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from cart_engine.data.columns import Feature, Label
+from cart_engine.data.profile import Profile
 from cart_engine.losses import Loss, loss_for
 from cart_engine.losses.classification import rarer_of_two
 from cart_engine.settings import Settings
@@ -22,6 +23,7 @@ class Fitted:
     steps: Steps
     notes: tuple[str, ...] = ()
     knows_empty_rows: bool = False  # training had rows with no value for any feature
+    profile: Profile | None = None  # None in a model of artifact format 1
 
     @cached_property
     def loss(self) -> Loss:
