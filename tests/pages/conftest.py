@@ -7,7 +7,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 from werkzeug.serving import make_server
 
+from cart_service.governance.access import create_key
 from tests.harness import PATIENCE
+from tests.pages.browsing import sign_in
 
 FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 REFUSED = "the server responded with a status of 4"
@@ -42,3 +44,16 @@ def site(service):
     yield f"http://127.0.0.1:{server.port}"
     server.shutdown()
     thread.join()
+
+
+@pytest.fixture
+def admin(api, db):
+    """The secret of the first key, which `api` then uses."""
+    secret = create_key(db, "ana", "admin", "test").key  # this waits until local callers are no longer served
+    api.headers["Authorization"] = f"Bearer {secret}"
+    return secret
+
+
+@pytest.fixture
+def signed_in(page, site, admin):
+    sign_in(page, site, admin)

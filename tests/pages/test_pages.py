@@ -87,7 +87,7 @@ def test_retraining_from_the_form_changes_only_what_was_changed(api):
     dataset = api.read(api.train_penguins())["dataset"]
     path = f"/train/settings?model=penguins&parent=1&dataset={dataset}"
     assert "selected>leave out" in api.get(URL + path).text
-    form = {"target": '"species"', "task": "classification", "missing": "NA", "use": '["year", "ignore"]'}
+    form = {"target": '"species"', "task": "classification", "missing": "NA", '["use","year"]': "ignore"}
     assert "max_depth must be" in send(api, path, **form, max_depth="0").text
     for _ in range(2):  # a double click
         assert send(api, path, **form, max_depth="2").status_code == 303

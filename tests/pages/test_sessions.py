@@ -10,11 +10,9 @@ from tests.pages.browsing import press, sign_in
 
 
 @pytest.fixture
-def key(api, db):
+def key(api, admin):
     api.train(**STAIRS)
-    secret = create_key(db, "ana", "admin", "test").key  # this waits until local callers are no longer served
-    api.headers["Authorization"] = f"Bearer {secret}"
-    return secret
+    return admin
 
 
 def test_an_older_tab_signs_out(page, site, key):

@@ -18,6 +18,8 @@ TABLE = noisy_table(120) | {
 COSTS = {"costs": {"bad": {"good": 5}}, "priors": "balanced"}
 SMALL = {"target": "y", "max_depth": 2}
 
+pytestmark = pytest.mark.usefixtures("signed_in")
+
 
 @pytest.fixture
 def retrain(page, api, site):
@@ -78,7 +80,8 @@ def test_two_ways_to_hold_rows_out_are_refused_and_neither_is_dropped(page, api,
 def test_the_form_has_every_setting_and_sent_twice_it_trains_once(page, api, retrain):
     retrain()
     names = page.locator("main form [name]").evaluate_all("fields => fields.map(field => field.name)")
-    assert TrainingRequest().fields.keys() - set(names) == {"rows", "columns", "dataset", "types", "ignore"}
+    names = {orjson.loads(name)[0] if name.startswith("[") else name for name in names}
+    assert TrainingRequest().fields.keys() - names == {"rows", "columns", "dataset", "types", "ignore"}
     page.select_option("[name=missing_rule]", "surrogates")
     page.fill("[name=level_penalty]", "0")
     send_twice(page, page.locator("main form"))
@@ -123,9 +126,81 @@ def test_retraining_on_erased_rows_asks_for_a_table(page, api, site):
 def test_a_file_with_no_header_is_asked_about_and_then_shown_as_it_will_be_read(page, api, site):
     upload(page, site, "bare.csv", "".join(f"{row / 7:.2f},{row % 5},{row // 20}.5\n" for row in range(40)).encode())
     page.get_by_role("alert").locator("[name=header]").fill("none")
-    press(page, "Read the file again")
+    page.keyboard.press("Tab")
     page.select_option("[name=target]", label="x2")
     page.select_option("[name=task]", "regression")
     train(page)
     version = api.read("/models/m/versions/1")
     assert (version["n_rows"], version["requested_settings"]["header"]) == (40, "none")
+
+
+def read_as(page, column):
+    return page.get_by_role("row").filter(has=page.get_by_label(f"Use of {column}", exact=True)).locator(".read")
+
+
+def test_the_preview_shows_how_each_column_is_read_and_a_question_leaves_no_job(page, api, site):
+    lines = (f"C{row};0{row % 9 + 1}/02/2030;{row % 7},5%;{row % 3};{row % 4 + 1}\n" for row in range(60))
+    upload(page, site, "loans.csv", ("id;opened;rate;branch;grade\n" + "".join(lines)).encode())
+    expect(read_as(page, "id")).to_contain_text("left out because it is different in nearly every row")
+    expect(read_as(page, "rate")).to_contain_text("numeric: 0.005 to 0.065, with a decimal comma")
+    expect(read_as(page, "opened")).to_contain_text("may have the day or the month first")
+    page.fill("[name=note]", "Typed before the preview")
+    page.get_by_label("Use of branch").select_option("categorical")
+    expect(read_as(page, "branch")).to_contain_text("categorical: 3 levels")
+    page.select_option("[name=target]", label="grade")
+    expect(read_as(page, "grade")).to_contain_text("may be classes or amounts")
+
+    for setting, answer in (("date_order", "dmy"), ("task", "regression")):
+        train(page)
+        page.get_by_role("alert").locator(f"[name={setting}]").select_option(answer)
+    expect(read_as(page, "opened")).to_contain_text("date: 2030-02-01 to 2030-02-09, day first")
+    train(page)
+    version = api.read("/models/m/versions/1")
+    types = {feature["name"]: feature["type"] for feature in version["features"]}
+    assert types == {"opened": "date", "rate": "numeric", "branch": "categorical"}
+    assert version["note"] == "Typed before the preview"
+    assert [job["status"] for job in api.read("/jobs")["jobs"]] == ["succeeded"]
+
+
+def test_priors_costs_and_constraints_have_controls_that_a_retraining_fills_in(page, api, site):
+    upload(page, site, "table.json", orjson.dumps({"columns": noisy_table(120)}))
+    page.select_option("[name=target]", label="y")
+    page.select_option("[name=positive]", label="good")
+    for label, text in {"Prior of bad": "0.1", "Prior of good": "0.9", "Cost of taking bad for good": "5"}.items():
+        page.get_by_label(label).fill(text)
+    page.get_by_label("Direction of x").select_option("increasing")
+    page.get_by_text("Order its levels").click()
+    page.get_by_label("Levels of group").fill("west\nnorth\nsouth\n")
+    page.get_by_label("Balanced").check()
+    train(page)
+    expect(page.get_by_role("alert")).to_contain_text("priors is given in two ways")
+    page.get_by_label("Balanced").uncheck()
+    train(page)
+    typed = {"target": "y", "positive": "good", "priors": {"bad": 0.1, "good": 0.9}, "costs": {"bad": {"good": 5}}}
+    typed |= {"monotone": {"x": "increasing"}, "order": {"group": ["west", "north", "south"]}}
+    assert api.read("/models/m/versions/1")["requested_settings"] == typed
+
+    page.get_by_role("link", name="Retrain…").click()
+    expect(page.get_by_label("Cost of taking bad for good")).to_have_value("5")
+    train(page)
+    assert child(api)[0] == typed | {"task": "classification"}
+
+
+def test_a_table_to_validate_on_is_uploaded_from_the_form_even_after_the_session_has_ended(page, api, site, admin):
+    upload(page, site, "first.json", orjson.dumps({"columns": noisy_table(80)}))
+    page.select_option("[name=target]", label="y")
+    page.get_by_text("Pruning and scoring").click()
+    press(page, "Upload a table to validate on…")
+    file = {"name": "later.json", "mimeType": "text/plain", "buffer": orjson.dumps({"columns": noisy_table(50, 1)})}
+    page.context.clear_cookies()
+    page.set_input_files("[name=data]", file)
+    press(page, "Upload")
+    page.fill("[name=key]", admin)
+    press(page, "Sign in")
+    press(page, "Send it now")
+    page.set_input_files("[name=data]", file)
+    press(page, "Upload")
+    train(page)
+    version = api.read("/models/m/versions/1")
+    names = [api.read(f"/datasets/{id}")["name"] for id in (version["dataset"], version["settings"]["validation_dataset"])]
+    assert names == ["first.json", "later.json"]

@@ -14,5 +14,6 @@ from cart_service.tables.options import ReadOptions, Roles
 from cart_service.tables.readings import NOTHING_EXPECTED, Expected, expected_by
 from cart_service.tables.schema.encoding import Batch, RowReader
 from cart_service.tables.schema.inferring import TrainingTable, for_training, for_validation
+from cart_service.tables.schema.previewing import ColumnPreview, preview_columns
 from cart_service.tables.schema.refit import as_read_before, for_refit
 from cart_service.tables.table import Table, echo

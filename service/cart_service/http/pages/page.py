@@ -114,6 +114,7 @@ def render(call: Call, template: str, /, **values: Any) -> Response:
         "roles": roles_of(caller),
         "csrf_token": cookie.form_token(call, response),
         "path": call.path,
+        "method": call.method,
         "problem": call.problem,
         "nonce": secrets.token_hex(16),
     }

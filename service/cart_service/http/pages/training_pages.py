@@ -1,30 +1,28 @@
 """Training in two steps: upload a table, then set it up. A refusal returns to the form, and the table stays stored."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from flask import Response
-from marshmallow import Schema
+from marshmallow import Schema, fields
 
 from cart_engine import InputError
-from cart_service import tables
-from cart_service.contract.settings import READING
+from cart_service.contract.names import check_name
 from cart_service.errors import Busy, Forbidden, Gone, NotFound, Problem, TooLarge
 from cart_service.governance.access import check_model
 from cart_service.http.api.resource import Query
 from cart_service.http.api.validation import Text, count
 from cart_service.http.call import Call
 from cart_service.http.pages import settings_form
+from cart_service.http.pages.entries import Entries, as_lines, part
 from cart_service.http.pages.page import explorer_url, page, render, see, showing_refusals, submission_key, url
-from cart_service.http.pages.settings_form import Entries
+from cart_service.http.pages.uploads import UploadForm, store_file, stored_tables
 from cart_service.http.problems import describe
 from cart_service.registry import datasets, jobs, versions
-from cart_service.registry.records import Dataset, Version
-from cart_service.training import preparing, submitting
-from cart_service.training.inheriting import inherit, read_options
+from cart_service.registry.records import Version
+from cart_service.training import previewing, submitting
+from cart_service.training.inheriting import inherit
 
 WAIT_SECONDS = 2  # a job that takes longer is followed on its own page
-SAMPLE_ROWS, RECENT_DATASETS = 5, 20
 
 
 class Origin(Schema):
@@ -36,15 +34,13 @@ class SetupQuery(Origin):
     dataset = Text(required=True)
 
 
-class UploadForm(Schema):
-    csrf_token = Text()
+class UploadQuery(Origin):
+    dataset = Text()  # the table of the settings form that led here
+    to_validate = fields.Boolean()  # the new table is to score the steps, and does not replace that one
+
+
+class TableForm(UploadForm):
     entries = Text()  # what the settings form held, when it asked for another table
-
-
-@dataclass(frozen=True)
-class Preview:
-    n_rows: int
-    samples: dict[str, list[str | None]]  # each column's first cells
 
 
 @page("GET", "/train", "train", Origin, scope="filtered")
@@ -52,19 +48,20 @@ def choose_table(call: Call, query: Query) -> Response:
     return _upload_form(call, query)
 
 
-@page("POST", "/train", "train", Origin, upload=UploadForm, scope="filtered")
+@page("POST", "/train", "train", UploadQuery, upload=TableForm, scope="filtered")
 def upload_table(call: Call, query: Query) -> Response:
     entries = Entries.from_json(call.form["entries"]) if call.form.get("entries") else None
-    if not (dataset := call.form.get("dataset", "")):
-        with showing_refusals(call, InputError):
-            if not (file := call.files.get("data")):
-                raise InputError("Choose a file.")
-            upload = submitting.upload(call.runtime, file.stream, file.filename)
-        if call.problem:
-            return _upload_form(call, query, entries)
-        dataset = datasets.store(call.runtime.db, upload, call.actor).id
-    query = {**query, "dataset": dataset}
-    return _settings_form(call, query, entries) if entries else see(url("set_up", **query))
+    with showing_refusals(call, InputError):
+        dataset = call.form.get("dataset") or store_file(call)
+    if call.problem:
+        return _upload_form(call, query, entries)
+    if entries is None:
+        return see(url("set_up", **_origin(query), dataset=dataset))
+    if dataset == query.get("dataset"):
+        return _settings_form(call, query, entries)
+    if query.get("to_validate"):
+        return _settings_form(call, query, Entries(entries.texts | {"validation_dataset": dataset}))
+    return _settings_form(call, {**query, "dataset": dataset}, entries.for_another_table())
 
 
 @page("GET", "/train/settings", "train", SetupQuery, scope="filtered")
@@ -89,10 +86,16 @@ def train(call: Call, query: Query) -> Response:
     if "reread" in call.form:
         return _settings_form(call, query, entries)
     if "another_table" in call.form:
-        return _upload_form(call, query, entries.for_another_table())
+        return _upload_form(call, query, entries)
+    if "validation_table" in call.form:
+        return _upload_form(call, {**query, "to_validate": True}, entries)
     with showing_refusals(call, InputError, Busy, Forbidden, Gone, NotFound, TooLarge):
+        check_name("a model", model)
         check_model(call.caller, model)
         settings, key = _exact_settings(entries, parent), submission_key(call)
+        for table in filter(None, (dataset, settings.get("validation_dataset"))):
+            datasets.get(runtime.db, table, call.scope)  # a refusal may quote its rows
+        previewing.rehearse(runtime, model, dataset, query.get("parent"), settings)
         job = submitting.train(runtime, model, dataset, settings, call.actor, key, query.get("parent"))
         job = submitting.wait(runtime, job, WAIT_SECONDS)
         if job.version:
@@ -109,18 +112,13 @@ def _exact_settings(entries: Entries, parent: Version | None) -> dict[str, Any]:
     return settings
 
 
+def _origin(query: Query) -> dict[str, Any]:
+    return {name: query[name] for name in ("model", "parent") if query.get(name)}
+
+
 def _upload_form(call: Call, query: Query, entries: Entries | None = None) -> Response:
-    origin = {name: query[name] for name in ("model", "parent") if query.get(name)}
     kept = entries.to_json() if entries else ""
-    return render(call, "upload.html", origin=origin, datasets=_recent_datasets(call), entries=kept)
-
-
-def _recent_datasets(call: Call) -> list[Dataset]:
-    return [
-        each
-        for each in datasets.listing(call.runtime.db, RECENT_DATASETS, scope=call.scope).items
-        if not each.erased_at
-    ]
+    return render(call, "upload.html", origin=query, datasets=stored_tables(call), entries=kept)
 
 
 def _settings_form(call: Call, query: Query, entries: Entries, of_job: Problem | None = None) -> Response:
@@ -129,39 +127,26 @@ def _settings_form(call: Call, query: Query, entries: Entries, of_job: Problem |
     if dataset.erased_at:
         erased = "The rows of this table were erased. Upload it again, or another. The settings are kept."
         call.problem = Problem(422, erased, "erased")
-        return _upload_form(call, query, entries)
+        return _upload_form(call, _origin(query), entries)
     try:
-        preview, problem = _preview(call, dataset.id, entries, parent), call.problem or of_job
+        preview = previewing.preview(call.runtime, dataset.id, parent, entries.settings(settings_form.PREVIEWED))
+        problem = call.problem or of_job
     except (Busy, InputError, TooLarge) as error:
         problem = describe(call, error)
     return render(
         call,
         "train.html",
-        origin=query,
+        origin=_origin(query),
         dataset=dataset,
         preview=preview,
         entries=entries,
         problem=problem,
         form=settings_form,
-        datasets=[each for each in _recent_datasets(call) if each.id != dataset.id],
-        inherited_types={name: how["type"] for name, how in parent.readings["columns"].items()} if parent else {},
+        part=part,
+        as_lines=as_lines,
+        datasets=[each for each in stored_tables(call) if each.id != dataset.id],
+        inherited=parent.readings["columns"] if parent else {},
     )
-
-
-def _preview(call: Call, dataset: str, entries: Entries, parent: Version | None) -> Preview:
-    options = Entries({name: text for name, text in entries.texts.items() if name in READING}, {}).settings()
-    with call.runtime.analysis():
-        expected = preparing.expected_of_child(parent)
-        table = preparing.stored_table(call.runtime, dataset, read_options(options), expected)
-        return Preview(table.n_rows, {name: _sample(table, name) for name in table.names})
-
-
-def _sample(table: tables.Table, name: str) -> list[str | None]:
-    try:
-        cells = tables.echo(table, name)[:SAMPLE_ROWS].to_pylist()
-    except InputError:  # such as nested values; the column can still be left out
-        return []
-    return [None if cell is None else str(cell) for cell in cells]
 
 
 def _parent(call: Call, query: Query) -> Version | None:

@@ -20,8 +20,8 @@ class Unsent:
 
     @classmethod
     def of(cls, call: Call) -> "Unsent | None":
-        """Keep the request's form, unless it holds a file or may have come from another site."""
-        if call.mimetype != "application/x-www-form-urlencoded":
+        """Keep the request's form, but not its file, unless it may have come from another site."""
+        if call.mimetype not in ("application/x-www-form-urlencoded", "multipart/form-data"):
             return None
         with suppress(HTTPException, ValueError):
             if call.headers.get("Sec-Fetch-Site") == "same-origin" or cookie.is_proven(call):

@@ -1,5 +1,6 @@
 """Turn a table into the engine's X and y: give each column its role, read it, and record how."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -33,7 +34,7 @@ class TrainingTable:
 
 
 @dataclass(frozen=True)
-class _BoundRoles:
+class BoundRoles:
     """The roles, bound to the table's own names."""
 
     target: str
@@ -48,9 +49,10 @@ def for_training(
     table: Table, roles: Roles, options: ReadOptions, limits: Limits, inherited: dict[str, Any] | None = None
 ) -> TrainingTable:
     """Read a table to train on. `inherited` is the parent version's `readings`."""
-    bound = _bind(table, roles)
+    bound = bind(table, roles)
     refuse_totals(table)
-    drafts, notes = _draft_columns(table, bound, roles.task, options, Readings.from_json(inherited))
+    draft_one = drafter(table, bound, roles.task, options, Readings.from_json(inherited))
+    drafts, notes = _draft_columns(table, bound, draft_one)
     features = [name for name in bound.candidates if name in drafts]
     if not features:
         raise InputError(" ".join(["The table has no column to predict the target from.", *notes[:3]]))
@@ -102,8 +104,9 @@ def _as_spelled_in(known: KnownLevels, levels: list[Any]) -> list[Any]:
     return [known.levels[at] if 0 <= at < len(known.levels) else level for at, level in zip(codes, levels, strict=True)]
 
 
-def _bind(table: Table, roles: Roles) -> _BoundRoles:
-    target, sides = table.named_in("target", roles.target), side_columns(table, roles)
+def bind(table: Table, roles: Roles) -> BoundRoles:
+    """Find the columns that the roles name. Only a preview may have no target yet."""
+    target, sides = roles.target and table.named_in("target", roles.target), side_columns(table, roles)
     types, monotone, order = (
         {table.named_in(setting, name): value for name, value in (getattr(roles, setting) or {}).items()}
         for setting in ("types", "monotone", "order")
@@ -118,13 +121,13 @@ def _bind(table: Table, roles: Roles) -> _BoundRoles:
     candidates = [name for name in dict.fromkeys(candidates) if name not in ignored]
     by_column = {setting: given for setting, given in (("monotone", monotone), ("order", order)) if given}
     types = dict.fromkeys(order, "categorical") | types
-    return _BoundRoles(target, sides, types, candidates, {*listed, *types, *monotone}, by_column)
+    return BoundRoles(target, sides, types, candidates, {*listed, *types, *monotone}, by_column)
 
 
-def _draft_columns(
-    table: Table, bound: _BoundRoles, task: str | None, options: ReadOptions, inherited: Readings
-) -> tuple[dict[str, Draft], list[str]]:
-    """Draft the columns that are used, and note those that are left out."""
+def drafter(
+    table: Table, bound: BoundRoles, task: str | None, options: ReadOptions, inherited: Readings
+) -> Callable[[str], tuple[Draft, str | None]]:
+    """Return the function that drafts a column for its role, and gives the reason if it is to be left out."""
     by_key = {name_key(name): reading for name, reading in inherited.columns.items()}
     candidates = set(bound.candidates)
 
@@ -147,6 +150,13 @@ def _draft_columns(
         is_wanted = name in bound.asked_for or name not in candidates or was_kept
         return found, None if is_wanted else why_left_out(found)
 
+    return draft_one
+
+
+def _draft_columns(
+    table: Table, bound: BoundRoles, draft_one: Callable[[str], tuple[Draft, str | None]]
+) -> tuple[dict[str, Draft], list[str]]:
+    """Draft the columns that are used, and note those that are left out."""
     names = list(dict.fromkeys([bound.target, *bound.candidates, *bound.sides.values()]))
     drafted = dict(zip(names, table.each(draft_one, names), strict=True))
     reasons = keys.spare_the_last({name: drafted[name][1] for name in bound.candidates})

@@ -1,4 +1,4 @@
-// Every page works without this script. It redraws the explorer in place, follows jobs, and adds the keys.
+// Every page works without this script. It redraws the explorer in place, previews a form, follows jobs, and adds the keys.
 
 const SMALLEST_SCALE = 0.72; // a drawing shrinks this far to fit, and then scrolls
 const POLL_MS = 700;
@@ -30,6 +30,41 @@ async function redraw(address, { remember = false } = {}) {
     if (error.name !== "AbortError") complain("The service does not answer.");
   } finally {
     if (pending === request) main.removeAttribute("aria-busy");
+  }
+}
+
+const filledIn = (form) => new URLSearchParams(new FormData(form));
+
+/**
+ * Ask the server what it makes of a form as it stands. A part with `data-key` is replaced only when its key changes,
+ * so that the fields around it stay under the user's hands.
+ */
+async function preview(form) {
+  pending?.abort();
+  const request = (pending = new AbortController());
+  const sent = `${filledIn(form)}`;
+  const body = new URLSearchParams(`${sent}&reread=`);
+  form.ariaBusy = "true";
+  try {
+    const response = await fetch(form.action, { method: "post", body, signal: request.signal });
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    await click;
+    if (request.signal.aborted || !response.ok) return; // sending the form will say what is wrong
+    if (sent !== `${filledIn(form)}`) return await preview(form); // the answer lacks what was typed meanwhile
+    const { name, selectionStart, selectionEnd } = document.activeElement;
+    for (const part of page.querySelectorAll("[data-key]")) {
+      const old = document.getElementById(part.id);
+      if (old && old.dataset.key !== part.dataset.key) old.replaceWith(part);
+    }
+    const field = document.getElementById(form.id).elements.namedItem(name);
+    if (field && field !== document.activeElement) {
+      field.focus({ preventScroll: true });
+      if (selectionStart != null) field.setSelectionRange(selectionStart, selectionEnd);
+    }
+  } catch (error) {
+    if (error.name !== "AbortError") complain("The service does not answer.");
+  } finally {
+    if (pending === request) form.ariaBusy = null;
   }
 }
 
@@ -83,7 +118,7 @@ document.addEventListener("click", (event) => {
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  const address = () => new URL(`${form.action}?${new URLSearchParams(new FormData(form))}`);
+  const address = () => new URL(`${form.action}?${filledIn(form)}`);
   if (form.closest("[data-explorer]")) return explore(event, address());
   if ("inPlace" in form.dataset) {
     event.preventDefault();
@@ -98,6 +133,17 @@ document.addEventListener("submit", (event) => {
     button.textContent = form.dataset.busy;
     addEventListener("pageshow", () => (button.textContent = text), { once: true }); // after the Back button
   }
+});
+
+document.addEventListener("input", ({ target }) => {
+  if (target.form && "unsaved" in target.form.dataset) target.form.dataset.unsaved = "edited";
+  if (target.dataset.ticks) target.form.elements.namedItem(target.dataset.ticks).checked = true;
+});
+
+document.addEventListener("change", ({ target }) => "previewed" in target.dataset && preview(target.form));
+
+addEventListener("beforeunload", (event) => {
+  if (!isLeaving && main.querySelector("[data-unsaved=edited]")) event.preventDefault();
 });
 
 document.addEventListener("keydown", (event) => {
