@@ -33,7 +33,8 @@ def train(page):
 
 def send_twice(page, form):
     """Send a form as a double click does: the first request arrives, and the browser shows the second's answer."""
-    form.evaluate("form => fetch(form.action, {method: 'post', body: new URLSearchParams(new FormData(form))})")
+    body = "new URLSearchParams(`${new URLSearchParams(new FormData(form))}`.replaceAll('%0A', '%0D%0A'))"
+    form.evaluate(f"form => fetch(form.action, {{method: 'post', body: {body}}})")
     with page.expect_navigation():
         form.get_by_role("button").last.click()
 

@@ -3,7 +3,6 @@
 import pytest
 from playwright.sync_api import expect
 
-from cart_service.governance.access import create_key
 from cart_service.registry import sessions
 from tests.api.samples import STAIRS
 from tests.pages.browsing import press, sign_in

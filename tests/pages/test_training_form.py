@@ -202,5 +202,7 @@ def test_a_table_to_validate_on_is_uploaded_from_the_form_even_after_the_session
     press(page, "Upload")
     train(page)
     version = api.read("/models/m/versions/1")
-    names = [api.read(f"/datasets/{id}")["name"] for id in (version["dataset"], version["settings"]["validation_dataset"])]
+    names = [
+        api.read(f"/datasets/{id}")["name"] for id in (version["dataset"], version["settings"]["validation_dataset"])
+    ]
     assert names == ["first.json", "later.json"]
