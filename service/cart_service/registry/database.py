@@ -1,11 +1,14 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
+import fcntl
+import os
 import shutil
 import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from operator import methodcaller
 from pathlib import Path
 from typing import Any
@@ -35,6 +38,7 @@ POSTGRES_OPTIONS = {
 }
 # A machine that vanishes must not keep its locks either.
 POSTGRES_PATIENCE = "SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL lock_timeout = '60s'"
+ADVISORY_LOCK = int.from_bytes(b"cart")
 POSTGRES_READ_ONLY = "25006"  # a standby, during a failover
 DISK_FULL = ("53100", "SQLITE_FULL", "SQLITE_IOERR_SHMSIZE")
 NO_ROOM = "The database's disk is full, and nothing was stored. Free some space, and try again."
@@ -50,8 +54,9 @@ class Database:
         self.engine = sa.create_engine(self.url, pool_size=8, hide_parameters=True, **pool)
         self._set_up = _set_pragmas if self.is_sqlite else _prepare_no_statements
         sa.event.listen(self.engine, "connect", self._set_up)
-        self._journal = Path(f"{self.url.database}-wal")
-        self._checkpointing = threading.Lock()
+        self.path = Path(str(self.url.database))  # of SQLite's file
+        self._journal = Path(f"{self.path}-wal")
+        self._checkpointing, self._alone = threading.Lock(), threading.Lock()
 
     def __str__(self) -> str:
         """Return the address, with no password and no options."""
@@ -59,6 +64,47 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+        if "decision_log" in vars(self):
+            self.decision_log.close()
+
+    @cached_property
+    def decision_log(self) -> "Database":
+        """Where decisions are kept: a file beside SQLite's, or the same PostgreSQL through a pool of its own."""
+        url = self.url.set(database=f"{self.path}-decisions") if self.is_sqlite else self.url
+        return Database(url.render_as_string(hide_password=False))
+
+    def create_file(self) -> None:
+        """Create SQLite's file if it is missing, for its owner alone, since it will hold users' rows."""
+        if not self.path.exists():
+            self.path.touch(mode=0o600)
+        with self.read() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """Run upkeep of many transactions alone among all such work, on every machine. Other writes go on."""
+        with self._alone, self._folder_locked() if self.is_sqlite else self._advisory_lock():
+            yield
+
+    @contextmanager
+    def _folder_locked(self) -> Iterator[None]:
+        folder = os.open(self.path.parent, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(folder)
+
+    @contextmanager
+    def _advisory_lock(self) -> Iterator[None]:
+        """Hold a transaction's lock, since PgBouncer does not keep a session's lock, which is what DBOS takes."""
+        with self.read() as connection:
+            # DBOS builds indexes concurrently, which would wait for a statement that waits for the lock.
+            while not connection.exec_driver_sql(f"SELECT pg_try_advisory_xact_lock({ADVISORY_LOCK})").scalar():
+                connection.rollback()
+                time.sleep(0.1)
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '1h'")
+            yield
 
     @contextmanager
     def setting_up_other_pools(self) -> Iterator[None]:
@@ -128,7 +174,7 @@ class Database:
 
     def require_room(self, size: int) -> None:
         """Refuse what would fill SQLite's disk. On a full one, even deleting it again would fail."""
-        if self.is_sqlite and shutil.disk_usage(str(self.url.database)).free < size:
+        if self.is_sqlite and shutil.disk_usage(self.path).free < size:
             raise StorageFull(NO_ROOM)
 
     def checkpoint(self) -> None:

@@ -1,0 +1,84 @@
+"""Packing loose blocks and erasing decisions. Each runs alone, and in short transactions that recording can pass."""
+
+from datetime import UTC, datetime, timedelta
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+from cart_service.registry import audit, policies
+from cart_service.registry.database import Database
+from cart_service.registry.decisions import blocks, reading, schema
+from cart_service.registry.decisions.blocks import FEWEST_PACKED_ROWS, Head, microseconds
+from cart_service.registry.decisions.reading import Window
+from cart_service.registry.schema import timestamp
+
+LOOSE_FOR = timedelta(hours=1)  # after which even a few decisions are packed
+SERVICE = "service"  # the actor of an erasure by `keep_days`
+
+
+def pack(db: Database, model: str, loose_for: timedelta = LOOSE_FOR) -> None:
+    """Turn the model's loose blocks into packed ones, where there are enough of them or they are old."""
+    log, old = db.decision_log, microseconds(datetime.now(UTC) - loose_for)
+
+    def due() -> list[list[Head]]:
+        with log.read() as connection:
+            found = blocks.heads(connection, schema.blocks.c.model == model, schema.blocks.c.is_packed == sa.false())
+        return [
+            batch
+            for batch in blocks.batches(found)
+            if batch[0].first_at <= old or sum(head.n_rows for head in batch) >= FEWEST_PACKED_ROWS
+        ]
+
+    if due():
+        with db.alone():
+            for batch in due():
+                with log.read() as connection:
+                    table = blocks.load(connection, batch)
+                _replace(log, batch, table)
+
+
+def erase(db: Database, window: Window, actor: str, reason: str | None) -> int:
+    """Delete a window of decisions with their outcomes, and return their number. `flush_journal` is still to do.
+
+    The event comes first, so that no decision is ever gone without one. It does not hold the id, as it stays for good.
+    """
+    log = db.decision_log
+    with db.alone():
+        with log.snapshot() as connection:
+            found = window.heads(connection)
+            n_rows = reading.count_in(connection, window, found)
+        if n_rows or actor != SERVICE:
+            facts = {"decisions": n_rows, "by_id": window.id is not None, "until": window.until and timestamp(window.until)}
+            with db.change() as connection:
+                audit.record(connection, actor, "decisions.erased", window.model, window.model, **facts, reason=reason)
+        for batch in blocks.batches(filter(window.covers, found)):
+            with log.write() as connection:
+                blocks.delete(connection, batch)
+        for batch in blocks.batches(head for head in found if not window.covers(head)):
+            with log.read() as connection:
+                table = blocks.load(connection, batch)
+            if (doomed := window.holds(table)).any():
+                _replace(log, batch, table.filter(~doomed))
+        if window.id is None and window.until:
+            receipt = schema.receipts.c
+            with log.write() as connection:
+                ended = receipt.model == window.model, receipt.at <= microseconds(window.until)
+                connection.execute(schema.receipts.delete().where(*ended))
+    return n_rows
+
+
+def expire(db: Database) -> int:
+    """Erase the decisions that are past their policy's `keep_days`, and return their number."""
+    now, n_rows = datetime.now(UTC), 0
+    for policy in policies.listing(db):
+        if policy.keep_days:
+            window = Window(policy.model, until=now - timedelta(days=policy.keep_days), kind=None)
+            n_rows += erase(db, window, SERVICE, f"keep_days is {policy.keep_days}")
+    return n_rows
+
+
+def _replace(log: Database, old: list[Head], table: pa.Table) -> None:
+    new = list(blocks.packed(old[0].source, table))
+    with log.write() as connection:
+        blocks.insert(connection, new)
+        blocks.delete(connection, old)
