@@ -2355,6 +2355,64 @@ paths:
       security:
       - key:
         - admin
+  /api/v1/models/{name}/policy:
+    get:
+      tags:
+      - policies
+      operationId: get_policy
+      summary: Show a model's policy.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Policy'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - read
+    put:
+      tags:
+      - policies
+      operationId: put_policy
+      summary: Change a model's policy. What is not given stays as it is.
+      description: Once this has answered, every process follows it.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PolicyRequest'
+            example: {}
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Policy'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - admin
   /api/v1/datasets:
     post:
       tags:
@@ -2597,6 +2655,8 @@ paths:
           - dataset.erased
           - evaluation.saved
           - evaluation.redacted
+          - policy.changed
+          - decisions.erased
           - job.failed
           - job.cancelled
           - key.created
@@ -2807,6 +2867,8 @@ tags:
   description: Training runs as a durable job in a worker.
 - name: aliases
   description: An alias points at one step of one version. Every move needs a reason.
+- name: policies
+  description: What is recorded of a model's answers, and whether its aliases need approval.
 - name: datasets
   description: A dataset's id is the SHA-256 of its bytes, so the same file is stored once.
 - name: audit
@@ -5942,6 +6004,90 @@ components:
         allow_incompatible:
           type: boolean
           description: Move a live alias to a version with another target or other classes.
+      required:
+      - reason
+      additionalProperties: false
+    Policy:
+      type: object
+      properties:
+        model:
+          type: string
+        record:
+          type: boolean
+        id:
+          type:
+          - string
+          - 'null'
+        keep_columns:
+          type: array
+          items:
+            type: string
+        keep_days:
+          type:
+          - integer
+          - 'null'
+        approvals:
+          type: boolean
+        reason:
+          type:
+          - string
+          - 'null'
+        changed_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        changed_by:
+          type:
+          - string
+          - 'null'
+      required:
+      - approvals
+      - changed_at
+      - changed_by
+      - id
+      - keep_columns
+      - keep_days
+      - model
+      - reason
+      - record
+      additionalProperties: true
+    PolicyRequest:
+      type: object
+      properties:
+        record:
+          type: boolean
+          description: Record every answer.
+        id:
+          type:
+          - string
+          - 'null'
+          maxLength: 1000
+          pattern: \s*\S
+          description: The column that says whom a row is about.
+        keep_columns:
+          type: array
+          maxItems: 1000
+          description: Columns to record besides the version's features.
+          items:
+            type: string
+            maxLength: 1000
+            pattern: \s*\S
+        keep_days:
+          type:
+          - integer
+          - 'null'
+          minimum: 1
+          maximum: 100000
+          description: Erase decisions once they are this old; null keeps them.
+        approvals:
+          type: boolean
+          description: A move of an alias needs a second person's approval.
+        reason:
+          type: string
+          maxLength: 2000
+          pattern: \s*\S
+          description: Why; kept in the audit log.
       required:
       - reason
       additionalProperties: false

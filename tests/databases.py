@@ -21,7 +21,8 @@ def new(kind, folder, like=None):
     """Give the URL of an empty database, or of a copy of the one at `like`."""
     if kind == "sqlite":
         if like:
-            shutil.copy(sa.make_url(like).database, folder / "registry.db")
+            for suffix in ("", "-decisions"):
+                shutil.copy(f"{sa.make_url(like).database}{suffix}", folder / f"registry.db{suffix}")
         yield f"sqlite:///{folder / 'registry.db'}"
         return
     if not os.environ.get(POSTGRES_VARIABLE):

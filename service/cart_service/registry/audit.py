@@ -22,6 +22,7 @@ from cart_service.registry.schema import (
     audit_head,
     datasets,
     evaluations,
+    policies,
     timestamp,
     to_json,
     versions,
@@ -39,6 +40,8 @@ Action = Literal[
     "dataset.erased",
     "evaluation.saved",
     "evaluation.redacted",
+    "policy.changed",
+    "decisions.erased",
     "job.failed",
     "job.cancelled",
     "key.created",
@@ -56,6 +59,7 @@ SEALED = {
     "dataset": datasets.c.id,
     "key": api_keys.c.name,
     "evaluation": evaluations.c.id,
+    "policy": policies.c.model,
 }
 
 

@@ -1,6 +1,6 @@
 """What the registry returns. The API writes these as they are, so their fields are public names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from cart_engine import Label
@@ -11,6 +11,7 @@ T = TypeVar("T")
 Time = Annotated[str, "date-time"]
 Role = Literal["predict", "read", "train", "admin"]  # each may do all that those before it may
 Side = Literal["champion", "challenger"]
+DecisionKind = Literal["prediction", "explanation"]
 JobKind = Literal["train", "reproduce"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 _PROBLEM_FIELDS = ("error_status", "error", "error_code", "error_setting", "error_column", "error_row")
@@ -189,6 +190,32 @@ class Model:
     aliases: dict[str, Target]
     created_at: Time
     created_by: str
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What is recorded of a model's answers, and whether its aliases need approval. `id` names a column."""
+
+    model: str
+    record: bool = False
+    id: str | None = None
+    keep_columns: list[str] = field(default_factory=list)
+    keep_days: int | None = None
+    approvals: bool = False
+    reason: str | None = None
+    changed_at: Time | None = None
+    changed_by: str | None = None
+
+
+@dataclass(frozen=True)
+class Posting:
+    """One table of outcomes: how many of them found a decision with their id, and how many found none."""
+
+    model: str
+    at: Time
+    key: str
+    matched: int
+    unmatched: int
 
 
 @dataclass(frozen=True)

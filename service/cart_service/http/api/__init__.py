@@ -8,7 +8,19 @@ from cart_service.http.api import docs, health_routes
 
 PREFIX = "/api/v1"
 # Each has its module NAME_routes.py. /docs lists them in this order.
-RESOURCES = ("model", "version", "prediction", "evaluation", "export", "job", "alias", "dataset", "audit", "key")
+RESOURCES = (
+    "model",
+    "version",
+    "prediction",
+    "evaluation",
+    "export",
+    "job",
+    "alias",
+    "policy",
+    "dataset",
+    "audit",
+    "key",
+)
 
 
 def install(app: Flask) -> None:

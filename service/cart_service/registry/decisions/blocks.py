@@ -1,5 +1,6 @@
 """How decisions are kept: many to a row of the database, by column, with an index of their ids."""
 
+import time
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -68,6 +69,10 @@ def microseconds(moment: datetime) -> int:
     return (moment - _EPOCH) // timedelta(microseconds=1)
 
 
+def now() -> int:
+    return time.time_ns() // 1000
+
+
 def moment_at(microseconds: int) -> datetime:
     return _EPOCH + timedelta(microseconds=microseconds)
 
@@ -99,7 +104,7 @@ def insert(connection: sa.Connection, new: Sequence[Block]) -> None:
             id = connection.scalar(blocks.insert().returning(blocks.c.id), block.row)
             entries += [(block.row["model"], bucket, id, part.tobytes()) for bucket, part in _by_bucket(block.hashes)]
             if block.outcomes:
-                connection.execute(outcomes.insert(), {"block": id, "data": block.outcomes})
+                connection.execute(outcomes.insert(), {"block": id, "written_at": now(), "data": block.outcomes})
     if entries:
         insert_many(connection, index, entries)
 

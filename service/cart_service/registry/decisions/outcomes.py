@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from cart_service.registry.database import Database
 from cart_service.registry.decisions import blocks, schema
-from cart_service.registry.decisions.blocks import OUTCOME, Head, microseconds, moment_at
+from cart_service.registry.decisions.blocks import OUTCOME, Head, moment_at
 from cart_service.registry.decisions.reading import Window
 from cart_service.registry.decisions.schema import outcomes, postings
 from cart_service.registry.queries import PAGE_SIZE, page
@@ -42,12 +42,13 @@ def post(db: Database, model: str, ids: pa.Array, known: pa.Table, actor: str) -
             updated = dict(_updated(connection, found, of_blocks, places, known))
         matched = of_blocks[codes] >= 0
         figures = {"key": actor, "matched": int(matched.sum()), "unmatched": int((~matched).sum())}
-        at = microseconds(datetime.now(UTC))
+        at = blocks.now()
         with db.decision_log.write() as connection:
             if updated:
                 replaced = outcomes.delete().where(outcomes.c.block == sa.bindparam("id"))
                 connection.execute(replaced, [{"id": id} for id in updated])
-                connection.execute(outcomes.insert(), [{"block": id, "data": data} for id, data in updated.items()])
+                rows = [{"block": id, "written_at": at, "data": data} for id, data in updated.items()]
+                connection.execute(outcomes.insert(), rows)
             connection.execute(postings.insert(), {"model": model, "at": at, **figures})
     return _posting(model, at, **figures), matched
 

@@ -1,5 +1,6 @@
 """A window of decisions is a table. It is read in batches, or a page of it by id."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,7 +14,16 @@ import sqlalchemy as sa
 
 from cart_service.registry.database import Database
 from cart_service.registry.decisions import blocks, schema
-from cart_service.registry.decisions.blocks import INPUT, KEPT, OUTCOME, PROBABILITY, Head, Source, microseconds
+from cart_service.registry.decisions.blocks import (
+    INPUT,
+    KEPT,
+    OUTCOME,
+    PROBABILITY,
+    Head,
+    Source,
+    microseconds,
+    moment_at,
+)
 from cart_service.registry.queries import equal_to
 from cart_service.registry.records import DecisionKind, Page
 
@@ -35,13 +45,17 @@ class Window:
     request_id: str | None = None
     kind: DecisionKind | None = "prediction"
 
+    def overlapping(self) -> list[sa.ColumnElement[bool]]:
+        """Return the conditions on a block's source and time. Naming both forms of block lets the index serve."""
+        block, (first, last) = schema.blocks.c, self.ends
+        of_source = equal_to(schema.blocks, **{name: getattr(self, name) for name in Source._fields})
+        return [*of_source, block.is_packed.in_([False, True]), block.last_at >= first, block.first_at <= last]
+
     def heads(self, connection: sa.Connection) -> list[Head]:
         """Find the blocks that may hold some of the window."""
-        block, (first, last) = schema.blocks.c, self._ends
-        wanted = equal_to(schema.blocks, **{name: getattr(self, name) for name in Source._fields})
-        wanted += [block.last_at >= first, block.first_at <= last]
+        block, wanted = schema.blocks.c, self.overlapping()
         if (text := self.request_id if self.id is None else self.id) is None:
-            return blocks.heads(connection, *wanted, block.is_packed.in_([False, True]))
+            return blocks.heads(connection, *wanted)
         # Loose blocks are not in the index, but they are few, and their JSON can be searched as it is.
         loose = sa.select(block.id, block.data).where(*wanted, block.is_packed == sa.false())
         spelled, ids = orjson.dumps(text), blocks.indexed_with(connection, self.model, pa.array([text]))
@@ -50,12 +64,12 @@ class Window:
 
     def covers(self, head: Head) -> bool:
         """Say whether all of a block that `heads` gave is in the window."""
-        first, last = self._ends
+        first, last = self.ends
         return self.id is None and self.request_id is None and first <= head.first_at and head.last_at <= last
 
     def holds(self, table: pa.Table) -> np.ndarray:
         """Say which of the decisions in such blocks are."""
-        at, (first, last) = table["at"].to_numpy(), self._ends
+        at, (first, last) = table["at"].to_numpy(), self.ends
         chosen = (first <= at) & (at <= last)
         for name in ("id", "request_id"):
             if (text := getattr(self, name)) is not None:
@@ -63,7 +77,7 @@ class Window:
         return chosen
 
     @property
-    def _ends(self) -> tuple[int, int]:
+    def ends(self) -> tuple[int, int]:
         return microseconds(self.since) if self.since else 0, microseconds(self.until) if self.until else 2**63 - 1
 
 
@@ -122,6 +136,24 @@ def read(db: Database, window: Window) -> Iterator[Decisions]:
             table = blocks.load(connection, batch)
             if len(table := table if all(map(window.covers, batch)) else table.filter(window.holds(table))):
                 yield Decisions(batch[0].source, table)
+
+
+def span(db: Database, window: Window) -> tuple[datetime, datetime] | None:
+    """Return two times, as close as the blocks tell, between which the whole window lies. It may yet be empty."""
+    block = schema.blocks.c
+    query = sa.select(sa.func.min(block.first_at), sa.func.max(block.last_at)).where(*window.overlapping())
+    with db.decision_log.read() as connection:
+        first, last = connection.execute(query).one()
+    return first and (moment_at(max(first, window.ends[0])), moment_at(min(last, window.ends[1])))
+
+
+def stamp(db: Database, window: Window) -> str:
+    """Return a text that changes whenever a decision or an outcome in the window does, and seldom else."""
+    block, known = schema.blocks.c, schema.outcomes.c
+    query = sa.select(block.id, block.first_at, block.last_at, block.n_rows, known.written_at).order_by(block.id)
+    query = query.outerjoin(schema.outcomes, known.block == block.id).where(*window.overlapping())
+    with db.decision_log.read() as connection:
+        return hashlib.sha256(orjson.dumps(list(map(tuple, connection.execute(query))))).hexdigest()
 
 
 def count(db: Database, window: Window) -> int:

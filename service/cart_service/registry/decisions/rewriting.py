@@ -13,7 +13,7 @@ from cart_service.registry.decisions.reading import Window
 from cart_service.registry.schema import timestamp
 
 LOOSE_FOR = timedelta(hours=1)  # after which even a few decisions are packed
-SERVICE = "service"  # the actor of an erasure by `keep_days`
+SERVICE = "service:keep_days"  # the actor of such an erasure; no key can have this name
 
 
 def pack(db: Database, model: str, loose_for: timedelta = LOOSE_FOR) -> None:
@@ -48,7 +48,11 @@ def erase(db: Database, window: Window, actor: str, reason: str | None) -> int:
             found = window.heads(connection)
             n_rows = reading.count_in(connection, window, found)
         if n_rows or actor != SERVICE:
-            facts = {"decisions": n_rows, "by_id": window.id is not None, "until": window.until and timestamp(window.until)}
+            facts = {
+                "decisions": n_rows,
+                "by_id": window.id is not None,
+                "until": window.until and timestamp(window.until),
+            }
             with db.change() as connection:
                 audit.record(connection, actor, "decisions.erased", window.model, window.model, **facts, reason=reason)
         for batch in blocks.batches(filter(window.covers, found)):

@@ -44,6 +44,7 @@ outcomes = sa.Table(
     "decision_outcomes",
     metadata,
     sa.Column("block", _BLOCK_ID, primary_key=True, autoincrement=False),
+    required("written_at", sa.BigInteger),
     required("data", sa.LargeBinary),
 )
 

@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0004"
-down_revision = "0003"
+revision = "0005"
+down_revision = "0004"
 
 
 def upgrade() -> None:
@@ -51,6 +51,7 @@ def _create_log() -> None:
     op.create_table(
         "decision_outcomes",
         sa.Column("block", sa.BigInteger(), nullable=False, autoincrement=False),
+        *_required(sa.BigInteger(), "written_at"),
         *_required(sa.LargeBinary(), "data"),
         sa.PrimaryKeyConstraint("block", name="pk_decision_outcomes"),
     )
