@@ -4722,53 +4722,6 @@ components:
           format: date-time
         created_by:
           type: string
-        request_id:
-          type: string
-        model:
-          type: string
-        version:
-          type: integer
-        alias:
-          type:
-          - string
-          - 'null'
-        side:
-          type:
-          - string
-          - 'null'
-          enum:
-          - champion
-          - challenger
-          - null
-        digest:
-          type: string
-        subtree:
-          $ref: '#/components/schemas/Choice'
-        warnings:
-          type: array
-          items:
-            $ref: '#/components/schemas/RowWarning'
-        classes:
-          type:
-          - array
-          - 'null'
-          items:
-            type:
-            - string
-            - integer
-            - number
-            - boolean
-        positive:
-          type:
-          - string
-          - integer
-          - number
-          - boolean
-          - 'null'
-        by:
-          type:
-          - string
-          - 'null'
         rows:
           type: integer
         score:
@@ -4823,6 +4776,25 @@ components:
           - 'null'
           items:
             $ref: '#/components/schemas/LeafRate'
+        subtree:
+          $ref: '#/components/schemas/Choice'
+        classes:
+          type:
+          - array
+          - 'null'
+          items:
+            type:
+            - string
+            - integer
+            - number
+            - boolean
+        positive:
+          type:
+          - string
+          - integer
+          - number
+          - boolean
+          - 'null'
         metric:
           type: string
         best_step:
@@ -4837,6 +4809,34 @@ components:
           - 'null'
           items:
             $ref: '#/components/schemas/Segment'
+        request_id:
+          type: string
+        model:
+          type: string
+        version:
+          type: integer
+        alias:
+          type:
+          - string
+          - 'null'
+        side:
+          type:
+          - string
+          - 'null'
+          enum:
+          - champion
+          - challenger
+          - null
+        digest:
+          type: string
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/RowWarning'
+        by:
+          type:
+          - string
+          - 'null'
       required:
       - alias
       - auc
@@ -4879,53 +4879,6 @@ components:
           format: date-time
         created_by:
           type: string
-        request_id:
-          type: string
-        model:
-          type: string
-        version:
-          type: integer
-        alias:
-          type:
-          - string
-          - 'null'
-        side:
-          type:
-          - string
-          - 'null'
-          enum:
-          - champion
-          - challenger
-          - null
-        digest:
-          type: string
-        subtree:
-          $ref: '#/components/schemas/Choice'
-        warnings:
-          type: array
-          items:
-            $ref: '#/components/schemas/RowWarning'
-        classes:
-          type:
-          - array
-          - 'null'
-          items:
-            type:
-            - string
-            - integer
-            - number
-            - boolean
-        positive:
-          type:
-          - string
-          - integer
-          - number
-          - boolean
-          - 'null'
-        by:
-          type:
-          - string
-          - 'null'
         rows:
           type: integer
         score:
@@ -4954,10 +4907,57 @@ components:
           type:
           - number
           - 'null'
+        subtree:
+          $ref: '#/components/schemas/Choice'
+        classes:
+          type:
+          - array
+          - 'null'
+          items:
+            type:
+            - string
+            - integer
+            - number
+            - boolean
+        positive:
+          type:
+          - string
+          - integer
+          - number
+          - boolean
+          - 'null'
         metric:
           type: string
         best_step:
           type: integer
+        request_id:
+          type: string
+        model:
+          type: string
+        version:
+          type: integer
+        alias:
+          type:
+          - string
+          - 'null'
+        side:
+          type:
+          - string
+          - 'null'
+          enum:
+          - champion
+          - challenger
+          - null
+        digest:
+          type: string
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/RowWarning'
+        by:
+          type:
+          - string
+          - 'null'
       required:
       - alias
       - auc

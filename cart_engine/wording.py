@@ -1,8 +1,26 @@
 """How levels, counts, shares and figures are written, in messages, exports, pages and the terminal alike."""
 
+import re
 from datetime import datetime, timedelta
 from math import floor, log10
 from typing import Any
+
+_AMBIGUOUS = re.compile(r'[,{}"]|^ | $|^$| is (missing|present)')
+_FULL_NAMES = {
+    "cart": "CART tree",
+    "forest": "Forest",
+    "id3": "ID3 tree",
+    "c45": "C4.5 tree",
+    "brier": "Brier score",
+    "error": "error rate",
+    "cost": "expected cost",
+    "mse": "mean squared error",
+    "mae": "mean absolute error",
+    "log_loss": "log loss",
+    "auc": "AUC",
+    "deviance": "Poisson deviance",
+    "r2": "R²",
+}
 
 
 def spell(value: object) -> str:
@@ -12,6 +30,25 @@ def spell(value: object) -> str:
     if isinstance(value, float):
         return "" if value != value else str(int(value)) if value.is_integer() else repr(value)
     return str(value)
+
+
+def shown(value: object) -> str:
+    """Spell a name, level or number on one line. Text that could pass for syntax, or drive a terminal, is quoted."""
+    if not isinstance(value, str):
+        return str(value).removesuffix(".0")
+    if value.isprintable() and not _AMBIGUOUS.search(value):
+        return value
+    escaped = (letter if letter.isprintable() and letter != "\\" else ascii(letter)[1:-1] for letter in value)
+    return '"' + "".join(escaped).replace('"', '\\"') + '"'
+
+
+def clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def full_name(name: str) -> str:
+    """Say an algorithm or a metric as a sentence would."""
+    return _FULL_NAMES.get(name, name)
 
 
 def spell_duration(length: timedelta) -> str:

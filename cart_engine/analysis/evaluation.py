@@ -62,8 +62,17 @@ class Segment(Performance):
     value: Label | None  # None for the rows that lack one; a month reads 2024-01
 
 
+@dataclass(frozen=True)
+class Scored:
+    step: int
+    threshold: float | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Evaluation(Performance):
+    subtree: Scored
+    classes: list[Label] | None
+    positive: Label | None
     metric: str
     best_step: int
     steps: list[StepScore]
@@ -91,6 +100,9 @@ def evaluate(predictor: Predictor, matrix: np.ndarray, rows: Labelled, by: Any, 
     steps[chosen] = replace(steps[chosen], score=whole.score, se=whole.se, metrics=whole.metrics)  # to the last digit
     return Evaluation(
         **vars(whole),
+        subtree=Scored(chosen, predictor.threshold),
+        classes=list(model.classes) if model.classes else None,
+        positive=model.classes[model.positive] if model.classes and model.positive is not None else None,
         metric=model.loss.metric,
         best_step=last_of_least(np.array([step.score for step in steps])),
         steps=steps,

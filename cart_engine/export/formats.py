@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from cart_engine.drawing.svg import to_svg
 from cart_engine.errors import check_choice, misfit
 from cart_engine.export.dot import to_dot
 from cart_engine.export.onnx import to_onnx
 from cart_engine.export.rules import to_rules
 from cart_engine.export.sql import to_sql
-from cart_engine.export.svg import to_svg
 from cart_engine.model import Subtree
 
-_WRITERS: dict[str, tuple[Callable[[Subtree, int | None], str | bytes], str, str]] = {
+_WRITERS: dict[str, tuple[Callable[..., str | bytes], str, str]] = {
     "rules": (to_rules, "text/plain; charset=utf-8", ".txt"),
     "sql": (to_sql, "text/plain; charset=utf-8", ".sql"),
     "svg": (to_svg, "image/svg+xml", ".svg"),
@@ -28,11 +28,16 @@ class Export:
     suffix: str
 
 
-def export(subtree: Subtree, format: str, tree: int | None = None, output: str | None = None) -> Export:
-    """Write a subtree, or the member `tree` of a forest. Raise InputError where the format cannot hold it."""
+def export(
+    subtree: Subtree, format: str, tree: int | None = None, output: str | None = None, title: str = ""
+) -> Export:
+    """Write a subtree, or the member `tree` of a forest. `title` names the model inside the file.
+
+    Raise InputError where the format cannot hold it.
+    """
     check_choice("format", format, FORMATS)
     write, media_type, suffix = _WRITERS[format]
     if output is not None and format != "sql":
         raise misfit("output", f"output applies to format=sql, and not to {format}.")
-    content = write(subtree, tree) if output is None else to_sql(subtree, tree, output)
+    content = write(subtree, tree, title=title) if output is None else to_sql(subtree, tree, output, title=title)
     return Export(content.encode() if isinstance(content, str) else content, media_type, suffix)

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cart_engine.data.columns import Feature
+from cart_engine.drawing.scope import check_size
 from cart_engine.errors import InputError
 from cart_engine.export.automaton import Automaton
-from cart_engine.export.scope import answering_trees, check_size
+from cart_engine.export.scope import answering_trees
 from cart_engine.export.spellings import is_storable, level_spellings
 from cart_engine.kernels.predict.decision import EQUAL_COST
 from cart_engine.model import Subtree
@@ -27,7 +28,7 @@ MAX_ENTRIES = 50_000_000  # keeps the file well under the 2 GB that the format a
 _WHAT = "An ONNX model"
 
 
-def to_onnx(subtree: Subtree, tree: int | None = None) -> bytes:
+def to_onnx(subtree: Subtree, tree: int | None = None, *, title: str = "") -> bytes:
     """Write a model with an input for each feature. It gives `prediction`, and for classes `probabilities`."""
     if find_spec("onnx") is None:
         raise InputError("The ONNX export needs the package onnx. Install cart-service with its extra, [onnx].")
@@ -49,6 +50,7 @@ def to_onnx(subtree: Subtree, tree: int | None = None) -> bytes:
         (each.name, object if each.type == "categorical" else float, ["rows"]) for each in model.features
     ]
     prediction, metadata = _unused("prediction", names), {"step": str(subtree.step.step)}
+    metadata |= {"title": title} if title else {}
     if model.classes is None:
         graph.op("Squeeze", values, [1], name=prediction)
         return graph.to_bytes(inputs, [(prediction, float, ["rows"])], metadata)

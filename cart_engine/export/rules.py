@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from textwrap import fill
 
 from cart_engine.data.columns import Feature, Label
-from cart_engine.export.scope import caption, check_size, one_tree
+from cart_engine.drawing.scope import caption, check_size, one_tree
 from cart_engine.model import Subtree
-from cart_engine.trees.conditions import Split, among, condition, or_missing, presence, shown, within
+from cart_engine.trees.conditions import Split, among, condition, or_missing, presence, within
 from cart_engine.trees.nodes import Node
-from cart_engine.wording import counted, percent
+from cart_engine.wording import counted, percent, shown
 
 MAX_LEAVES = 100_000
 MAX_CHARACTERS = 100_000_000
@@ -60,10 +60,10 @@ def gap_policy(subtree: Subtree) -> str:
     )
 
 
-def to_rules(subtree: Subtree, tree: int | None = None) -> str:
+def to_rules(subtree: Subtree, tree: int | None = None, *, title: str = "") -> str:
     """Write the rules, then every internal node's routing, so that the text alone decides any row."""
     lines, size = [], 0
-    for line in _lines(subtree, one_tree(subtree, tree, _WHAT)):
+    for line in _lines(subtree, one_tree(subtree, tree, _WHAT), title):
         check_size(size := size + len(line) + 1, MAX_CHARACTERS, "characters", _WHAT)
         lines.append(line)
     return "\n".join(lines) + "\n"
@@ -116,9 +116,9 @@ def _narrowed(before: Condition | None, split: Split, branch: int, feature: Feat
     return replace(now, text=or_missing(text, name) if now.missing else text)
 
 
-def _lines(subtree: Subtree, tree: int) -> Iterator[str]:
+def _lines(subtree: Subtree, tree: int, title: str) -> Iterator[str]:
     nodes, features = _nodes(subtree, tree), _features(subtree)
-    yield caption(subtree, tree, nodes[0].leaves)
+    yield caption(subtree, tree, nodes[0].leaves, title)
     if subtree.model.trees.keeps_empty_rows and len(nodes) > 1:
         yield f"\nBefore any rule: a row with no value at all gets the root's answer, {shown(nodes[0].prediction)}"
     for rule in _rules(nodes, features):

@@ -1,24 +1,10 @@
-"""Which trees an export covers, and the reasons to refuse one."""
+"""Which trees an export that computes the prediction covers."""
 
 from collections.abc import Sequence
 
+from cart_engine.drawing.scope import check_size
 from cart_engine.errors import InputError
 from cart_engine.model import Subtree
-from cart_engine.trees.conditions import shown
-from cart_engine.wording import counted
-
-_SMALLER = "Choose a smaller subtree, with max_leaves for example."
-
-
-def one_tree(subtree: Subtree, tree: int | None, what: str) -> int:
-    """Return the tree for a format that shows only one."""
-    n_trees = subtree.model.n_trees
-    if tree is None and n_trees > 1:
-        raise InputError(
-            f"{what} shows one tree, and this forest has {n_trees}. Set tree to a number from 0 to {n_trees - 1}.",
-            setting="tree",
-        )
-    return tree or 0
 
 
 def answering_trees(subtree: Subtree, tree: int | None, what: str, max_leaves: int) -> Sequence[int]:
@@ -31,23 +17,3 @@ def answering_trees(subtree: Subtree, tree: int | None, what: str, max_leaves: i
         )
     check_size(leaves, max_leaves, "leaves", what)
     return range(subtree.model.n_trees) if tree is None else [tree]
-
-
-def caption(subtree: Subtree, tree: int, leaves: int) -> str:
-    """Say which subtree an export shows."""
-    n_trees = subtree.model.n_trees
-    member = f", tree {tree} of a forest of {n_trees}" if n_trees > 1 else ""
-    text = f"Step {subtree.step.step}{member}: {counted(leaves, 'leaf', 'leaves')}"
-    if subtree.cutoff and (classes := subtree.model.classes):
-        positive, threshold = subtree.cutoff
-        text += f", {shown(classes[positive])} from a probability of {shown(threshold)}"
-    return text
-
-
-def check_size(size: int, limit: int, unit: str, what: str) -> None:
-    if size > limit:
-        raise InputError(
-            f"{what} holds at most {limit:,} {unit}, and this subtree needs more. {_SMALLER}",
-            code="too_large",
-            setting="max_leaves",
-        )

@@ -11,8 +11,9 @@ from functools import cache
 import numpy as np
 
 from cart_engine.data.columns import Feature, Label
+from cart_engine.drawing.scope import check_size, one_tree, plain_title
 from cart_engine.errors import InputError, check_choice, misfit
-from cart_engine.export.scope import answering_trees, check_size, one_tree
+from cart_engine.export.scope import answering_trees
 from cart_engine.export.sql_terms import SqlColumn, check_names_differ, double, literal
 from cart_engine.kernels.predict.decision import EQUAL_COST
 from cart_engine.model import Subtree
@@ -32,13 +33,15 @@ _JIT_ADVICE = "/* In PostgreSQL, SET jit = off first, or compiling this may take
 _WHAT = "An SQL expression"
 
 
-def to_sql(subtree: Subtree, tree: int | None = None, output: str = "label") -> str:
+def to_sql(subtree: Subtree, tree: int | None = None, output: str = "label", *, title: str = "") -> str:
     """Write one of `SQL_OUTPUTS` as an expression over the feature columns, for SQLite and PostgreSQL."""
     _check_output(subtree, tree, output)
     expression = _expression(subtree, tree, output)
     if subtree.model.trees.keeps_empty_rows and subtree.step.depth:
         expression = f"COALESCE({_answer_if_empty(subtree, tree, output)},\n{expression})"
-    return (_JIT_ADVICE if len(expression) > _SLOW_TO_COMPILE else "") + expression + "\n"
+    # Without its stars, no title can end the comment or open another.
+    heading = f"/* {plain_title(title).replace('*', '')}, step {subtree.step.step} */\n" if title else ""
+    return heading + (_JIT_ADVICE if len(expression) > _SLOW_TO_COMPILE else "") + expression + "\n"
 
 
 def _check_output(subtree: Subtree, tree: int | None, output: str) -> None:

@@ -3,7 +3,6 @@
 A condition holds for exactly the values that the model sends that way: no threshold is rounded across a value.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf, isnan, nextafter
@@ -11,9 +10,9 @@ from math import inf, isnan, nextafter
 import numpy as np
 
 from cart_engine.data.columns import Feature, Label
+from cart_engine.wording import shown
 
 _MAX_SECONDS = 9e12  # microseconds since 1970 must fit in 64 bits
-_AMBIGUOUS = re.compile(r'[,{}"]|^ | $|^$| is (missing|present)')
 
 
 @dataclass(frozen=True)
@@ -53,16 +52,6 @@ def last_moment(threshold: float) -> np.datetime64:
     """Return the last microsecond that is not after a date's threshold."""
     nearest = round(threshold * 1e6)
     return np.datetime64(nearest - (nearest / 1e6 > threshold), "us")
-
-
-def shown(value: Label) -> str:
-    """Spell a name, level or number on one line. Text that could pass for syntax, or drive a terminal, is quoted."""
-    if not isinstance(value, str):
-        return str(value).removesuffix(".0")
-    if value.isprintable() and not _AMBIGUOUS.search(value):
-        return value
-    escaped = (letter if letter.isprintable() and letter != "\\" else ascii(letter)[1:-1] for letter in value)
-    return '"' + "".join(escaped).replace('"', '\\"') + '"'
 
 
 def among(name: str, levels: Sequence[Label]) -> str:

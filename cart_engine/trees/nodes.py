@@ -1,6 +1,6 @@
 """A subtree's nodes in the user's own terms."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from math import floor, inf
 
@@ -32,10 +32,16 @@ class Node:
     fallback: int | None  # the branch of a row that no split places; None where C4.5 blends the branches by share
 
 
-def list_nodes(predictor: Predictor, index: int, root: int, max_depth: int | None) -> list[Node]:
-    model, (tree, limit) = predictor.model, predictor.member(index)
+def check_root(root: int, limit: int) -> None:
     if not 0 <= root < limit:
         raise InputError(f"root must be a node of this subtree, from 0 to {limit - 1}, not {root}.", setting="root")
+
+
+def list_nodes(
+    predictor: Predictor, index: int, root: int, max_depth: int | None, among: Collection[int] | None = None
+) -> list[Node]:
+    model, (tree, limit) = predictor.model, predictor.member(index)
+    check_root(root, limit)
     parents, first_children = tree.parents[:limit].tolist(), tree.first_children[:limit].tolist()
     depths, leaves = [0] * limit, [int(first >= limit) for first in first_children]
     for node in range(1, limit):
@@ -48,7 +54,7 @@ def list_nodes(predictor: Predictor, index: int, root: int, max_depth: int | Non
         ids.append(node := pending.pop())
         children.append(tuple(tree.children_of(node, limit)) if first_children[node] < limit else ())
         if max_depth is None or depths[node] < depths[root] + max_depth:
-            pending.extend(reversed(children[-1]))
+            pending.extend(child for child in reversed(children[-1]) if among is None or child in among)
 
     listed = tree._replace(nodes=tree.nodes[ids], values=tree.values[ids])
     observed = listed._replace(values=model.trees.as_observed()[index].values[ids])

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from cart_engine import InputError, fit
+from cart_engine.drawing.placement import centres
 from cart_engine.export import to_dot, to_svg
-from cart_engine.export.placement import centres
-from cart_engine.trees.conditions import shown
+from cart_engine.wording import shown
 from tests.export.samples import TREES, c45, chain, coded, hostile, trained
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -116,3 +116,32 @@ def test_graphviz_reads_the_tree_and_shows_text_as_it_is():
 def test_graphviz_reads_a_long_list_of_levels():
     subtree, levels = _many_levels()
     assert levels[-1].encode() in _graphviz(to_dot(subtree), "svg")
+
+
+def with_class(svg, name):
+    return {node for node, g in drawn_nodes(svg).items() if name in g.get("class").split()}
+
+
+def test_a_lit_path_and_marked_leaves_are_drawn_below_the_cut():
+    subtree = trained("regression").subtree(step=0)
+    nodes = {node.id: node for node in subtree.nodes()}
+    *_, marked, deepest = sorted(nodes.values(), key=lambda node: node.depth)
+    path = [deepest.id]
+    while path[-1]:
+        path.append(nodes[path[-1]].parent)
+    svg = to_svg(subtree, max_depth=1, lit=[deepest.id])
+    assert with_class(svg, "lit") == set(path)
+    assert drawn_nodes(svg).keys() == {0, *(child for node in path for child in nodes[node].children)}
+    svg = to_svg(subtree, max_depth=1, marks={marked.id: "<drifted>"})
+    assert with_class(svg, "marked") == {marked.id} and "<drifted>" in drawn_nodes(svg)[marked.id].itertext()
+    with pytest.raises(InputError, match="no node"):
+        to_svg(subtree, lit=[len(nodes)])
+
+
+def test_of_very_many_branches_the_largest_and_the_lit_are_drawn():
+    codes = np.append(np.arange(3000) % 1500, [7, 7, 900])
+    model = fit({"c": coded(codes, map(str, range(1500)))}, coded(codes % 2, "ab"), algorithm="id3", cv_folds=0)
+    root, *branches = model.subtree().nodes()
+    drawn = drawn_nodes(to_svg(model.subtree(), max_branches=2, lit=[root.children[-1]]))
+    assert drawn.keys() == {0, root.children[-1], *(node.id for node in branches if node.rows > 2)}
+    assert "c, 3 of 1,500 branches" in drawn[0].itertext()

@@ -1,8 +1,8 @@
 import pytest
 
 from cart_engine import InputError, Model, fit
+from cart_engine.drawing import selection as cards
 from cart_engine.export import FORMATS, export, onnx, rules, sql
-from cart_engine.export import drawing as cards
 from tests.export.samples import c45, trained
 
 
@@ -67,3 +67,10 @@ def test_a_size_past_a_limit_is_refused(monkeypatch, format, module, limit, valu
     with pytest.raises(InputError, match=f"at most {value:,} .* max_leaves"):
         export(model.subtree(step=0), format)
     assert export(model.subtree(max_leaves=2), format).content
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_title_names_the_model_inside_the_file(format):
+    subtree = trained("regression").subtree(step=1)
+    assert b"credit, version 3" in export(subtree, format, title="credit, version 3").content
+    assert export(subtree, "sql", title="a */ b /* c\n").content.splitlines()[0] == b'/* "a / b / c\\n", step 1 */'

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from cart_engine import Feature, fit
 from cart_engine.export import Condition, Rule, list_rules, to_rules
-from cart_engine.trees.conditions import comparison, shown, within
+from cart_engine.trees.conditions import comparison, within
+from cart_engine.wording import shown
 from tests.export.runners import follow_rules, parse_condition, unquoted
 from tests.export.samples import TREES, c45, chain, hostile, new_rows, three_steps, trained
 

@@ -30,7 +30,7 @@ def test_upload_train_pick_promote_and_find_it_in_the_timeline(page, start_serve
     page.wait_for_selector("[data-explorer]")
 
     steps = server.api.read("/models/m/versions/1/steps")["steps"]
-    page.click(f".curve [data-step='{steps[-2]['step']}']")
+    page.click(f".curve [href$='step={steps[-2]['step']}']")
     expect(page.locator("#chosen")).to_have_text(f"Step {steps[-2]['step']}: 2 leaves")
     page.keyboard.press("ArrowRight")
     step = steps[-3]

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from playwright.sync_api import expect
 
-from cart_service.contract.sequence import number_within
+from cart_engine.charts.sequence import number_within
 from tests.api.samples import noisy_table
 from tests.pages.browsing import show_file, shows_step
 

@@ -18,7 +18,8 @@ def test_each_format_is_the_engines_own_for_the_chosen_subtree(api):
     for selector in ({}, {"step": 1}, {"alpha": 0.05}, {"cp": 0.1}, {"max_leaves": 3}, {"rule": "unpruned"}):
         subtree = model.subtree(**selector)
         for format in FORMATS:
-            file, answer = export(subtree, format), api.get(f"{version}/export", params={"format": format, **selector})
+            file = export(subtree, format, title="penguins, version 1")
+            answer = api.get(f"{version}/export", params={"format": format, **selector})
             assert (answer.content, answer.headers["Content-Type"]) == (file.content, file.media_type)
             name = f"penguins-v1-step{subtree.step.step}{file.suffix}"
             assert answer.headers["Content-Disposition"] == f'attachment; filename="{name}"'
@@ -29,7 +30,7 @@ def test_a_forests_member(api):
     version = api.train_penguins(algorithm="forest", n_trees=3)
     assert "Set tree" in refusal(api.get(f"{version}/export?format=rules"))
     answer = api.get(f"{version}/export?format=rules&tree=2&step=0")
-    assert answer.text.startswith("Step 0, tree 2 of a forest of 3")
+    assert answer.text.startswith("penguins, version 1, step 0, tree 2 of a forest of 3")
     assert "penguins-v1-step0-tree2.txt" in answer.headers["Content-Disposition"]
 
 

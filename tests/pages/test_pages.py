@@ -3,12 +3,9 @@
 import re
 from datetime import timedelta
 
-import numpy as np
 import pytest
 
-from cart_engine.trees.steps import Scores, Steps
 from cart_service.registry import keys, sessions
-from cart_service.reports import curve
 
 URL = "http://127.0.0.1"
 
@@ -94,16 +91,3 @@ def test_retraining_from_the_form_changes_only_what_was_changed(api):
     job, first = api.read("/jobs")["jobs"]
     assert job["settings"].pop("max_depth") == 2 and first["settings"].pop("note") and job["parent"] == 1
     assert job["settings"] == first["settings"] | {"task": "classification"}
-
-
-@pytest.mark.parametrize("zoom", [False, True])
-def test_a_long_curve_is_thinned_and_keeps_its_marks_in_their_places(zoom):
-    leaves = np.arange(50_000, 0, -1)
-    scores = 1 + np.log(leaves / 777) ** 2
-    columns = dict.fromkeys(("alpha_min", "cp", "risk"), 1 / leaves) | {"leaves": leaves, "depth": leaves}
-    steps = Steps(columns, Scores(scores, scores / 50, {"mse": scores}))
-    points = curve.lay_out(steps, 49_001, curve.marks_of(steps, {}), zoom).points
-    assert len(points) <= curve.MOST_POINTS and {49_001, steps.cv_1se} <= points.keys()
-    assert points[50_000 - 777].y == max(point.y for point in points.values())
-    assert [point.x for point in points.values()] == sorted(point.x for point in points.values())
-    assert ({0, 49_999} <= points.keys()) != zoom

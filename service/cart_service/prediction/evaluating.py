@@ -20,7 +20,7 @@ def evaluate(served: Served, rows: Rows, strict: bool = False, by: str | None = 
     segments = None if by is None else reader.segments(table, by, options)
     evaluation = served.subtree.evaluate(batch.matrix, **rows.labels(served.loaded), by=segments, threads=None)
     about = {**served.identity(), "classes": served.classes, "positive": served.positive, "by": by}
-    figures = orjson.loads(to_json(about | vars(evaluation) | {"warnings": batch.warnings}))
+    figures = orjson.loads(to_json(vars(evaluation) | about | {"warnings": batch.warnings}))
     return _totals_only(figures) if rows.is_private else figures
 
 

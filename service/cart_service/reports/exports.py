@@ -38,5 +38,6 @@ def export(runtime: Runtime, served: Served, given: Given) -> File:
     name = "-".join([version.model, *(f"{part}{value}" for part, value in parts.items() if value is not None)])
     if format == "report":
         return File(f"{name}.html", "text/html; charset=utf-8", report.write(runtime, served, tree).encode())
-    written = engine.export(served.subtree, format, tree, given.get("output"))
+    title = f"{version.model}, version {version.version}"
+    written = engine.export(served.subtree, format, tree, given.get("output"), title)
     return File(name + written.suffix, written.media_type, written.content)

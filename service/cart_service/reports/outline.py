@@ -1,19 +1,20 @@
 """A readable outline of one tree: a drawing to a depth, the path to it, and the commonest rules."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 from markupsafe import Markup
 
 from cart_engine import InputError, Node, Subtree
+from cart_engine.drawing.selection import nodes_by_depth
 from cart_engine.export import Rule, gap_policy, list_rules, to_svg
 from cart_engine.trees.conditions import condition
 from cart_engine.trees.nodes import describe_splits
 
 MOST_CARDS = 1100  # ten full levels
 MOST_LEAVES_FOR_RULES = 2000
-MOST_BRANCHES_LISTED = 200
+MOST_BRANCHES_DRAWN, MOST_BRANCHES_LISTED = 30, 200
 PAPER_WIDTH = 740  # in pixels: a wider drawing, shrunk to fit A4 or Letter, would have text below 7 pt
 
 Link = Callable[[int], str]  # gives the address that opens a node
@@ -21,9 +22,9 @@ Link = Callable[[int], str]  # gives the address that opens a node
 
 @dataclass(frozen=True)
 class Drawing:
-    """Where the root alone has too many branches to draw, `svg` is None, and `branches` lists the largest."""
+    """Where the root has more branches than are drawn, `branches` lists the largest."""
 
-    svg: Markup | None
+    svg: Markup
     depth: int
     is_whole: bool
     can_deepen: bool
@@ -32,7 +33,7 @@ class Drawing:
 
     @property
     def width(self) -> int:
-        return _width(self.svg) if self.svg else 0
+        return _width(self.svg)
 
 
 @dataclass(frozen=True)
@@ -55,19 +56,26 @@ def nearest_node(subtree: Subtree, tree: int, node: int) -> int:
 
 
 def draw(
-    subtree: Subtree, tree: int, cards: int, root: int = 0, depth: int | None = None, link: Link | None = None
+    subtree: Subtree,
+    tree: int,
+    cards: int,
+    root: int = 0,
+    depth: int | None = None,
+    link: Link | None = None,
+    lit: Collection[int] = (),
+    marks: Mapping[int, str] | None = None,
 ) -> Drawing:
-    """Draw `depth` levels below `root`, or else as many as about `cards` nodes allow."""
-    totals = _cards_by_depth(subtree, tree, root)
+    """Draw `depth` levels below `root`, or else as many as about `cards` nodes allow. See `to_svg` for the rest."""
+    totals = nodes_by_depth(subtree, tree, root, MOST_CARDS, MOST_BRANCHES_DRAWN)
     deepest = sum(total <= MOST_CARDS for total in totals) - 1
     depth = min(depth or max(sum(total <= cards for total in totals) - 1, 1), deepest)
-    is_whole = depth == len(totals) - 1
-    svg, branches = None, []
-    if depth or is_whole:
-        svg = Markup(to_svg(subtree, tree, root=root, max_depth=depth, embedded=True, link=link))
-    else:
+    scope = {"root": root, "max_depth": depth, "max_branches": MOST_BRANCHES_DRAWN}
+    svg = Markup(to_svg(subtree, tree, **scope, lit=lit, marks=marks, embedded=True, link=link))
+    member, limit = subtree.member(tree)
+    branches = []
+    if len(member.children_of(root, limit)) > MOST_BRANCHES_DRAWN:
         branches = sorted(subtree.nodes(tree, root, 1)[1:], key=lambda node: -node.rows)[:MOST_BRANCHES_LISTED]
-    return Drawing(svg, depth, is_whole, depth < deepest, _path(subtree, tree, root), branches)
+    return Drawing(svg, depth, 'class="node cut' not in svg, depth < deepest, _path(subtree, tree, root), branches)
 
 
 def parts_for_paper(subtree: Subtree, tree: int, depth: int) -> dict[int, Markup]:
@@ -101,17 +109,6 @@ def commonest_rules(subtree: Subtree, tree: int, most: int, root: int = 0) -> Ru
 
 def _width(svg: str) -> int:
     return int(re.findall(r' width="(\d+)"', svg[:200])[0])
-
-
-def _cards_by_depth(subtree: Subtree, tree: int, root: int) -> list[int]:
-    """Count the nodes down to each depth, until the tree ends or they are too many."""
-    member, limit = subtree.member(tree)
-    level, totals = [root], [1]
-    while totals[-1] <= MOST_CARDS:
-        if not (level := [child for node in level for child in member.children_of(node, limit)]):
-            break
-        totals.append(totals[-1] + len(level))
-    return totals
 
 
 def _path(subtree: Subtree, tree: int, node: int) -> list[tuple[int, str]]:

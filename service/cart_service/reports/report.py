@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from cart_service.contract.sequence import thin
+from cart_engine.charts.sequence import marks_of, thin
 from cart_service.prediction import inspecting
 from cart_service.prediction.answering import Served
 from cart_service.registry import versions
 from cart_service.registry.schema import timestamp
-from cart_service.reports import curve, outline
+from cart_service.reports import outline
 from cart_service.reports.record import aliases_of, record_of
 from cart_service.reports.templating import environment
 from cart_service.runtime.process import Runtime
@@ -16,12 +16,12 @@ CARDS, RULES, STEPS = 63, 500, 200
 _templates = environment()
 
 
-def overview(runtime: Runtime, served: Served, zoom: bool = False) -> dict[str, Any]:
+def overview(runtime: Runtime, served: Served) -> dict[str, Any]:
     """Return the values that the shared templates need. The loaded record may be from before it was archived."""
     subtree, steps = served.subtree, served.loaded.model.steps
     version = versions.get(runtime.db, served.loaded.version.model, served.loaded.version.version)
     aliases = aliases_of(runtime.db, version)
-    marks = curve.marks_of(steps, {alias: target.step for alias, target in aliases.items()})
+    marks = marks_of(steps, {alias: target.step for alias, target in aliases.items()})
     return {
         "version": version,
         "served": served,
@@ -29,7 +29,6 @@ def overview(runtime: Runtime, served: Served, zoom: bool = False) -> dict[str, 
         "steps": steps,
         "aliases": aliases,
         "marks": marks,
-        "curve": curve.lay_out(steps, subtree.step.step, marks, zoom),
         "importances": inspecting.importances(runtime, served),
         "surrogate_use": subtree.surrogate_use(),
     }

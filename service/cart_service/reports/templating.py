@@ -7,27 +7,10 @@ import orjson
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, UndefinedError
 from markupsafe import Markup, escape
 
-from cart_engine import Step, Steps
-from cart_engine.trees.conditions import shown
-from cart_engine.wording import counted, figure, percent
-from cart_service.contract.sequence import number_within
+from cart_engine import Step, Steps, charts
+from cart_engine.charts.sequence import number_within, tone_of
+from cart_engine.wording import counted, figure, full_name, percent, shown
 from cart_service.contract.wording import moment
-
-NAMES = {
-    "cart": "CART tree",
-    "forest": "Forest",
-    "id3": "ID3 tree",
-    "c45": "C4.5 tree",
-    "brier": "Brier score",
-    "error": "error rate",
-    "cost": "expected cost",
-    "mse": "mean squared error",
-    "mae": "mean absolute error",
-    "log_loss": "log loss",
-    "auc": "AUC",
-    "deviance": "Poisson deviance",
-    "r2": "R²",
-}
 
 
 def environment(*packages: str) -> Environment:
@@ -45,14 +28,15 @@ def environment(*packages: str) -> Environment:
         "counted": counted,
         "percent": percent,
         "label": shown,
-        "named": lambda name: NAMES.get(name, name),
+        "named": full_name,
         "spelled": _abridged,
         "moment": lambda time: f"{moment(time)} UTC",
         "held_out": held_out,
         "score_kind": score_kind,
         "with_code": with_code,
+        "tone": lambda name: tone_of([name]),
     }
-    templates.globals |= {"selecting": selecting, "attempt": attempt}
+    templates.globals |= {"selecting": selecting, "attempt": attempt, "charts": charts}
     return templates
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from math import inf, nextafter
 
+from cart_engine.charts.sequence import number_within
 from cart_engine.wording import counted
 from cart_service.cli.views import registry, text
 from cart_service.cli.views.answers import MOST_CLASSES
 from cart_service.cli.views.steps import marks_by_step, thinned
 from cart_service.cli.views.text import Json, Lines, figure, word
-from cart_service.contract.sequence import number_within
 
 _MOST_ROWS = 20  # of cut-offs, and of leaves
 _Spelling = Callable[[float | None], str]

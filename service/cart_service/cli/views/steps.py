@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import log1p
 from typing import Any
 
+from cart_engine.charts.sequence import names_by_step, number_within, thin
 from cart_engine.wording import counted
 from cart_service.cli.views import text
 from cart_service.cli.views.text import Json, Lines
-from cart_service.contract.sequence import names_by_step, number_within, thin
 
 MOST_ROWS = 30
 _BAR = 10

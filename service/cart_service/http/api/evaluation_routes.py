@@ -23,7 +23,7 @@ routes = Resource("evaluations", "The evaluations that `evaluate` saved. Each is
 
 _SAVED: dict[str, Any] = {"id": str, "dataset": str, "created_at": Time, "created_by": str}
 _ABOUT: dict[str, Any] = {"classes": list[Label] | None, "positive": Label | None, "by": str | None}
-_MEMBERS = _SAVED | ANSWER | _ABOUT | get_type_hints(Evaluation)
+_MEMBERS = _SAVED | get_type_hints(Evaluation) | ANSWER | _ABOUT
 EVALUATION = shape("Evaluation", tuple(_SAVED), **_MEMBERS)
 SUMMARY: Any = shape("EvaluationSummary", **{name: hint for name, hint in _MEMBERS.items() if name not in DETAILS})
 

@@ -10,6 +10,7 @@ from cart_service.errors import NotFound
 
 _STATIC = files("cart_service") / "http" / "pages" / "static"
 _ASSETS = {
+    "charts.css": (files("cart_engine.charts"), "text/css"),
     "document.css": (files("cart_service") / "reports" / "templates", "text/css"),
     "pages.css": (_STATIC, "text/css"),
     "pages.js": (_STATIC, "text/javascript"),

@@ -62,7 +62,7 @@ def explore(call: Call, query: Query, name: str, ref: str) -> Response:
     return render(
         call,
         "explorer.html",
-        **report.overview(call.runtime, served, asked.get("zoom", False)),
+        **report.overview(call.runtime, served),
         listed=steps[first : first + STEPS],
         selector=selector,
         tree=tree,

@@ -1,10 +1,20 @@
 """Which steps of a long pruning sequence a reader is shown, and what is written beside them."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from math import inf, nextafter
 from operator import neg
+from typing import Any
+
+Marks = Mapping[int, list[str]]  # what to write beside a step
+
+_RULES = {"cv_min": "minimum", "cv_1se": "1-SE", "cv_paired": "paired"}
+
+
+def tone_of(names: Sequence[str]) -> str:
+    """Return the colour for a step's marks. Any name but a rule's is an alias."""
+    return "good" if "minimum" in names else "warn" if "1-SE" in names or "paired" in names else "alias"
 
 
 def names_by_step(choices: Iterable[tuple[str, int | None]]) -> dict[int, list[str]]:
@@ -14,6 +24,11 @@ def names_by_step(choices: Iterable[tuple[str, int | None]]) -> dict[int, list[s
         if step is not None:
             names.setdefault(step, []).append(name)
     return dict(sorted(names.items()))
+
+
+def marks_of(steps: Any, aliases: Mapping[str, int]) -> Marks:
+    """Name the steps that the rules choose among a model's `steps`, and those of the aliases."""
+    return names_by_step([*((name, getattr(steps, rule)) for rule, name in _RULES.items()), *aliases.items()])
 
 
 def thin(leaves: Sequence[int], most: int, marked: Iterable[int]) -> list[int]:

@@ -1,20 +1,18 @@
 """What a drawing says of each node, whichever format draws it."""
 
+from collections.abc import Collection
 from colorsys import hls_to_rgb
 from dataclasses import dataclass
 from math import floor, log10
 
 from cart_engine.data.columns import Feature, Label
-from cart_engine.errors import InputError
-from cart_engine.export.scope import caption, check_size, one_tree
-from cart_engine.model import Subtree
-from cart_engine.trees.conditions import Split, comparison, condition, shown
-from cart_engine.trees.nodes import Node
-from cart_engine.wording import counted, percent
+from cart_engine.drawing.scope import caption
+from cart_engine.trees.conditions import Split, comparison, condition
+from cart_engine.trees.nodes import Node, list_nodes
+from cart_engine.trees.predictor import Predictor
+from cart_engine.wording import clipped, counted, percent, shown
 
-MAX_NODES = 20_000
 DEFAULT_BRANCH = "default branch, for rows that no test places"
-_WHAT = "A drawing"
 _LONGEST_NAME, _LONGEST_LINE, _LEVEL_LINES = 28, 22, 2  # in letters, letters and lines
 _BARS = 30  # classes in one node's bar
 _OPERATORS = {"<=": "≤", ">=": "≥"}
@@ -56,14 +54,11 @@ class Box:
 
 
 class Drawing:
-    """The boxes of one tree from `root` to `max_depth` levels below it, parents first."""
+    """The boxes of some connected nodes of one tree, parents first."""
 
-    def __init__(self, subtree: Subtree, tree: int | None, root: int, max_depth: int | None) -> None:
-        if max_depth is not None and max_depth < 0:
-            raise InputError(f"max_depth must be at least 0, not {max_depth}.")
-        index = one_tree(subtree, tree, _WHAT)
-        nodes = subtree.nodes(index, root, max_depth)
-        check_size(len(nodes), MAX_NODES, "nodes", _WHAT)
+    def __init__(self, subtree: Predictor, tree: int, ids: Collection[int], title: str = "") -> None:
+        root = min(ids)
+        nodes = list_nodes(subtree, tree, root, None, ids)
         self._nodes = {node.id: node for node in nodes}
         self._features = {feature.name: feature for feature in subtree.model.features}
         self._colours = {label: _colour(place) for place, label in enumerate(subtree.model.classes or ())}
@@ -71,10 +66,10 @@ class Drawing:
         self._least, self._half_range = min(numbers), max(numbers) / 2 - min(numbers) / 2
         self._branches = {child: branch for node in nodes for branch, child in enumerate(node.children)}
 
-        self.caption = caption(subtree, index, nodes[0].leaves) + (f" from node {root} down" if root else "")
+        self.caption = caption(subtree, tree, nodes[0].leaves, title) + (f" from node {root} down" if root else "")
         self.boxes = [self._box(node) for node in nodes]
         drawn = {colour for box in self.boxes for colour, _ in box.bars}
-        self.legend = [(_clipped(shown(label)), each) for label, each in self._colours.items() if each in drawn]
+        self.legend = [(_name(label), each) for label, each in self._colours.items() if each in drawn]
         if self._half_range:
             least, most = (_rounded(end, self._half_range) for end in (self._least, max(numbers)))
             self.legend = [(f"prediction, from {least} to {most}", _PALETTE[1])]
@@ -87,8 +82,8 @@ class Drawing:
             largest = sorted(filter(by_class.__getitem__, by_class), key=by_class.__getitem__, reverse=True)
             labels = largest[:_BARS] if len(by_class) > _BARS else [label for label in by_class if by_class[label]]
             named = [label for label in labels if label in largest[:2]]  # in the order of the bar
-            texts = [f"{_clipped(shown(label), 12)} {percent(by_class[label])}" for label in named]
-            answer, shares = _clipped(shown(node.prediction)), " · ".join(texts)
+            texts = [f"{clipped(shown(label), 12)} {percent(by_class[label])}" for label in named]
+            answer, shares = _name(node.prediction), " · ".join(texts)
             colour, strength = self._colours[node.prediction], by_class[node.prediction]
             bars = tuple((self._colours[label], by_class[label]) for label in labels)
             facts = [", ".join(f"{shown(label)} {percent(by_class[label])}" for label in largest)]
@@ -100,7 +95,9 @@ class Drawing:
 
         footer = ""
         if node.split:
-            footer = _clipped(shown(node.split.feature)) if children else f"+ {counted(node.leaves, 'leaf', 'leaves')}"
+            footer = _name(node.split.feature) if children else f"+ {counted(node.leaves, 'leaf', 'leaves')}"
+            if 0 < len(children) < len(node.children):
+                footer += f", {len(children):,} of {len(node.children):,} branches"
             facts.append(f"Splits on {shown(node.split.feature)}")
             if node.surrogates:
                 facts.append("Surrogates: " + ", ".join(shown(split.feature) for split in node.surrogates))
@@ -132,7 +129,7 @@ def _short_test(split: Split, branch: int, feature: Feature) -> tuple[str, ...]:
 def _level_lines(levels: tuple[Label, ...], most: int) -> tuple[str, ...]:
     lines: list[str] = []
     for place, level in enumerate(levels):
-        text = _clipped(shown(level), _LONGEST_LINE)
+        text = clipped(shown(level), _LONGEST_LINE)
         if lines and len(lines[-1]) + len(text) + 2 <= _LONGEST_LINE:
             lines[-1] += f", {text}"
         elif len(lines) < most:
@@ -143,8 +140,8 @@ def _level_lines(levels: tuple[Label, ...], most: int) -> tuple[str, ...]:
     return tuple(lines)
 
 
-def _clipped(text: str, length: int = _LONGEST_NAME) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
+def _name(value: Label) -> str:
+    return clipped(shown(value), _LONGEST_NAME)
 
 
 def _rounded(value: float, spread: float) -> str:

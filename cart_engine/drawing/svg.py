@@ -4,13 +4,16 @@ Ink is `currentColor` and fills are translucent, so inside a page the drawing fo
 with no style sheet, inline style or script.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from html import escape
 from unicodedata import east_asian_width
 
-from cart_engine.export.drawing import DEFAULT_BRANCH, Box, Drawing
-from cart_engine.export.placement import centres
-from cart_engine.model import Subtree
+from cart_engine.drawing.boxes import DEFAULT_BRANCH, Box, Drawing
+from cart_engine.drawing.placement import centres
+from cart_engine.drawing.scope import one_tree
+from cart_engine.drawing.selection import WHAT, top_nodes, way_to
+from cart_engine.trees.predictor import Predictor
+from cart_engine.wording import clipped
 
 _MARGIN, _GAP, _PAD = 16, 12, 9
 _LINE, _FOOTER, _DROP = 14, 23, 34  # heights: a line of small text, a node's footer, the curve of an edge
@@ -18,6 +21,8 @@ _SMALL, _LARGE = 11, 13
 _NARROWEST = 420  # room for the legend
 _FONT = "system-ui, -apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
 _FAINT = 'fill-opacity="0.75"'
+_LIT, _MARKED = "#8a5cf0", "#cf3a40"  # they show on light and on dark pages
+_LONGEST_MARK = 28
 _OWN_THEME = (
     "<style>@media (prefers-color-scheme: dark) {"
     " svg.cart-tree { color: #e6e9ee } .cart-tree .paper { fill: #14171c } }</style>"
@@ -26,17 +31,36 @@ _OWN_THEME = (
 
 
 def to_svg(
-    subtree: Subtree, tree: int | None = None, *, root: int = 0, max_depth: int | None = None, embedded: bool = False,
+    subtree: Predictor,
+    tree: int | None = None,
+    *,
+    root: int = 0,
+    max_depth: int | None = None,
+    max_branches: int | None = None,
+    lit: Collection[int] = (),
+    marks: Mapping[int, str] | None = None,
+    title: str = "",
+    embedded: bool = False,
     link: Callable[[int], str] | None = None,
-) -> str:  # fmt: skip
-    """Draw from `root` to `max_depth` levels below it.
+) -> str:
+    """Draw from `root` to `max_depth` levels below it, and of each node the `max_branches` largest branches.
 
+    The way to the nodes in `lit` stands out, and `marks` puts a word on nodes. Both are drawn below `max_depth` too.
     `embedded` leaves the background and the text colour to the page. `link` gives the address that opens a node
     below the cut, from its node id.
     """
-    drawing = Drawing(subtree, tree, root, max_depth)
+    tree, marks = one_tree(subtree, tree, WHAT), marks or {}
+    nodes = top_nodes(subtree, tree, root, max_depth, max_branches, [*lit, *marks])
+    way = way_to(subtree.member(tree)[0], lit)
+    return render(Drawing(subtree, tree, nodes, title), way, marks, embedded, link)
+
+
+def render(
+    drawing: Drawing, lit: Collection[int], marks: Mapping[int, str], embedded: bool, link: Callable[[int], str] | None
+) -> str:
     boxes = {box.node.id: box for box in drawing.boxes}
-    widths = {node: _box_width(box) for node, box in boxes.items()}
+    marks = {node: clipped(text, _LONGEST_MARK) for node, text in marks.items() if node in boxes}
+    widths = {node: max(_box_width(box), _mark_width(marks.get(node, "")) + 2 * _PAD) for node, box in boxes.items()}
     slots = {node: max(widths[node], _branch_width(box)) for node, box in boxes.items()}
     xs = centres({node: box.children for node, box in boxes.items()}, slots, _GAP)
     tree_width = max(xs[node] + slots[node] / 2 for node in boxes)
@@ -49,20 +73,24 @@ def to_svg(
     pitch = body + _FOOTER + _DROP + label
     xs = {node: x + _MARGIN + (width - tree_width) / 2 for node, x in xs.items()}
     ys = {node: top + (box.node.depth - first.node.depth) * pitch for node, box in boxes.items()}
-    height = max(ys[node] + body + _FOOTER * bool(box.footer) for node, box in boxes.items()) + _MARGIN
+    bottom = max(ys[node] + _height(box) + _LINE * (node in marks) for node, box in boxes.items())
+    height = bottom + _MARGIN
 
     edges, nodes = [], []
     for node, box in boxes.items():
         for child in box.children:
             end = ys[child] - _LINE * len(boxes[child].branch) - 8
             weight = boxes[child].node.share / first.node.share
-            edges.append(_edge(xs[node], ys[node] + body + _FOOTER, xs[child], end, weight))
+            edges.append(_edge(xs[node], ys[node] + body + _FOOTER, xs[child], end, weight, child in lit))
         shapes = "".join(_box(box, widths[node]))
+        if node in lit or node in marks:
+            shapes += _highlight(box, widths[node], _LIT if node in lit else _MARKED, marks.get(node, ""))
         if box.is_cut and link:
             shapes = (
                 f'<a href="{escape(link(node))}" aria-label="Open node {node}, {box.node.leaves} leaves">{shapes}</a>'
             )
         kind = "cut" if box.is_cut else "fork" if box.children else "leaf"
+        kind += " lit" * (node in lit) + " marked" * (node in marks)
         nodes.append(
             f'<g class="node {kind}" data-node="{node}" data-leaves="{box.node.leaves}" '
             f'transform="translate({xs[node]:.1f} {ys[node]})">'
@@ -102,10 +130,21 @@ def _header(drawing: Drawing, width: float) -> tuple[str, int]:
     return "".join(parts), y + 18
 
 
-def _edge(x1: float, y1: int, x2: float, y2: int, weight: float) -> str:
+def _edge(x1: float, y1: int, x2: float, y2: int, weight: float, is_lit: bool) -> str:
     middle = (y1 + y2) / 2
     path = f"M{x1:.1f} {y1}C{x1:.1f} {middle} {x2:.1f} {middle} {x2:.1f} {y2}"
-    return f'<path d="{path}" stroke-width="{1.2 + 8 * weight:.1f}"/>'
+    paint = f' stroke="{_LIT}" stroke-opacity="1"' * is_lit
+    return f'<path d="{path}" stroke-width="{1.2 + 2 * is_lit + 8 * weight:.1f}"{paint}/>'
+
+
+def _highlight(box: Box, width: float, colour: str, mark: str) -> str:
+    """Outline a card, and hang its mark from the lower edge."""
+    bottom, tab = _height(box), _mark_width(mark)
+    outline = _rect(-width / 2, 0, width, bottom, f'rx="7" fill="none" stroke="{colour}" stroke-width="3"')
+    if not mark:
+        return outline
+    label = _text(0, bottom + 11, mark, 'class="mark" fill="#fff" font-weight="600"')
+    return outline + _rect(-tab / 2, bottom - 1, tab, 17, f'rx="4" fill="{_MARKED}"') + label
 
 
 def _branch(box: Box) -> str:
@@ -126,11 +165,11 @@ def _box(box: Box, width: float) -> Iterator[str]:
         paint = f'fill-opacity="0.03" stroke="currentColor" stroke-opacity="0.4"{dashes}'
     else:
         paint = f'fill="{box.colour}" fill-opacity="{0.06 + 0.26 * box.strength**2:.2f}" stroke="{box.colour}"'
-    yield _rect(left, 0, width, body + _FOOTER * bool(box.footer), f'class="card" rx="7" {paint}')
+    yield _rect(left, 0, width, _height(box), f'class="card" rx="7" {paint}')
     yield _text(
         left + _PAD, 19, box.answer, f'class="answer" text-anchor="start" font-size="{_LARGE}" font-weight="600"'
     )
-    yield _text(-left - _PAD, 18, f"#{box.node.id}", f'text-anchor="end" font-size="10" {_FAINT}')
+    yield _text(-left - _PAD, 18, f"#{box.node.id}", f'text-anchor="end" {_FAINT}')
     x = left + _PAD
     yield _rect(x, 26, inner, 6, 'fill-opacity="0.12"')
     for colour, length in box.bars:
@@ -148,6 +187,14 @@ def _box(box: Box, width: float) -> Iterator[str]:
 
 def _body_height(box: Box) -> int:
     return 54 + _LINE * bool(box.shares)
+
+
+def _height(box: Box) -> int:
+    return _body_height(box) + _FOOTER * bool(box.footer)
+
+
+def _mark_width(mark: str) -> float:
+    return _width(mark, _SMALL + 1.5) + _PAD
 
 
 def _box_width(box: Box) -> float:
