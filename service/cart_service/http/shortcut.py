@@ -1,7 +1,7 @@
 """Takes a prediction to its view without Flask's request context, which costs more than predicting one row does.
 
 The route, the guard, the view and the error answers are the ones that Flask would use. But Flask's own hooks do not
-run, and such a view cannot use `flask.request`, `g` or `url_for`.
+run, and such a view cannot use `flask.request`, `g` or `url_for`, and must answer with whole bytes.
 """
 
 from collections.abc import Callable
@@ -40,6 +40,8 @@ def install(app: Flask, finish: Callable[[Call, Response], Response]) -> None:
                 response = view.shortcut(call, **path_values)
             except Exception as error:
                 response = problems.answer(call, error)
-            return finish(call, response)(environ, start_response)
+            response = finish(call, response)
+            start_response(response.status, response.headers.to_wsgi_list())
+            return response.response
 
     app.wsgi_app = serve  # type: ignore[method-assign]

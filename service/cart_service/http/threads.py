@@ -13,16 +13,36 @@ from functools import partial
 from selectors import EVENT_READ
 from typing import Any
 
+from gunicorn.http import wsgi
 from gunicorn.util import close_graceful
 from gunicorn.workers.gthread import TConn, ThreadWorker
 
 LAST_CALL_SECONDS = 1.0
 LINGER_MILLISECONDS = 20
 TURN_SECONDS = 0.005
+SHORT_BODY_BYTES = 2**16
+
+
+class OnePacket(wsgi.Response):
+    """Sends a short body together with its headers, which spares both sides a system call."""
+
+    def write(self, arg: bytes) -> None:
+        if self.headers_sent or self._omits_body or not len(arg) == self.response_length <= SHORT_BODY_BYTES:
+            super().write(arg)
+            return
+        head = "".join([*self.default_headers(), *(f"{name}: {value}\r\n" for name, value in self.headers), "\r\n"])
+        self.headers_sent, self.sent = True, len(arg)
+        self.sock.sendall(head.encode("latin-1") + arg)
 
 
 class Threads(ThreadWorker):
     _last_finished = threading.Lock()
+
+    def run(self) -> None:
+        wsgi.Response = OnePacket
+        # A request reads two dozen settings, and gunicorn would search for each.
+        vars(self.cfg).update({name: setting.get() for name, setting in self.cfg.settings.items()})
+        super().run()
 
     def enqueue_req(self, conn: TConn) -> None:
         """Leave a new connection with the poller until it sends something."""
@@ -60,6 +80,11 @@ class Threads(ThreadWorker):
             earlier, self._last_finished = self._last_finished, finished
             earlier.acquire(timeout=TURN_SECONDS)  # a slow one is overtaken
             return super().handle(conn)
+
+    def _keepalive_after(self, conn: TConn, keepalive: bool) -> bool:
+        """Skip the draining of a body that has been read to its end."""
+        is_read = keepalive and getattr(conn.parser.mesg.body.reader, "length", None) == 0
+        return is_read or super()._keepalive_after(conn, keepalive)
 
     def _may_linger(self, conn: TConn) -> bool:
         """Do not wait when threads are scarce, or when the next request is in the buffer, where polling misses it."""
