@@ -2413,6 +2413,171 @@ paths:
       security:
       - key:
         - admin
+  /api/v1/models/{name}/versions/{ref}/drift:
+    post:
+      tags:
+      - monitoring
+      operationId: drift
+      summary: 'Compare a table with the version''s training rows: by feature, by leaf and by prediction.'
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: ref
+        schema:
+          type: string
+          minLength: 1
+        example: '1'
+        required: true
+      - in: query
+        name: encoding
+        description: The file's text encoding.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: delimiter
+        description: What separates the cells of a line.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: sheet
+        description: The name of the workbook's sheet; the first by default.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: header
+        description: "The line that names the columns, from 1, or `none` to call them x0, x1, \u2026"
+        schema:
+          type:
+          - string
+          - integer
+          - 'null'
+        required: false
+      - in: query
+        name: decimal
+        description: 'The decimal mark: a point or a comma.'
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: date_order
+        description: Whether the day or the month comes first.
+        schema:
+          type:
+          - string
+          - 'null'
+          enum:
+          - dmy
+          - mdy
+          - null
+        required: false
+      - in: query
+        name: missing
+        description: More marks that mean a missing value.
+        schema:
+          type:
+          - array
+          - string
+          - number
+          - 'null'
+          items:
+            type:
+            - string
+            - number
+        required: false
+      - in: query
+        name: letter_case
+        description: Whether levels that differ only in case are one.
+        schema:
+          type:
+          - string
+          - 'null'
+          enum:
+          - fold
+          - keep
+          - null
+        required: false
+      - in: query
+        name: step
+        description: That step of the pruning sequence.
+        schema:
+          type: integer
+        required: false
+      - in: query
+        name: alpha
+        description: The step whose interval holds this alpha.
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: cp
+        description: The same, as a share of the root's risk.
+        schema:
+          type: number
+        required: false
+      - in: query
+        name: max_leaves
+        description: The best CV score among steps with at most this many leaves.
+        schema:
+          type: integer
+        required: false
+      - in: query
+        name: rule
+        description: The CV optimum, the smallest within one standard error (or one paired one) of it, or step 0.
+        schema:
+          type: string
+          enum:
+          - cv_min
+          - cv_1se
+          - cv_paired
+          - unpruned
+        required: false
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DriftRequest'
+            example: {}
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/DriftRequestForm'
+            encoding:
+              missing:
+                style: form
+                explode: true
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+              contentMediaType: application/octet-stream
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TableDrift'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - read
   /api/v1/datasets:
     post:
       tags:
@@ -2869,6 +3034,8 @@ tags:
   description: An alias points at one step of one version. Every move needs a reason.
 - name: policies
   description: What is recorded of a model's answers, and whether its aliases need approval.
+- name: monitoring
+  description: Whether the population has changed, and whether the served subtree is still right.
 - name: datasets
   description: A dataset's id is the SHA-256 of its bytes, so the same file is stored once.
 - name: audit
@@ -6091,6 +6258,272 @@ components:
       required:
       - reason
       additionalProperties: false
+    DriftRequest:
+      type: object
+      properties:
+        encoding:
+          type:
+          - string
+          - 'null'
+          description: The file's text encoding.
+        delimiter:
+          type:
+          - string
+          - 'null'
+          description: What separates the cells of a line.
+        sheet:
+          type:
+          - string
+          - 'null'
+          description: The name of the workbook's sheet; the first by default.
+        header:
+          description: "The line that names the columns, from 1, or `none` to call them x0, x1, \u2026"
+          type:
+          - string
+          - integer
+          - 'null'
+        decimal:
+          type:
+          - string
+          - 'null'
+          description: 'The decimal mark: a point or a comma.'
+        date_order:
+          type:
+          - string
+          - 'null'
+          description: Whether the day or the month comes first.
+          enum:
+          - dmy
+          - mdy
+          - null
+        missing:
+          description: More marks that mean a missing value.
+          type:
+          - array
+          - string
+          - number
+          - 'null'
+          items:
+            type:
+            - string
+            - number
+        letter_case:
+          type:
+          - string
+          - 'null'
+          description: Whether levels that differ only in case are one.
+          enum:
+          - fold
+          - keep
+          - null
+        rows:
+          description: One object a row.
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+        columns:
+          description: One list a column.
+          type: object
+          additionalProperties:
+            type: array
+            items: {}
+        dataset:
+          type:
+          - string
+          - 'null'
+          description: The id of a stored dataset.
+      additionalProperties: false
+    DriftRequestForm:
+      type: object
+      properties:
+        data:
+          description: The table.
+          type: string
+          format: binary
+        encoding:
+          type: string
+          description: The file's text encoding.
+          example: ''
+        delimiter:
+          type: string
+          description: What separates the cells of a line.
+          example: ''
+        sheet:
+          type: string
+          description: The name of the workbook's sheet; the first by default.
+          example: ''
+        header:
+          description: "The line that names the columns, from 1, or `none` to call them x0, x1, \u2026"
+          type:
+          - string
+          - integer
+          example: ''
+        decimal:
+          type: string
+          description: 'The decimal mark: a point or a comma.'
+          example: ''
+        date_order:
+          type: string
+          description: Whether the day or the month comes first.
+          enum:
+          - dmy
+          - mdy
+          example: ''
+        missing:
+          description: More marks that mean a missing value.
+          type:
+          - array
+          - string
+          - number
+          items:
+            type:
+            - string
+            - number
+          example: []
+        letter_case:
+          type: string
+          description: Whether levels that differ only in case are one.
+          enum:
+          - fold
+          - keep
+          example: ''
+        dataset:
+          type: string
+          description: The id of a stored dataset.
+          example: ''
+      additionalProperties: false
+    DriftBin:
+      type: object
+      properties:
+        label:
+          type: string
+        node:
+          type:
+          - integer
+          - 'null'
+        rows:
+          type: integer
+        share:
+          type: number
+        training_share:
+          type: number
+        drifted:
+          type: boolean
+      required:
+      - drifted
+      - label
+      - node
+      - rows
+      - share
+      - training_share
+      additionalProperties: true
+    Stability:
+      type: object
+      properties:
+        name:
+          type: string
+        psi:
+          type:
+          - number
+          - 'null'
+        net_psi:
+          type:
+          - number
+          - 'null'
+        status:
+          type: string
+          enum:
+          - stable
+          - watch
+          - drifted
+          - unknown
+        missing_share:
+          type: number
+        unseen_share:
+          type: number
+        bins:
+          type: array
+          items:
+            $ref: '#/components/schemas/DriftBin'
+      required:
+      - bins
+      - missing_share
+      - name
+      - net_psi
+      - psi
+      - status
+      - unseen_share
+      additionalProperties: true
+    TableDrift:
+      type: object
+      properties:
+        request_id:
+          type: string
+        model:
+          type: string
+        version:
+          type: integer
+        alias:
+          type:
+          - string
+          - 'null'
+        side:
+          type:
+          - string
+          - 'null'
+          enum:
+          - champion
+          - challenger
+          - null
+        digest:
+          type: string
+        subtree:
+          $ref: '#/components/schemas/Choice'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/RowWarning'
+        rows:
+          type: integer
+        status:
+          type: string
+          enum:
+          - stable
+          - watch
+          - drifted
+          - unknown
+        net_psi:
+          type: number
+        features:
+          type: array
+          items:
+            $ref: '#/components/schemas/Stability'
+        leaves:
+          $ref: '#/components/schemas/Stability'
+        predictions:
+          $ref: '#/components/schemas/Stability'
+        notes:
+          type: array
+          items:
+            type: string
+      required:
+      - alias
+      - digest
+      - features
+      - leaves
+      - model
+      - net_psi
+      - notes
+      - predictions
+      - request_id
+      - rows
+      - side
+      - status
+      - subtree
+      - version
+      - warnings
+      additionalProperties: true
     InlineTable:
       type: object
       properties:

@@ -4,10 +4,16 @@ from typing import Any
 
 import click
 
-from cart_service.cli import browsing, governing, keys, operate, scoring, training
+from cart_service.cli import browsing, governing, keys, monitoring, operate, scoring, training
 from cart_service.errors import Refusal, SetupError
 
-_MODULES = {"Train": training, "Look": browsing, "Score": scoring, "Promote and audit": governing}
+_MODULES = {
+    "Train": training,
+    "Look": browsing,
+    "Score": scoring,
+    "Promote and audit": governing,
+    "Monitor": monitoring,
+}
 _SECTIONS = {"Run the service": [operate.serve, operate.worker, operate.migrate, operate.backup, keys.keys]} | {
     title: [each for each in vars(module).values() if isinstance(each, click.Command)]
     for title, module in _MODULES.items()

@@ -116,10 +116,10 @@ class Client(RegistryCalls):
     def evaluate(
         self, model: str, data: Data = None, ref: Ref = PRODUCTION, *, dataset: str | None = None, **query: Any
     ) -> Json:
-        fields = {} if dataset is None else {"dataset": dataset}
-        return self._post_form(
-            path_of("models", model, "versions", ref, "evaluate"), data, fields, self.models, query=query
-        )
+        return self._study(model, ref, "evaluate", data, query | {"dataset": dataset})
+
+    def drift(self, model: str, data: Data = None, ref: Ref = PRODUCTION, **query: Any) -> Json:
+        return self._study(model, ref, "drift", data, query)
 
     def compare(
         self,
@@ -133,6 +133,12 @@ class Client(RegistryCalls):
         for name, side in (("baseline", baseline), ("candidate", candidate)):
             fields[name] = side if isinstance(side, dict) else {"ref": side}
         return self._post_form(path_of("models", model, "compare"), data, fields, self.models)
+
+    def _study(self, model: str, ref: Ref, action: str, data: Data, query: Json) -> Json:
+        """Send a table, or name one that the server has. That name goes in the body, and all else in the query."""
+        fields = without_nulls({name: query.pop(name, None) for name in ("dataset", "decisions")})
+        path = path_of("models", model, "versions", ref, action)
+        return self._post_form(path, data, fields, self.models, query=query)
 
     def _run(self, action: str, model: str, ref: Ref, query: Json) -> "Scoring":
         from cart_service.client.batches import Scoring  # pyarrow is slow to import

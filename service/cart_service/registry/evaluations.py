@@ -63,10 +63,10 @@ def redact(connection: sa.Connection, dataset: str, actor: str) -> None:
 
 def without_small_groups(figures: Figures) -> Figures:
     """Leave out the leaves and segments of so few rows that their figures would be those of single rows."""
-    return figures | {name: _large_groups(figures[name]) for name in ("leaves", "segments") if figures.get(name)}
+    return figures | {name: large_groups(figures[name]) for name in ("leaves", "segments") if figures.get(name)}
 
 
-def _large_groups(groups: list[Figures]) -> list[Figures]:
+def large_groups(groups: list[Figures]) -> list[Figures]:
     """The hidden groups' total follows by subtraction, so more are hidden until they too have enough rows."""
     hidden, n_hidden = set(), 0
     for place, group in sorted(enumerate(groups), key=lambda pair: pair[1]["rows"]):

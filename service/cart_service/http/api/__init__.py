@@ -17,6 +17,7 @@ RESOURCES = (
     "job",
     "alias",
     "policy",
+    "monitoring",
     "dataset",
     "audit",
     "key",
