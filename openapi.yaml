@@ -284,7 +284,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Job'
         '202':
-          description: The job has not succeeded yet.
+          description: Accepted, and not done yet.
           content:
             application/json:
               schema:
@@ -1880,7 +1880,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Job'
         '202':
-          description: The job has not succeeded yet.
+          description: Accepted, and not done yet.
           content:
             application/json:
               schema:
@@ -1929,7 +1929,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Reproduction'
         '202':
-          description: The job has not succeeded yet.
+          description: Accepted, and not done yet.
           content:
             application/json:
               schema:
@@ -2145,7 +2145,7 @@ paths:
 
         It has a `challenger` only if one is given. With that and no `version`, it keeps its subtree.
 
-        Once this has answered, no process serves the old target.'
+        Once this has answered, no process serves the old target. Under the policy `approvals`, the answer is a proposal.'
       parameters:
       - in: path
         name: name
@@ -2177,6 +2177,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Move'
+        '202':
+          description: Accepted, and not done yet.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Proposed'
         default:
           $ref: '#/components/responses/Problem'
       security:
@@ -2321,6 +2327,8 @@ paths:
       - aliases
       operationId: roll_back
       summary: Undo the last move. A second rollback undoes the one before. Archived versions are passed over.
+      description: It needs approval only to reach a target that never served under the policy `approvals`, or was itself
+        rolled back.
       parameters:
       - in: path
         name: name
@@ -2350,6 +2358,183 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Move'
+        '202':
+          description: Accepted, and not done yet.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Proposed'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - admin
+  /api/v1/models/{name}/proposals:
+    get:
+      tags:
+      - proposals
+      operationId: list_proposals
+      summary: List a model's proposals, newest first.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: query
+        name: limit
+        description: How many to list.
+        schema:
+          type: integer
+          default: 100
+          minimum: 0
+          maximum: 10000
+        required: false
+      - in: query
+        name: offset
+        description: How many to skip.
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 2147483647
+        required: false
+      - in: query
+        name: status
+        schema:
+          type: string
+          enum:
+          - pending
+          - approved
+          - rejected
+          - lapsed
+        required: false
+      - in: query
+        name: alias
+        schema:
+          type: string
+        required: false
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ProposalsPage'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - read
+  /api/v1/models/{name}/proposals/{id}:
+    get:
+      tags:
+      - proposals
+      operationId: get_proposal
+      summary: Show a proposal, with the comparison and the saved evaluations that it rests on.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: id
+        schema:
+          type: string
+          minLength: 1
+        required: true
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Proposal'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - read
+  /api/v1/models/{name}/proposals/{id}/approve:
+    post:
+      tags:
+      - proposals
+      operationId: approve_proposal
+      summary: Approve a proposal, which makes its change.
+      description: The approver is not the proposer, nor the trainer of a version that starts to serve, nor a key that either
+        made.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: id
+        schema:
+          type: string
+          minLength: 1
+        required: true
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Verdict'
+            example:
+              reason: The comparison supports it.
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Proposal'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - admin
+  /api/v1/models/{name}/proposals/{id}/reject:
+    post:
+      tags:
+      - proposals
+      operationId: reject_proposal
+      summary: Reject a proposal. Any admin may, so its proposer can withdraw it.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: id
+        schema:
+          type: string
+          minLength: 1
+        required: true
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Verdict'
+            example:
+              reason: It flips too many decisions.
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Proposal'
         default:
           $ref: '#/components/responses/Problem'
       security:
@@ -2386,7 +2571,7 @@ paths:
       - policies
       operationId: put_policy
       summary: Change a model's policy. What is not given stays as it is.
-      description: Once this has answered, every process follows it.
+      description: Once this has answered, every process follows it. Turning `approvals` off needs approval, and gives a proposal.
       parameters:
       - in: path
         name: name
@@ -2408,6 +2593,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Policy'
+        '202':
+          description: Accepted, and not done yet.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Proposed'
         default:
           $ref: '#/components/responses/Problem'
       security:
@@ -2816,6 +3007,10 @@ paths:
           - alias.moved
           - alias.rolled_back
           - alias.removed
+          - proposal.made
+          - proposal.approved
+          - proposal.rejected
+          - proposal.lapsed
           - dataset.stored
           - dataset.erased
           - evaluation.saved
@@ -3032,6 +3227,8 @@ tags:
   description: Training runs as a durable job in a worker.
 - name: aliases
   description: An alias points at one step of one version. Every move needs a reason.
+- name: proposals
+  description: Under the policy `approvals`, a change waits until a second person approves it.
 - name: policies
   description: What is recorded of a model's answers, and whether its aliases need approval.
 - name: monitoring
@@ -6141,6 +6338,138 @@ components:
       required:
       - reason
       additionalProperties: false
+    ProposedMove:
+      type: object
+      properties:
+        revision:
+          type: integer
+        previous:
+          anyOf:
+          - $ref: '#/components/schemas/Target'
+          - type: 'null'
+        version:
+          type: integer
+        subtree:
+          $ref: '#/components/schemas/Choice'
+        selector:
+          type: object
+          additionalProperties: {}
+        best_cv_score:
+          type:
+          - number
+          - 'null'
+        challenger:
+          anyOf:
+          - $ref: '#/components/schemas/Challenger'
+          - type: 'null'
+        restores:
+          type:
+          - integer
+          - 'null'
+        allow_incompatible:
+          type: boolean
+      required:
+      - allow_incompatible
+      - best_cv_score
+      - challenger
+      - previous
+      - restores
+      - revision
+      - selector
+      - subtree
+      - version
+      additionalProperties: true
+    Proposal:
+      type: object
+      properties:
+        model:
+          type: string
+        id:
+          type: integer
+        kind:
+          type: string
+          enum:
+          - promotion
+          - rollback
+          - policy
+        alias:
+          type:
+          - string
+          - 'null'
+        status:
+          type: string
+          enum:
+          - pending
+          - approved
+          - rejected
+          - lapsed
+        reason:
+          type: string
+        created_at:
+          type: string
+          format: date-time
+        created_by:
+          type: string
+        closed_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        closed_by:
+          type:
+          - string
+          - 'null'
+        closing_reason:
+          type:
+          - string
+          - 'null'
+        move:
+          anyOf:
+          - $ref: '#/components/schemas/ProposedMove'
+          - type: 'null'
+        policy:
+          type:
+          - object
+          - 'null'
+          additionalProperties: {}
+        comparison:
+          anyOf:
+          - $ref: '#/components/schemas/Comparison'
+          - type: 'null'
+        challenger_comparison:
+          anyOf:
+          - $ref: '#/components/schemas/Comparison'
+          - type: 'null'
+        evaluations:
+          type: array
+          items:
+            $ref: '#/components/schemas/EvaluationSummary'
+      required:
+      - alias
+      - challenger_comparison
+      - closed_at
+      - closed_by
+      - closing_reason
+      - comparison
+      - created_at
+      - created_by
+      - evaluations
+      - id
+      - kind
+      - model
+      - move
+      - policy
+      - reason
+      - status
+      additionalProperties: true
+    Proposed:
+      type: object
+      properties:
+        proposal:
+          $ref: '#/components/schemas/Proposal'
+      required:
+      - proposal
+      additionalProperties: true
     HistoryPage:
       type: object
       properties:
@@ -6171,6 +6500,30 @@ components:
         allow_incompatible:
           type: boolean
           description: Move a live alias to a version with another target or other classes.
+      required:
+      - reason
+      additionalProperties: false
+    ProposalsPage:
+      type: object
+      properties:
+        total:
+          type: integer
+        proposals:
+          type: array
+          items:
+            $ref: '#/components/schemas/Proposal'
+      required:
+      - proposals
+      - total
+      additionalProperties: true
+    Verdict:
+      type: object
+      properties:
+        reason:
+          type: string
+          maxLength: 2000
+          pattern: \s*\S
+          description: Why; kept in the audit log.
       required:
       - reason
       additionalProperties: false

@@ -19,7 +19,7 @@ def least_role(method, path):
         return "public"
     if re.search(r"/(predict|explain)$|^/v2|^/docs|^/openapi", path):
         return "predict"
-    if re.search(r"/keys|/(archive|erase|remove)$", path) or method in ("PUT", "DELETE"):
+    if re.search(r"/keys|/(approve|reject|archive|erase|remove)$", path) or method in ("PUT", "DELETE"):
         return "admin"
     if path.endswith(("/promote", "/rollback")):
         return "admin" if method == "POST" else "read"

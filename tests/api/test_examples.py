@@ -13,7 +13,8 @@ pytestmark = pytest.mark.database("sqlite")
 
 # Some calls need what others leave behind. The rest go in the specification's order.
 FIRST = ("train", "retrain", "promote", "store_dataset", "remove_alias", "get_rollback_target")
-LAST = ("archive_version", "erase_dataset", "cancel_job")
+DECIDING = ("get_proposal", "approve_proposal", "reject_proposal")
+LAST = ("archive_version", "erase_dataset", "cancel_job", *DECIDING)
 
 
 def requests_of(operation, schemas):
@@ -32,6 +33,14 @@ def requests_of(operation, schemas):
             yield {}
 
 
+def proposal_by_another(service):
+    name = f"ben-{keys.listing(service.runtime.db).total}"
+    ben = service.client(keys.create(service.runtime.db, name, "admin", "cli:test")[1])
+    expect(ben.put("/models/penguins/policy", json={"approvals": True, "reason": "A test."}))
+    turning_off = ben.put("/models/penguins/policy", json={"approvals": False, "reason": "A test."})
+    return expect(turning_off, 202)["proposal"]["id"]
+
+
 def test_every_example_is_accepted(service, db, monkeypatch):
     monkeypatch.setattr(runtime.kernels_ready, "is_set", lambda: True)  # only a real server waits for them
     api, ids = service.client(keys.create(db, "ana", "admin", "test")[1]), {}
@@ -47,6 +56,8 @@ def test_every_example_is_accepted(service, db, monkeypatch):
         if name == "cancel_job":  # the one call that needs a job to be unfinished
             monkeypatch.setattr(service, "run_queued_jobs", lambda: None)
             ids["jobs"] = expect(api.post("/models/penguins/versions/1/retrain"), 202)["id"]
+        if name in DECIDING:
+            ids["proposals"] = proposal_by_another(service)
         values, query = {"id": ids.get(operation["tags"][0])}, {}
         for parameter in operation.get("parameters", ()):
             if (example := parameter.get("example", parameter["schema"].get("example"))) is not None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from cart_service.cli import browsing, governing, keys, monitoring, operate, scoring, training
+from cart_service.cli import approving, browsing, governing, keys, monitoring, operate, scoring, training
 from cart_service.errors import Refusal, SetupError
 
 _MODULES = {
@@ -12,6 +12,7 @@ _MODULES = {
     "Look": browsing,
     "Score": scoring,
     "Promote and audit": governing,
+    "Approve": approving,
     "Monitor": monitoring,
 }
 _SECTIONS = {"Run the service": [operate.serve, operate.worker, operate.migrate, operate.backup, keys.keys]} | {

@@ -8,7 +8,7 @@ import click
 from cart_service.cli import options
 from cart_service.cli.options import Named
 from cart_service.cli.session import Exit, Session, server_command
-from cart_service.cli.views import registry, text
+from cart_service.cli.views import proposals, registry, text
 from cart_service.cli.views.text import Json, Lines
 from cart_service.contract.settings import PRODUCTION
 
@@ -31,9 +31,26 @@ _definite_version = click.argument("which", metavar="MODEL@REF", type=options.na
 @_move
 @options.decision
 def promote(session: Session, which: Named, **fields: Any) -> None:
-    """Point an alias at a subtree of a version."""
-    move = session.client.promote(which.model, _ref(which), **fields)
-    session.show(move, _with_notes(session, move))
+    """Point an alias at a subtree of a version.
+
+    This ends any challenge. If the model's policy asks for approvals, it makes a proposal and moves nothing.
+    """
+    answer = session.client.promote(which.model, _ref(which), **fields)
+    session.show(answer, proposals.proposed(answer) if "proposal" in answer else _with_notes(session, answer))
+
+
+@server_command
+@options.version_argument
+@click.option("--share", type=float, metavar="X", help="The challenger's share of the requests, from 0 to 1.")
+@click.option("--end", is_flag=True, help="Take the challenger away.")
+@click.option("--reason", required=True, help=_WHY)
+@_move
+@options.decision
+def challenge(session: Session, which: Named, end: bool, **fields: Any) -> None:
+    """Let a second subtree answer a share of an alias's requests."""
+    if end == (fields["share"] is not None):
+        raise click.UsageError("Give either --share or --end.")
+    _show_move(session, session.client.challenge(which.model, None if end else _ref(which), **fields))
 
 
 @server_command
@@ -48,7 +65,7 @@ def rollback(session: Session, model: str, dry_run: bool, **fields: Any) -> None
     elif fields["reason"] is None:
         raise click.UsageError("Missing option '--reason'.")
     else:
-        session.show(move := session.client.rollback(model, **fields), registry.move(move))
+        _show_move(session, session.client.rollback(model, **fields))
 
 
 @server_command
@@ -124,6 +141,10 @@ def datasets(session: Session, add: str | None, erase: str | None, reason: str |
         session.show(dataset := client.erase_dataset(erase, reason=reason), [f"Erased {dataset['id']}."])
     else:
         session.show(page := client.datasets(**paging), registry.datasets(page))
+
+
+def _show_move(session: Session, answer: Json) -> None:
+    session.show(answer, proposals.proposed(answer) if "proposal" in answer else registry.move(answer))
 
 
 def _with_notes(session: Session, move: Json) -> Lines:

@@ -178,7 +178,8 @@ reading = options_for(READING)
 strict = click.option("--strict", is_flag=True, default=None, help="Refuse rows that would get a warning.")
 echoed = all_of(
     click.option("--id", metavar="COLUMN", help="A column to echo beside each answer."),
-    click.option("--stamp", is_flag=True, help="Add the columns model_version, model_step and any model_threshold."),
+    click.option("--stamp", is_flag=True, help="Add model_version, model_step and any model_threshold and model_side."),
+    click.option("--route", metavar="TEXT", help="With a challenger, the same text always takes the same side."),
 )
 member = click.option("--tree", type=int, metavar="N", help="A forest's member, from 0.")
 dataset = click.option("--dataset", metavar="ID", help="A stored dataset, in place of a file.")

@@ -159,4 +159,5 @@ def _done(verb: str, summary: Json) -> str:
     subtree = (
         f"{text.word(summary['model'])}@{summary['version']}, step {summary['step']}{text.threshold_text(summary)}"
     )
-    return f"{verb} {counted(summary['rows'], 'row')} with {subtree}."
+    side = f", the {summary['side']}" if "side" in summary else ""
+    return f"{verb} {counted(summary['rows'], 'row')} with {subtree}{side}."

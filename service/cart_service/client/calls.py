@@ -11,6 +11,7 @@ from cart_engine.errors import TrainingNote
 from cart_service.client.connection import Connection, Progress
 from cart_service.client.errors import DataWarning, InvalidInput
 from cart_service.client.outputs import Destination, write_answers
+from cart_service.client.proposals import ProposalCalls
 from cart_service.client.registry import Json, Ref, RegistryCalls
 from cart_service.client.sources import Data, frame_like, library_of, opened
 from cart_service.client.spelling import path_of
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 _LONG_UPLOAD_BYTES = 2**20
 
 
-class Client(RegistryCalls):
+class Client(ProposalCalls, RegistryCalls):
     """Calls one server. `url` and `api_key` default to CART_URL and CART_API_KEY; more keywords go to httpx."""
 
     def __init__(

@@ -82,6 +82,24 @@ class RegistryCalls:
     def promote(self, model: str, ref: Ref, *, reason: str, alias: str = PRODUCTION, **fields: Any) -> Json:
         return self._change("PUT", "models", model, "aliases", alias, version=ref, reason=reason, **fields)
 
+    def challenge(
+        self,
+        model: str,
+        ref: Ref | None,
+        *,
+        reason: str,
+        alias: str = PRODUCTION,
+        expected_revision: int | None = None,
+        allow_incompatible: bool | None = None,
+        **challenger: Any,
+    ) -> Json:
+        """Give `ref` a `share` of the alias's requests, with any selector and threshold. None ends the challenge."""
+        terms = {"reason": reason, "expected_revision": expected_revision, "allow_incompatible": allow_incompatible}
+        fields = without_nulls(terms) | {
+            "challenger": None if ref is None else without_nulls(challenger) | {"version": ref}
+        }
+        return self._connection.json("PUT", path_of("models", model, "aliases", alias), fields=fields, repeatable=False)
+
     def rollback(self, model: str, *, reason: str, alias: str = PRODUCTION, **fields: Any) -> Json:
         return self._change("POST", "models", model, "aliases", alias, "rollback", reason=reason, **fields)
 

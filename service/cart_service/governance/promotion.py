@@ -4,9 +4,11 @@ from dataclasses import replace
 
 from cart_service.contract.names import check_alias
 from cart_service.errors import Conflict, Damaged
+from cart_service.governance.approvals import Proposed, propose
 from cart_service.prediction import answering
 from cart_service.registry import aliases, models, versions
 from cart_service.registry.aliases import Change, Destination
+from cart_service.registry.proposals import NeedsApproval
 from cart_service.registry.records import Challenger, Move, Version
 from cart_service.runtime.cache import best_cv_score
 from cart_service.runtime.leases import outlasting_leases
@@ -15,7 +17,7 @@ from cart_service.training.inheriting import Given
 
 
 @outlasting_leases()
-def promote(runtime: Runtime, change: Change, ref: str | None, given: Given) -> Move:
+def promote(runtime: Runtime, change: Change, ref: str | None, given: Given) -> Move | Proposed:
     """Point an alias at a step of `ref`. The selector is resolved against that version, once and for good.
 
     With no `ref` the alias keeps its subtree, and only its challenger changes.
@@ -23,20 +25,22 @@ def promote(runtime: Runtime, change: Change, ref: str | None, given: Given) -> 
     check_alias(change.alias)
     if ref is None:
         last = aliases.get(runtime.db, change.model, change.alias)
-        to = Destination.of(last)
-        if change.expected_revision is None:  # else a move that came in between would be undone unseen
-            change = replace(change, expected_revision=last.revision)
+        change, to = change.after(last), Destination.of(last)
     else:
         served = answering.choose(runtime, change.model, ref, given)
         loaded, selector = served.loaded, answering.selector_in(given)
         to = Destination(loaded.version.version, served.choice, selector, best_cv_score(loaded.model))
     to = replace(to, challenger=_challenger(runtime, change.model, to, given.get("challenger")))
-    return aliases.move(runtime.db, change, to)
+    try:
+        return aliases.move(runtime.db, change, to)
+    except NeedsApproval:
+        return propose(runtime, change, to)
 
 
 @outlasting_leases()
-def roll_back(runtime: Runtime, change: Change) -> Move:
+def roll_back(runtime: Runtime, change: Change) -> Move | Proposed:
     """Undo the last move, unless that would leave the alias on a version that cannot answer."""
+    last = aliases.last(runtime.db, change.model, change.alias)
     back = aliases.rollback_target(runtime.db, change.model, change.alias)
     for version in back.target.versions if back and back.target else ():
         try:
@@ -46,7 +50,12 @@ def roll_back(runtime: Runtime, change: Change) -> Move:
                 f"The rollback would go to version {version}, which cannot be served. "
                 f"Archive it, and a rollback will pass over it. {error}"
             ) from error
-    return aliases.roll_back(runtime.db, change)
+    try:
+        return aliases.roll_back(runtime.db, change)
+    except NeedsApproval:
+        if not (last and back):
+            raise
+        return propose(runtime, change.after(last), Destination.of(back), back.revision)
 
 
 @outlasting_leases()

@@ -7,10 +7,12 @@ from typing import Any, NoReturn
 import sqlalchemy as sa
 
 from cart_service.errors import Conflict, Forbidden, NotFound
-from cart_service.registry import audit, compatibility, keys, models, moves, targets
+from cart_service.registry import approvers, audit, compatibility, keys, models, moves, policies, proposals, targets
+from cart_service.registry.approvers import Approval
 from cart_service.registry.database import Database
+from cart_service.registry.proposals import NeedsApproval
 from cart_service.registry.queries import PAGE_SIZE, page
-from cart_service.registry.records import Challenger, Choice, Move, Page, Target
+from cart_service.registry.records import Challenger, Choice, Move, Page, ProposedMove, Target
 from cart_service.registry.schema import alias_moves, aliases, timestamp, versions
 
 
@@ -25,7 +27,7 @@ class Destination:
     challenger: Challenger | None = None
 
     @classmethod
-    def of(cls, move: Move) -> "Destination":
+    def of(cls, move: Move | ProposedMove) -> "Destination":
         return cls(move.version, move.subtree, move.selector, move.best_cv_score, move.challenger)
 
     @property
@@ -48,6 +50,11 @@ class Change:
     expected_revision: int | None = None
     allow_incompatible: bool = False
 
+    def after(self, last: Move | None) -> "Change":
+        """Tie a change that was worked out from the alias's last move to that move, unless it names a revision."""
+        revision = last.revision if last else 0
+        return replace(self, expected_revision=revision) if self.expected_revision is None else self
+
 
 def move(db: Database, change: Change, destination: Destination) -> Move:
     with db.change() as connection:
@@ -63,7 +70,7 @@ def remove(db: Database, change: Change) -> Move:
             return done
         if models.target_of(connection, change.model, change.alias) is None:
             models.no_such_alias(connection, change.model, change.alias)
-        return point(connection, change, NOWHERE, "alias.removed")
+        return point(connection, change, NOWHERE)
 
 
 def roll_back(db: Database, change: Change) -> Move:
@@ -74,32 +81,70 @@ def roll_back(db: Database, change: Change) -> Move:
         if (back := _rollback_target(connection, change.model, change.alias)) is None:
             _check_revision(change, moves.last(connection, change.model, change.alias))
             nothing_to_undo(change.alias)
-        return point(connection, change, Destination.of(back), "alias.rolled_back", restores=back.revision)
+        return point(connection, change, Destination.of(back), back.revision)
 
 
 def point(
-    connection: sa.Connection, change: Change, to: Destination, action: audit.Action = "alias.moved", **details: Any
+    connection: sa.Connection,
+    change: Change,
+    to: Destination,
+    restores: int | None = None,
+    approval: Approval | None = None,
 ) -> Move:
-    """Move an alias. This is the one gate that every move passes. Call it inside `Database.change`."""
+    """Move an alias. This is the one gate that every move passes. Call it inside `Database.change`.
+
+    A rollback gives the revision that it `restores`.
+    """
+    model, alias, target = change.model, change.alias, to.target
+    revision, is_incompatible = check(connection, change, to)
+    previous, guarded = models.target_of(connection, model, alias), policies.of(connection, model).approvals
+    if guarded and target:
+        if approval:
+            approvers.check(connection, model, approval.approved_by, change.actor, target.new_versions(previous))
+        elif not (restores and moves.was_replaced_under_approvals(connection, model, alias, restores)):
+            raise NeedsApproval(f"The policy of {model!r} asks a second person to approve this move.")
+    writes: list[sa.Executable] = [aliases.delete().where(aliases.c.model == model, aliases.c.name == alias)]
+    if target:
+        writes.append(aliases.insert().values(model=model, name=alias, **targets.as_columns(target)))
+    action: audit.Action = "alias.rolled_back" if restores else "alias.moved" if target else "alias.removed"
+    details = {"revision": revision + 1, **vars(to), "previous": previous, "reason": change.reason}
+    marks = {"restores": restores, "allow_incompatible": is_incompatible, "guarded": guarded}
+    details |= {name: mark for name, mark in marks.items() if mark} | (vars(approval) if approval else {})
+    moved = moves.add(connection, audit.record(connection, change.actor, action, model, alias, *writes, **details))
+    cause = f"The alias {alias!r} moved to revision {moved.revision}."
+    proposals.lapse(connection, model, change.actor, cause, lambda proposal: proposal.alias == alias)
+    return moved
+
+
+def check(connection: sa.Connection, change: Change, to: Destination) -> tuple[int, bool]:
+    """Refuse a move that no approval could allow. Return the alias's revision, and whether its callers must change."""
     model, alias = change.model, change.alias
     if not keys.is_admin(connection, change.actor):
         raise Forbidden(f"Moving an alias needs the role 'admin', which {change.actor!r} does not have.")
-    _check_revision(change, last := moves.last(connection, model, alias))
-    writes: list[sa.Executable] = [aliases.delete().where(aliases.c.model == model, aliases.c.name == alias)]
+    _check_revision(change, latest := moves.last(connection, model, alias))
+    difference = None
     if target := to.target:
         for version in target.versions:
             if _is_archived(connection, model, version):
                 raise Conflict(f"Version {version} of {model!r} is archived, so no alias can point at it.")
         compatibility.check_challenger(connection, model, target)
-        if difference := compatibility.change_for_callers(connection, model, alias, target):
-            if not change.allow_incompatible:
-                advice = "If its callers are ready for that, ask again with `allow_incompatible`."
-                raise Conflict(f"{difference} {advice}", code="incompatible", setting="allow_incompatible")
-            details["allow_incompatible"] = True
-        writes.append(aliases.insert().values(model=model, name=alias, **targets.as_columns(target)))
-    previous, revision = models.target_of(connection, model, alias), last.revision + 1 if last else 1
-    details = {"revision": revision, **vars(to), "previous": previous, "reason": change.reason, **details}
-    return moves.add(connection, audit.record(connection, change.actor, action, model, alias, *writes, **details))
+        difference = compatibility.change_for_callers(connection, model, alias, target)
+    if difference and not change.allow_incompatible:
+        advice = "If its callers are ready for that, ask again with `allow_incompatible`."
+        raise Conflict(f"{difference} {advice}", code="incompatible", setting="allow_incompatible")
+    return latest.revision if latest else 0, bool(difference)
+
+
+def may_move_alone(connection: sa.Connection, model: str, actor: str) -> bool:
+    return keys.is_admin(connection, actor) and not policies.of(connection, model).approvals
+
+
+def rollback_needs_approval(db: Database, back: Move) -> bool:
+    with db.snapshot() as connection:
+        guarded = back.target and policies.of(connection, back.model).approvals
+        return bool(guarded) and not moves.was_replaced_under_approvals(
+            connection, back.model, back.alias, back.revision
+        )
 
 
 def rollback_target(db: Database, model: str, alias: str) -> Move | None:
@@ -128,6 +173,12 @@ def get(db: Database, model: str, alias: str, at: datetime | None = None) -> Mov
             models.no_such_alias(connection, model, alias)
         models.require(connection, model)
         raise NotFound(f"Model {model!r} had no alias {alias!r} at {timestamp(at)}.")
+
+
+def last(db: Database, model: str, alias: str) -> Move | None:
+    """Return the alias's last move, even if that removed it."""
+    with db.read() as connection:
+        return moves.last(connection, model, alias)
 
 
 def in_force(db: Database, model: str, at: datetime) -> list[Move]:

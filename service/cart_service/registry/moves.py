@@ -59,6 +59,18 @@ def before(connection: sa.Connection, move: Move) -> Move | None:
     return None
 
 
+def was_replaced_under_approvals(connection: sa.Connection, model: str, alias: str, revision: int) -> bool:
+    """Say whether that move's target was last serving under approvals, and was not then rolled back.
+
+    Such a target was approved, or was in place when approvals were turned on. Only to these may one key go back.
+    """
+    wanted = alias_moves.alias("wanted")
+    same = [alias_moves.c[f"previous_{name}"].is_not_distinct_from(wanted.c[name]) for name in targets.as_columns(None)]
+    its_move = wanted.c.model == model, wanted.c.alias == alias, wanted.c.revision == revision
+    replacing = connection.execute(_newest_first(model, alias).join(wanted, sa.and_(*its_move, *same)).limit(1)).first()
+    return replacing is not None and bool(replacing.guarded) and replacing.action != "alias.rolled_back"
+
+
 def _newest_first(model: str, alias: str, *order: sa.ColumnElement) -> sa.Select:
     return sa.select(alias_moves).filter_by(model=model, alias=alias).order_by(*order, alias_moves.c.revision.desc())
 

@@ -7,8 +7,10 @@ import sqlalchemy as sa
 
 from cart_engine import InputError
 from cart_service.contract.names import check_name
-from cart_service.registry import audit, models
+from cart_service.registry import approvers, audit, models, proposals
+from cart_service.registry.approvers import Approval
 from cart_service.registry.database import Database
+from cart_service.registry.proposals import NeedsApproval
 from cart_service.registry.queries import first, select_fields
 from cart_service.registry.records import Policy
 from cart_service.registry.schema import audit_events, policies, timestamp
@@ -36,7 +38,14 @@ def listing(db: Database) -> list[Policy]:
         return [Policy(*row) for row in connection.execute(_POLICIES)]
 
 
-def change(connection: sa.Connection, model: str, terms: dict[str, Any], actor: str, reason: str) -> Policy:
+def change(
+    connection: sa.Connection,
+    model: str,
+    terms: dict[str, Any],
+    actor: str,
+    reason: str,
+    approval: Approval | None = None,
+) -> Policy:
     """Set some of the `TERMS`, and leave the others. Call it inside `Database.change`."""
     before = of(connection, model)
     after = replace(before, **terms, reason=reason, changed_at=timestamp(), changed_by=actor)
@@ -45,9 +54,15 @@ def change(connection: sa.Connection, model: str, terms: dict[str, Any], actor: 
     check_name("a model", model)
     if after.id in after.keep_columns or len(set(after.keep_columns)) < len(after.keep_columns):
         raise InputError("Name each column once, in `id` or in `keep_columns`.", setting="keep_columns")
+    if turned_off := before.approvals and not after.approvals:
+        if approval is None:
+            raise NeedsApproval("Turning approvals off needs a second person's approval.")
+        approvers.check(connection, model, approval.approved_by, actor, ())
     write = policies.update().where(policies.c.model == model) if before.changed_at else policies.insert()
-    facts = {**_terms(after), "previous": _terms(before), "reason": reason}
+    facts = {**_terms(after), "previous": _terms(before), "reason": reason, **(vars(approval) if approval else {})}
     audit.record(connection, actor, "policy.changed", model, model, write.values(vars(after)), **facts)
+    cause = "Approvals were turned off." if turned_off else "The policy changed."
+    proposals.lapse(connection, model, actor, cause, lambda proposal: turned_off or proposal.kind == "policy")
     return after
 
 

@@ -1,6 +1,6 @@
 """What the registry returns. The API writes these as they are, so their fields are public names."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from cart_engine import Label
@@ -12,6 +12,8 @@ Time = Annotated[str, "date-time"]
 Role = Literal["predict", "read", "train", "admin"]  # each may do all that those before it may
 Side = Literal["champion", "challenger"]
 DecisionKind = Literal["prediction", "explanation"]
+ProposalKind = Literal["promotion", "rollback", "policy"]
+ProposalStatus = Literal["pending", "approved", "rejected", "lapsed"]
 JobKind = Literal["train", "reproduce"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 _PROBLEM_FIELDS = ("error_status", "error", "error_code", "error_setting", "error_column", "error_row")
@@ -149,6 +151,14 @@ class Target:
     def versions(self) -> list[int]:
         return [side.version for side in (self, self.challenger) if side]
 
+    @property
+    def champion(self) -> "Target":
+        return replace(self, challenger=None)
+
+    def new_versions(self, previous: "Target | None") -> list[int]:
+        """List the versions that this puts forward: all but a champion that stays as it is."""
+        return self.versions[1:] if previous and previous.champion == self.champion else self.versions
+
 
 @dataclass(frozen=True)
 class Move:
@@ -179,6 +189,51 @@ class Move:
     def target(self) -> Target | None:
         to = self.subtree
         return Target(self.version, to.step, to.threshold, self.challenger) if self.version and to else None
+
+
+@dataclass(frozen=True)
+class ProposedMove:
+    """A move that waits for approval. It holds only while the alias is at `revision`, and points at `previous`."""
+
+    revision: int
+    previous: Target | None
+    version: int
+    subtree: Choice
+    selector: dict[str, Any]
+    best_cv_score: float | None
+    challenger: Challenger | None
+    restores: int | None
+    allow_incompatible: bool
+
+    @property
+    def target(self) -> Target:
+        return Target(self.version, self.subtree.step, self.subtree.threshold, self.challenger)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A `move` of an alias, or a `policy` that turns approvals off, and what a second person made of it.
+
+    `comparison` sets the proposed subtree against the one that served, and `challenger_comparison` its challenger
+    against it. `evaluations` are those that had been saved of the proposed versions.
+    """
+
+    model: str
+    id: int
+    kind: ProposalKind
+    alias: str | None
+    status: ProposalStatus
+    reason: str
+    created_at: Time
+    created_by: str
+    closed_at: Time | None
+    closed_by: str | None
+    closing_reason: str | None
+    move: ProposedMove | None
+    policy: dict[str, Any] | None
+    comparison: dict[str, Any] | None
+    challenger_comparison: dict[str, Any] | None
+    evaluations: list[dict[str, Any]]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from cart_engine import Model
 from cart_service.contract.settings import PRODUCTION
 from cart_service.errors import Conflict, NotFound
-from cart_service.registry import aliases, artifacts, audit, blobs, jobs, keys, models, schema, steps
+from cart_service.registry import aliases, artifacts, audit, blobs, jobs, models, proposals, schema, steps
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, first, page
 from cart_service.registry.records import Choice, Job, Page, Version, VersionSummary
@@ -59,7 +59,7 @@ def add(db: Database, job: Job, fit: Fit) -> int | None:
         facts = {name: row[name] for name in ("job", "digest", "dataset", "parent", "engine_version", "note")}
         facts["fingerprint"] = fit.fingerprint
         audit.record(connection, job.created_by, "version.trained", job.model, number, write, **facts)
-        if number == 1 and keys.is_admin(connection, job.created_by):
+        if number == 1 and aliases.may_move_alone(connection, job.model, job.created_by):
             change = aliases.Change(job.model, PRODUCTION, job.created_by, "The first version of the model.")
             aliases.point(connection, change, aliases.Destination(number, fit.subtree, {}, fit.best_cv_score))
     return number
@@ -119,6 +119,8 @@ def archive(db: Database, model: str, version: int, actor: str, reason: str | No
         if connection.scalar(sa.select(versions.c.version).where(*live)):
             write = versions.update().where(*live).values(archived_at=timestamp())
             audit.record(connection, actor, "version.archived", model, version, write, reason=reason)
+            cause = f"Version {version} was archived."
+            proposals.lapse(connection, model, actor, cause, lambda it: it.move and version in it.move.target.versions)
     return get(db, model, version)
 
 

@@ -14,23 +14,26 @@ _EDITED = "EDITED outside the service. Run: cart audit --verify"
 
 def models(page: Json) -> Lines:
     def row(model: Json) -> tuple[str, ...]:
-        aliases = (f"{name} = {_pointing_at(to['version'], to)}" for name, to in model["aliases"].items())
+        aliases = (f"{name} = {target(to)}" for name, to in model["aliases"].items())
         return model["name"], str(model["last_version"]), moment(model["created_at"]), ", ".join(aliases)
 
-    return _page(page, "models", ("model", ">versions", "created (UTC)", "aliases"), map(row, page["models"]))
+    return paged(page, "models", ("model", ">versions", "created (UTC)", "aliases"), map(row, page["models"]))
 
 
 def versions(page: Json, aliases: Json) -> Lines:
     def row(version: Json) -> tuple[str, ...]:
         number, subtree = version["version"], version["subtree"]
         tags = [name for name, to in aliases.items() if to["version"] == number]
+        tags += [
+            f"challenger of {name}" for name, to in aliases.items() if (to["challenger"] or {}).get("version") == number
+        ]
         tags += ["archived"] * bool(version["archived_at"])
         about = f"[{', '.join(tags)}] " * bool(tags) + (version["note"] or "")
         sizes = f"{version['n_rows']:,}", f"{subtree['leaves']:,}", text.figure(subtree["cv_score"])
         return str(number), version["algorithm"], *sizes, version["created_at"][:10], about
 
     titles = ">version", "algorithm", ">rows", ">leaves", ">CV score", "trained", "aliases, note"
-    return _page(page, "versions", titles, map(row, page["versions"]))
+    return paged(page, "versions", titles, map(row, page["versions"]))
 
 
 def version(found: Json) -> Lines:
@@ -65,7 +68,7 @@ def notes(answer: Json, label: str = "Note") -> Lines:
 
 def jobs(page: Json) -> Lines:
     rows = ((job["id"], job["model"], moment(job["created_at"]), _outcome(job)) for job in page["jobs"])
-    return _page(page, "jobs", ("job", "model", "queued (UTC)", "status"), rows)
+    return paged(page, "jobs", ("job", "model", "queued (UTC)", "status"), rows)
 
 
 def job(found: Json) -> Lines:
@@ -88,7 +91,7 @@ def datasets(page: Json) -> Lines:
         erased = " [erased]" if dataset["erased_at"] else ""
         return word(dataset["name"]) + erased, f"{dataset['bytes']:,}", moment(dataset["created_at"]), dataset["id"]
 
-    return _page(page, "datasets", ("name", ">bytes", "stored (UTC)", "id"), map(row, page["datasets"]))
+    return paged(page, "datasets", ("name", ">bytes", "stored (UTC)", "id"), map(row, page["datasets"]))
 
 
 def evaluations(page: Json) -> Lines:
@@ -98,31 +101,32 @@ def evaluations(page: Json) -> Lines:
         return saved["id"], moment(saved["created_at"]), f"{saved['rows']:,}", score, f"{subtree}; saved by {who}"
 
     titles = "id", "saved (UTC)", ">rows", "score", "subtree"
-    return _page(page, "evaluations", titles, map(row, page["evaluations"]))
+    return paged(page, "evaluations", titles, map(row, page["evaluations"]))
 
 
 def moves(page: Json, name: str) -> Lines:
     def row(found: Json) -> tuple[str, ...]:
         undone = " (rollback)" if found["action"] == "alias.rolled_back" else ""
-        who = f"{found['actor']}{undone}: {found['reason']}"
-        return found["alias"], str(found["revision"]), moment(found["at"]), _target(found), who
+        who = f"{_mover(found)}{undone}: {found['reason']}"
+        return found["alias"], str(found["revision"]), moment(found["at"]), destination(found), who
 
-    return _page(page, name, ("alias", ">rev", "since (UTC)", "points at", "who and why"), map(row, page[name]))
+    return paged(page, name, ("alias", ">rev", "since (UTC)", "points at", "who and why"), map(row, page[name]))
 
 
 def move(found: Json) -> Lines:
     subtree, previous = found["subtree"], found["previous"]
     points = f"is @{found['version']}, {text.subtree_text(subtree)}" if subtree else "is removed"
     yield text.heading(f"{word(found['model'])}@{word(found['alias'])} {points}")
-    facts = {"before": _pointing_at(previous["version"], previous)} if previous else {}
+    facts = {"challenger": _challenger(found["challenger"])} if found["challenger"] else {}
+    facts |= {"before": target(previous)} if previous else {}
     if subtree and subtree["cv_score"] is not None:
         facts["CV score"] = f"{text.figure(subtree['cv_score'])}; the best is {text.figure(found['best_cv_score'])}"
-    facts["revision"] = f"{found['revision']}, at {moment(found['at'])} UTC by {found['actor']}"
+    facts["revision"] = f"{found['revision']}, at {moment(found['at'])} UTC by {_mover(found)}"
     yield from text.facts(facts | {"reason": found["reason"]})
 
 
 def rollback_target(found: Json) -> Lines:
-    does = f"point it at {_target(found)}" if found["subtree"] else "remove it"
+    does = f"point it at {destination(found)}" if found["subtree"] else "remove it"
     yield text.heading(f"A rollback of {word(found['model'])}@{word(found['alias'])} would {does}")
     revision = f"{found['revision']}, at {moment(found['at'])} UTC by {found['actor']}"
     yield from text.facts({"as in revision": revision, "reason": found["reason"]})
@@ -133,7 +137,7 @@ def events(page: Json) -> Lines:
         at, what = (event["at"], _EDITED) if event["edited"] else (moment(event["at"]), _happening(event))
         return str(event["id"]), at, event["actor"], event["action"], what
 
-    return _page(page, "events", (">event", "time (UTC)", "actor", "action", "subject"), map(row, page["events"]))
+    return paged(page, "events", (">event", "time (UTC)", "actor", "action", "subject"), map(row, page["events"]))
 
 
 def verification(found: Json) -> Lines:
@@ -159,7 +163,7 @@ def _verdict(reproduction: Json) -> str:
     return "the same model" if reproduction["same"] else "ANOTHER model"
 
 
-def _page(page: Json, name: str, titles: Sequence[str], rows: Iterable[Sequence[str]]) -> Lines:
+def paged(page: Json, name: str, titles: Sequence[str], rows: Iterable[Sequence[str]]) -> Lines:
     if not page["total"]:
         yield f"No {name}."
         return
@@ -182,18 +186,29 @@ def _outcome(found: Json) -> str:
     return f"succeeded: @{found['version']}" if found["status"] == "succeeded" else found["status"]
 
 
-def _target(found: Json) -> str:
-    return _pointing_at(found["version"], found["subtree"]) if found["subtree"] else "nothing"
+def target(to: Json) -> str:
+    challenger = f", against {_challenger(to['challenger'])}" if to.get("challenger") else ""
+    return f"@{to['version']} step {to['step']}{text.threshold_text(to)}{challenger}"
 
 
-def _pointing_at(version: int, choice: Json) -> str:
-    return f"@{version} step {choice['step']}{text.threshold_text(choice)}"
+def destination(move: Json) -> str:
+    return target(move | move["subtree"]) if move["subtree"] else "nothing"
+
+
+def _challenger(challenger: Json) -> str:
+    return f"{target(challenger)} for {text.share(challenger['share'])} of requests"
+
+
+def _mover(move: Json) -> str:
+    return move["actor"] + (f", approved by {move['approved_by']}" if move["approved_by"] else "")
 
 
 def _happening(event: Json) -> str:
     details, subject, kind = event["details"], event["subject"], event["action"].partition(".")[0]
     if kind in ("alias", "version"):
-        subject = f"{event['model']}@{subject}" + (f" = {_target(details)}" if kind == "alias" else "")
+        subject = f"{event['model']}@{subject}" + (f" = {destination(details)}" if kind == "alias" else "")
+    elif kind == "proposal":
+        subject = f"{event['model']} proposal {subject}"
     elif kind == "dataset":
         subject = subject[:_SHORT_HASH]
     remarks = [details.get(name) for name in ("reason", "note", "name", "role")]

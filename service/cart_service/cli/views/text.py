@@ -163,4 +163,5 @@ def served_text(answer: Json) -> str:
     """Name the version and the subtree that gave an answer, and what chose them."""
     chosen_by = answer["subtree"]["chosen_by"]
     chooser = f"the alias {answer['alias']}" if chosen_by == "alias" else chosen_by
+    chooser += f", as its {answer['side']}" if answer["side"] else ""
     return harmless(f"{answer['model']}@{answer['version']}, {subtree_text(answer['subtree'])}, chosen by {chooser}")

@@ -16,6 +16,7 @@ RESOURCES = (
     "export",
     "job",
     "alias",
+    "proposal",
     "policy",
     "monitoring",
     "dataset",

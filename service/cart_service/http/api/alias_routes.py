@@ -5,6 +5,7 @@ from typing import Any
 from marshmallow import Schema, ValidationError, fields, pre_load, validate, validates_schema
 
 from cart_service.governance import promotion
+from cart_service.http.api.proposal_routes import PROPOSED, done_or_proposed
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import Decision, Paging, Ref, reason
 from cart_service.http.api.validation import Moment, about, count, refuse_unknown
@@ -71,15 +72,16 @@ def get_alias(call: Call, query: Query, name: str, alias: str) -> Move:
     return aliases.get(call.runtime.db, name, alias, **query)
 
 
-@routes.operation("PUT", ALIAS, "admin", body=PromotionRequest)
-def promote(call: Call, query: Query, name: str, alias: str) -> Move:
+@routes.operation("PUT", ALIAS, "admin", body=PromotionRequest, answers={200: Move, 202: PROPOSED})
+def promote(call: Call, query: Query, name: str, alias: str) -> Any:
     """Point an alias at a version, and at most one selector's subtree of it.
 
     The alias pins the `threshold` that is given, or else that of the alias which `version` names, or else none.
     It has a `challenger` only if one is given. With that and no `version`, it keeps its subtree.
-    Once this has answered, no process serves the old target.
+    Once this has answered, no process serves the old target. Under the policy `approvals`, the answer is a proposal.
     """
-    return promotion.promote(call.runtime, _change(call, name, alias, query), query.get("version"), query)
+    change = _change(call, name, alias, query)
+    return done_or_proposed(promotion.promote(call.runtime, change, query.get("version"), query))
 
 
 @routes.operation("DELETE", ALIAS, "admin", query=RemovalRequest)
@@ -100,10 +102,13 @@ def get_rollback_target(call: Call, query: Query, name: str, alias: str) -> Move
     return aliases.rollback_target(call.runtime.db, name, alias) or aliases.nothing_to_undo(alias)
 
 
-@routes.operation("POST", f"{ALIAS}/rollback", "admin", body=MoveRequest)
-def roll_back(call: Call, query: Query, name: str, alias: str) -> Move:
-    """Undo the last move. A second rollback undoes the one before. Archived versions are passed over."""
-    return promotion.roll_back(call.runtime, _change(call, name, alias, query))
+@routes.operation("POST", f"{ALIAS}/rollback", "admin", body=MoveRequest, answers={200: Move, 202: PROPOSED})
+def roll_back(call: Call, query: Query, name: str, alias: str) -> Any:
+    """Undo the last move. A second rollback undoes the one before. Archived versions are passed over.
+
+    It needs approval only to reach a target that never served under the policy `approvals`, or was itself rolled back.
+    """
+    return done_or_proposed(promotion.roll_back(call.runtime, _change(call, name, alias, query)))
 
 
 def _change(call: Call, model: str, alias: str, given: Query) -> aliases.Change:

@@ -25,7 +25,7 @@ FORM = {"target": "species", "baseline": {"ref": "production"}, "candidate": {"r
 
 @dataclass(frozen=True)
 class Example:
-    """The id of a job, a dataset or an evaluation has no example: it comes from an earlier answer."""
+    """The id of a job, a dataset, an evaluation or a proposal has no example: it comes from an earlier answer."""
 
     body: dict[str, Any] = field(default_factory=dict)
     query: dict[str, Any] = field(default_factory=dict)
@@ -47,6 +47,8 @@ _BY_OPERATION = {
     "remove_alias": Example(query={"reason": "The trial is over."}, path=_STAGING),
     "get_rollback_target": Example(path=_STAGING),
     "roll_back": Example({"reason": "The last move was a mistake."}, path=_STAGING),
+    "approve_proposal": Example({"reason": "The comparison supports it."}),
+    "reject_proposal": Example({"reason": "It flips too many decisions."}),
     "store_dataset": Example({"rows": _LABELLED}),
     "erase_dataset": Example({"reason": "The rows may no longer be kept."}),
     "create_key": Example({"name": "checkout", "role": "predict"}),

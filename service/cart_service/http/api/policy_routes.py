@@ -1,8 +1,11 @@
 """A model's policy."""
 
+from typing import Any
+
 from marshmallow import Schema, fields, validate
 
 from cart_service.governance.policy import set_policy
+from cart_service.http.api.proposal_routes import PROPOSED, done_or_proposed
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import reason
 from cart_service.http.api.validation import Text, about, count
@@ -36,10 +39,10 @@ def get_policy(call: Call, query: Query, name: str) -> Policy:
     return policies.get(call.runtime.db, name)
 
 
-@routes.operation("PUT", POLICY, "admin", body=PolicyRequest)
-def put_policy(call: Call, query: Query, name: str) -> Policy:
+@routes.operation("PUT", POLICY, "admin", body=PolicyRequest, answers={200: Policy, 202: PROPOSED})
+def put_policy(call: Call, query: Query, name: str) -> Any:
     """Change a model's policy. What is not given stays as it is.
 
-    Once this has answered, every process follows it.
+    Once this has answered, every process follows it. Turning `approvals` off needs approval, and gives a proposal.
     """
-    return set_policy(call.runtime, name, call.actor, **query)
+    return done_or_proposed(set_policy(call.runtime, name, call.actor, **query))

@@ -121,6 +121,6 @@ def _response(status: int, answer: Any, lists: str) -> dict[str, Any]:
     if not isinstance(answer, dict):
         answer = {bodies.JSON: {"schema": answer if issubclass(answer, Schema) else shape_of(answer)}}
     return {
-        "description": {201: "Created.", 202: "The job has not succeeded yet."}.get(status, "Done."),
+        "description": {201: "Created.", 202: "Accepted, and not done yet."}.get(status, "Done."),
         "content": answer,
     }

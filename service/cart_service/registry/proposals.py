@@ -1,0 +1,108 @@
+"""Proposals: changes that wait for a second person. Each is sealed by its audit events."""
+
+from collections.abc import Callable
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+
+from cart_service.errors import Conflict, NotFound
+from cart_service.registry import audit, models, targets
+from cart_service.registry.database import Database
+from cart_service.registry.queries import PAGE_SIZE, equal_to, first, page
+from cart_service.registry.records import Challenger, Choice, Page, Proposal, ProposalKind, ProposalStatus, ProposedMove
+from cart_service.registry.schema import policies, proposals, timestamp, to_json
+
+NO_EVIDENCE: dict[str, Any] = {"comparison": None, "challenger_comparison": None, "evaluations": []}
+
+_ACTIONS: dict[ProposalStatus, audit.Action] = {
+    "approved": "proposal.approved",
+    "rejected": "proposal.rejected",
+    "lapsed": "proposal.lapsed",
+}
+
+
+class NeedsApproval(Conflict):
+    """A change that passed every other check, and that one key may not make alone."""
+
+    code = "needs_approval"
+
+
+def add(connection: sa.Connection, model: str, kind: ProposalKind, actor: str, reason: str, **terms: Any) -> Proposal:
+    """Store a proposal, unless the same one is already waiting: a double click, or a retry after a lost answer.
+
+    The `terms` are an `alias` with its `move` and `evidence`, or a `policy`.
+    """
+    request = kind, actor, reason, _plain(terms.get("move")), terms.get("policy")
+    for other in pending(connection, model):
+        same = (other.kind, other.created_by, other.reason, _plain(other.move), other.policy) == request
+        if same and other.alias == terms.get("alias"):
+            return other
+    id = 1 + (connection.scalar(sa.select(sa.func.max(proposals.c.id)).where(proposals.c.model == model)) or 0)
+    made = {"status": "pending", "reason": reason, "created_at": timestamp(), "created_by": actor}
+    write = proposals.insert().values(model=model, id=id, kind=kind, **made, **terms)
+    facts = {name: value for name, value in terms.items() if name != "evidence"}
+    audit.record(connection, actor, "proposal.made", model, id, write, kind=kind, reason=reason, **facts)
+    return find(connection, model, id)
+
+
+def close(connection: sa.Connection, proposal: Proposal, status: ProposalStatus, actor: str, reason: str) -> Proposal:
+    ending = {"status": status, "closed_at": timestamp(), "closed_by": actor, "closing_reason": reason}
+    write = proposals.update().filter_by(model=proposal.model, id=proposal.id).values(ending)
+    audit.record(connection, actor, _ACTIONS[status], proposal.model, proposal.id, write, reason=reason)
+    return find(connection, proposal.model, proposal.id)
+
+
+def lapse(connection: sa.Connection, model: str, actor: str, cause: str, overtaken: Callable[[Proposal], Any]) -> None:
+    """Close the pending proposals that a change has overtaken. Call it in that change's transaction."""
+    for proposal in filter(overtaken, pending(connection, model)):
+        close(connection, proposal, "lapsed", actor, cause)
+
+
+def pending(connection: sa.Connection, model: str) -> list[Proposal]:
+    query = sa.select(proposals).filter_by(model=model, status="pending").order_by(proposals.c.id)
+    return [_proposal(**row) for row in connection.execute(query).mappings().all()]
+
+
+def find(connection: sa.Connection, model: str, id: int | str) -> Proposal:
+    number = int(id) if models.VERSION_NUMBER.fullmatch(str(id)) else 0
+    if found := first(connection, sa.select(proposals).filter_by(model=model, id=number), _proposal):
+        return found
+    raise NotFound(f"Model {model!r} has no proposal {str(id)[:100]}.")
+
+
+def get(db: Database, model: str, id: int | str) -> Proposal:
+    with db.read() as connection:
+        return find(connection, model, id)
+
+
+def listing(db: Database, model: str, limit: int = PAGE_SIZE, offset: int = 0, **filters: Any) -> Page[Proposal]:
+    """List a model's proposals, newest first. The filters are `status` and `alias`."""
+    query = sa.select(proposals).where(*equal_to(proposals, model=model, **filters)).order_by(proposals.c.id.desc())
+    with db.snapshot() as connection:
+        if connection.scalar(sa.select(policies.c.model).filter_by(model=model)) is None:
+            models.require(connection, model)
+        return page(connection, query, _proposal, limit, offset)
+
+
+def count_pending(db: Database, names: list[str]) -> dict[str, int]:
+    query = sa.select(proposals.c.model, sa.func.count()).filter_by(status="pending").group_by(proposals.c.model)
+    with db.read() as connection:
+        return dict(connection.execute(query.where(proposals.c.model.in_(names))).all())
+
+
+def _plain(value: Any) -> Any:
+    return orjson.loads(to_json(value))
+
+
+def _proposal(move: dict[str, Any] | None, evidence: dict[str, Any] | None, **columns: Any) -> Proposal:
+    return Proposal(move=_move(**move) if move else None, **evidence or NO_EVIDENCE, **columns)
+
+
+def _move(previous: Any, subtree: Any, challenger: Any, **members: Any) -> ProposedMove:
+    return ProposedMove(
+        previous=previous and targets.from_columns(targets.as_columns(previous)),
+        subtree=Choice(**subtree),
+        challenger=challenger and Challenger(**challenger),
+        **members,
+    )
