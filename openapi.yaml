@@ -12,7 +12,7 @@ paths:
       tags:
       - models
       operationId: list_models
-      summary: List the models, by name.
+      summary: List the models that are in use, by name.
       parameters:
       - in: query
         name: limit
@@ -31,6 +31,13 @@ paths:
           default: 0
           minimum: 0
           maximum: 2147483647
+        required: false
+      - in: query
+        name: archived
+        description: Also list the models that have only archived versions.
+        schema:
+          type: boolean
+          default: false
         required: false
       responses:
         '200':
@@ -593,7 +600,7 @@ paths:
         schema:
           type: string
           minLength: 1
-        example: latest
+        example: '2'
         required: true
       requestBody:
         content:
@@ -602,6 +609,47 @@ paths:
               $ref: '#/components/schemas/OptionalReason'
             example:
               reason: It was only a trial.
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Version'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - admin
+  /api/v1/models/{name}/versions/{ref}/purge:
+    post:
+      tags:
+      - versions
+      operationId: purge_version
+      summary: Delete an archived version's artifact, for good.
+      description: Its record, its steps and its number stay. It no longer explains or exports.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: path
+        name: ref
+        schema:
+          type: string
+          minLength: 1
+        example: '2'
+        required: true
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/OptionalReason'
+            example:
+              reason: It will not be needed again.
       responses:
         '200':
           description: Done.
@@ -1686,7 +1734,7 @@ paths:
       tags:
       - exports
       operationId: export
-      summary: Download a subtree as rules, SQL, a drawing, ONNX or a report, or the version as its artifact.
+      summary: Download a subtree as rules, SQL, a drawing, ONNX or a report, or the version as its artifact or a bundle.
       parameters:
       - in: path
         name: name
@@ -1750,7 +1798,7 @@ paths:
         required: false
       - in: query
         name: format
-        description: An `artifact` is the whole version, whichever subtree is chosen.
+        description: An `artifact` or a `bundle` is the whole version, whichever subtree is chosen.
         schema:
           type: string
           enum:
@@ -1761,6 +1809,7 @@ paths:
           - onnx
           - report
           - artifact
+          - bundle
           example: rules
         required: true
       - in: query
@@ -1815,6 +1864,43 @@ paths:
       security:
       - key:
         - read
+  /api/v1/models/{name}/import:
+    post:
+      tags:
+      - bundles
+      operationId: import_bundle
+      summary: Make a bundle the model's next version.
+      description: 'Creates the model on first use. No alias moves. The version answers as it did where it was exported. It
+        has no
+
+        rows here, so it cannot be reproduced, and a retraining needs new data.'
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      requestBody:
+        content:
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+              contentMediaType: application/octet-stream
+      responses:
+        '201':
+          description: Created.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Version'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - train
   /api/v1/models/{name}/versions/{ref}/retrain:
     post:
       tags:
@@ -2926,6 +3012,33 @@ paths:
       security:
       - key:
         - train
+  /api/v1/datasets/{id}/data:
+    get:
+      tags:
+      - datasets
+      operationId: download_dataset
+      summary: Download a dataset, byte for byte as it was stored.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          minLength: 1
+        required: true
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/octet-stream:
+              schema:
+                type: string
+                format: binary
+                contentMediaType: application/octet-stream
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - train
   /api/v1/datasets/{id}/erase:
     post:
       tags:
@@ -2966,7 +3079,7 @@ paths:
       tags:
       - audit
       operationId: list_events
-      summary: List events, newest first.
+      summary: List events, newest first; or follow them in order, with `after` and `wait`.
       parameters:
       - in: query
         name: limit
@@ -3002,8 +3115,10 @@ paths:
           type: string
           enum:
           - version.trained
+          - version.imported
           - version.reproduced
           - version.archived
+          - version.purged
           - alias.moved
           - alias.rolled_back
           - alias.removed
@@ -3035,6 +3150,22 @@ paths:
         schema:
           type: string
           format: date-time
+        required: false
+      - in: query
+        name: after
+        description: Only the events after this id, oldest first. Start from 0.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 9223372036854775807
+        required: false
+      - in: query
+        name: wait
+        description: With `after`, seconds to wait for an event if there is none.
+        schema:
+          type: number
+          minimum: 0.0
+          maximum: 60.0
         required: false
       responses:
         '200':
@@ -3087,6 +3218,8 @@ paths:
             example:
               name: checkout
               role: predict
+              models:
+              - penguins
       responses:
         '201':
           description: Created.
@@ -3223,6 +3356,8 @@ tags:
   description: The evaluations that `evaluate` saved. Each is sealed in the audit log.
 - name: exports
   description: An export answers as the service does, or is refused with the reason.
+- name: bundles
+  description: A bundle carries one version to another registry, with no training rows.
 - name: jobs
   description: Training runs as a durable job in a worker.
 - name: aliases
@@ -3896,7 +4031,9 @@ components:
         task:
           type: string
         dataset:
-          type: string
+          type:
+          - string
+          - 'null'
         parent:
           type:
           - integer
@@ -3923,6 +4060,11 @@ components:
           - string
           - 'null'
           format: date-time
+        purged_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
       required:
       - algorithm
       - archived_at
@@ -3937,6 +4079,7 @@ components:
       - n_trees
       - note
       - parent
+      - purged_at
       - subtree
       - task
       - version
@@ -3953,6 +4096,30 @@ components:
       required:
       - total
       - versions
+      additionalProperties: true
+    Origin:
+      type: object
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+        dataset:
+          type: string
+        created_at:
+          type: string
+          format: date-time
+        created_by:
+          type: string
+        event_hash:
+          type: string
+      required:
+      - created_at
+      - created_by
+      - dataset
+      - event_hash
+      - model
+      - version
       additionalProperties: true
     Version:
       type: object
@@ -3972,7 +4139,9 @@ components:
         task:
           type: string
         dataset:
-          type: string
+          type:
+          - string
+          - 'null'
         parent:
           type:
           - integer
@@ -3999,8 +4168,19 @@ components:
           - string
           - 'null'
           format: date-time
+        purged_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
         job:
-          type: string
+          type:
+          - string
+          - 'null'
+        origin:
+          anyOf:
+          - $ref: '#/components/schemas/Origin'
+          - type: 'null'
         engine_version:
           type: string
         artifact_bytes:
@@ -4052,7 +4232,9 @@ components:
       - n_trees
       - note
       - notes
+      - origin
       - parent
+      - purged_at
       - readings
       - requested_settings
       - settings

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from cart_service.config import Config
 from cart_service.governance.access import ROLES, revoke_key
 from cart_service.http.app import create_app
-from cart_service.http.guard import rule_of, scope_of
+from cart_service.http.guard import requires, rule_of, scope_of
 from cart_service.registry import keys
 from tests.harness import expect, refusal
 
@@ -19,18 +19,26 @@ def least_role(method, path):
         return "public"
     if re.search(r"/(predict|explain)$|^/v2|^/docs|^/openapi", path):
         return "predict"
-    if re.search(r"/keys|/(approve|reject|archive|erase|remove)$", path) or method in ("PUT", "DELETE"):
+    if re.search(r"/keys|/(approve|reject|archive|purge|erase|remove)$", path) or method in ("PUT", "DELETE"):
         return "admin"
     if path.endswith(("/promote", "/rollback")):
         return "admin" if method == "POST" else "read"
-    if re.search(r"^/train|/retry$", path):
+    if re.search(r"^/train|^/import|/retry$", path):
         return "train"
     if "/datasets" in path or (method == "POST" and not path.endswith(("/evaluate", "/compare", "/try"))):
         return "train"
     return "read"
 
 
-def test_every_route_with_every_role_and_with_no_key(service, db):
+def refusal_of_a_key_scoped_elsewhere(path):
+    """The status for an admin of other models, written apart from the routes' own scopes."""
+    if "/models/x" in path or path == "/api/v1/datasets/x/erase":
+        return 403
+    return 404 if re.search(r"/(jobs|datasets|keys)/x", path) else None
+
+
+def test_every_route_with_every_role_with_a_key_scoped_elsewhere_and_with_no_key(service, db):
+    elsewhere = service.client(keys.create(db, "elsewhere", "admin", "test", models=["other-*"])[1])
     clients = {role: service.client(keys.create(db, role, role, "test")[1]) for role in ROLES}
     walked = 0
     for route in service.app.url_map.iter_rules():
@@ -44,14 +52,18 @@ def test_every_route_with_every_role_and_with_no_key(service, db):
                 status = client.request(method, url).status_code
                 allowed = needed == "public" or ROLES.index(role) >= ROLES.index(needed)
                 assert status != 401 and status != 500 and (status != 403) == allowed, (method, path, role, status)
+            status, refused = elsewhere.request(method, url).status_code, refusal_of_a_key_scoped_elsewhere(path)
+            assert status == refused if refused else status not in (401, 403, 500), (method, path, status)
     assert walked > 35
 
 
-def test_a_route_that_states_no_rule_is_closed():
+def test_a_route_that_states_no_rule_or_no_scope_is_closed():
     app = create_app(Config())
     app.add_url_rule("/api/v1/forgotten", "forgotten", lambda: "oops")
-    response = app.test_client().get("/api/v1/forgotten")
-    assert response.status_code == 403 and "no access rule" in response.json["detail"]
+    app.add_url_rule("/api/v1/unscoped", "unscoped", requires("read")(lambda: "oops"))
+    for path, words in ("forgotten", "no access rule"), ("unscoped", "no scope"):
+        response = app.test_client().get(f"/api/v1/{path}")
+        assert response.status_code == 403 and words in response.json["detail"]
 
 
 def test_the_first_key_closes_the_service_for_good(service, api, db):

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.database("sqlite")
 # Some calls need what others leave behind. The rest go in the specification's order.
 FIRST = ("train", "retrain", "promote", "store_dataset", "remove_alias", "get_rollback_target")
 DECIDING = ("get_proposal", "approve_proposal", "reject_proposal")
-LAST = ("archive_version", "erase_dataset", "cancel_job", *DECIDING)
+LAST = ("archive_version", "purge_version", "erase_dataset", "cancel_job", *DECIDING)
 
 
 def requests_of(operation, schemas):
@@ -63,6 +63,8 @@ def test_every_example_is_accepted(service, db, monkeypatch):
             if (example := parameter.get("example", parameter["schema"].get("example"))) is not None:
                 (values if parameter["in"] == "path" else query)[parameter["name"]] = example
         for request in requests_of(operation, specification["components"]["schemas"]):
+            if name == "import_bundle":
+                request["content"] = api.get("/models/penguins/versions/1/export?format=bundle").content
             answer = api.request(method, api.url + path.format_map(values), params=query, **request)
             assert answer.status_code in (200, 201), (name, answer.text)
             if name in ("train", "store_dataset", "evaluate"):

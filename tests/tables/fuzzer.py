@@ -2,12 +2,14 @@
 
 python -m tests.tables.fuzzer [--count 100000] [--seed 0] [--keep FOLDER]
 
-It feeds table files to the reader of training tables and to a version over HTTP, tensors to the v2 protocol, and
-artifacts to the loader. It runs on Linux, under a cap of 1 GB, and counts CPU time, its helper's too.
+It feeds table files to the reader of training tables and to a version over HTTP, tensors to the v2 protocol,
+artifacts to the loader, and bundles to an import. It runs on Linux, under a cap of 1 GB, and counts CPU time, its
+helper's too.
 """
 
 import argparse
 import gzip
+import hashlib
 import json
 import os
 import random
@@ -187,6 +189,7 @@ class Targets:
         ]
         first = self._post("/api/v1/models/m/predict", PIECE + b'{"more": true}\n' + self.texts[0], Accept=ARROW)
         self.state = json.loads(pa.ipc.open_stream(first.data).schema.metadata[b"piece"])
+        self.exported = service.api.get("/models/m/versions/1/export?format=bundle").content
         read = saving.train(saving.as_csv(random_table(random.Random(1), 80) | {"y": list("abc" * 27)[:80]}))
         self.artifacts = [
             cart_engine.fit(read.X, y, threads=1, cv_folds=2, **settings).to_bytes()
@@ -249,6 +252,31 @@ class Targets:
 
         return data, use
 
+    def bundle(self):
+        """Mostly keep the checksums right, as someone who edits a bundle would."""
+        rng, (_, text, artifact) = self.rng, self.exported.split(b"\n", 2)
+        manifest = json.loads(text)
+        if (chance := rng.random()) < 0.15:
+            artifact = damage_artifact(artifact, rng)
+            manifest["digest"] = hashlib.sha256(artifact).hexdigest()
+        elif chance < 0.6:
+            part = rng.choice(["readings", "readings", "requested_settings"])
+            manifest[part] = damage_json(manifest[part], rng)
+        elif chance < 0.9:
+            manifest = damage_json(manifest, rng)
+        data = saving.as_bundle(manifest, artifact)
+        data = damage_bytes(data, rng) if chance >= 0.9 else data
+
+        def use():
+            if not self._is_accepted(self._post("/api/v1/models/imported/import", data)):
+                return False
+            version = "/models/imported/versions/latest"
+            for action in ("predict", "evaluate"):
+                self._is_accepted(self._post(f"/api/v1{version}/{action}", self.texts[0]))
+            return self._is_accepted(self.http.get(f"{version}/record", **LOCAL))
+
+        return data, use
+
     def _file(self, data):
         rng = self.rng
         options = {name: rng.choice(values) for name, values in OPTIONS.items() if rng.random() < 0.04}
@@ -266,17 +294,26 @@ class Targets:
         return data, train
 
     def _post(self, path, data, content_type="application/octet-stream", query=None, **headers):
-        local = {"base_url": "http://127.0.0.1", "environ_base": {"REMOTE_ADDR": "127.0.0.1"}}
-        return self.http.post(path, data=data, content_type=content_type, query_string=query, headers=headers, **local)
+        return self.http.post(path, data=data, content_type=content_type, query_string=query, headers=headers, **LOCAL)
 
     def _is_accepted(self, response):
         assert response.status_code < 500, f"status {response.status_code}"
-        return response.status_code == 200
+        return response.status_code in (200, 201)
 
 
 ARROW = "application/vnd.apache.arrow.stream"
+LOCAL = {"base_url": "http://127.0.0.1", "environ_base": {"REMOTE_ADDR": "127.0.0.1"}}
 FOREST = {"algorithm": "forest", "n_trees": 3, "max_surrogates": 2}
-SHARES = {"text": 30, "workbook": 8, "binary": 17, "document": 10, "piece": 3, "tensors": 16, "artifact": 16}
+SHARES = {
+    "text": 30,
+    "workbook": 8,
+    "binary": 17,
+    "document": 10,
+    "piece": 3,
+    "tensors": 16,
+    "artifact": 16,
+    "bundle": 5,
+}
 
 
 def cpu_seconds():
@@ -315,7 +352,7 @@ def fuzz(count, seed, keep=None):
 
 
 def main():
-    parser = argparse.ArgumentParser(description="Fuzz the table readers, the v2 tensors and the artifact loader.")
+    parser = argparse.ArgumentParser(description="Fuzz the table readers, the v2 tensors, artifacts and bundles.")
     parser.add_argument("--count", type=int, default=100_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--keep", type=Path, default=Path(), help="where to write the inputs that show a fault")

@@ -1,6 +1,7 @@
 """Save a table with other libraries than the reader's, and look at what was read."""
 
 import csv
+import hashlib
 import io
 import json
 import zipfile
@@ -224,3 +225,8 @@ def column_file(values, delimiter=","):
 
 def read_x(values, delimiter=",", **settings):
     return plain(train(column_file(values, delimiter), **settings).X["x"])
+
+
+def as_bundle(manifest, artifact):
+    text = json.dumps(manifest).encode() + b"\n"
+    return b"cart-bundle 1 " + hashlib.sha256(text).hexdigest().encode() + b"\n" + text + artifact

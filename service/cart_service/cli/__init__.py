@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from cart_service.cli import approving, browsing, governing, keys, monitoring, operate, scoring, training
+from cart_service.cli import approving, browsing, carrying, governing, keys, monitoring, operate, scoring, training
 from cart_service.errors import Refusal, SetupError
 
 _MODULES = {
@@ -14,8 +14,11 @@ _MODULES = {
     "Promote and audit": governing,
     "Approve": approving,
     "Monitor": monitoring,
+    "Import and purge": carrying,
 }
-_SECTIONS = {"Run the service": [operate.serve, operate.worker, operate.migrate, operate.backup, keys.keys]} | {
+_SECTIONS = {
+    "Run the service": [operate.serve, operate.worker, operate.migrate, operate.backup, operate.copy, keys.keys]
+} | {
     title: [each for each in vars(module).values() if isinstance(each, click.Command)]
     for title, module in _MODULES.items()
 }

@@ -13,16 +13,25 @@ from cart_service.cli.views import registry, text
 from cart_service.cli.views import steps as step_views
 from cart_service.cli.views import tree as tree_views
 
-_FORMAT_BY_SUFFIX = {"txt": "rules", "sql": "sql", "svg": "svg", "dot": "dot", "onnx": "onnx", "html": "report"}
-_BINARY_FORMATS = ("onnx", "artifact")
+_FORMAT_BY_SUFFIX = {
+    "txt": "rules",
+    "sql": "sql",
+    "svg": "svg",
+    "dot": "dot",
+    "onnx": "onnx",
+    "html": "report",
+    "bundle": "bundle",
+}
+_BINARY_FORMATS = ("onnx", "artifact", "bundle")
 _DEPTH_FETCHED = 12  # more than an outline of the default size usually shows
 
 
 @server_command
+@click.option("--archived", is_flag=True, help="Also those that have only archived versions.")
 @options.paging
-def models(session: Session, **paging: int) -> None:
+def models(session: Session, **query: Any) -> None:
     """List the models and their aliases."""
-    session.show(page := session.client.models(**paging), registry.models(page))
+    session.show(page := session.client.models(**query), registry.models(page))
 
 
 @server_command
@@ -83,13 +92,15 @@ def importances(session: Session, which: Named, **query: Any) -> None:
 
 @server_command
 @options.version_argument
-@click.option("--format", metavar="rules|sql|svg|dot|onnx|report|artifact", help="By default, from the file's name.")
+@click.option(
+    "--format", metavar="rules|sql|svg|dot|onnx|report|artifact|bundle", help="By default, from the file's name."
+)
 @click.option("-o", "--output", type=click.Path(dir_okay=False), help="The file to write; by default, standard output.")
 @click.option("--sql-output", metavar="label|probability|node", help="What the SQL gives; the label by default.")
 @options.decision
 @options.member
 def export(session: Session, which: Named, format: str | None, output: str | None, **query: Any) -> None:
-    """Write a subtree as rules, SQL, a drawing, ONNX or a report."""
+    """Write a subtree as rules, SQL, a drawing, ONNX or a report, or its version as a bundle."""
     output = None if output == "-" else output
     format = format or (_FORMAT_BY_SUFFIX.get(output.rpartition(".")[2].lower()) if output else "rules")
     if format is None:

@@ -1,4 +1,4 @@
-"""The commands that run the service: serve, worker, migrate and backup."""
+"""The commands that run the service: serve, worker, migrate, backup and copy."""
 
 import sys
 import tempfile
@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from cart_engine.wording import counted
 from cart_service.cli.options import env_option
+from cart_service.cli.session import Exit
+from cart_service.cli.views import registry as views
 from cart_service.config import DEFAULT_DATABASE_URL, Config
 from cart_service.errors import SetupError
 from cart_service.logs import capture_library_logs
@@ -84,6 +87,32 @@ def backup(destination: Path, database: str) -> None:
     with closing(Database(database)) as db:  # not migrated: this may be the copy made before an upgrade
         back_up(db, destination)
     click.echo(f"Copied {db} to {destination} ({destination.stat().st_size:,} bytes).")
+
+
+@click.command()
+@click.argument("source", metavar="SOURCE_URL")
+@click.argument("target", metavar="TARGET_URL")
+def copy(source: str, target: str) -> None:
+    """Copy a whole registry into an empty SQLite or PostgreSQL, and verify it.
+
+    Stop the service first. A copy that fails leaves the target empty.
+    """
+    from cart_service.registry import copying
+    from cart_service.registry.database import Database
+
+    def report(table: str, n_rows: int) -> None:
+        if n_rows:
+            click.echo(f"{table}: {counted(n_rows, 'row')}", err=True)
+
+    capture_library_logs()
+    with closing(Database(source)) as origin, closing(Database(target)) as destination:
+        copied = copying.copy(origin, destination, report)
+    click.echo(f"Copied {origin} to {destination}: {counted(copied.n_rows, 'row')}, each read back and found equal.")
+    click.echo("\n".join(views.verification(vars(copied.verdict))))
+    if copied.source_changed:
+        click.echo("Warning: the source changed meanwhile, and the copy lacks that. Stop the service first.", err=True)
+    if not copied.verdict.intact:
+        sys.exit(Exit.CHECK_FAILED)
 
 
 def open_database(url: str) -> "Database":

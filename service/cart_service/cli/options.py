@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import click
 
 from cart_engine.settings import Setting
-from cart_service.cli.views.text import flag
+from cart_service.cli.views.text import flag, word
 from cart_service.contract.settings import PRODUCTION, READING, SELECTION
 
 Decorator = Callable[[Any], Any]
@@ -28,6 +28,12 @@ class Named(NamedTuple):
     @property
     def or_production(self) -> str:
         return self.ref or PRODUCTION
+
+    @property
+    def definite(self) -> str:
+        if self.ref is None:
+            raise click.UsageError(f"Say which version, as in {word(self.model)}@2 or @latest.")
+        return self.ref
 
 
 def named(text: str) -> Named:
@@ -183,6 +189,9 @@ echoed = all_of(
 )
 member = click.option("--tree", type=int, metavar="N", help="A forest's member, from 0.")
 dataset = click.option("--dataset", metavar="ID", help="A stored dataset, in place of a file.")
+WHY = "Why; kept in the audit log."
+optional_reason = click.option("--reason", help=WHY)
+definite_version = click.argument("which", metavar="MODEL@REF", type=named)
 paging = all_of(
     click.option("--limit", type=int, default=50, show_default=True, metavar="N", help="How many to list."),
     click.option("--offset", type=int, metavar="N", help="How many to skip."),

@@ -75,6 +75,10 @@ class Client(ProposalCalls, RegistryCalls):
     def store_dataset(self, data: Data) -> Json:
         return self._post_form("/datasets", data, {}, self.datasets)
 
+    def import_bundle(self, model: str, bundle: Data) -> Json:
+        """Make a bundle, as a path, a file or bytes, the model's next version."""
+        return self._post_form(path_of("models", model, "import"), bundle, {}, self.datasets, repeatable=False)
+
     def predict(self, model: str, data: Data, ref: Ref = PRODUCTION, *, stamp: bool = False, **query: Any) -> Any:
         """Answer a frame of any size with a frame, and any other table with the call's JSON."""
         if not library_of(data):

@@ -1,6 +1,7 @@
 """The calls that send no table: the registry, its aliases, its jobs and its audit log."""
 
 import time
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
@@ -14,6 +15,7 @@ Json = dict[str, Any]
 Ref = str | int
 
 _POLL_SECONDS = 0.5
+_FOLLOW_SECONDS = 25  # within the patience of the usual proxies
 _ALL_STEPS = 1_000_000
 
 
@@ -22,8 +24,8 @@ class RegistryCalls:
 
     _connection: Connection
 
-    def models(self, **paging: int) -> Json:
-        return self._get("models", **paging)
+    def models(self, **query: Any) -> Json:
+        return self._get("models", **query)
 
     def model(self, model: str) -> Json:
         return self._get("models", model)
@@ -55,11 +57,7 @@ class RegistryCalls:
     ) -> bytes:
         """`output` is a file to write. `sql_output` is the API's `output`: what the SQL gives."""
         path = path_of("models", model, "versions", ref, "export")
-        content = self._connection.send("GET", path, query={"format": format, "output": sql_output, **query}).content
-        if output is not None:
-            with whole_or_nothing(output) as file:
-                file.write(content)
-        return content
+        return self._download(path, output, format=format, output=sql_output, **query)
 
     def evaluations(self, model: str, ref: Ref = PRODUCTION, **paging: int) -> Json:
         return self._get("models", model, "versions", ref, "evaluations", **paging)
@@ -69,6 +67,9 @@ class RegistryCalls:
 
     def archive(self, model: str, ref: Ref, *, reason: str | None = None) -> Json:
         return self._change("POST", "models", model, "versions", ref, "archive", reason=reason)
+
+    def purge(self, model: str, ref: Ref, *, reason: str | None = None) -> Json:
+        return self._change("POST", "models", model, "versions", ref, "purge", reason=reason)
 
     def aliases(self, model: str, **paging: int) -> Json:
         return self._get("models", model, "aliases", **paging)
@@ -145,11 +146,25 @@ class RegistryCalls:
     def dataset(self, id: str) -> Json:
         return self._get("datasets", id)
 
+    def download_dataset(self, id: str, *, output: Destination | None = None) -> bytes:
+        return self._download(path_of("datasets", id, "data"), output)
+
     def erase_dataset(self, id: str, *, reason: str | None = None) -> Json:
         return self._change("POST", "datasets", id, "erase", reason=reason)
 
     def audit(self, **query: Any) -> Json:
         return self._get("audit", **query)
+
+    def follow(self, after: int = 0, **filters: Any) -> Iterator[Json]:
+        """Yield each audit event after this id, in order, and wait for more without end."""
+        while True:
+            asked = time.monotonic()
+            events = self.audit(after=after, wait=_FOLLOW_SECONDS, **filters)["events"]
+            yield from events
+            if events:
+                after = events[-1]["id"]
+            else:  # a busy server answers without waiting
+                time.sleep(max(asked + 2 * _POLL_SECONDS - time.monotonic(), 0))
 
     def verify(self, *, head: str | None = None) -> Json:
         return self._get("audit", "verify", head=head)
@@ -157,14 +172,23 @@ class RegistryCalls:
     def keys(self, **paging: int) -> Json:
         return self._get("keys", **paging)
 
-    def create_key(self, name: str, role: str) -> Json:
-        return self._change("POST", "keys", name=name, role=role)
+    def create_key(
+        self, name: str, role: str, *, models: list[str] | None = None, expires_at: datetime | str | None = None
+    ) -> Json:
+        return self._change("POST", "keys", name=name, role=role, models=models, expires_at=expires_at)
 
     def revoke_key(self, name: str) -> Json:
         return self._connection.json("DELETE", path_of("keys", name))
 
     def _get(self, *names: Ref, **query: Any) -> Json:
         return self._connection.json("GET", path_of(*names), query=query)
+
+    def _download(self, path: str, destination: Destination | None, /, **query: Any) -> bytes:
+        content = self._connection.send("GET", path, query=query).content
+        if destination is not None:
+            with whole_or_nothing(destination) as file:
+                file.write(content)
+        return content
 
     def _change(self, method: str, *names: Ref, **fields: Any) -> Json:
         return self._connection.json(method, path_of(*names), fields=without_nulls(fields), repeatable=False)

@@ -10,6 +10,7 @@ from cart_engine.settings import HOLDOUTS
 from cart_service.errors import Forbidden, Gone, TooLarge
 from cart_service.prediction import answering, evaluating
 from cart_service.prediction.answering import Rows, Served
+from cart_service.registry import versions
 from cart_service.registry.records import Version
 from cart_service.runtime.process import Runtime
 
@@ -126,7 +127,8 @@ def compare(
     """Compare the two on `rows`, or else on the training table of the candidate, or failing that of the baseline."""
     old, new = baseline.loaded.version, candidate.loaded.version
     notes, decisions, scores = [], None, None
-    if old.dataset != new.dataset or any(old.settings.get(name) != new.settings.get(name) for name in _SCORING):
+    same_rows = _trained_on(old) == _trained_on(new)
+    if not same_rows or any(old.settings.get(name) != new.settings.get(name) for name in _SCORING):
         notes.append("The held-out scores come from different data or metrics. Evaluate both on the same rows instead.")
     if old.task != new.task:
         notes.append("One side classifies and the other predicts a number, so their decisions cannot be compared.")
@@ -138,7 +140,8 @@ def compare(
         causes = []
         for version in (new, old) if old.dataset != new.dataset else (new,):
             try:
-                with answering.stored_rows(runtime, version.dataset, version, {}, may_read=may_read_rows) as stored:
+                dataset = versions.dataset_of(version)
+                with answering.stored_rows(runtime, dataset, version, {}, may_read=may_read_rows) as stored:
                     found = _decisions(baseline, candidate, stored, _encoded(baseline, candidate, stored))
                 decisions = replace(found, training_rows_of=version.version)
                 break
@@ -208,7 +211,7 @@ def _scores(
         cause = "The cause may quote them, so it needs the role 'train'." if rows.is_private else error
         notes.append(f"The labels of these rows cannot score both sides. {cause}")
         return None
-    if trained_on := {baseline.loaded.version.dataset, candidate.loaded.version.dataset} & {rows.digest}:
+    if trained_on := {_trained_on(side.loaded.version) for side in (baseline, candidate)} & {rows.digest}:
         notes.append(f"A side was trained on these rows (dataset {trained_on.pop()[:12]}), which flatters its score.")
     return scores
 
@@ -257,3 +260,8 @@ def _compare_classes(
     ]
     moves[moves < _ROUNDING] = 0
     return changed, flips, ProbabilityShift(int(np.count_nonzero(moves)), float(moves.mean()), float(moves.max()))
+
+
+def _trained_on(version: Version) -> str:
+    """Return the hash of its training table, which need not be stored here."""
+    return version.origin.dataset if version.origin else versions.dataset_of(version)

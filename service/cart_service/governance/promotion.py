@@ -6,7 +6,7 @@ from cart_service.contract.names import check_alias
 from cart_service.errors import Conflict, Damaged
 from cart_service.governance.approvals import Proposed, propose
 from cart_service.prediction import answering
-from cart_service.registry import aliases, models, versions
+from cart_service.registry import aliases, models, purging, versions
 from cart_service.registry.aliases import Change, Destination
 from cart_service.registry.proposals import NeedsApproval
 from cart_service.registry.records import Challenger, Move, Version
@@ -81,3 +81,8 @@ def _challenger(runtime: Runtime, model: str, champion: Destination, given: Give
             setting="challenger",
         )
     return Challenger(served.loaded.version.version, served.choice.step, served.choice.threshold, given["share"])
+
+
+@outlasting_leases()
+def purge(runtime: Runtime, model: str, ref: str, actor: str, reason: str | None = None) -> Version:
+    return purging.purge(runtime.db, model, models.resolve(runtime.db, model, ref).version, actor, reason)

@@ -18,7 +18,7 @@ from cart_service.contract.settings import without_nulls
 from cart_service.errors import Forbidden, Gone
 from cart_service.limits import Limits, enforce
 from cart_service.logs import log
-from cart_service.registry import datasets, models
+from cart_service.registry import datasets, models, versions
 from cart_service.registry.records import Challenger, Choice, Side, Version
 from cart_service.runtime.cache import Loaded
 from cart_service.runtime.process import Runtime
@@ -160,6 +160,8 @@ def choose(runtime: Runtime, model: str, ref: str, given: Given, *, to_predict: 
     """
     # `latest` is not leased, so that a training need not wait before it answers.
     found = models.resolve(runtime.db, model, ref) if ref == LATEST else runtime.leases.read(models.resolve, model, ref)
+    if found.purged:  # this process may still hold its model
+        raise versions.purged(model, found.version)
     if found.archived and to_predict:
         raise Gone(f"Version {found.version} of {model!r} is archived, and no longer predicts.")
     loaded, selector = runtime.cache.get(model, found.version), selector_in(given)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from cart_engine import Step
 from cart_engine.errors import misfit
-from cart_service.prediction.answering import Served, reading_stored_rows
-from cart_service.runtime.cache import Loaded
+from cart_service.prediction.answering import Served, choose, reading_stored_rows
+from cart_service.registry import models, purging, versions
 from cart_service.runtime.process import Runtime
 from cart_service.training import preparing
 
@@ -31,10 +31,16 @@ class Sequence:
     steps: list[Step]
 
 
-def sequence(loaded: Loaded, tree: int | None = None, limit: int = STEPS_PAGE, offset: int = 0) -> Sequence:
+def sequence(
+    runtime: Runtime, model: str, ref: str, tree: int | None = None, limit: int = STEPS_PAGE, offset: int = 0
+) -> Sequence:
     """Return a page of the version's steps, or of one forest member's own."""
-    version = loaded.version
-    steps = loaded.model.steps if tree is None else loaded.model.member_steps(tree)
+    if tree is None and models.resolve(runtime.db, model, ref).purged:
+        version = versions.find(runtime.db, model, ref)
+        steps = purging.steps_of(runtime.db, version)
+    else:
+        loaded = choose(runtime, model, ref, {}).loaded
+        version, steps = loaded.version, loaded.model.steps if tree is None else loaded.model.member_steps(tree)
     marked = steps.cv_min, steps.cv_1se, steps.cv_paired, steps.repeat_leaves
     scoring = version.settings["prune_by"], version.settings.get("cv_metric")
     return Sequence(version.model, version.version, len(steps), *marked, *scoring, steps[offset : offset + limit])

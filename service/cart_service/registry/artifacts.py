@@ -37,7 +37,11 @@ def record_fingerprint(connection: sa.Connection, digest: str, fingerprint: str)
 def fill_in_fingerprints(db: Database) -> None:
     """Give one to each artifact that an earlier release stored. One that does not load is left for verification."""
     lacking = versions.c.digest.not_in(sa.select(fingerprints.c.digest))
-    query = sa.select(versions.c.digest, versions.c.artifact_bytes).where(lacking).distinct()
+    query = (
+        sa.select(versions.c.digest, versions.c.artifact_bytes)
+        .where(lacking, versions.c.purged_at.is_(None))
+        .distinct()
+    )
     with db.read() as connection:
         found = connection.execute(query).all()
     if found:

@@ -32,8 +32,10 @@ from cart_service.registry.scopes import EVERYTHING, Scope
 
 Action = Literal[
     "version.trained",
+    "version.imported",
     "version.reproduced",
     "version.archived",
+    "version.purged",
     "alias.moved",
     "alias.rolled_back",
     "alias.removed",
@@ -125,12 +127,19 @@ def details_of(stored: Any) -> dict[str, Any]:
 def events(
     db: Database, limit: int = PAGE_SIZE, offset: int = 0, scope: Scope = EVERYTHING, **filters: Any
 ) -> Page[Event]:
-    """List events, newest first. The filters are `since`, `until` and the values of columns."""
+    """List events, newest first, or from `after` on in order. The other filters are `since`, `until` and columns."""
+    number, after = audit_events.c.id, filters.pop("after", None)
     wanted = *between(filters.pop("since", None), filters.pop("until", None)), *equal_to(audit_events, **filters)
     with db.read() as connection:
-        ids = sa.select(audit_events.c.id).where(*wanted, *scope.on_events(connection))
-        found = _read(connection, ids.order_by(audit_events.c.id.desc()).limit(limit).offset(offset))
-        return Page(count_of(connection, ids), [_as_seen_in(scope, event) for event in found])
+        ids = sa.select(number).where(*wanted, *scope.on_events(connection))
+        ids = ids.order_by(number.desc()) if after is None else ids.where(number > after).order_by(number)
+        found = [_as_seen_in(scope, event) for event in _read(connection, ids.limit(limit).offset(offset))]
+        return Page(count_of(connection, ids), found if after is None else found[::-1])
+
+
+def last_id(db: Database) -> int:
+    with db.read() as connection:
+        return connection.scalar(sa.select(audit_head.c.event)) or 0
 
 
 def _as_seen_in(scope: Scope, event: Event) -> Event:

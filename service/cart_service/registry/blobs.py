@@ -120,7 +120,8 @@ def delete_unused(db: Database, *conditions: sa.ColumnElement[bool]) -> None:
     """Delete chunks that no dataset or version refers to. Should one still be on its way, `complete` writes it anew."""
     live_datasets = sa.select(datasets.c.id).where(datasets.c.erased_at.is_(None))
     of_dataset = (chunks.c.kind == "dataset") & chunks.c.digest.in_(live_datasets)
-    of_version = (chunks.c.kind == "artifact") & chunks.c.digest.in_(sa.select(versions.c.digest))
+    kept_artifacts = sa.select(versions.c.digest).where(versions.c.purged_at.is_(None))
+    of_version = (chunks.c.kind == "artifact") & chunks.c.digest.in_(kept_artifacts)
     unused = ~of_dataset, ~of_version, *conditions
     keys = sa.select(chunks.c.kind, chunks.c.digest, chunks.c.position).where(*unused)
     with db.read() as connection:

@@ -232,11 +232,12 @@ def bearing_any_text(connection: sa.Connection) -> Iterator[None]:
 
 def insert_many(connection: sa.Connection, table: sa.Table, rows: Iterable[tuple]) -> None:
     """Insert whole rows by the driver's fastest way. SQLAlchemy's own takes several times as long."""
+    into = f"{table.name} ({', '.join(map(connection.dialect.identifier_preparer.quote, table.c.keys()))})"
     if connection.dialect.name == "sqlite":
-        connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({', '.join('?' * len(table.c))})", list(rows))
+        connection.exec_driver_sql(f"INSERT INTO {into} VALUES ({', '.join('?' * len(table.c))})", list(rows))
         return
     cursor: Any = connection.connection.cursor()
-    with cursor, cursor.copy(f"COPY {table.name} FROM STDIN") as copy:
+    with cursor, cursor.copy(f"COPY {into} FROM STDIN") as copy:
         for row in rows:
             copy.write_row(row)
 

@@ -6,12 +6,12 @@ it was given there, and learns nothing of who else has it.
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import IO, Any
 
 import sqlalchemy as sa
 
 from cart_service.errors import Gone, NotFound, Unavailable
-from cart_service.registry import audit, blobs, evaluations, scopes
+from cart_service.registry import audit, blobs, evaluations, scopes, space
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, equal_to, first, page
 from cart_service.registry.records import Dataset, Page, VersionSummary
@@ -54,8 +54,10 @@ def get(db: Database, dataset: str, scope: Scope = EVERYTHING) -> Dataset:
         return _get(connection, dataset, scope)
 
 
-def of_version(db: Database, version: VersionSummary) -> Dataset:
+def of_version(db: Database, version: VersionSummary) -> Dataset | None:
     """Show a version's training table so that all who may see the version may see it."""
+    if version.dataset is None:
+        return None
     with db.read() as connection:
         found = _get(connection, version.dataset)
         if scopes.of_actor(connection, found.created_by).covers(version.model):
@@ -75,6 +77,11 @@ def read(db: Database, dataset: str) -> bytes:
         return blobs.read(connection, "dataset", usable(connection, dataset).id)
 
 
+def write_to(db: Database, dataset: str, file: IO[bytes]) -> None:
+    with db.snapshot() as connection:
+        blobs.copy(connection, "dataset", usable(connection, dataset).id, file)
+
+
 def listing(db: Database, limit: int = PAGE_SIZE, offset: int = 0, scope: Scope = EVERYTHING) -> Page[Dataset]:
     with db.read() as connection:
         return page(connection, _select(scope), partial(_build, connection, scope), limit, offset)
@@ -89,6 +96,7 @@ def erase(db: Database, dataset: str, actor: str, reason: str | None = None) -> 
             evaluations.redact(connection, dataset, actor)
         erase_messages(connection, datasets.c.id == dataset)
     blobs.delete_unused(db, chunks.c.kind == "dataset", chunks.c.digest == dataset)
+    space.give_back(db)
     if not db.flush_journal(ERASURE_SECONDS):
         raise Unavailable(
             "The rows can no longer be used, but a copy stays on disk until an open read of the database ends: "

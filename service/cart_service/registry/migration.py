@@ -12,7 +12,7 @@ from dbos import DBOS
 from dbos import error as dbos_error
 
 from cart_service.errors import Refusal, SetupError
-from cart_service.registry import artifacts
+from cart_service.registry import artifacts, space
 from cart_service.registry.database import Database
 from cart_service.registry.decisions import file as decisions_file
 
@@ -38,6 +38,7 @@ def migrate(db: Database) -> None:
                 DBOS.migrate(db.url.render_as_string(hide_password=False))
             if db.is_sqlite:
                 decisions_file.prepare(db)
+                space.let_shrink(db)
         artifacts.fill_in_fingerprints(db)
     except (Refusal, OSError, sqlite3.Error, sa.exc.DatabaseError, dbos_error.DBOSException) as error:
         raise _cannot_open(db, error) from error

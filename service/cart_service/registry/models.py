@@ -27,8 +27,12 @@ def get(db: Database, name: str) -> Model:
         return _page(connection, sa.select(models).where(models.c.name == name), 1, 0).items[0]
 
 
-def listing(db: Database, limit: int = PAGE_SIZE, offset: int = 0, scope: Scope = EVERYTHING) -> Page[Model]:
-    query = sa.select(models).where(*scope.on(models.c.name))
+def listing(
+    db: Database, limit: int = PAGE_SIZE, offset: int = 0, scope: Scope = EVERYTHING, archived: bool = False
+) -> Page[Model]:
+    """List the models by name. Those that have only archived versions are left out, unless `archived`."""
+    in_use = sa.exists().where(versions.c.model == models.c.name, versions.c.archived_at.is_(None))
+    query = sa.select(models).where(*scope.on(models.c.name), sa.true() if archived else in_use)
     with db.read() as connection:
         return _page(connection, query.order_by(models.c.name), limit, offset)
 
@@ -54,13 +58,13 @@ def resolve(db: Database, model: str, ref: str) -> Resolved:
         if ref != LATEST and not ref.isdigit():
             target = target_of(connection, model, ref) or no_such_alias(connection, model, ref)
             return Resolved(target.version, False, target)
-        query = sa.select(versions.c.version, versions.c.archived_at).where(versions.c.model == model)
+        query = sa.select(*versions.c["version", "archived_at", "purged_at"]).where(versions.c.model == model)
         if ref == LATEST:
             query = query.where(versions.c.archived_at.is_(None)).order_by(versions.c.version.desc()).limit(1)
         else:
             query = query.where(versions.c.version == (int(ref) if VERSION_NUMBER.fullmatch(ref) else 0))
         if row := connection.execute(query).first():
-            return Resolved(row.version, row.archived_at is not None)
+            return Resolved(row.version, row.archived_at is not None, purged=row.purged_at is not None)
         require(connection, model)
     raise NotFound(f"Model {model!r} has no version {'that is not archived' if ref == LATEST else ref}.")
 

@@ -101,7 +101,7 @@ class VersionSummary:
     fingerprint: str | None
     algorithm: str
     task: str
-    dataset: str
+    dataset: str | None
     parent: int | None
     n_rows: int
     n_trees: int
@@ -111,13 +111,30 @@ class VersionSummary:
     created_at: Time
     created_by: str
     archived_at: Time | None
+    purged_at: Time | None
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where an imported version was trained, as its bundle says. `event_hash` is that of the training's audit event."""
+
+    model: str
+    version: int
+    dataset: str
+    created_at: Time
+    created_by: str
+    event_hash: str
 
 
 @dataclass(frozen=True)
 class Version(VersionSummary):
-    """An immutable fit. `settings` has the defaults filled in; `readings` says how each column was read."""
+    """An immutable fit. `settings` has the defaults filled in; `readings` says how each column was read.
 
-    job: str
+    An imported one has an `origin`, and neither a `dataset` nor a `job`.
+    """
+
+    job: str | None
+    origin: Origin | None
     engine_version: str
     artifact_bytes: int
     settings: dict[str, Any]
@@ -280,6 +297,7 @@ class Resolved:
     version: int
     archived: bool
     target: Target | None = None
+    purged: bool = False
 
 
 @dataclass(frozen=True)

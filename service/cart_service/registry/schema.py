@@ -137,7 +137,7 @@ versions = sa.Table(
     required("digest", sa.Text),
     required("algorithm", sa.Text),
     required("task", sa.Text),
-    required("dataset", sa.Text, sa.ForeignKey("datasets.id")),
+    sa.Column("dataset", sa.Text, sa.ForeignKey("datasets.id")),  # an imported version has none, and no job
     sa.Column("parent", sa.Integer),
     required("n_rows", sa.BigInteger),
     required("n_trees", sa.Integer),
@@ -147,7 +147,8 @@ versions = sa.Table(
     required("created_at", sa.Text),
     required("created_by", sa.Text),
     sa.Column("archived_at", sa.Text),
-    required("job", sa.Text, sa.ForeignKey("jobs.id")),
+    sa.Column("purged_at", sa.Text),
+    sa.Column("job", sa.Text, sa.ForeignKey("jobs.id")),
     required("engine_version", sa.Text),
     required("artifact_bytes", sa.BigInteger),
     required("steps_digest", sa.Text),
@@ -158,6 +159,8 @@ versions = sa.Table(
     sa.Column("classes", Json),
     required("features", Json),
     required("readings", Json),
+    sa.Column("origin", Json),
+    sa.Column("step_scores", Json),  # of a purged version: what its artifact knew of its steps beyond their rows
     sa.UniqueConstraint("job"),
 )
 

@@ -19,6 +19,12 @@ def insert(connection: sa.Connection, model: str, version: int, columns: Columns
     insert_many(connection, steps, zip(repeat(model), repeat(version), range(len(figures[0])), *figures))
 
 
+def read(connection: sa.Connection, model: str, version: int) -> Columns:
+    query = sa.select(*steps.c[FIGURES]).filter_by(model=model, version=version).order_by(steps.c.step)
+    columns = dict(zip(FIGURES, np.array(list(map(tuple, connection.execute(query))), np.float64).T, strict=True))
+    return columns | {name: columns[name].astype(np.int64) for name in ("leaves", "depth")}
+
+
 def digest(columns: Columns) -> str:
     return _digest(np.column_stack([np.arange(len(columns["cp"])), *(columns[name] for name in FIGURES)]))
 

@@ -8,11 +8,11 @@ import sqlalchemy as sa
 
 from cart_engine import Model
 from cart_service.contract.settings import PRODUCTION
-from cart_service.errors import Conflict, NotFound
+from cart_service.errors import Conflict, Gone, NotFound
 from cart_service.registry import aliases, artifacts, audit, blobs, jobs, models, proposals, schema, steps
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, first, page
-from cart_service.registry.records import Choice, Job, Page, Version, VersionSummary
+from cart_service.registry.records import Choice, Job, Origin, Page, Version, VersionSummary
 from cart_service.registry.schema import fingerprints, timestamp, versions
 
 V = TypeVar("V", bound=VersionSummary)
@@ -32,36 +32,46 @@ class Fit:
 
 def add(db: Database, job: Job, fit: Fit) -> int | None:
     """Store the job's version. Return None if the job has ended meanwhile: it was cancelled, or it ran twice."""
-    row = {
-        **fit.description,
-        "model": job.model,
-        "digest": fit.artifact.digest,
-        "dataset": job.dataset,
-        "parent": job.parent,
-        "n_steps": len(fit.steps["cp"]),
-        "subtree": fit.subtree,
-        "note": job.settings.get("note"),
-        "created_by": job.created_by,
-        "job": job.id,
-        "artifact_bytes": fit.artifact.size,
-        "steps_digest": steps.digest(fit.steps),
-        "requested_settings": job.settings,
-    }
+    own = {"dataset": job.dataset, "parent": job.parent, "job": job.id}
     with blobs.staged(db, fit.artifact), db.change() as connection:
         if not jobs.succeed(connection, job):
             return None
-        number = models.next_version(connection, job.model, job.created_by, now := timestamp())
+        number = _insert(connection, job.model, fit, job.created_by, "version.trained", own)
         connection.execute(schema.jobs.update().where(schema.jobs.c.id == job.id).values(version=number))
-        blobs.complete(connection, fit.artifact)
-        artifacts.record_fingerprint(connection, fit.artifact.digest, fit.fingerprint)
-        write = versions.insert().values(**row, version=number, created_at=now)
-        steps.insert(connection, job.model, number, fit.steps)
-        facts = {name: row[name] for name in ("job", "digest", "dataset", "parent", "engine_version", "note")}
-        facts["fingerprint"] = fit.fingerprint
-        audit.record(connection, job.created_by, "version.trained", job.model, number, write, **facts)
         if number == 1 and aliases.may_move_alone(connection, job.model, job.created_by):
             change = aliases.Change(job.model, PRODUCTION, job.created_by, "The first version of the model.")
             aliases.point(connection, change, aliases.Destination(number, fit.subtree, {}, fit.best_cv_score))
+    return number
+
+
+def add_imported(db: Database, model: str, fit: Fit, origin: Origin, actor: str) -> int:
+    """No alias moves, since a bundle does not say which of its subtrees was chosen to serve."""
+    with blobs.staged(db, fit.artifact), db.change() as connection:
+        return _insert(connection, model, fit, actor, "version.imported", {"origin": origin})
+
+
+def _insert(
+    connection: sa.Connection, model: str, fit: Fit, actor: str, action: audit.Action, source: dict[str, Any]
+) -> int:
+    """Write the model's next version. `source` has the columns that say where it came from."""
+    number = models.next_version(connection, model, actor, now := timestamp())
+    note, digest = fit.description["requested_settings"].get("note"), fit.artifact.digest
+    facts = source | {"digest": digest, "engine_version": fit.description["engine_version"], "note": note}
+    row = {
+        "model": model,
+        "version": number,
+        "n_steps": len(fit.steps["cp"]),
+        "subtree": fit.subtree,
+        "created_at": now,
+        "created_by": actor,
+        "artifact_bytes": fit.artifact.size,
+        "steps_digest": steps.digest(fit.steps),
+    }
+    blobs.complete(connection, fit.artifact)
+    artifacts.record_fingerprint(connection, digest, fit.fingerprint)
+    steps.insert(connection, model, number, fit.steps)
+    write = versions.insert().values(fit.description | facts | row)
+    audit.record(connection, actor, action, model, number, write, **facts, fingerprint=fit.fingerprint)
     return number
 
 
@@ -84,7 +94,22 @@ def find(db: Database, model: str, ref: str) -> Version:
     return get(db, model, models.resolve(db, model, ref).version)
 
 
+def dataset_of(version: VersionSummary) -> str:
+    if version.dataset is None:
+        raise Gone(
+            f"Version {version.version} of {version.model!r} was imported, and a bundle holds no training rows. "
+            "Retrain it on new data, or reproduce it where it was trained."
+        )
+    return version.dataset
+
+
+def purged(model: str, version: int) -> Gone:
+    return Gone(f"Version {version} of {model!r} was purged. Only its record and its steps are left.")
+
+
 def load(db: Database, version: Version) -> Model:
+    if version.purged_at:
+        raise purged(version.model, version.version)
     with db.read() as connection:
         return artifacts.load(connection, version.digest, version.artifact_bytes)
 
@@ -135,4 +160,6 @@ def _select(record: type[VersionSummary]) -> sa.Select:
 
 
 def _build(record: type[V], subtree: dict[str, Any], **columns: Any) -> V:
+    if columns.get("origin"):
+        columns["origin"] = Origin(**columns["origin"])
     return record(subtree=Choice(**subtree), **columns)

@@ -8,11 +8,16 @@ from cart_service.prediction.answering import Served
 from cart_service.registry import versions
 from cart_service.reports import report
 from cart_service.runtime.process import Runtime
+from cart_service.training import carrying
 from cart_service.training.inheriting import Given
 
-FORMATS = (*engine.FORMATS, "report", "artifact")
-_DOES_NOT_TAKE = {"report": ("output",), "artifact": ("tree", "threshold", "output")}
-_HOLDS = {"report": "a description and no expression", "artifact": "the whole version, with every tree and step"}
+FORMATS = (*engine.FORMATS, "report", "artifact", "bundle")
+_WHOLE = ("artifact", "bundle")
+_DOES_NOT_TAKE = {"report": ("output",), **dict.fromkeys(_WHOLE, ("tree", "threshold", "output"))}
+_HOLDS = {
+    "report": "a description and no expression",
+    **dict.fromkeys(_WHOLE, "the whole version, with every tree and step"),
+}
 
 
 @dataclass(frozen=True)
@@ -31,9 +36,12 @@ def export(runtime: Runtime, served: Served, given: Given) -> File:
         if given.get(name) is not None:
             message = f"{name} does not apply to format={format}, which holds {_HOLDS[format]}. Leave out `{name}`."
             raise misfit(name, message)
-    if format == "artifact":
-        name = f"{version.model}-v{version.version}.safetensors"
-        return File(name, "application/octet-stream", versions.artifact(runtime.db, version))
+    if format in _WHOLE:
+        name = f"{version.model}-v{version.version}.{'bundle' if format == 'bundle' else 'safetensors'}"
+        content = (
+            carrying.pack(runtime, served.loaded) if format == "bundle" else versions.artifact(runtime.db, version)
+        )
+        return File(name, "application/octet-stream", content)
     parts = {"v": version.version, "step": served.choice.step, "threshold": served.choice.threshold, "tree": tree}
     name = "-".join([version.model, *(f"{part}{value}" for part, value in parts.items() if value is not None)])
     if format == "report":

@@ -12,7 +12,7 @@ EVERY = 2**31 - 1
 @dataclass(frozen=True)
 class Provenance:
     version: Version
-    dataset: Dataset
+    dataset: Dataset | None  # None if the version was imported
     events: list[Event]  # newest first, so the last is the training
     audit_head: Event | None  # None if someone has emptied the log
     parent: Version | None

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import cart_engine
 from cart_service.config import Config
@@ -30,6 +30,7 @@ class Runtime:
         self.cache = ModelCache(self.db, config.limits)
         self.metrics = Metrics(self.db)
         self._slow_threads = threading.Semaphore(max(config.web_threads * 3 // 4, 1))
+        self._followers = threading.Semaphore(max(config.web_threads // 4, 1))
         self._analysing = threading.Lock()
 
     def check_ready(self) -> None:
@@ -37,15 +38,18 @@ class Runtime:
         if not kernels_ready.is_set():
             raise Unavailable("The kernels are still being compiled.")
 
-    @contextmanager
-    def spare_thread(self) -> Iterator[bool]:
+    def spare_thread(self) -> AbstractContextManager[bool]:
         """Say whether this request may hold its thread for long. A quarter of them is kept for predictions."""
-        granted = self._slow_threads.acquire(blocking=False)
-        try:
+        return _if_free(self._slow_threads)
+
+    @contextmanager
+    def following(self) -> Iterator[bool]:
+        """Likewise for a follower of the audit log. These never leave, so they get only a part of the spare threads."""
+        with (
+            _if_free(self._followers) as has_place,
+            self.spare_thread() if has_place else nullcontext(False) as granted,
+        ):
             yield granted
-        finally:
-            if granted:
-                self._slow_threads.release()
 
     @contextmanager
     def analysis(self) -> Iterator[None]:
@@ -55,3 +59,13 @@ class Runtime:
                 raise Busy("Too many slow requests are under way (CART_WEB_THREADS). Try again shortly.")
             with self._analysing:
                 yield
+
+
+@contextmanager
+def _if_free(places: threading.Semaphore) -> Iterator[bool]:
+    granted = places.acquire(blocking=False)
+    try:
+        yield granted
+    finally:
+        if granted:
+            places.release()

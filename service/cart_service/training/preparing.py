@@ -58,7 +58,8 @@ def prepare_again(runtime: Runtime, version: Version) -> Prepared:
     """Rebuild a version's training with the features, readings and defaults that it had, whatever they are today."""
     requested, names = version.requested_settings, _names(version)
     options = tables.as_read_before(read_options(requested), version.readings)
-    table = stored_table(runtime, version.dataset, options, tables.expected_by(names, version.readings, to_refit=True))
+    expected = tables.expected_by(names, version.readings, to_refit=True)
+    table = stored_table(runtime, versions.dataset_of(version), options, expected)
     read = tables.for_refit(table, tables.Roles(**part_for(tables.Roles, requested)), names, version.readings)
     settings = Settings.as_stored(**part_for(Settings, version.settings)).to_dict()
     return _prepared(runtime, read, requested, settings, to_refit=True)

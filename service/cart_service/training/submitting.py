@@ -51,7 +51,7 @@ def retrain(runtime: Runtime, model: str, ref: str, data: Data | None, changes: 
     """Train a child of `ref`, on its data unless there is new. No alias moves."""
     parent = versions.find(runtime.db, model, ref)
     settings = inheriting.inherit(parent, changes, new_data=_id_of(data) not in (None, parent.dataset))
-    table = parent.dataset if data is None else data
+    table = versions.dataset_of(parent) if data is None else data
     submission = jobs.Submission("train", model, table, settings, actor, parent.version)
     return _submit(runtime, submission, key, [model, ref, _id_of(data), changes])
 
@@ -59,8 +59,9 @@ def retrain(runtime: Runtime, model: str, ref: str, data: Data | None, changes: 
 def reproduce(runtime: Runtime, model: str, ref: str, actor: str, key: Retry = None) -> Job:
     """Refit a version from what is stored. The job's `result` says whether the fingerprint is the same."""
     version = versions.find(runtime.db, model, ref)
+    dataset = versions.dataset_of(version)
     lineage = version.parent, version.version
-    submission = jobs.Submission("reproduce", model, version.dataset, version.requested_settings, actor, *lineage)
+    submission = jobs.Submission("reproduce", model, dataset, version.requested_settings, actor, *lineage)
     return _submit(runtime, submission, key, [model, ref, None, None])
 
 

@@ -27,7 +27,7 @@ def versions(page: Json, aliases: Json) -> Lines:
         tags += [
             f"challenger of {name}" for name, to in aliases.items() if (to["challenger"] or {}).get("version") == number
         ]
-        tags += ["archived"] * bool(version["archived_at"])
+        tags += ["purged" if version["purged_at"] else "archived"] * bool(version["archived_at"])
         about = f"[{', '.join(tags)}] " * bool(tags) + (version["note"] or "")
         sizes = f"{version['n_rows']:,}", f"{subtree['leaves']:,}", text.figure(subtree["cv_score"])
         return str(number), version["algorithm"], *sizes, version["created_at"][:10], about
@@ -38,12 +38,14 @@ def versions(page: Json, aliases: Json) -> Lines:
 
 def version(found: Json) -> Lines:
     trees = f" of {found['n_trees']} trees" if found["n_trees"] > 1 else ""
-    subtree = found["subtree"]
+    subtree, origin = found["subtree"], found["origin"]
     yield text.heading(f"{word(found['model'])}@{found['version']}: {found['algorithm']}{trees}, {found['task']}")
     yield ""
     facts = {
-        "trained": f"{moment(found['created_at'])} UTC by {found['created_by']}, on {counted(found['n_rows'], 'row')}",
+        "trained": f"{_made(origin or found)}, on {counted(found['n_rows'], 'row')}",
+        "imported": origin and f"{_made(found)}, from {origin['model']}@{origin['version']} of another registry",
         "archived": found["archived_at"] and f"{moment(found['archived_at'])} UTC",
+        "purged": found["purged_at"] and f"{moment(found['purged_at'])} UTC",
         "parent": found["parent"] and f"@{found['parent']}",
         "note": found["note"],
         "classes": ", ".join(map(word, found["classes"] or ())),
@@ -77,7 +79,7 @@ def job(found: Json) -> Lines:
         "does": f"{found['kind']} {found['model']}",
         "status": _outcome(found),
         "error": found["error"],
-        "queued": f"{moment(found['created_at'])} UTC by {found['created_by']}",
+        "queued": _made(found),
         "ended": found["finished_at"] and f"{moment(found['finished_at'])} UTC",
         "dataset": found["dataset"],
         "settings": text.settings_text(found["settings"]),
@@ -133,11 +135,16 @@ def rollback_target(found: Json) -> Lines:
 
 
 def events(page: Json) -> Lines:
-    def row(event: Json) -> tuple[str, ...]:
-        at, what = (event["at"], _EDITED) if event["edited"] else (moment(event["at"]), _happening(event))
-        return str(event["id"]), at, event["actor"], event["action"], what
+    return paged(page, "events", (">event", "time (UTC)", "actor", "action", "subject"), map(_event, page["events"]))
 
-    return paged(page, "events", (">event", "time (UTC)", "actor", "action", "subject"), map(row, page["events"]))
+
+def event_line(event: Json) -> str:
+    return text.harmless("  ".join(_event(event)))
+
+
+def _event(event: Json) -> tuple[str, ...]:
+    at, what = (event["at"], _EDITED) if event["edited"] else (moment(event["at"]), _happening(event))
+    return str(event["id"]), at, event["actor"], event["action"], what
 
 
 def verification(found: Json) -> Lines:
@@ -170,6 +177,10 @@ def paged(page: Json, name: str, titles: Sequence[str], rows: Iterable[Sequence[
     yield from text.table(titles, rows)
     if len(page[name]) < page["total"]:
         yield text.faint(f"{len(page[name]):,} of {page['total']:,} are shown. Use --limit and --offset.")
+
+
+def _made(found: Json) -> str:
+    return f"{moment(found['created_at'])} UTC by {found['created_by']}"
 
 
 def _values(feature: Json) -> str:

@@ -14,6 +14,7 @@ RESOURCES = (
     "prediction",
     "evaluation",
     "export",
+    "bundle",
     "job",
     "alias",
     "proposal",

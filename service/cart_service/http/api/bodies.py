@@ -58,10 +58,15 @@ def read(call: Call, schema: Schema, *, bare_file: bool = False) -> Body:
         return _read_form(call, schema)
     if not bare_file:
         raise UnsupportedType(f"Send JSON, or {MULTIPART} with the file in the part `data`.")
+    return Body(load(schema, {}), spooled(call), charset=call.mimetype_params.get("charset"))
+
+
+def spooled(call: Call) -> IO[bytes]:
+    """Return the whole body as a file."""
     spool = tempfile.SpooledTemporaryFile(32 * MB)  # noqa: SIM115 - it lives as long as the body does
     for piece in pieces(call, "max_upload_bytes"):
         spool.write(piece)
-    return Body(load(schema, {}), spool, charset=call.mimetype_params.get("charset"))
+    return spool
 
 
 def is_json(call: Call) -> bool:

@@ -1,9 +1,15 @@
 """Datasets: tables stored once, to train or validate on often."""
 
+import tempfile
+
+from flask import Response, send_file
+
 from cart_service.http.api import bodies
-from cart_service.http.api.resource import Query, Resource
+from cart_service.http.api.export_routes import DOWNLOAD_HEADERS
+from cart_service.http.api.resource import BINARY, Query, Resource
 from cart_service.http.api.schemas import InlineTable, OptionalReason, Paging
 from cart_service.http.call import Call
+from cart_service.logs import log
 from cart_service.registry import datasets
 from cart_service.registry.records import Dataset, Page
 
@@ -31,6 +37,19 @@ def list_datasets(call: Call, query: Query) -> Page[Dataset]:
 def get_dataset(call: Call, query: Query, id: str) -> Dataset:
     """Show a dataset's record."""
     return datasets.get(call.runtime.db, id, call.scope)
+
+
+@routes.operation("GET", "/datasets/<id>/data", "train", scope="dataset", answers={200: {bodies.ANY_FILE: BINARY}})
+def download_dataset(call: Call, query: Query, id: str) -> Response:
+    """Download a dataset, byte for byte as it was stored."""
+    dataset = datasets.get(call.runtime.db, id, call.scope)
+    file = tempfile.TemporaryFile(prefix="cart-")  # noqa: SIM115 - the response closes it
+    datasets.write_to(call.runtime.db, id, file)  # checked whole before any of it is sent
+    file.seek(0)
+    log("download", request_id=call.id, key=call.actor, dataset=id)
+    response = send_file(file, bodies.ANY_FILE, as_attachment=True, download_name=dataset.name or id, conditional=False)
+    response.headers.update({**DOWNLOAD_HEADERS, "Content-Length": str(dataset.bytes)})
+    return response
 
 
 @routes.operation("POST", "/datasets/<id>/erase", "admin", scope="registry", body=OptionalReason)

@@ -42,7 +42,8 @@ _BY_OPERATION = {
     "evaluate": Example({"rows": _LABELLED}, {"save": True}),
     "compare": Example({"baseline": {"ref": "production"}, "candidate": {"ref": "latest", "rule": "cv_1se"}}),
     "export": Example(query={"format": "rules"}),
-    "archive_version": Example({"reason": "It was only a trial."}, path=_PATH | {"ref": "latest"}),
+    "archive_version": Example({"reason": "It was only a trial."}, path=_PATH | {"ref": "2"}),
+    "purge_version": Example({"reason": "It will not be needed again."}, path=_PATH | {"ref": "2"}),
     "promote": Example({"version": 1, "rule": "cv_1se", "reason": "It is smaller, and as good."}, path=_STAGING),
     "remove_alias": Example(query={"reason": "The trial is over."}, path=_STAGING),
     "get_rollback_target": Example(path=_STAGING),
@@ -51,7 +52,7 @@ _BY_OPERATION = {
     "reject_proposal": Example({"reason": "It flips too many decisions."}),
     "store_dataset": Example({"rows": _LABELLED}),
     "erase_dataset": Example({"reason": "The rows may no longer be kept."}),
-    "create_key": Example({"name": "checkout", "role": "predict"}),
+    "create_key": Example({"name": "checkout", "role": "predict", "models": ["penguins"]}),
     "revoke_key": Example(path={"name": "checkout"}),
 }
 

@@ -19,6 +19,7 @@ FORMATS = exports.FORMATS
 MEDIA_TYPES = ("application/octet-stream", "text/plain", "image/svg+xml", "text/vnd.graphviz", "text/html")
 # Should a browser show a download in place, it runs nothing and has no access to the service's origin.
 INERT = "default-src 'none'; style-src 'unsafe-inline'; sandbox"
+DOWNLOAD_HEADERS = {"Content-Security-Policy": INERT, "Cache-Control": "no-store"}
 
 
 class ExportQuery(Decision):
@@ -26,7 +27,7 @@ class ExportQuery(Decision):
         required=True,
         validate=validate.OneOf(FORMATS),
         error_messages={"required": f"Give one of: {', '.join(FORMATS)}."},
-        **about("An `artifact` is the whole version, whichever subtree is chosen."),
+        **about("An `artifact` or a `bundle` is the whole version, whichever subtree is chosen."),
     )
     tree = count("The forest's member. Rules and drawings of a forest require it.")
     output = Text(
@@ -39,13 +40,12 @@ class ExportQuery(Decision):
     "GET", f"{VERSION}/export", "read", query=ExportQuery, answers={200: dict.fromkeys(MEDIA_TYPES, BINARY)}
 )
 def export(call: Call, query: Query, name: str, ref: str) -> Response:
-    """Download a subtree as rules, SQL, a drawing, ONNX or a report, or the version as its artifact."""
+    """Download a subtree as rules, SQL, a drawing, ONNX or a report, or the version as its artifact or a bundle."""
     served = answering.choose(call.runtime, name, ref, query)
     file = exports.export(call.runtime, served, query)
     headers = {
         "Content-Disposition": f'attachment; filename="{file.name}"',
-        "Content-Security-Policy": INERT,
-        "Cache-Control": "no-store",
+        **DOWNLOAD_HEADERS,
         **identity_headers(served),
     }
     return Response(file.content, content_type=file.media_type, headers=headers)

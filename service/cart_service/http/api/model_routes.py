@@ -17,6 +17,10 @@ from cart_service.registry.records import Model, Page
 routes = Resource("models", "A model is a named line of versions.")
 
 
+class ModelFilter(Paging):
+    archived = fields.Boolean(load_default=False, **about("Also list the models that have only archived versions."))
+
+
 class Contender(SubtreeRef, Decision):
     pass
 
@@ -26,9 +30,9 @@ class ComparisonRequest(AnyTable, Reading):
     candidate = fields.Nested(Contender, **about("What might take its place; `latest` by default."))
 
 
-@routes.operation("GET", "/models", "read", scope="filtered", query=Paging)
+@routes.operation("GET", "/models", "read", scope="filtered", query=ModelFilter)
 def list_models(call: Call, query: Query) -> Page[Model]:
-    """List the models, by name."""
+    """List the models that are in use, by name."""
     return models.listing(call.runtime.db, scope=call.scope, **query)
 
 

@@ -34,7 +34,7 @@ class Operation:
     query: type[Schema] | None = Schema  # with None, any query is ignored
     body: type[Schema] | None = None  # a JSON body, whose fields the view gets in place of a query
     table: type[Schema] | None = None  # a body with a table, as JSON or as a form, which the view reads itself
-    bare_file: bool = False  # whether the table's file may also be the whole body
+    bare_file: bool = False  # whether a file may be the whole body
     headers: Mapping[str, str] = field(default_factory=dict)
     answers: Mapping[int, Any] = field(default_factory=dict)  # by default 200, with the view's return type
     lists: str = ""  # the member that holds a page's items; by default the resource's name

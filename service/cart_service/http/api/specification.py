@@ -79,14 +79,16 @@ def _describe(operation: Operation) -> dict[str, Any]:
 
 
 def _request_body(operation: Operation, example: examples.Example) -> dict[str, Any] | None:
-    content: dict[str, Any] = {bodies.JSON: {"schema": operation.body or operation.table, "example": example.body}}
+    content: dict[str, Any] = {}
+    if schema := operation.body or operation.table:
+        content[bodies.JSON] = {"schema": schema, "example": example.body}
     if operation.table:
         lists = [name for name, field in operation.table().fields.items() if takes_a_list(field)]
         repeated = {"encoding": {name: {"style": "form", "explode": True} for name in lists}} if lists else {}
         content[bodies.MULTIPART] = {"schema": _form(operation.table), **repeated}
     if operation.bare_file:
         content[bodies.ANY_FILE] = BINARY
-    return {"content": content} if operation.body or operation.table else None
+    return {"content": content} if content else None
 
 
 @cache  # the specification takes each named schema once

@@ -81,7 +81,7 @@ def get_version(call: Call, query: Query, name: str, ref: str) -> Version:
 @routes.operation("GET", f"{VERSION}/steps", "read", query=StepsQuery)
 def list_steps(call: Call, query: Query, name: str, ref: str) -> inspecting.Sequence:
     """List the pruning sequence, with each step's alpha interval and scores."""
-    return inspecting.sequence(answering.choose(call.runtime, name, ref, {}).loaded, **query)
+    return inspecting.sequence(call.runtime, name, ref, **query)
 
 
 @routes.operation("GET", f"{VERSION}/tree", "read", query=TreeQuery, answers={200: TREE})
@@ -112,3 +112,12 @@ def archive_version(call: Call, query: Query, name: str, ref: str) -> Version:
     It keeps its record and its number, and no longer predicts. Refused while an alias points at it.
     """
     return promotion.archive(call.runtime, name, ref, call.actor, **query)
+
+
+@routes.operation("POST", f"{VERSION}/purge", "admin", body=OptionalReason)
+def purge_version(call: Call, query: Query, name: str, ref: str) -> Version:
+    """Delete an archived version's artifact, for good.
+
+    Its record, its steps and its number stay. It no longer explains or exports.
+    """
+    return promotion.purge(call.runtime, name, ref, call.actor, **query)

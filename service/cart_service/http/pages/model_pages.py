@@ -3,6 +3,7 @@
 from functools import partial
 
 from flask import Response
+from marshmallow import fields
 
 from cart_service.http.api.resource import Query
 from cart_service.http.api.validation import count
@@ -14,16 +15,21 @@ from cart_service.registry import aliases, audit, jobs, models, versions
 from cart_service.reports.record import EVERY, aliases_of, record_of
 
 
+class ModelsQuery(Paged):
+    archived = fields.Boolean(load_default=False)
+
+
 class ModelQuery(Paged):
     events = count("How many events to skip.", load_default=0)
 
 
-@page("GET", "/", "read", Paged, scope="filtered")
+@page("GET", "/", "read", ModelsQuery, scope="filtered")
 def list_models(call: Call, query: Query) -> Response:
     db = call.runtime.db
-    found = models.listing(db, PAGE_SIZE, query["offset"], call.scope)
+    found = models.listing(db, PAGE_SIZE, query["offset"], call.scope, query["archived"])
+    in_use, every = (models.listing(db, 0, 0, call.scope, archived).total for archived in (False, True))
     newest = {model.name: versions.listing(db, model.name, 1).items[0] for model in found.items}
-    return render(call, "models.html", models=found, newest=newest, **query)
+    return render(call, "models.html", models=found, newest=newest, n_archived=every - in_use, **query)
 
 
 @page("GET", "/models/<name>", "read", ModelQuery)

@@ -1,0 +1,46 @@
+"""Giving the space of deleted rows back to the disk."""
+
+import sqlalchemy as sa
+
+from cart_service.errors import Refusal
+from cart_service.logs import log
+from cart_service.registry.database import Database
+from cart_service.registry.schema import chunks
+
+INCREMENTAL = 2  # SQLite's number for that mode of `auto_vacuum`
+PAGES_AT_A_TIME = 2000  # so that other writers wait for a moment only
+
+
+def let_shrink(db: Database) -> None:
+    """Rewrite, once, a SQLite file that cannot shrink. One that lacks the room for that goes on as it is."""
+    try:
+        with db.read() as connection:
+            if _pragma(connection, "auto_vacuum") == INCREMENTAL:
+                return
+            db.require_room(2 * _pragma(connection, "page_count") * _pragma(connection, "page_size"))
+            connection.exec_driver_sql(f"PRAGMA auto_vacuum = {INCREMENTAL}")
+            connection.exec_driver_sql("VACUUM")
+        db.flush_journal(seconds=0.0)
+    except Refusal as error:
+        log("cannot_shrink", cause=str(error.__cause__ or error))
+
+
+def give_back(db: Database) -> None:
+    """SQLite's file shrinks by all its free pages. PostgreSQL cuts off those at the end, and reuses the others."""
+    if not db.is_sqlite:
+        with db.read() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(f"VACUUM {chunks.name}")
+        return
+    while True:
+        with db.write() as connection:
+            free = _pragma(connection, "freelist_count") if _pragma(connection, "auto_vacuum") == INCREMENTAL else 0
+            driver = connection.connection.cursor()
+            for _ in range(min(free, PAGES_AT_A_TIME)):  # the driver steps a statement with no columns only once
+                driver.execute("PRAGMA incremental_vacuum(1)")
+            driver.close()
+        if free <= PAGES_AT_A_TIME:
+            return
+
+
+def _pragma(connection: sa.Connection, name: str) -> int:
+    return connection.exec_driver_sql(f"PRAGMA {name}").scalar_one()

@@ -1,0 +1,129 @@
+"""Carrying a version to another registry: packing its bundle here, and checking and storing it there."""
+
+import re
+import shutil
+import tempfile
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import IO, Any
+
+from cart_engine import ArtifactError, InputError, Model
+from cart_service import tables
+from cart_service.contract.names import NAME_PATTERN, check_name
+from cart_service.contract.settings import READING, TRAINING
+from cart_service.errors import Damaged
+from cart_service.limits import Limits, enforce
+from cart_service.registry import audit, steps, versions
+from cart_service.registry.blobs import Blob
+from cart_service.registry.records import Origin, Version
+from cart_service.runtime.cache import Loaded
+from cart_service.runtime.process import Runtime
+from cart_service.tables.readings import EDITION, Readings
+from cart_service.training import bundles, inheriting, storing
+from cart_service.training.bundles import Manifest, damaged
+
+_HASH = "[0-9a-f]{64}"
+
+
+def pack(runtime: Runtime, loaded: Loaded) -> bytes:
+    """The same version always gives the same bytes, also from a registry that has imported it."""
+    version, model = loaded.version, loaded.model
+    requested = {name: value for name, value in version.requested_settings.items() if name in TRAINING | READING}
+    if "structure" in requested:  # a version's number would name another tree there
+        requested["structure"] = version.settings["structure"]
+    manifest = Manifest(
+        origin=version.origin or _origin_of(runtime, version),
+        digest=version.digest,
+        fingerprint=version.fingerprint or model.fingerprint,
+        steps_digest=steps.digest(model.steps.columns),
+        engine_version=version.engine_version,
+        n_rows=version.n_rows,
+        notes=version.notes,
+        requested_settings=requested,
+        readings=version.readings,
+    )
+    return bundles.write(manifest, versions.artifact(runtime.db, version))
+
+
+def take_in(runtime: Runtime, name: str, manifest: Manifest, artifact: IO[bytes], actor: str) -> Version:
+    """Store the next version of a model. All that the artifact can tell is taken from it, not from the manifest."""
+    check_name("a model", name)
+    _check_claims(manifest)
+    inheriting.check(manifest.requested_settings, runtime.limits)
+    with runtime.analysis(), tempfile.NamedTemporaryFile(prefix="cart-") as file:
+        shutil.copyfileobj(artifact, file)
+        if (blob := Blob.of("artifact", file)).digest != manifest.digest:
+            raise damaged("its artifact is cut off, or does not match its digest.")
+        fit = _fit_of(runtime, manifest, Path(file.name), blob)
+        number = versions.add_imported(runtime.db, name, fit, manifest.origin, actor)
+    return versions.get(runtime.db, name, number)
+
+
+def _origin_of(runtime: Runtime, version: Version) -> Origin:
+    about: dict[str, Any] = {"model": version.model, "action": "version.trained", "subject": str(version.version)}
+    if not (trainings := audit.events(runtime.db, **about).items):
+        raise Damaged(f"The audit log lacks the training of version {version.version}. Verify the registry.")
+    made = version.created_at, version.created_by
+    return Origin(version.model, version.version, versions.dataset_of(version), *made, trainings[0].hash)
+
+
+def _check_claims(manifest: Manifest) -> None:
+    """Nothing can prove these, but each must be of a form that the registry itself could have written."""
+    origin = manifest.origin
+    forms = {
+        "model": (origin.model, NAME_PATTERN),
+        "version": (origin.version, r"[1-9]\d{0,8}"),
+        "dataset": (origin.dataset, _HASH),
+        "created_at": (origin.created_at, r"[\d-]{10}T[\d:]{8}\.\d{6}Z"),
+        "created_by": (origin.created_by, r"[^\0-\x1f]{1,200}"),
+        "event_hash": (origin.event_hash, _HASH),
+        "engine_version": (manifest.engine_version, r"[\w.+!-]{1,100}"),
+        "n_rows": (manifest.n_rows, r"[1-9]\d{0,14}"),
+    }
+    for member, (value, form) in forms.items():
+        if not re.fullmatch(form, str(value), re.ASCII):
+            raise damaged(f"`{member}` is not of its form.")
+    try:
+        datetime.fromisoformat(origin.created_at)
+    except ValueError:
+        raise damaged("`created_at` is no time.") from None
+
+
+def _fit_of(runtime: Runtime, manifest: Manifest, path: Path, blob: Blob) -> versions.Fit:
+    try:
+        model = Model.load(path)
+    except ArtifactError as error:
+        raise damaged(f"its artifact does not load. {error}") from None
+    _enforce_limits(model, runtime.limits)
+    _check_readings(model, Readings.from_json(manifest.readings))
+    if not storing.answers_in_numbers(runtime, model, manifest.readings):
+        raise damaged("its model gives answers that are not numbers.")
+    told = storing.Told(manifest.requested_settings, manifest.readings, manifest.n_rows, manifest.notes)
+    fit = storing.fit_of(model, blob, told)
+    if (fit.fingerprint, steps.digest(fit.steps)) != (manifest.fingerprint, manifest.steps_digest):
+        raise damaged("its model has other splits or steps than the manifest says.")
+    return replace(fit, description=fit.description | {"engine_version": manifest.engine_version})
+
+
+def _enforce_limits(model: Model, limits: Limits) -> None:
+    """Take no model that could not have been trained here."""
+    enforce(limits, "max_columns", len(model.features), "The model has {} features")
+    enforce(limits, "max_levels", max(len(each.levels) for each in model.features), "A feature has {} levels")
+    enforce(limits, "max_classes", len(model.classes or ()), "The target has {} classes")
+    enforce(limits, "max_trees", model.n_trees, "The model has {} trees")
+
+
+def _check_readings(model: Model, readings: Readings) -> None:
+    if not 1 <= readings.edition <= EDITION:
+        raise InputError("A later release wrote this bundle, and reads tables in another way. Upgrade.")
+    roles = (readings.target, *filter(None, (readings.weight, readings.exposure)))
+    if not {*roles, *(feature.name for feature in model.features)} <= readings.columns.keys():
+        raise damaged("it does not say how each of its columns is read.")
+    try:
+        dialect = readings.dialect
+        tables.ReadOptions(encoding=dialect.encoding, delimiter=dialect.delimiter, header=dialect.header)
+        for each in readings.columns.values():
+            tables.ReadOptions(decimal=each.decimal, date_order=each.date_order, letter_case=each.letter_case)
+    except InputError as error:
+        raise damaged(str(error)) from None
