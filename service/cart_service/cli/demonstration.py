@@ -33,7 +33,7 @@ def show(config: Config, url: str) -> None:
     curl = "curl" if is_open else 'curl -H "Authorization: Bearer $CART_API_KEY"'
     lines = (
         "\nThe pruning sequence of a tree for the Palmer penguins (CC0: Gorman, Horst and Hill):\n",
-        *pruning_table(asdict(inspecting.sequence(served.loaded))),
+        *pruning_table(asdict(inspecting.sequence(runtime, MODEL, str(job.version)))),
         f"\nStep {served.choice.step} takes a {ROW['body_mass_g']} g penguin from {ROW['island']} for a {species}.",
         "Ask the best tree with at most 3 leaves:\n",
         f"  {curl} '{version}/predict?max_leaves=3' \\\n    -d '{json.dumps({'rows': [ROW]})}'\n",

@@ -37,7 +37,7 @@ class Side:
     alias: str | None
     digest: str
     fingerprint: str | None
-    dataset: str
+    dataset: str | None
     n_rows: int
     n_trees: int
     cv_metric: str | None

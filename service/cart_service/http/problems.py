@@ -42,7 +42,8 @@ def respond(call: Call, problem: Problem, **members: Any) -> Response:
 def describe(call: Call, error: Exception) -> Problem:
     """An error that nobody expected is logged, and not shown."""
     if isinstance(error, NoSuchModel):
-        error = NotFound(f"{error}{did_you_mean(error.name, filter(call.scope.covers, error.known))}")
+        visible = [name for name in error.known if call.scope.covers(name)]
+        error = NotFound(f"{error}{did_you_mean(error.name, visible)}")
     if problem := problem_of(error):
         return problem
     if isinstance(error, NoMoreData | ParseException | ConnectionResetError):  # raised while a view reads the body

@@ -59,7 +59,7 @@ def _parts(db: Database) -> list[tuple[Database, list[sa.Table]]]:
 
 
 def _sizes(db: Database) -> dict[str, int]:
-    sizes = {}
+    sizes: dict[str, int] = {}
     for store, tables in _parts(db):
         with store.read() as connection:
             sizes |= {table.name: _count(connection, table) for table in tables}
@@ -100,7 +100,7 @@ def _copy_table(reading: sa.Connection, writing: sa.Connection, table: sa.Table)
             for batch in _batches(rows):
                 insert_many(writing, table, batch)
                 n_rows, checksum = n_rows + len(batch), checksum + sum(map(hash, batch))
-    except (sa.exc.StatementError, *_refusals(reading), *_refusals(writing)) as error:
+    except (sa.exc.StatementError, reading.dialect.loaded_dbapi.Error, writing.dialect.loaded_dbapi.Error) as error:
         cause = str(getattr(error, "orig", error)).splitlines()[0]
         raise SetupError(f"The table `{table.name}` cannot be copied, so nothing was. {cause}") from error
     if sum(map(hash, _rows(writing, table))) != checksum:
@@ -109,10 +109,6 @@ def _copy_table(reading: sa.Connection, writing: sa.Connection, table: sa.Table)
         sequence = sa.func.pg_get_serial_sequence(table.name, counter.name)
         writing.execute(sa.select(sa.func.setval(sequence, sa.func.max(counter))))
     return n_rows
-
-
-def _refusals(connection: sa.Connection) -> tuple[type[Exception], ...]:
-    return (connection.dialect.loaded_dbapi.Error,)
 
 
 def _rows(connection: sa.Connection, table: sa.Table) -> Generator[tuple, None, None]:

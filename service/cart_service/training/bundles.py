@@ -61,7 +61,7 @@ def read_manifest(file: IO[bytes], limits: Limits) -> Manifest:
     given = tables.parse_json(text, limits)
     _check_type(given, Manifest, "manifest")
     _check_type(given["readings"], Readings, "readings")
-    return Manifest(**given | {"origin": Origin(**given["origin"])})
+    return Manifest(Origin(**given.pop("origin")), **given)
 
 
 def _check_type(value: Any, hint: Any, name: str) -> None:
