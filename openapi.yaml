@@ -3744,7 +3744,9 @@ components:
           - string
           - 'null'
         dataset:
-          type: string
+          type:
+          - string
+          - 'null'
         n_rows:
           type: integer
         n_trees:

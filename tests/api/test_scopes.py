@@ -35,19 +35,19 @@ def store(client, table, name):
 
 @pytest.fixture
 def teams(service):
-    """Everything of the credit team has the word `credit` in it, or is one of `hidden`."""
+    """Everything of the lending team has the word `lending` in it, or is one of `hidden`."""
     root = new_client(service, service.api, "root")
-    credit, ads = (new_client(service, root, f"{team}-lead", models=[f"{team}-*"]) for team in ("credit", "ads"))
-    dataset = store(credit, TABLE, "credit.csv")["id"]
-    version = credit.train("credit-a", **SETTINGS, dataset=dataset, note="credit")
-    credit.predict(version, [{"x": 1}])
-    failed = expect(credit.post("/models/credit-b/versions?wait=60", json={"dataset": dataset, "target": "z"}), 422)
+    lending, ads = (new_client(service, root, f"{team}-lead", models=[f"{team}-*"]) for team in ("lending", "ads"))
+    dataset = store(lending, TABLE, "lending.csv")["id"]
+    version = lending.train("lending-a", **SETTINGS, dataset=dataset, note="lending")
+    lending.predict(version, [{"x": 1}])
+    failed = expect(lending.post("/models/lending-b/versions?wait=60", json={"dataset": dataset, "target": "z"}), 422)
     own = ads.train("ads-a", **SETTINGS, dataset=store(ads, OWN_TABLE, "ads.csv")["id"])
     ads.predict(own, [{"x": 1}])
-    record = credit.read(version)
-    hidden = ["credit", dataset[:8], record["job"][:8], failed["job"][:8], record["digest"][:8]]
+    record = lending.read(version)
+    hidden = ["lending", dataset[:8], record["job"][:8], failed["job"][:8], record["digest"][:8]]
     return SimpleNamespace(
-        root=root, credit=credit, ads=ads, dataset=dataset, job=record["job"], own=own, hidden=hidden
+        root=root, lending=lending, ads=ads, dataset=dataset, job=record["job"], own=own, hidden=hidden
     )
 
 
@@ -73,10 +73,10 @@ def test_another_teams_things_answer_exactly_as_those_that_do_not_exist(service,
             yield answer.status_code, re.sub(r"\b[0-9a-f]{32}\b|\b[0-9a-f]{64}\b", "", answer.text.replace(value, ""))
 
     things = {
-        "/models/<name>": ("credit-a", "credit-z"),
+        "/models/<name>": ("lending-a", "lending-z"),
         "/jobs/<id>": (teams.job, "f" * 32),
         "/datasets/<id>": (teams.dataset, NO_DATASET),
-        "/keys/<name>": ("credit-lead", "credit-none"),
+        "/keys/<name>": ("lending-lead", "lending-none"),
     }
     tried = []
     for route in service.app.url_map.iter_rules():
@@ -84,14 +84,15 @@ def test_another_teams_things_answer_exactly_as_those_that_do_not_exist(service,
             path = re.sub(r"<[^>]+>", "1", route.rule.replace(part, part.partition("<")[0] + "{}"))
             tried += [(method, path, values, {}) for method in route.methods - {"HEAD", "OPTIONS"} if "{}" in path]
     datasets, models, own = things["/datasets/<id>"], things["/models/<name>"], f"/api/v1{teams.own}"
+    training = {"target": "y", "dataset": hashlib.sha256(OWN_TABLE).hexdigest()}
     tried += [
         ("POST", "/api/v1/models/ads-b/versions", datasets, {"json": {"target": "y", "dataset": None}}),
         ("POST", f"{own}/retrain", datasets, {"json": {"dataset": None}}),
-        ("POST", f"{own}/retrain", datasets, {"json": {"validation_dataset": None, "cv_folds": "0"}}),
+        ("POST", "/api/v1/models/ads-b/versions", datasets, {"json": training | {"validation_dataset": None}}),
         ("POST", f"{own}/evaluate", datasets, {"json": {"dataset": None}}),
         ("POST", "/api/v1/models/ads-a/compare", datasets, {"json": {"dataset": None}}),
         ("GET", "/train/settings?dataset={}", datasets, {}),
-        ("GET", f"/train/settings?dataset={hashlib.sha256(OWN_TABLE).hexdigest()}&parent=1&model={{}}", models, {}),
+        ("GET", f"/train/settings?dataset={training['dataset']}&parent=1&model={{}}", models, {}),
     ]
     for method, path, values, request in tried:
         real, made_up = answers(method, path, *values, **request)
@@ -111,13 +112,13 @@ def test_totals_and_hints_count_only_its_own(service, teams):
     assert ads.read("/audit/verify") == teams.root.read("/audit/verify") | {"events": 4}
     samples = [line for line in ads.get(f"{ads.url}/metrics").text.splitlines() if not line.startswith("#")]
     assert samples and all('model="ads-a"' in line for line in samples)
-    neighbour = new_client(service, teams.root, "neighbour", models=["credit-aa"])
-    assert "credit-a'" not in refusal(neighbour.get("/models/credit-aa"), 404)
-    assert "credit-a'" in refusal(teams.credit.get("/models/credit-aa"), 404)
+    neighbour = new_client(service, teams.root, "neighbour", models=["lending-aa"])
+    assert "lending-a'" not in refusal(neighbour.get("/models/lending-aa"), 404)
+    assert "lending-a'" in refusal(teams.lending.get("/models/lending-aa"), 404)
 
 
 def test_the_same_bytes_appear_as_each_teams_own_upload(teams):
-    ads, before = teams.ads, teams.credit.read(f"/datasets/{teams.dataset}")
+    ads, before = teams.ads, teams.lending.read(f"/datasets/{teams.dataset}")
     stored = store(ads, TABLE, "bought.csv")
     assert (stored["name"], stored["created_by"]) == ("bought.csv", "ads-lead")
     assert stored["created_at"] > before["created_at"]
@@ -127,9 +128,9 @@ def test_the_same_bytes_appear_as_each_teams_own_upload(teams):
     version = ads.train("ads-b", **SETTINGS, dataset=teams.dataset)
     for page in f"{version}/record", f"{version}/export?format=report":
         text = ads.get(ads.url + page).text
-        assert "bought.csv" in text and "credit" not in text
+        assert "bought.csv" in text and "lending" not in text
     refusal(ads.post(f"/datasets/{teams.dataset}/erase"), 403)
-    assert teams.credit.read(f"/datasets/{teams.dataset}") == before
+    assert teams.lending.read(f"/datasets/{teams.dataset}") == before
     assert teams.root.read("/audit/verify")["intact"]
 
 
@@ -144,7 +145,7 @@ def test_a_dataset_is_shared_within_a_team_once_one_of_its_models_reads_it(servi
 
 
 def test_a_bundle_that_claims_another_teams_rows_does_not_open_them(teams):
-    bundle = teams.credit.get("/models/credit-a/versions/1/export?format=bundle").content
+    bundle = teams.lending.get("/models/lending-a/versions/1/export?format=bundle").content
     assert expect(teams.ads.post("/models/ads-b/import", content=bundle), 201)["origin"]["dataset"] == teams.dataset
     refusal(teams.ads.get(f"/datasets/{teams.dataset}"), 404)
     refusal(teams.ads.post("/models/ads-b/versions/1/retrain"), 410)
@@ -152,18 +153,18 @@ def test_a_bundle_that_claims_another_teams_rows_does_not_open_them(teams):
 
 def test_a_key_makes_none_wider_or_longer_lived_than_itself(service, api):
     root = new_client(service, api, "root")
-    lead = new_client(service, root, "lead", models=["credit-*", "fraud"], expires_at=in_days(10))
+    lead = new_client(service, root, "lead", models=["lending-*", "fraud"], expires_at=in_days(10))
     request = {"name": "new", "role": "read"}
-    for wider in ["*"], ["credit*"], ["Credit-a"], ["fraud*"], ["credit-a", "ads"]:
+    for wider in ["*"], ["lending*"], ["Lending-a"], ["fraud*"], ["lending-a", "ads"]:
         assert "no wider" in refusal(lead.post("/keys", json=request | {"models": wider}), 403)
     assert "lasts longer" in refusal(lead.post("/keys", json=request | {"expires_at": in_days(11)}), 403)
-    for wrong in {"models": []}, {"models": ["a*b"]}, {"models": "credit-*"}, {"expires_at": in_days(-1)}:
+    for wrong in {"models": []}, {"models": ["a*b"]}, {"models": "lending-*"}, {"expires_at": in_days(-1)}:
         refusal(lead.post("/keys", json=request | wrong))
     expect(lead.post("/keys", json=request | {"models": None, "expires_at": None}), 201)
-    new_client(service, lead, "narrow", models=["credit-eu-*"], expires_at=in_days(1))
+    new_client(service, lead, "narrow", models=["lending-eu-*"], expires_at=in_days(1))
     limits = {key["name"]: (key["models"], key["expires_at"]) for key in lead.read("/keys")["keys"]}
     assert limits.keys() == {"lead", "new", "narrow"}
-    assert limits["new"] == limits["lead"] and limits["narrow"][0] == ["credit-eu-*"]
+    assert limits["new"] == limits["lead"] and limits["narrow"][0] == ["lending-eu-*"]
     refusal(lead.delete("/keys/root"), 404)
 
 
@@ -189,7 +190,7 @@ def test_an_expired_key_ends_its_calls_and_its_sessions(service, db):
 
 def test_the_last_admin_for_all_models_and_for_good_stays(service, api):
     root = new_client(service, api, "root")
-    new_client(service, root, "team", models=["credit-*"])
+    new_client(service, root, "team", models=["lending-*"])
     passing = new_client(service, root, "passing", expires_at=in_days(1))
     for client in root, passing:
         assert "only admin key for all models" in refusal(client.delete("/keys/root"), 409)
