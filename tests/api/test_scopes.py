@@ -97,7 +97,7 @@ def test_another_teams_things_answer_exactly_as_those_that_do_not_exist(service,
     for method, path, values, request in tried:
         real, made_up = answers(method, path, *values, **request)
         assert real == made_up and real[0] in (403, 404), (method, path, real)
-    for path in "/api/v1/audit?model={}", "/api/v1/jobs?model={}", "/audit?until=2999-01-01T00:00&model={}":
+    for path in "/api/v1/audit?model={}", "/api/v1/jobs?model={}", "/audit?at=2999-01-01T00:00&served_by={}":
         real, made_up = answers("GET", path, *models)
         assert real == made_up
     assert len(tried) > 50

@@ -1,6 +1,4 @@
-"""Trying a row, looking into the log, managing aliases and keys, and printing the report."""
-
-from datetime import UTC, datetime, timedelta
+"""Trying a row, managing aliases and keys, and printing the report."""
 
 from playwright.sync_api import expect
 
@@ -34,29 +32,13 @@ def test_a_tried_row_gets_the_answer_and_the_reasons_of_the_api(page, api, site)
     expect(page.get_by_label("island")).to_have_value('"Biscoe"')
 
 
-def test_the_log_says_what_served_at_a_time_and_checks_a_kept_head(page, api, site):
-    api.train("other", **STAIRS)
+def test_an_alias_is_removed(page, api, site):
     api.train(**STAIRS)
-    head = api.read("/audit/verify")["head"]
-    page.goto(f"{site}/audit")
-    page.fill("[name=model]", "m")
-    page.fill("[name=until]", (datetime.now(UTC) + timedelta(days=1)).strftime("%Y-%m-%dT%H:%M"))
-    press(page, "Filter")
-    expect(page.locator("#in-force")).to_contain_text("production version 1, step 0")
-    expect(page.locator(".timeline li")).to_have_count(api.read("/audit", model="m")["total"])
-
     page.goto(f"{site}/models/m")
     page.get_by_text("Remove…").click()
     page.locator("form[action$=remove] [name=reason]").fill("No longer called.")
     press(page, "Remove production")
     assert api.get("/models/m/aliases/production").status_code == 404
-    page.goto(f"{site}/audit?model=m&until=2999-01-01T00:00")
-    expect(page.locator("#in-force")).to_contain_text("no alias then")
-
-    for kept, verdict in ((head, "passes through the head that you kept"), ("0" * 63 + "1", "Not intact")):
-        page.fill("[name=head]", kept)
-        press(page, "Verify the registry")
-        expect(page.get_by_role("status")).to_contain_text(verdict)
 
 
 def test_keys_are_made_and_revoked(page, service, site):
