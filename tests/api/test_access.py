@@ -21,7 +21,7 @@ def least_role(method, path):
         return "predict"
     if re.search(r"/keys|/(approve|reject|archive|purge|erase|remove)$", path) or method in ("PUT", "DELETE"):
         return "admin"
-    if path.endswith(("/promote", "/rollback")):
+    if path.endswith(("/promote", "/rollback", "/policy")):
         return "admin" if method == "POST" else "read"
     if re.search(r"^/train|^/import|/retry$", path):
         return "train"

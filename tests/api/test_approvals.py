@@ -125,7 +125,7 @@ def test_the_approver_is_not_the_trainer_nor_any_key_that_comes_from_the_trainer
     set_approvals(ana, True)
     challenge = {"challenger": {"version": 2, "share": 0.1}}
     for proposal in (propose(ana, 2), propose(ana, "production", **challenge)):
-        assert "'tom' trained or imported version 2" in refusal(decide(tom, proposal), 403)
+        assert "'tom' trained version 2" in refusal(decide(tom, proposal), 403)
         for maker, heir in heirs.items():
             assert f"comes from {maker!r}" in refusal(decide(heir, proposal), 403)
     assert proposal["comparison"] is None and proposal["challenger_comparison"]["candidate"]["version"] == 2
@@ -180,6 +180,19 @@ def test_a_first_version_gets_no_alias_under_a_policy_that_came_before_it(start_
     service.run_queued_jobs()
     assert service.api.read("/models/m")["aliases"] == {}
     assert propose(service.api, 1)["comparison"] is None
+
+
+def test_an_import_gets_no_alias_and_neither_its_importer_nor_its_trainer_approves(ana, ben, person):
+    trained, cleo = ana.train("draft", **STAIRS), person("cleo")
+    set_approvals(ben, True)
+    expect(ben.post("/models/m/import", content=ana.get(f"{trained}/export?format=bundle").content), 201)
+    assert ana.read("/models/m")["aliases"] == {}
+    proposal = propose(cleo, 1)
+    assert "'ben' imported version 1" in refusal(decide(ben, proposal), 403)
+    assert "in another registry" in refusal(decide(ana, proposal), 403)
+    expect(decide(person("dora"), proposal))
+    expect(ben.post("/models/m/import", content=ana.get(f"{trained}/export?format=bundle").content), 201)
+    assert propose(cleo, 2)["comparison"]["candidate"]["version"] == 2
 
 
 def test_every_change_of_what_an_alias_answers_waits(ana):

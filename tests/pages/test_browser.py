@@ -40,7 +40,7 @@ def test_upload_train_pick_promote_and_find_it_in_the_timeline(page, start_serve
 
     page.click("#promote")
     compared = server.api.post("/models/m/compare", json={"candidate": {"ref": 1, "step": step["step"]}}).json()
-    expect(page.locator("#flips strong")).to_have_text(str(compared["decisions"]["changed"]))
+    expect(page.locator(".flips strong")).to_have_text(str(compared["decisions"]["changed"]))
     page.fill("[name=reason]", "Small enough to read.")
     page.get_by_role("button", name="Promote to production").click()
     newest = page.locator(".timeline li").first

@@ -84,7 +84,7 @@ def test_another_target_needs_a_tick_both_ways(page, api, site):
     assert served(api)[0] == 1
     tick.check()
     press(page, "Promote to production")
-    expect(page.locator(".timeline li").first).to_contain_text("another target or other classes")
+    expect(page.locator(".timeline li").first).to_contain_text("another target, other classes")
     rollback_form(page, site).get_by_label("Its callers are ready").check()
     press(page, "Undo the last move")
     assert served(api) == (1, 0, 3)

@@ -77,8 +77,8 @@ def test_the_review_shows_probabilities_that_move_while_no_class_does(page, api,
     columns = {"x": [1] * 10 + [2] * 10, "y": ["bad"] * 4 + ["good"] * 16}  # 40% and 0% bad; 20% at the root
     version = api.train(target="y", columns=columns, cv_folds=0)
     page.goto(f"{site}{version}/promote?step=1")
-    expect(page.locator("#flips")).to_contain_text("0 of 20 rows")
-    expect(page.locator("#probabilities")).to_contain_text("20 rows would move, by up to 0.20")
+    expect(page.locator(".flips")).to_contain_text("0 of 20 rows")
+    expect(page.locator(".probabilities")).to_contain_text("20 rows would move, by up to 0.20")
 
 
 def test_a_versions_notes_are_plainly_seen_wherever_it_is_judged(page, api, site):

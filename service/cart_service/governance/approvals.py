@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cart_service.contract.settings import PRODUCTION
-from cart_service.errors import NotFound
+from cart_service.errors import Damaged, NotFound
 from cart_service.governance import comparison
 from cart_service.prediction import answering, evaluating
 from cart_service.registry import aliases, approvals, proposals
@@ -60,7 +60,11 @@ def evidence_for(
     def compared(old: Target | Challenger | None, new: Target | Challenger | None) -> comparison.Comparison | None:
         if old is None or new is None:
             return None
-        before, after = (answering.choose(runtime, model, str(side.version), vars(side)) for side in (old, new))
+        try:
+            before = answering.choose(runtime, model, str(old.version), vars(old))
+        except Damaged:  # which must not keep it from being replaced
+            return None
+        after = answering.choose(runtime, model, str(new.version), vars(new))
         return comparison.compare(runtime, before, after, may_read_rows=may_read_rows)
 
     saved = (

@@ -24,17 +24,22 @@ def promote(runtime: Runtime, change: Change, ref: str | None, given: Given) -> 
     """
     check_alias(change.alias)
     if ref is None:
-        last = aliases.get(runtime.db, change.model, change.alias)
-        change, to = change.after(last), Destination.of(last)
-    else:
-        served = answering.choose(runtime, change.model, ref, given)
-        loaded, selector = served.loaded, answering.selector_in(given)
-        to = Destination(loaded.version.version, served.choice, selector, best_cv_score(loaded.model))
-    to = replace(to, challenger=_challenger(runtime, change.model, to, given.get("challenger")))
+        change = change.after(aliases.last(runtime.db, change.model, change.alias))
+    to = destination(runtime, change.model, change.alias, ref, given)
     try:
         return aliases.move(runtime.db, change, to)
     except NeedsApproval:
         return propose(runtime, change, to)
+
+
+def destination(runtime: Runtime, model: str, alias: str, ref: str | None, given: Given) -> Destination:
+    if ref is None:
+        to = Destination.of(aliases.get(runtime.db, model, alias))
+    else:
+        served = answering.choose(runtime, model, ref, given)
+        loaded, selector = served.loaded, answering.selector_in(given)
+        to = Destination(loaded.version.version, served.choice, selector, best_cv_score(loaded.model))
+    return replace(to, challenger=_challenger(runtime, model, to, given.get("challenger")))
 
 
 @outlasting_leases()

@@ -158,8 +158,9 @@ def nothing_to_undo(alias: str) -> NoReturn:
 
 
 def incompatibility(db: Database, model: str, alias: str, target: Target) -> str | None:
-    """Say what the alias's callers would have to be ready for, if it pointed there."""
+    """Say what the alias's callers would have to be ready for, if it pointed there. Refuse an unfit challenger."""
     with db.read() as connection:
+        compatibility.check_challenger(connection, model, target)
         return compatibility.change_for_callers(connection, model, alias, target)
 
 
@@ -181,11 +182,16 @@ def last(db: Database, model: str, alias: str) -> Move | None:
         return moves.last(connection, model, alias)
 
 
+def last_of_each(db: Database, model: str) -> list[Move]:
+    """Return the last move of each alias that the model ever had."""
+    with db.snapshot() as connection:
+        return [_last_move(connection, model, alias) for alias in moves.names(connection, model)]
+
+
 def in_force(db: Database, model: str, at: datetime) -> list[Move]:
     """Return each alias's move that was in force at that time, also for an alias that has been removed since."""
-    names = sa.select(alias_moves.c.alias).where(alias_moves.c.model == model).distinct().order_by(alias_moves.c.alias)
     with db.snapshot() as connection:
-        found = (moves.in_force(connection, model, alias, at) for alias in connection.scalars(names).all())
+        found = (moves.in_force(connection, model, alias, at) for alias in moves.names(connection, model))
         return [move for move in found if move and move.version]
 
 

@@ -25,9 +25,12 @@ def check(connection: sa.Connection, model: str, approver: str, proposer: str, n
 def _why_not(
     connection: sa.Connection, model: str, approver: str, proposer: str, new_versions: Iterable[int]
 ) -> str | None:
-    added = sa.select(versions.c.created_by, versions.c.version).filter_by(model=model)
-    trained = connection.execute(added.where(versions.c.version.in_(new_versions)))
-    parts = {trainer: f"trained or imported version {version}" for trainer, version in trained}
+    added = sa.select(*versions.c["version", "created_by", "origin"]).filter_by(model=model)
+    parts = {}
+    for version, actor, origin in connection.execute(added.where(versions.c.version.in_(new_versions))):
+        if origin and origin["created_by"] == approver:
+            return f"{approver!r} trained version {version} in another registry, as its bundle says."
+        parts[actor] = f"{'imported' if origin else 'trained'} version {version}"
     parts[proposer] = "proposed it"
     line = _makers(connection, approver)
     if approver in parts:

@@ -34,6 +34,11 @@ def row_of(event: Event) -> dict[str, Any]:
     }
 
 
+def names(connection: sa.Connection, model: str) -> list[str]:
+    query = sa.select(alias_moves.c.alias).filter_by(model=model).distinct().order_by(alias_moves.c.alias)
+    return list(connection.scalars(query))
+
+
 def last(connection: sa.Connection, model: str, alias: str) -> Move | None:
     return first(connection, _newest_first(model, alias).limit(1), _move)
 

@@ -9,10 +9,14 @@ from cart_service.http.api.resource import Query
 from cart_service.http.api.validation import count
 from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call
+from cart_service.http.pages.alias_cards import alias_cards
 from cart_service.http.pages.explorer import ExplorerQuery, view_of
+from cart_service.http.pages.moving import typed_reason
 from cart_service.http.pages.page import PAGE_SIZE, Paged, page, render, url
-from cart_service.registry import aliases, audit, jobs, models, versions
-from cart_service.reports.record import EVERY, aliases_of, record_of
+from cart_service.registry import audit, jobs, models, policies, proposals, versions
+from cart_service.reports.record import record_of
+
+MOST_PENDING_SHOWN = 5
 
 
 class ModelsQuery(Paged):
@@ -29,7 +33,8 @@ def list_models(call: Call, query: Query) -> Response:
     found = models.listing(db, PAGE_SIZE, query["offset"], call.scope, query["archived"])
     in_use, every = (models.listing(db, 0, 0, call.scope, archived).total for archived in (False, True))
     newest = {model.name: versions.listing(db, model.name, 1).items[0] for model in found.items}
-    return render(call, "models.html", models=found, newest=newest, n_archived=every - in_use, **query)
+    pending = proposals.count_pending(db, list(newest))
+    return render(call, "models.html", models=found, newest=newest, pending=pending, n_archived=every - in_use, **query)
 
 
 @page("GET", "/models/<name>", "read", ModelQuery)
@@ -39,9 +44,10 @@ def show_model(call: Call, query: Query, name: str) -> Response:
         call,
         "model.html",
         model=models.get(db, name),
-        moves=aliases.listing(db, name, EVERY).items,
-        rollback_target=partial(aliases.rollback_target, db, name),
-        incompatibility=partial(aliases.incompatibility, db, name),
+        cards=alias_cards(db, name),
+        needs_approval=policies.get(db, name).approvals,
+        pending=proposals.listing(db, name, MOST_PENDING_SHOWN, status="pending").items,
+        reason=typed_reason(call),
         versions=versions.listing(db, name, PAGE_SIZE, offset),
         timeline=audit.events(db, model=name, limit=PAGE_SIZE, offset=events),
         unfinished=sum(jobs.listing(db, model=name, status=status, limit=0).total for status in ("queued", "running")),
@@ -55,5 +61,6 @@ def show_model(call: Call, query: Query, name: str) -> Response:
 def show_record(call: Call, query: Query, name: str, ref: str) -> Response:
     db, view = call.runtime.db, view_of(call, query, name, ref)
     version = versions.find(db, name, ref)
-    found = {"version": version, "record": record_of(db, version), "aliases": aliases_of(db, version)}
+    serves_under = [alias for alias, to in models.get(db, name).aliases.items() if version.version in to.versions]
+    found = {"version": version, "record": record_of(db, version), "serves_under": serves_under}
     return render(call, "version.html", **found, view=view)

@@ -1,0 +1,52 @@
+"""A model's proposals, and the page on which a second person approves or rejects one."""
+
+from flask import Response
+
+from cart_service.governance.approvals import approve
+from cart_service.http.api.proposal_routes import PROPOSALS, Verdict
+from cart_service.http.api.resource import Query
+from cart_service.http.call import Call
+from cart_service.http.pages.moving import keeping_refusals, typed_reason
+from cart_service.http.pages.page import PAGE_SIZE, Paged, checked, page, render, see, url
+from cart_service.registry import aliases, approvals, models, policies, proposals, versions
+
+
+@page("GET", PROPOSALS, "read", Paged)
+def list_proposals(call: Call, query: Query, name: str) -> Response:
+    db = call.runtime.db
+    found = proposals.listing(db, name, PAGE_SIZE, query["offset"])
+    return render(
+        call, "proposals.html", model=models.get(db, name), policy=policies.get(db, name), proposals=found, **query
+    )
+
+
+@page("GET", f"{PROPOSALS}/<id>", "read")
+def show_proposal(call: Call, query: Query, name: str, id: str) -> Response:
+    db = call.runtime.db
+    proposal = proposals.get(db, name, id)
+    is_pending, alias, move = proposal.status == "pending", proposal.alias, proposal.move
+    return render(
+        call,
+        "proposal.html",
+        proposal=proposal,
+        version_of=lambda number: versions.get(db, name, number),
+        change=is_pending and alias and move and aliases.incompatibility(db, name, alias, move.target),
+        obstacle=is_pending and approvals.obstacle(db, proposal, call.actor),
+        reason=typed_reason(call),
+    )
+
+
+@page("POST", f"{PROPOSALS}/<id>/approve", "admin")
+def approve_proposal(call: Call, query: Query, name: str, id: str) -> Response:
+    with keeping_refusals(call):
+        approve(call.runtime, name, id, call.actor, **checked(Verdict(), call.form))
+        return see(url("show_proposal", name=name, id=id))
+    return show_proposal(call, query, name, id)
+
+
+@page("POST", f"{PROPOSALS}/<id>/reject", "admin")
+def reject_proposal(call: Call, query: Query, name: str, id: str) -> Response:
+    with keeping_refusals(call):
+        approvals.reject(call.runtime.db, name, id, call.actor, **checked(Verdict(), call.form))
+        return see(url("show_proposal", name=name, id=id))
+    return show_proposal(call, query, name, id)
