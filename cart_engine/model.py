@@ -18,10 +18,13 @@ from cart_engine.analysis.importance import importance_shares
 from cart_engine.analysis.labelled import Labelled
 from cart_engine.artifact import file as artifact
 from cart_engine.artifact.fingerprint import fingerprint
+from cart_engine.charts import Html
 from cart_engine.data.columns import Label
 from cart_engine.data.encoder import Encoder
 from cart_engine.data.novelty import unseen_levels
+from cart_engine.drawing.notebook import MOST_NODES
 from cart_engine.errors import InputError
+from cart_engine.notebook import sequence_of, tree_of
 from cart_engine.parallel import thread_count
 from cart_engine.trees.ensemble import Trees
 from cart_engine.trees.fitted import Fitted
@@ -113,6 +116,9 @@ class Model(Fitted):
     def __repr__(self) -> str:
         return f"<Model: {self.settings.algorithm} {self.settings.task}, {len(self.features)} features, {self.steps}>"
 
+    def _repr_html_(self) -> str:
+        return sequence_of(self.subtree())._repr_html_()
+
 
 @dataclass(frozen=True, eq=False)
 class Subtree(Predictor):
@@ -123,6 +129,13 @@ class Subtree(Predictor):
     def nodes(self, tree: int = 0, root: int = 0, max_depth: int | None = None) -> list[Node]:
         """List one tree's nodes from `root` down, depth first, to `max_depth` levels below it."""
         return list_nodes(self, tree, root, max_depth)
+
+    def draw(self, tree: int = 0, max_nodes: int = MOST_NODES) -> Html:
+        """Draw one tree for a notebook. Of a large tree, that is the nodes with the most rows."""
+        return tree_of(self, tree, max_nodes)
+
+    def _repr_html_(self) -> str:
+        return self.draw()._repr_html_()
 
     def importances(self) -> dict[str, float]:
         """Return each feature's share of the impurity that the subtree's splits remove."""

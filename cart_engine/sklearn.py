@@ -10,7 +10,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, assert_all_finite, check_is_fitted, validate_data
 
 import cart_engine
+from cart_engine.charts.markup import joined
 from cart_engine.data.frames import is_named, named_columns
+from cart_engine.notebook import sequence_of
 from cart_engine.parallel import thread_count
 from cart_engine.settings import ROLES, SETTINGS
 
@@ -95,6 +97,15 @@ class _Estimator(BaseEstimator):
     def feature_importances_(self) -> np.ndarray:
         importances = self._subtree().importances()
         return np.array([importances.get(name, 0.0) for name in self._columns])  # a key is left out, and has none
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """Under scikit-learn's own diagram, show a fitted estimator's curve and table, and draw a single tree."""
+        bundle = super()._repr_mimebundle_(**options)
+        if "text/html" in bundle and hasattr(self, "model_"):
+            subtree = self._subtree()
+            drawing = subtree.draw() if self.model_.n_trees == 1 else None
+            bundle["text/html"] += joined(sequence_of(subtree), drawing)._repr_html_()
+        return bundle
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -18,6 +18,7 @@ _FULL_NAMES = {
     "mae": "mean absolute error",
     "log_loss": "log loss",
     "auc": "AUC",
+    "ks": "KS",
     "deviance": "Poisson deviance",
     "r2": "R²",
 }

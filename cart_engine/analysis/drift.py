@@ -1,13 +1,14 @@
 """Drift: how far new rows are from the training rows, by feature, by leaf and by prediction."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
 
 import numpy as np
 
 from cart_engine.analysis.stability import Comparison, Status, status_of
+from cart_engine.charts import notebook
 from cart_engine.data.columns import Feature
 from cart_engine.data.profile import Histogram, Profile
 from cart_engine.errors import InputError
@@ -42,7 +43,7 @@ class Stability:
     status: Status
     missing_share: float  # of the leaves and the predictions: the rows that missing values kept from one leaf
     unseen_share: float  # levels that training never saw
-    bins: list[DriftBin]
+    bins: list[DriftBin] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,9 @@ class Drift:
     features: list[Stability]
     leaves: Stability
     predictions: Stability
+
+    def _repr_html_(self) -> str:
+        return notebook.drift(self)._repr_html_()
 
 
 class DriftMeter:

@@ -1,6 +1,6 @@
 """Scoring a model on labelled rows: every step in brief, and one subtree in detail, in all and by segment."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import isnan
 from typing import Any
 
@@ -12,6 +12,7 @@ from cart_engine.analysis.ranking import Cutoff, Ranking
 from cart_engine.analysis.rates import CalibrationBin, LeafRate
 from cart_engine.analysis.scoring import HeldOut, Scorer
 from cart_engine.analysis.segments import rows_by_value
+from cart_engine.charts import notebook
 from cart_engine.data.casting import take
 from cart_engine.data.columns import Label
 from cart_engine.data.encoding import check_lengths
@@ -52,9 +53,9 @@ class Performance:
     auc: float | None = None  # of more than two classes: the mean of each against the rest
     auc_se: float | None = None  # this, `ks` and `cutoffs` are for two classes
     ks: float | None = None
-    cutoffs: list[Cutoff] | None = None
+    cutoffs: list[Cutoff] | None = field(default=None, repr=False)
     calibration: list[CalibrationBin] | None = None  # of the second of two classes; of more, of the likeliest
-    leaves: list[LeafRate] | None = None  # of a single tree
+    leaves: list[LeafRate] | None = field(default=None, repr=False)  # of a single tree
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,8 +76,11 @@ class Evaluation(Performance):
     positive: Label | None
     metric: str
     best_step: int
-    steps: list[StepScore]
-    segments: list[Segment] | None = None
+    steps: list[StepScore] = field(repr=False)
+    segments: list[Segment] | None = field(default=None, repr=False)
+
+    def _repr_html_(self) -> str:
+        return notebook.evaluation(self)._repr_html_()
 
 
 def evaluate(predictor: Predictor, matrix: np.ndarray, rows: Labelled, by: Any, threads: int) -> Evaluation:

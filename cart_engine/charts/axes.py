@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import ceil, floor, isfinite, log, log10
-from typing import Self
+from typing import Any, Self
 
 LOG_RATIO = 12  # with `may_be_log`, an axis whose ends differ by more is logarithmic
 _MOST_NAMES, _LETTERS = 20, 56  # how many names an axis writes at most, and how many letters they may add up to
@@ -21,7 +21,7 @@ class Axis:
     names: Sequence[str] = ()  # of the values 0, 1, 2 and so on
 
     @classmethod
-    def around(cls, values: Iterable[float | None], title: str = "", *, may_be_log: bool = False, **kind: bool) -> Self:
+    def around(cls, values: Iterable[float | None], title: str = "", *, may_be_log: bool = False, **kind: Any) -> Self:
         known = [float(value) for value in values if value is not None and isfinite(value)] or [0.0]
         low, high = min(known), max(known)
         if low == high:

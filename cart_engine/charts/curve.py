@@ -9,7 +9,7 @@ from cart_engine.charts.axes import Axis
 from cart_engine.charts.chart import Chart, Point
 from cart_engine.charts.markup import Html
 from cart_engine.charts.sequence import Marks, thin, tone_of
-from cart_engine.wording import counted, figure
+from cart_engine.wording import counted, figure, plain_value
 
 MOST_POINTS = 160
 NEAR_ERRORS = 5  # "near the minimum" is within so many standard errors of it
@@ -30,11 +30,13 @@ class StepScores:
     def of(cls, steps: Any, name: str) -> Self:
         """Take the held-out scores of a model's `steps`, or the training risks where it has none."""
         leaves, risks, scores, errors = (
-            steps.columns[each].tolist() for each in ("leaves", "risk", "cv_score", "cv_se")
+            plain_value(steps.columns[each]) for each in ("leaves", "risk", "cv_score", "cv_se")
         )
         if steps.cv_min is None:
             return cls(name, leaves, risks, None)
-        return cls(name, leaves, scores, [0.0 if isnan(error) else error for error in errors], steps.cv_min)
+        return cls(
+            name, leaves, scores, [0.0 if error is None or isnan(error) else error for error in errors], steps.cv_min
+        )
 
 
 class Overlay(NamedTuple):

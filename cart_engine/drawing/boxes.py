@@ -1,15 +1,15 @@
 """What a drawing says of each node, whichever format draws it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from colorsys import hls_to_rgb
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from math import floor, log10
+from typing import Self
 
-from cart_engine.data.columns import Feature, Label
-from cart_engine.drawing.scope import caption
-from cart_engine.trees.conditions import Split, comparison, condition
-from cart_engine.trees.nodes import Node, list_nodes
-from cart_engine.trees.predictor import Predictor
+from cart_engine.data.columns import Label
+from cart_engine.trees.conditions import Split
+from cart_engine.trees.node_record import Node
 from cart_engine.wording import clipped, counted, percent, shown
 
 DEFAULT_BRANCH = "default branch, for rows that no test places"
@@ -56,23 +56,40 @@ class Box:
 class Drawing:
     """The boxes of some connected nodes of one tree, parents first."""
 
-    def __init__(self, subtree: Predictor, tree: int, ids: Collection[int], title: str = "") -> None:
-        root = min(ids)
-        nodes = list_nodes(subtree, tree, root, None, ids)
+    def __init__(self, nodes: Sequence[Node], classes: Sequence[Label] | None, caption: str) -> None:
         self._nodes = {node.id: node for node in nodes}
-        self._features = {feature.name: feature for feature in subtree.model.features}
-        self._colours = {label: _colour(place) for place, label in enumerate(subtree.model.classes or ())}
+        self._colours = {label: _colour(place) for place, label in enumerate(classes or ())}
         numbers = [0.0] if self._colours else [float(node.prediction) for node in nodes]
         self._least, self._half_range = min(numbers), max(numbers) / 2 - min(numbers) / 2
         self._branches = {child: branch for node in nodes for branch, child in enumerate(node.children)}
 
-        self.caption = caption(subtree, tree, nodes[0].leaves, title) + (f" from node {root} down" if root else "")
-        self.boxes = [self._box(node) for node in nodes]
-        drawn = {colour for box in self.boxes for colour, _ in box.bars}
-        self.legend = [(_name(label), each) for label, each in self._colours.items() if each in drawn]
+        self.caption = caption + (f" from node {nodes[0].id} down" if nodes[0].id else "")
+        self.boxes = {node.id: self._box(node) for node in nodes}
+        drawn = {colour for box in self.boxes.values() for colour, _ in box.bars}
+        self.legend: list[tuple[str, str | None]] = [
+            (_name(label), each) for label, each in self._colours.items() if each in drawn
+        ]
         if self._half_range:
             least, most = (_rounded(end, self._half_range) for end in (self._least, max(numbers)))
             self.legend = [(f"prediction, from {least} to {most}", _PALETTE[1])]
+        if any(box.is_default for box in self.boxes.values()):
+            self.legend.append((DEFAULT_BRANCH, None))
+
+    @property
+    def root(self) -> Box:
+        return next(iter(self.boxes.values()))
+
+    def part(self, ids: Collection[int], caption: str = "", continued: Mapping[int, str] | None = None) -> Self:
+        """Keep some nodes, in the same colours. `continued` has the footers of those that go on in another part."""
+        part = copy(self)
+        part.caption, part.boxes = caption, {}
+        for id in sorted(ids):
+            box = self.boxes[id]
+            children = tuple(child for child in box.children if child in ids)
+            footer = (continued or {}).get(id) or _footer(box.node, len(children))
+            box = box if part.boxes else replace(box, branch=(), is_default=False)
+            part.boxes[id] = replace(box, children=children, footer=footer)
+        return part
 
     def _box(self, node: Node) -> Box:
         children = tuple(child for child in node.children if child in self._nodes)
@@ -93,11 +110,8 @@ class Drawing:
             strength = (value / 2 - self._least / 2) / self._half_range if self._half_range else 1.0
             bars = ((colour, strength),)
 
-        footer = ""
+        footer = _footer(node, len(children))
         if node.split:
-            footer = _name(node.split.feature) if children else f"+ {counted(node.leaves, 'leaf', 'leaves')}"
-            if 0 < len(children) < len(node.children):
-                footer += f", {len(children):,} of {len(node.children):,} branches"
             facts.append(f"Splits on {shown(node.split.feature)}")
             if node.surrogates:
                 facts.append("Surrogates: " + ", ".join(shown(split.feature) for split in node.surrogates))
@@ -110,19 +124,27 @@ class Drawing:
         parent = None if node.parent is None else self._nodes.get(node.parent)
         if parent is None or parent.split is None:
             return (), "", False
-        branch, feature = self._branches[node.id], self._features[parent.split.feature]
-        in_full = condition(parent.split, branch, feature)
+        branch, in_full = self._branches[node.id], node.condition or ""
         places_all = parent.split.missing_branch is not None and parent.split.branches is None
-        return _short_test(parent.split, branch, feature), in_full, branch == parent.fallback and not places_all
+        return _short_test(parent.split, branch, in_full), in_full, branch == parent.fallback and not places_all
 
 
-def _short_test(split: Split, branch: int, feature: Feature) -> tuple[str, ...]:
+def _footer(node: Node, n_drawn: int) -> str:
+    if not node.split:
+        return ""
+    if not n_drawn:
+        return f"+ {counted(node.leaves, 'leaf', 'leaves')}"
+    some = f", {n_drawn:,} of {len(node.children):,} branches" if n_drawn < len(node.children) else ""
+    return _name(node.split.feature) + some
+
+
+def _short_test(split: Split, branch: int, condition: str) -> tuple[str, ...]:
     if split.asks_if_missing:
         return ("missing" if branch == split.missing_branch else "present",)
     or_missing = ("or missing",) * (branch == split.missing_branch)
     if split.threshold is None:
         return (*_level_lines((split.branches or ())[branch], _LEVEL_LINES - len(or_missing)), *or_missing)
-    operator, bound = comparison(split.threshold, branch == split.low_branch, feature, brief=True)
+    operator, bound, *_ = condition.removeprefix(shown(split.feature)).split()
     return (f"{_OPERATORS.get(operator, operator)} {bound.replace('T', ' ')}", *or_missing)
 
 

@@ -2,15 +2,27 @@
 
 from collections.abc import Collection, Iterable
 
-from cart_engine.drawing.scope import check_size
+from cart_engine.drawing.boxes import Drawing
+from cart_engine.drawing.parts import heaviest
+from cart_engine.drawing.scope import caption, check_size
 from cart_engine.errors import InputError
 from cart_engine.kernels.layout import Tree
-from cart_engine.trees.nodes import check_root
+from cart_engine.trees.nodes import check_root, list_nodes
 from cart_engine.trees.predictor import Predictor
 
 MAX_NODES = 20_000
 WHAT = "A drawing"
 DEEPEST_WAY = 60  # how many levels a drawing opens on the way to a lit or marked node
+
+
+def drawing_of(subtree: Predictor, tree: int, ids: Collection[int], title: str = "") -> Drawing:
+    nodes = list_nodes(subtree, tree, min(ids), None, ids)
+    return Drawing(nodes, subtree.model.classes, caption(subtree, tree, nodes[0].leaves, title))
+
+
+def heaviest_nodes(subtree: Predictor, tree: int, most: int) -> set[int]:
+    member, limit = subtree.member(tree)
+    return heaviest(0, lambda node: member.children_of(node, limit), member.shares.item, most)
 
 
 def top_nodes(

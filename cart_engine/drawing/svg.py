@@ -5,14 +5,12 @@ with no style sheet, inline style or script.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import lru_cache
 from html import escape
 from unicodedata import east_asian_width
 
 from cart_engine.drawing.boxes import DEFAULT_BRANCH, Box, Drawing
 from cart_engine.drawing.placement import centres
-from cart_engine.drawing.scope import one_tree
-from cart_engine.drawing.selection import WHAT, top_nodes, way_to
-from cart_engine.trees.predictor import Predictor
 from cart_engine.wording import clipped
 
 _MARGIN, _GAP, _PAD = 16, 12, 9
@@ -30,51 +28,37 @@ _OWN_THEME = (
 )
 
 
-def to_svg(
-    subtree: Predictor,
-    tree: int | None = None,
-    *,
-    root: int = 0,
-    max_depth: int | None = None,
-    max_branches: int | None = None,
-    lit: Collection[int] = (),
-    marks: Mapping[int, str] | None = None,
-    title: str = "",
-    embedded: bool = False,
-    link: Callable[[int], str] | None = None,
-) -> str:
-    """Draw from `root` to `max_depth` levels below it, and of each node the `max_branches` largest branches.
+class Layout:
+    """Where the boxes stand, from the top left corner of the tree alone."""
 
-    The way to the nodes in `lit` stands out, and `marks` puts a word on nodes. Both are drawn below `max_depth` too.
-    `embedded` leaves the background and the text colour to the page. `link` gives the address that opens a node
-    below the cut, from its node id.
-    """
-    tree, marks = one_tree(subtree, tree, WHAT), marks or {}
-    nodes = top_nodes(subtree, tree, root, max_depth, max_branches, [*lit, *marks])
-    way = way_to(subtree.member(tree)[0], lit)
-    return render(Drawing(subtree, tree, nodes, title), way, marks, embedded, link)
+    def __init__(self, drawing: Drawing, marks: Mapping[int, str] | None = None) -> None:
+        boxes, marks, root = drawing.boxes, marks or {}, drawing.root
+        self.widths = {id: max(_box_width(box), _mark_width(marks.get(id, "")) + 2 * _PAD) for id, box in boxes.items()}
+        slots = {id: max(self.widths[id], _branch_width(box)) for id, box in boxes.items()}
+        self.xs = centres({id: box.children for id, box in boxes.items()}, slots, _GAP)
+        # Every level has room for the tallest branch label, a box and its footer.
+        pitch = _body_height(root) + _FOOTER + _DROP + _LINE * max(len(box.branch) for box in boxes.values()) + 8
+        self.ys = {id: (box.node.depth - root.node.depth) * pitch for id, box in boxes.items()}
+        self.width = max(self.xs[id] + slots[id] / 2 for id in boxes)
+        self.height = max(self.ys[id] + _height(box) + _LINE * (id in marks) for id, box in boxes.items())
 
 
 def render(
-    drawing: Drawing, lit: Collection[int], marks: Mapping[int, str], embedded: bool, link: Callable[[int], str] | None
+    drawing: Drawing,
+    embedded: bool = True,
+    link: Callable[[int], str | None] | None = None,
+    lit: Collection[int] = (),
+    marks: Mapping[int, str] | None = None,
+    legend: bool = True,
 ) -> str:
-    boxes = {box.node.id: box for box in drawing.boxes}
-    marks = {node: clipped(text, _LONGEST_MARK) for node, text in marks.items() if node in boxes}
-    widths = {node: max(_box_width(box), _mark_width(marks.get(node, "")) + 2 * _PAD) for node, box in boxes.items()}
-    slots = {node: max(widths[node], _branch_width(box)) for node, box in boxes.items()}
-    xs = centres({node: box.children for node, box in boxes.items()}, slots, _GAP)
-    tree_width = max(xs[node] + slots[node] / 2 for node in boxes)
-    width = max(tree_width, _NARROWEST, _width(drawing.caption, _LARGE))
-    header, top = _header(drawing, width)
-
-    # Every level has room for the tallest branch label, a box and its footer.
-    first = drawing.boxes[0]
-    body, label = _body_height(first), _LINE * max(len(box.branch) for box in drawing.boxes) + 8
-    pitch = body + _FOOTER + _DROP + label
-    xs = {node: x + _MARGIN + (width - tree_width) / 2 for node, x in xs.items()}
-    ys = {node: top + (box.node.depth - first.node.depth) * pitch for node, box in boxes.items()}
-    bottom = max(ys[node] + _height(box) + _LINE * (node in marks) for node, box in boxes.items())
-    height = bottom + _MARGIN
+    """Write the SVG. Without `legend` it has no caption and hardly a margin, to stand among other parts."""
+    boxes, first = drawing.boxes, drawing.root
+    marks = {node: clipped(text, _LONGEST_MARK) for node, text in (marks or {}).items() if node in boxes}
+    layout, body, margin = Layout(drawing, marks), _body_height(first), _MARGIN if legend else 2
+    width = max(layout.width, _NARROWEST, _width(drawing.caption, _LARGE)) if legend else layout.width
+    header, top = _header(drawing, width) if legend else ("", margin)
+    xs = {node: x + margin + (width - layout.width) / 2 for node, x in layout.xs.items()}
+    ys, widths, height = {node: top + y for node, y in layout.ys.items()}, layout.widths, top + layout.height + margin
 
     edges, nodes = [], []
     for node, box in boxes.items():
@@ -85,10 +69,8 @@ def render(
         shapes = "".join(_box(box, widths[node]))
         if node in lit or node in marks:
             shapes += _highlight(box, widths[node], _LIT if node in lit else _MARKED, marks.get(node, ""))
-        if box.is_cut and link:
-            shapes = (
-                f'<a href="{escape(link(node))}" aria-label="Open node {node}, {box.node.leaves} leaves">{shapes}</a>'
-            )
+        if box.is_cut and link and (address := link(node)):
+            shapes = f'<a href="{escape(address)}" aria-label="Open node {node}, {box.node.leaves} leaves">{shapes}</a>'
         kind = "cut" if box.is_cut else "fork" if box.children else "leaf"
         kind += " lit" * (node in lit) + " marked" * (node in marks)
         nodes.append(
@@ -96,7 +78,7 @@ def render(
             f'transform="translate({xs[node]:.1f} {ys[node]})">'
             f"<title>{escape(box.details)}</title>{_branch(box)}{shapes}</g>"
         )
-    size = f"{width + 2 * _MARGIN:.0f}", f"{height}"
+    size = f"{width + 2 * margin:.0f}", f"{height}"
     ink, theme = ("", "") if embedded else (' color="#1c2330"', _OWN_THEME)
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" class="cart-tree" width="{size[0]}" height="{size[1]}" '
@@ -115,11 +97,8 @@ def render(
 def _header(drawing: Drawing, width: float) -> tuple[str, int]:
     """Return the caption and the legend, and where the tree may start below them."""
     parts = [_text(_MARGIN, _MARGIN + 11, drawing.caption, f'font-size="{_LARGE}" font-weight="600"')]
-    keys: list[tuple[str, str | None]] = list(drawing.legend)
-    if any(box.is_default for box in drawing.boxes):
-        keys.append((DEFAULT_BRANCH, None))
     x, y = 0.0, _MARGIN + 31
-    for label, colour in keys:
+    for label, colour in drawing.legend:
         room = _width(label, _SMALL) + 28
         if x and x + room > min(width, 2 * _NARROWEST):
             x, y = 0.0, y + _LINE + 4
@@ -206,6 +185,7 @@ def _branch_width(box: Box) -> float:
     return max((_width(line, _SMALL + 1.5) for line in box.branch), default=0)
 
 
+@lru_cache(1024)  # cutting a tree into parts lays the same boxes out many times
 def _width(text: str, size: float) -> float:
     """Estimate from above, since the reader's font is not known."""
     return size * sum(map(_letter_width, text))

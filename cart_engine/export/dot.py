@@ -1,8 +1,8 @@
 """A tree in Graphviz's DOT language."""
 
-from cart_engine.drawing.boxes import DEFAULT_BRANCH, Box, Drawing
+from cart_engine.drawing.boxes import DEFAULT_BRANCH, Box
 from cart_engine.drawing.scope import one_tree
-from cart_engine.drawing.selection import WHAT, top_nodes
+from cart_engine.drawing.selection import WHAT, drawing_of, top_nodes
 from cart_engine.model import Subtree
 
 _PIECE = 1000  # Graphviz reads at most 16 kB between two quotes
@@ -14,8 +14,8 @@ def to_dot(
 ) -> str:
     """Describe the drawing from `root` to `max_depth` levels below it."""
     tree = one_tree(subtree, tree, WHAT)
-    drawing = Drawing(subtree, tree, top_nodes(subtree, tree, root, max_depth), title)
-    marks = any(box.is_default for box in drawing.boxes)
+    drawing = drawing_of(subtree, tree, top_nodes(subtree, tree, root, max_depth), title)
+    marks = any(box.is_default for box in drawing.boxes.values())
     caption = drawing.caption + f"\nAn arrowhead marks the {DEFAULT_BRANCH}" * marks
     lines = [
         "digraph tree {",
@@ -23,10 +23,10 @@ def to_dot(
         '  node [shape=box, style="rounded,filled", fontname="Helvetica", fontsize=11, margin="0.14,0.08"];',
         '  edge [fontname="Helvetica", fontsize=10, color="#9aa1ab", arrowsize=0.7];',
     ]
-    for box in drawing.boxes:
+    for box in drawing.boxes.values():
         lines.append(f"  {box.node.id} [{_node(box)}];")
         if box.branch:
-            lines.append(f"  {box.node.parent} -> {box.node.id} [{_edge(box, drawing.boxes[0].node.share)}];")
+            lines.append(f"  {box.node.parent} -> {box.node.id} [{_edge(box, drawing.root.node.share)}];")
     return "\n".join([*lines, "}\n"])
 
 

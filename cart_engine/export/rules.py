@@ -1,14 +1,15 @@
 """If-then rules: one for each leaf, with the conditions on its path merged by feature."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from textwrap import fill
 
 from cart_engine.data.columns import Feature, Label
 from cart_engine.drawing.scope import caption, check_size, one_tree
+from cart_engine.drawing.selection import way_to
 from cart_engine.model import Subtree
 from cart_engine.trees.conditions import Split, among, condition, or_missing, presence, within
-from cart_engine.trees.nodes import Node
+from cart_engine.trees.nodes import Node, list_nodes
 from cart_engine.wording import counted, percent, shown
 
 MAX_LEAVES = 100_000
@@ -49,6 +50,12 @@ def list_rules(subtree: Subtree, tree: int | None = None) -> list[Rule]:
     return list(_rules(_nodes(subtree, one_tree(subtree, tree, _WHAT)), _features(subtree)))
 
 
+def rules_of(subtree: Subtree, tree: int, leaves: Iterable[int]) -> list[Rule]:
+    """Return the rules of some leaves for people to read: their thresholds have at most 15 digits."""
+    nodes = list_nodes(subtree, tree, 0, None, way_to(subtree.member(tree)[0], leaves))
+    return list(_rules(nodes, _features(subtree), brief=True))
+
+
 def gap_policy(subtree: Subtree) -> str:
     """Say what becomes of a row that meets no rule."""
     start = "A row with a missing value, or with a level that a node does not list, may meet no rule. At that node it "
@@ -78,7 +85,7 @@ def _features(subtree: Subtree) -> dict[str, Feature]:
     return {feature.name: feature for feature in subtree.model.features}
 
 
-def _rules(nodes: Sequence[Node], features: Mapping[str, Feature]) -> Iterator[Rule]:
+def _rules(nodes: Sequence[Node], features: Mapping[str, Feature], brief: bool = False) -> Iterator[Rule]:
     paths: dict[int, dict[str, Condition]] = {nodes[0].id: {}}
     for node in nodes:
         path = paths.pop(node.id)
@@ -87,10 +94,10 @@ def _rules(nodes: Sequence[Node], features: Mapping[str, Feature]) -> Iterator[R
             continue
         name = node.split.feature
         for branch, child in enumerate(node.children):
-            paths[child] = path | {name: _narrowed(path.get(name), node.split, branch, features[name])}
+            paths[child] = path | {name: _narrowed(path.get(name), node.split, branch, features[name], brief)}
 
 
-def _narrowed(before: Condition | None, split: Split, branch: int, feature: Feature) -> Condition:
+def _narrowed(before: Condition | None, split: Split, branch: int, feature: Feature, brief: bool) -> Condition:
     """A node splits only the values that reach it, so its bound replaces the earlier one.
 
     The split of an ordered category lists every level, also those that cannot reach it.
@@ -110,7 +117,7 @@ def _narrowed(before: Condition | None, split: Split, branch: int, feature: Feat
     if now.levels is not None:
         text = among(name, now.levels)
     elif now.above is not None or now.up_to is not None:
-        text = within(feature, now.above, now.up_to)
+        text = within(feature, now.above, now.up_to, brief)
     else:
         text = presence(name, is_missing=False)
     return replace(now, text=or_missing(text, name) if now.missing else text)

@@ -73,13 +73,13 @@ def comparison(threshold: float, low: bool, feature: Feature, brief: bool = Fals
     return operators[not low], shown(bound)
 
 
-def within(feature: Feature, above: float | None, up_to: float | None) -> str:
+def within(feature: Feature, above: float | None, up_to: float | None, brief: bool = False) -> str:
     """Say `above < x <= up_to`, where one end may be open."""
     words = [shown(feature.name)]
     if up_to is not None:
-        words += comparison(up_to, True, feature)
+        words += comparison(up_to, True, feature, brief)
     if above is not None:
-        operator, bound = comparison(above, False, feature)
+        operator, bound = comparison(above, False, feature, brief)
         words = [*words, operator, bound] if up_to is None else [bound, operator.replace(">", "<"), *words]
     return " ".join(words)
 

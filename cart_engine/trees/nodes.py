@@ -1,7 +1,6 @@
-"""A subtree's nodes in the user's own terms."""
+"""Lists a subtree's nodes."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from math import floor, inf
 
 import numpy as np
@@ -10,26 +9,8 @@ from cart_engine.data.columns import Feature, Label
 from cart_engine.errors import InputError
 from cart_engine.kernels.layout import BLEND, UNPLACED, Tree
 from cart_engine.trees.conditions import Split, condition
+from cart_engine.trees.node_record import Node
 from cart_engine.trees.predictor import Predictor
-
-
-@dataclass(frozen=True)
-class Node:
-    id: int  # the same at every step
-    parent: int | None
-    depth: int
-    condition: str | None  # in words, what the parent's split asks of its rows; None for the first node listed
-    rows: float  # of the training rows; C4.5 counts fractions
-    share: float  # of the training weight
-    risk: float
-    prediction: Label
-    probabilities: tuple[float, ...] | None
-    observed: tuple[float, ...] | None  # the class shares or the mean of its training rows, if it serves other values
-    leaves: int  # at or below this node
-    split: Split | None
-    surrogates: tuple[Split, ...]
-    children: tuple[int, ...]
-    fallback: int | None  # the branch of a row that no split places; None where C4.5 blends the branches by share
 
 
 def check_root(root: int, limit: int) -> None:

@@ -7,6 +7,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from cart_engine.charts import notebook
 from cart_engine.errors import InputError, did_you_mean
 from cart_engine.kernels.layout import Tree
 from cart_engine.kernels.prune.steps import measure
@@ -105,6 +106,9 @@ class Steps(Sequence[Step]):
 
     def __repr__(self) -> str:
         return f"<Steps: {len(self)}, from {self[0].leaves} leaves; cv_min={self.cv_min}, cv_1se={self.cv_1se}>"
+
+    def _repr_html_(self) -> str:
+        return notebook.sequence(self, "The pruning sequence", None)._repr_html_()
 
     def select(self, default_rule: str, selector: Mapping[str, Any]) -> tuple[int, str]:
         """Return the step that a selector names, and what chose it."""

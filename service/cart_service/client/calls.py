@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from cart_engine.errors import TrainingNote
+from cart_service.client import notebook
 from cart_service.client.connection import Connection, Progress
 from cart_service.client.errors import DataWarning, InvalidInput
 from cart_service.client.outputs import Destination, write_answers
@@ -121,10 +122,10 @@ class Client(ProposalCalls, RegistryCalls):
     def evaluate(
         self, model: str, data: Data = None, ref: Ref = PRODUCTION, *, dataset: str | None = None, **query: Any
     ) -> Json:
-        return self._study(model, ref, "evaluate", data, query | {"dataset": dataset})
+        return notebook.Evaluation(self._study(model, ref, "evaluate", data, query | {"dataset": dataset}))
 
     def drift(self, model: str, data: Data = None, ref: Ref = PRODUCTION, **query: Any) -> Json:
-        return self._study(model, ref, "drift", data, query)
+        return notebook.Drift(self._study(model, ref, "drift", data, query))
 
     def compare(
         self,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from cart_service.client import notebook
 from cart_service.client.connection import Connection
 from cart_service.client.errors import JobCancelled, error_for
 from cart_service.client.outputs import Destination, whole_or_nothing
@@ -37,10 +38,10 @@ class RegistryCalls:
         return self._get("models", model, "versions", ref)
 
     def steps(self, model: str, ref: Ref = PRODUCTION, *, limit: int = _ALL_STEPS, **query: Any) -> Json:
-        return self._get("models", model, "versions", ref, "steps", limit=limit, **query)
+        return notebook.Sequence(self._get("models", model, "versions", ref, "steps", limit=limit, **query))
 
     def tree(self, model: str, ref: Ref = PRODUCTION, **query: Any) -> Json:
-        return self._get("models", model, "versions", ref, "tree", **query)
+        return notebook.Tree(self._get("models", model, "versions", ref, "tree", **query))
 
     def importances(self, model: str, ref: Ref = PRODUCTION, **query: Any) -> Json:
         return self._get("models", model, "versions", ref, "importances", **query)
@@ -63,7 +64,7 @@ class RegistryCalls:
         return self._get("models", model, "versions", ref, "evaluations", **paging)
 
     def evaluation(self, model: str, id: str, ref: Ref = PRODUCTION) -> Json:
-        return self._get("models", model, "versions", ref, "evaluations", id)
+        return notebook.Evaluation(self._get("models", model, "versions", ref, "evaluations", id))
 
     def archive(self, model: str, ref: Ref, *, reason: str | None = None) -> Json:
         return self._change("POST", "models", model, "versions", ref, "archive", reason=reason)

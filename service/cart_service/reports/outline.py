@@ -1,21 +1,21 @@
 """A readable outline of one tree: a drawing to a depth, the path to it, and the commonest rules."""
 
-import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 from markupsafe import Markup
 
 from cart_engine import InputError, Node, Subtree
 from cart_engine.drawing.selection import nodes_by_depth
-from cart_engine.export import Rule, gap_policy, list_rules, to_svg
+from cart_engine.export import Rule, gap_policy, to_svg
+from cart_engine.export.rules import rules_of
 from cart_engine.trees.conditions import condition
 from cart_engine.trees.nodes import describe_splits
 
 MOST_CARDS = 1100  # ten full levels
-MOST_LEAVES_FOR_RULES = 2000
 MOST_BRANCHES_DRAWN, MOST_BRANCHES_LISTED = 30, 200
-PAPER_WIDTH = 740  # in pixels: a wider drawing, shrunk to fit A4 or Letter, would have text below 7 pt
 
 Link = Callable[[int], str]  # gives the address that opens a node
 
@@ -31,14 +31,10 @@ class Drawing:
     path: list[tuple[int, str]]  # each node from below the tree's root down to the drawn one, with its test
     branches: list[Node]
 
-    @property
-    def width(self) -> int:
-        return _width(self.svg)
-
 
 @dataclass(frozen=True)
 class RuleList:
-    """The rules that cover the most training weight, of the `total`. None are listed for a very large tree."""
+    """The rules that cover the most training weight, of the `total`."""
 
     listed: list[Rule]
     total: int
@@ -69,7 +65,7 @@ def draw(
     totals = nodes_by_depth(subtree, tree, root, MOST_CARDS, MOST_BRANCHES_DRAWN)
     deepest = sum(total <= MOST_CARDS for total in totals) - 1
     depth = min(depth or max(sum(total <= cards for total in totals) - 1, 1), deepest)
-    scope = {"root": root, "max_depth": depth, "max_branches": MOST_BRANCHES_DRAWN}
+    scope: dict[str, Any] = {"root": root, "max_depth": depth, "max_branches": MOST_BRANCHES_DRAWN}
     svg = Markup(to_svg(subtree, tree, **scope, lit=lit, marks=marks, embedded=True, link=link))
     member, limit = subtree.member(tree)
     branches = []
@@ -78,37 +74,16 @@ def draw(
     return Drawing(svg, depth, 'class="node cut' not in svg, depth < deepest, _path(subtree, tree, root), branches)
 
 
-def parts_for_paper(subtree: Subtree, tree: int, depth: int) -> dict[int, Markup]:
-    """Cut the top `depth` levels into drawings that each fit a page's width, by the node that each starts from."""
-    nodes, parts, starts = subtree.nodes(tree, 0, depth), {}, {0}
-    for place, node in enumerate(nodes):  # depth first, so a node's descendants follow it
-        if node.id not in starts:
-            continue
-        for levels in range(min(2, depth - node.depth), 0, -1):
-            parts[node.id] = Markup(to_svg(subtree, tree, root=node.id, max_depth=levels, embedded=True))
-            if _width(parts[node.id]) <= PAPER_WIDTH:
-                break
-        for below in nodes[place + 1 :]:
-            if below.depth <= node.depth:
-                break
-            if below.depth == node.depth + levels < depth and below.children:
-                starts.add(below.id)
-    return parts
-
-
 def commonest_rules(subtree: Subtree, tree: int, most: int, root: int = 0) -> RuleList:
     """List the rules of the leaves below `root`."""
-    total = subtree.count_leaves(tree)
-    rules = list_rules(subtree, tree) if total <= MOST_LEAVES_FOR_RULES else []
-    if root and rules:
-        below = {node.id for node in subtree.nodes(tree, root)}
-        rules = [rule for rule in rules if rule.node in below]
-        total = len(rules)
-    return RuleList(sorted(rules, key=lambda rule: -rule.share)[:most], total, gap_policy(subtree))
-
-
-def _width(svg: str) -> int:
-    return int(re.findall(r' width="(\d+)"', svg[:200])[0])
+    member, limit = subtree.member(tree)
+    is_below = [node == root for node in range(limit)]
+    for node, parent in enumerate(member.parents[root + 1 : limit].tolist(), root + 1):
+        is_below[node] = is_below[parent]
+    leaves = np.flatnonzero(is_below & (member.first_children[:limit] >= limit))
+    commonest = leaves[np.argsort(-member.shares[leaves], kind="stable")[:most]].tolist()
+    rules = rules_of(subtree, tree, commonest)
+    return RuleList(sorted(rules, key=lambda rule: -rule.share), len(leaves), gap_policy(subtree))
 
 
 def _path(subtree: Subtree, tree: int, node: int) -> list[tuple[int, str]]:

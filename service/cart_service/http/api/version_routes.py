@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import validate
 
-from cart_engine import Node
+from cart_engine import Label, Node
 from cart_service.governance import promotion
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import Decision, OptionalReason, Paging, Selection
@@ -26,7 +26,7 @@ IDENTITY: dict[str, Any] = {
     "digest": str,
     "subtree": Choice,
 }
-TREE = shape("Tree", **IDENTITY, tree=int, nodes=list[Node])
+TREE = shape("Tree", **IDENTITY, tree=int, classes=list[Label] | None, nodes=list[Node])
 IMPORTANCES = shape(
     "Importances", **IDENTITY, method=str, importances=dict[str, float], surrogate_use=dict[str, float | None]
 )
@@ -89,7 +89,7 @@ def get_tree(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
     """Show a subtree's nodes as a flat list, parents first."""
     served = answering.choose(call.runtime, name, ref, query)
     nodes = served.subtree.nodes(query["tree"], query["root"], query.get("max_depth"))
-    return {**served.identity(), "tree": query["tree"], "nodes": nodes}
+    return {**served.identity(), "tree": query["tree"], "classes": served.classes, "nodes": nodes}
 
 
 @routes.operation("GET", f"{VERSION}/importances", "read", query=ImportancesQuery, answers={200: IMPORTANCES})
