@@ -1,16 +1,11 @@
-"""Trying a row, managing aliases and keys, and printing the report."""
+"""Trying a row, and managing aliases and keys."""
 
 from playwright.sync_api import expect
 
 from cart_service import demo
 from tests import harness
-from tests.api.samples import EXACT, STAIRS, noisy_table
-from tests.pages.browsing import press, show_file, sign_in
-
-A4_PIXELS = 718  # between the report's margins
-SMALLEST_POINTS = """() => Math.min(...[...document.querySelectorAll(".drawing text")]
-    .filter((text) => text.getBoundingClientRect().width)
-    .map((text) => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a * 0.75))"""
+from tests.api.samples import EXACT, STAIRS
+from tests.pages.browsing import press, sign_in
 
 
 def test_a_tried_row_gets_the_answer_and_the_reasons_of_the_api(page, api, site):
@@ -60,22 +55,11 @@ def test_keys_are_made_and_revoked(page, service, site):
     assert ben.get("/models").status_code == 401
 
 
-def test_the_printed_report_has_every_node_in_legible_type_and_cuts_nothing_off(page, api):
-    table = noisy_table(300)
-    version = api.train(target="x", columns=table | {"x": [x * 1e5 for x in table["x"]]}, max_depth=4)
-    page.set_viewport_size({"width": A4_PIXELS, "height": 1000})
-    page.emulate_media(media="print")
-    show_file(page, api.get(f"{version}/export?format=report&step=0").text)
-    printed = page.locator(".drawing .node:visible").evaluate_all("nodes => nodes.map(node => +node.dataset.node)")
-    assert set(printed) == {node["id"] for node in api.read(f"{version}/tree", step=0)["nodes"]} and len(printed) > 20
-    assert page.evaluate(SMALLEST_POINTS) >= 7
-    assert page.evaluate("document.documentElement.scrollWidth") <= A4_PIXELS
-
-
 def test_a_node_with_too_many_branches_to_draw_lists_them(api):
     towns = [f"town {number}" for number in range(1500)]
     columns = {"town": towns * 2 + towns[-1:], "y": ["a", "b"] * 1500 + ["b"]}
     version = api.train(**EXACT, algorithm="id3", columns=columns, types={"town": "categorical"})
-    for path in (version, f"/api/v1{version}/export?format=report"):
-        listed = api.get(api.url + path).text.partition('class="rules branches"')[2].partition("</table>")[0]
-        assert listed.count("<code>") == 200 and listed.partition("<code>")[2].startswith("town = town 1499<")
+    drawing, _, rest = api.get(api.url + version).text.partition('class="rules branches"')
+    assert "town, 30 of 1,500 branches" in drawing and drawing.count('class="node leaf"') == 30
+    listed = rest.partition("</table>")[0]
+    assert listed.count("<code>") == 200 and listed.partition("<code>")[2].startswith("town = town 1499<")

@@ -77,7 +77,7 @@ def test_every_page_and_the_report_of_each_kind_of_model(api, settings):
         assert f'id="chosen">Step {step}:' in api.get(f"{URL}{version}?{query}").text
     report = api.get(f"{version}/export?format=report").text
     assert about["digest"] in report and about["dataset"] in report and "The first version of the model." in report
-    assert not re.search(r"<script|<link|\b(src|href)=", report)
+    assert not re.search(r"<script|<link|\bsrc=|\bhref=.[^#]", report)
 
 
 def test_retraining_from_the_form_changes_only_what_was_changed(api):

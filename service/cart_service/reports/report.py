@@ -1,18 +1,28 @@
 """What the explorer and the report show of a subtree, and the report itself: one HTML file that needs nothing else."""
 
+from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
+from markupsafe import Markup
+
 from cart_engine.charts.sequence import marks_of, thin
+from cart_engine.drawing.parts import Room, in_parts
+from cart_engine.drawing.selection import drawing_of, heaviest_nodes
+from cart_engine.drawing.svg import Layout, render
 from cart_service.prediction import inspecting
 from cart_service.prediction.answering import Served
 from cart_service.registry import versions
 from cart_service.registry.schema import timestamp
-from cart_service.reports import outline
+from cart_service.reports import evidence, outline
 from cart_service.reports.record import aliases_of, record_of
 from cart_service.reports.templating import environment
 from cart_service.runtime.process import Runtime
 
-CARDS, RULES, STEPS = 63, 500, 200
+NODES, RULES, RULE_LETTERS, STEPS = 301, 500, 200_000, 200  # the most that a report holds of each
+# Shrunk to the 190 mm between the margins of A4, a part this wide has text of just over 7 pt. Letter sets the height.
+PAGE = Room(width=824, height=820)
+SCREEN_WIDTH = 1600
 _templates = environment()
 
 
@@ -38,15 +48,23 @@ def write(runtime: Runtime, served: Served, tree: int | None = None) -> str:
     """Describe the subtree and its version. Of a forest it draws the member `tree`, or else the first."""
     subtree, steps, tree, shown = served.subtree, served.loaded.model.steps, tree or 0, overview(runtime, served)
     listed = thin(steps.columns["leaves"].tolist(), STEPS, [*shown["marks"], subtree.step.step])
-    drawing = outline.draw(subtree, tree, cards=CARDS)
-    is_wide = drawing.width > outline.PAPER_WIDTH and drawing.depth > 1
+    drawing = drawing_of(subtree, tree, heaviest_nodes(subtree, tree, NODES))
+    fits_only_a_screen = len(drawing.boxes) < NODES - 1 and PAGE.width < Layout(drawing).width <= SCREEN_WIDTH
     return _templates.get_template("report.html").render(
         shown,
         listed=[steps[step] for step in listed],
         tree=tree,
-        drawing=drawing,
-        parts=outline.parts_for_paper(subtree, tree, drawing.depth) if is_wide else {},
-        rules=outline.commonest_rules(subtree, tree, RULES),
+        parts=in_parts(drawing, PAGE, linked=True),
+        whole=Markup(render(drawing)) if fits_only_a_screen else None,
+        rules=_shortened(outline.commonest_rules(subtree, tree, RULES)),
         record=record_of(runtime.db, shown["version"]),
+        evaluations=evidence.saved_evaluations(runtime, served),
+        proposals=evidence.proposals_for(runtime, shown["version"]),
         written_at=timestamp(),
     )
+
+
+def _shortened(rules: outline.RuleList) -> outline.RuleList:
+    """A rule may list thousands of levels. Part of a rule would mislead, so the rarer ones are left out whole."""
+    letters = accumulate(sum(len(each.text) for each in rule.conditions) for rule in rules.listed)
+    return replace(rules, listed=rules.listed[: max(sum(total <= RULE_LETTERS for total in letters), 1)])

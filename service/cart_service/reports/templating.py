@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 from cart_engine import Step, Steps, charts
 from cart_engine.charts.sequence import number_within, tone_of
 from cart_engine.wording import counted, figure, full_name, percent, shown
-from cart_service.contract.wording import moment
+from cart_service.contract.wording import moment, warning_text
 
 
 def environment(*packages: str) -> Environment:
@@ -34,6 +34,7 @@ def environment(*packages: str) -> Environment:
         "held_out": held_out,
         "score_kind": score_kind,
         "with_code": with_code,
+        "warning": warning_text,
         "tone": lambda name: tone_of([name]),
     }
     templates.globals |= {"selecting": selecting, "attempt": attempt, "charts": charts}
