@@ -4476,12 +4476,23 @@ components:
           $ref: '#/components/schemas/Choice'
         tree:
           type: integer
+        classes:
+          type:
+          - array
+          - 'null'
+          items:
+            type:
+            - string
+            - integer
+            - number
+            - boolean
         nodes:
           type: array
           items:
             $ref: '#/components/schemas/Node'
       required:
       - alias
+      - classes
       - digest
       - model
       - nodes

@@ -1,13 +1,16 @@
 """An evaluation's plots. Each takes an `Evaluation` or its JSON, and gives None where it does not apply."""
 
 from collections.abc import Callable, Mapping
+from itertools import pairwise
+from math import inf, nextafter
 from typing import Any
 
 from cart_engine.charts.axes import Axis
 from cart_engine.charts.chart import Chart, Point
 from cart_engine.charts.curve import StepScores, pruning_curve
 from cart_engine.charts.markup import Html
-from cart_engine.wording import counted, figure, full_name, percent, shown
+from cart_engine.charts.sequence import number_within
+from cart_engine.wording import clipped, counted, figure, full_name, percent, shown
 
 Figures = Mapping[str, Any]
 
@@ -35,7 +38,7 @@ def trade_off(evaluation: Any, link: Callable[[float], str] | None = None) -> Ht
     figures = members(evaluation)
     if not (cutoffs := _rows(figures, "cutoffs")[::-1]):
         return None
-    thresholds, positive = [cutoff["threshold"] for cutoff in cutoffs], shown(figures["positive"])
+    thresholds, positive = [cutoff["threshold"] for cutoff in cutoffs], _watched(figures)
     x_axis = Axis.around([0.0, *thresholds], "Threshold")
     chart = Chart("Rows flagged, recall and precision by threshold", x_axis, Axis(0, 1, is_share=True))
     # A threshold flags the same rows as the next probability above it, so the lines are stairs.
@@ -53,7 +56,7 @@ def roc(evaluation: Any, link: Callable[[float], str] | None = None) -> Html | N
     figures = members(evaluation)
     if not (cutoffs := _rows(figures, "cutoffs")) or figures["auc"] is None:
         return None
-    positive, others = shown(figures["positive"]), 1 - figures["observed"]
+    positive, others = _watched(figures), 1 - figures["observed"]
     points = [(each["flagged"] * (1 - (each["precision"] or 0)) / others, each["recall"], each) for each in cutoffs]
     axes = (Axis(0, 1, title, is_share=True) for title in ("False positive rate", "Recall"))
     chart = Chart("The ROC curve", *axes)
@@ -133,6 +136,15 @@ def curve(evaluation: Any) -> Html:
     return pruning_curve(scored, members(figures["subtree"])["step"], {figures["best_step"]: ["minimum"]}, about)
 
 
+def typed_thresholds(evaluation: Any) -> dict[float, str]:
+    """Round each cut-off's threshold so that, typed back, it flags the same rows."""
+    exact = [cutoff["threshold"] for cutoff in _rows(members(evaluation), "cutoffs")]
+    return {
+        threshold: number_within(max(nextafter(below, inf), 0), nextafter(threshold, inf), near_end=True)
+        for threshold, below in pairwise([*exact, -1.0])
+    }
+
+
 def is_off(leaf: Figures) -> bool:
     """Say whether a leaf's prediction is outside the interval of what was observed."""
     return leaf["low"] is not None and not leaf["low"] <= leaf["predicted"] <= leaf["high"]
@@ -147,17 +159,18 @@ def _rows(figures: Figures, name: str) -> list[Figures]:
 
 
 def _watched(figures: Figures) -> str:
-    return "the likeliest class" if figures["positive"] is None else shown(figures["positive"])
+    return "the likeliest class" if figures["positive"] is None else clipped(shown(figures["positive"]), 40)
 
 
 def _offer(
     chart: Chart, figures: Figures, points: list[tuple[float, float, Figures]], link: Callable[[float], str] | None
 ) -> None:
     """Let the pointer read and pick each cut-off, and ring the evaluation's own."""
+    typed = typed_thresholds(figures)
 
     def point(x: float, y: float, cutoff: Figures) -> Point:
         rates = ", ".join(f"{name} {percent(cutoff[name])}" for name in _TRADE_OFF if cutoff[name] is not None)
-        return Point(x, y, f"Threshold {figure(cutoff['threshold'])}: {rates}", link and link(cutoff["threshold"]))
+        return Point(x, y, f"Threshold {typed[cutoff['threshold']]}: {rates}", link and link(cutoff["threshold"]))
 
     chart.points([point(*each) for each in points], dotted=len(points) <= 40)
     for x, y, cutoff in points:

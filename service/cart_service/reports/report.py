@@ -21,7 +21,7 @@ from cart_service.runtime.process import Runtime
 
 NODES, RULES, RULE_LETTERS, STEPS = 301, 500, 200_000, 200  # the most that a report holds of each
 # Shrunk to the 190 mm between the margins of A4, a part this wide has text of just over 7 pt. Letter sets the height.
-PAGE = Room(width=824, height=820)
+PAGE = Room(width=806, height=820)
 SCREEN_WIDTH = 1600
 _templates = environment()
 

@@ -1,9 +1,8 @@
 """How a subtree does on labelled rows, and how two subtrees differ."""
 
 from collections.abc import Callable, Sequence
-from math import inf, nextafter
 
-from cart_engine.charts.sequence import number_within
+from cart_engine.charts.evaluation import typed_thresholds
 from cart_engine.wording import counted
 from cart_service.cli.views import registry, text
 from cart_service.cli.views.answers import MOST_CLASSES
@@ -52,9 +51,10 @@ def _cutoffs(answer: Json, everything: bool) -> Lines:
         first_by_share = {int(cutoffs[at]["flagged"] * _MOST_ROWS): at for at in sorted(places, reverse=True)}
         places = {*first_by_share.values(), *(at for at in places if thresholds[at] == chosen)}
 
+    typed = typed_thresholds(answer)
+
     def row(at: int) -> tuple[str, ...]:
-        each, lower = cutoffs[at], nextafter(thresholds[at + 1], inf) if at + 1 < len(cutoffs) else 0.0
-        threshold = number_within(lower, nextafter(each["threshold"], inf), near_end=True)
+        each, threshold = cutoffs[at], typed[thresholds[at]]
         shares = (text.share(each[name]) for name in ("flagged", "precision", "recall", "rate_in_rest"))
         lift = text.NOTHING if each["lift"] is None else f"{each['lift']:.2f}"
         return threshold, *shares, lift, "<- chosen" if each["threshold"] == chosen else ""
