@@ -33,4 +33,4 @@ def listed_tree(answer: Mapping[str, Any]) -> Html:
 
 def _node(fields: dict[str, Any]) -> Node:
     split, surrogates = fields["split"] and Split(**fields["split"]), [Split(**each) for each in fields["surrogates"]]
-    return Node(**fields | {"split": split, "surrogates": surrogates})
+    return Node(**dict(fields, split=split, surrogates=surrogates))
