@@ -13,7 +13,8 @@ class Html(str):
 
     def _repr_html_(self) -> str:
         styles = style_sheet().replace(":root", ".cart-notebook") + style_sheet("notebook")  # the page is not ours
-        return tag("div", tag("style", Html(styles)), self, class_="cart-notebook")
+        # MathJax would take the text between two dollar signs for a formula.
+        return tag("div", tag("style", Html(styles)), self, class_="cart-notebook tex2jax_ignore mathjax_ignore")
 
 
 def tag(name: str, /, *content: object, **attributes: object) -> Html:
