@@ -71,7 +71,7 @@ def draw(
     branches = []
     if len(member.children_of(root, limit)) > MOST_BRANCHES_DRAWN:
         branches = sorted(subtree.nodes(tree, root, 1)[1:], key=lambda node: -node.rows)[:MOST_BRANCHES_LISTED]
-    return Drawing(svg, depth, 'class="node cut' not in svg, depth < deepest, _path(subtree, tree, root), branches)
+    return Drawing(svg, depth, depth == len(totals) - 1, depth < deepest, _path(subtree, tree, root), branches)
 
 
 def commonest_rules(subtree: Subtree, tree: int, most: int, root: int = 0) -> RuleList:
