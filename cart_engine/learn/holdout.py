@@ -1,17 +1,25 @@
 """Which rows are held out to score the steps."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from cart_engine.data.casting import as_coded, as_numbers
-from cart_engine.data.columns import Coded
+from cart_engine.data.columns import Coded, Label
 from cart_engine.errors import InputError
 from cart_engine.learn.seeds import FOLDS, FURTHER_FOLDS, random_words
 from cart_engine.learn.training_set import TrainingSet
 from cart_engine.settings import Settings
 
 NEVER = -1
+
+
+class Targets(NamedTuple):
+    """All of a training table that decides which rows `validation_fraction` holds out."""
+
+    targets: np.ndarray
+    classes: tuple[Label, ...] | None
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,7 @@ def make_folds(table: TrainingSet, settings: Settings, repeat: int = 0) -> Folds
     return _by_time(codes, sizes, settings.cv_folds or 0)
 
 
-def validation_rows(table: TrainingSet, settings: Settings) -> np.ndarray:
+def validation_rows(table: TrainingSet | Targets, settings: Settings) -> np.ndarray:
     """Mark the `validation_fraction` of the rows, evenly through each class."""
     n = len(table.targets)
     n_held = round(n * (settings.validation_fraction or 0))
@@ -71,7 +79,7 @@ def _draws(settings: Settings, repeat: int, n: int) -> np.ndarray:
     return random_words(settings.seed, FURTHER_FOLDS + repeat if repeat else FOLDS, n)
 
 
-def _shuffled_by_class(table: TrainingSet, settings: Settings, repeat: int = 0) -> np.ndarray:
+def _shuffled_by_class(table: TrainingSet | Targets, settings: Settings, repeat: int = 0) -> np.ndarray:
     order = np.argsort(_draws(settings, repeat, len(table.targets)))  # the words all differ
     return order if table.classes is None else order[np.argsort(table.targets[order].astype(np.uint16), kind="stable")]
 

@@ -15,9 +15,13 @@ def sign_in(page, url, key):
     press(page, "Sign in")
 
 
+def choose_file(page, name, content):
+    page.set_input_files("[name=data]", {"name": name, "mimeType": "text/csv", "buffer": content})
+
+
 def upload(page, url, name, content):
     page.goto(f"{url}/train")
-    page.set_input_files("[name=data]", {"name": name, "mimeType": "text/csv", "buffer": content})
+    choose_file(page, name, content)
     press(page, "Upload")
     page.fill("[name=model]", "m")
 

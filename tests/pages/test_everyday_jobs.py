@@ -2,29 +2,8 @@
 
 from playwright.sync_api import expect
 
-from cart_service import demo
-from tests import harness
 from tests.api.samples import EXACT, STAIRS
 from tests.pages.browsing import press, sign_in
-
-
-def test_a_tried_row_gets_the_answer_and_the_reasons_of_the_api(page, api, site):
-    version = api.train_penguins()
-    row = demo.ROW | {"flipper_length_mm": None, "body_mass_g": 9000.5}
-    page.goto(f"{site}{version}?step=1")
-    page.get_by_role("link", name="Try a row").click()
-    for name, value in row.items():
-        if isinstance(value, str):
-            page.get_by_label(name).select_option(label=value)
-        elif value is not None:
-            page.get_by_label(name).fill(str(value))
-    press(page, "Explain")
-    (right,) = harness.expect(api.post(f"{version}/explain?step=1", json={"rows": [row]}))["explanations"]
-    expect(page.locator("#prediction")).to_have_text(right["prediction"])
-    expect(page.locator("#contributions tbody th")).to_have_text(list(right["contributions"]))
-    expect(page.locator("#path code")).to_have_text([turn["condition"] for turn in right["path"] if turn["condition"]])
-    expect(page.locator("#answer")).to_contain_text("'body_mass_g' has a value outside the training range")
-    expect(page.get_by_label("island")).to_have_value('"Biscoe"')
 
 
 def test_an_alias_is_removed(page, api, site):

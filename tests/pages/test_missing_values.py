@@ -26,7 +26,7 @@ def test_a_surrogate_is_named_as_the_reason_and_shown_beside_the_importances(pag
     assert found["surrogate_use"]["income"] == 0 and 0.1 < found["surrogate_use"]["age"] < 0.3
     page.goto(site + version)
     expect(page.locator(".surrogates th")).to_have_text(["age"])
-    page.get_by_role("link", name="Try a row").click()
+    page.get_by_role("link", name="Try it").click()
     page.get_by_label("age").fill("-2")
     press(page, "Explain")
     expect(page.locator("#contributions tbody th")).to_have_text(["age"])
@@ -43,7 +43,7 @@ def test_a_learned_branch_and_an_empty_row_are_put_in_words(page, api, site):
     page.goto(f"{site}{version}?root={risky['id']}")
     for part in (".path", ".rules"):
         expect(page.locator(part)).to_contain_text("missing")
-    page.get_by_role("link", name="Try a row").click()
+    page.get_by_role("link", name="Try it").click()
     press(page, "Explain")
     expect(page.locator("#answer")).to_contain_text("No feature has a value in 1 row.")
     page.get_by_label("age").fill("2")

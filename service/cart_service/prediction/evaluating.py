@@ -1,7 +1,13 @@
 """Scoring a subtree on labelled rows, and showing the evaluations that were saved."""
 
+from typing import Any
+
+import numpy as np
 import orjson
 
+from cart_engine import Column, InputError
+from cart_engine.analysis.labelled import Labelled
+from cart_engine.learn.holdout import Targets, validation_rows
 from cart_service.errors import Forbidden
 from cart_service.prediction.answering import Rows, Served, enforce_cells
 from cart_service.registry import evaluations, models
@@ -12,13 +18,21 @@ from cart_service.runtime.process import Runtime
 from cart_service.training.inheriting import read_options
 
 
-def evaluate(served: Served, rows: Rows, strict: bool = False, by: str | None = None) -> Figures:
-    """Score every step, and the chosen one in detail: on all the rows, and on each segment of the column `by`."""
+def evaluate(
+    served: Served, rows: Rows, strict: bool = False, by: str | None = None, only_held_out: bool = False
+) -> Figures:
+    """Score every step, and the chosen one in detail: on all the rows, and on each segment of the column `by`.
+
+    With `only_held_out`, the rows are the training table, and those count that `validation_fraction` held out.
+    """
     reader, options, table = served.loaded.reader, read_options(rows.options), rows.table(served.loaded)
     batch = reader.read(table, options, strict=strict)
     enforce_cells(served, len(batch.matrix), rows.limits)
     segments = None if by is None else reader.segments(table, by, options)
-    evaluation = served.subtree.evaluate(batch.matrix, **rows.labels(served.loaded), by=segments, threads=None)
+    labels = rows.labels(served.loaded)
+    if only_held_out:
+        labels["weight"] = _held_out_weights(served, batch.matrix, **labels)
+    evaluation = served.subtree.evaluate(batch.matrix, **labels, by=segments, threads=None)
     about = {**served.identity(), "classes": served.classes, "positive": served.positive, "by": by}
     figures = orjson.loads(to_json(vars(evaluation) | about | {"warnings": batch.warnings}))
     return _totals_only(figures) if rows.is_private else figures
@@ -39,6 +53,17 @@ def check_totals(n_rows: int) -> None:
     """Refuse to show totals over so few private rows."""
     if n_rows < FEWEST_PRIVATE_ROWS:
         raise Forbidden(f"Totals over fewer than {FEWEST_PRIVATE_ROWS} stored rows need the role 'train'.")
+
+
+def _held_out_weights(
+    served: Served, matrix: np.ndarray, y: Column, weight: Any = None, exposure: Any = None
+) -> np.ndarray:
+    """A row with the weight 0 is not scored."""
+    labelled, is_held = Labelled.read(served.loaded.model, matrix, y, weight, exposure), np.zeros(len(matrix))
+    if len(labelled.places) != served.loaded.version.n_rows:
+        raise InputError("The held-out rows cannot be told apart, as training left out rows of nearly no weight.")
+    is_held[labelled.places] = validation_rows(Targets(labelled.targets, served.classes), served.loaded.model.settings)
+    return is_held if weight is None else is_held * weight
 
 
 def _totals_only(figures: Figures) -> Figures:

@@ -143,12 +143,14 @@ def explain(call: Call, query: Query, name: str, ref: str) -> Any:
     how = {"method": query["method"], "class_": query.get("class_")}
     with answering.answer(call.runtime, served, _question(call, query), "explanation") as answer:
         if media_type != bodies.JSON:
-            return _as_table(
-                answer, query.get("id"), media_type, _as_columns(answer.contributions(limits, **how), served)
-            )
+            return contributions_table(answer, limits, query.get("id"), media_type, **how)
         explanations = _as_json(answer.explanations(limits, query.get("tree"), **how), limits)
     about_all = {"classes": served.classes, "positive": served.positive, "method": query["method"]}
     return _as_object(call, answer, about_all | {"explanations": explanations})
+
+
+def contributions_table(answer: Answer, limits: Limits, id_column: str | None, media_type: str, **how: Any) -> Response:
+    return _as_table(answer, id_column, media_type, _as_columns(answer.contributions(limits, **how), answer.served))
 
 
 def _question(call: Call, query: Query) -> Question:

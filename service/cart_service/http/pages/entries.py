@@ -15,7 +15,7 @@ from cart_engine import InputError, Label
 from cart_engine.wording import spell
 from cart_service.contract.settings import ROLE_COLUMNS
 from cart_service.http.api.schemas import TrainingRequest
-from cart_service.http.pages.page import checked
+from cart_service.http.pages.page import DAMAGED_FORM, checked
 from cart_service.http.pages.settings_form import LEAVE_OUT, MOST_CLASSES, NAMES
 from cart_service.reports.templating import spelled
 from cart_service.training.inheriting import ABOUT_ONE_FILE
@@ -23,7 +23,6 @@ from cart_service.training.inheriting import ABOUT_ONE_FILE
 REQUEST = TrainingRequest()
 CHOSEN_AS_JSON = (*ROLE_COLUMNS, "positive")
 LISTS = ("missing", "features")
-DAMAGED = "The form is damaged. Reload the page."
 
 
 def part(*path: str) -> str:
@@ -72,7 +71,7 @@ class Entries:
         try:
             return cls({name: str(value) for name, value in orjson.loads(text).items()})
         except (ValueError, AttributeError):
-            raise InputError(DAMAGED) from None
+            raise InputError(DAMAGED_FORM) from None
 
     @classmethod
     def sent(cls, form: Mapping[str, str]) -> "Entries":
@@ -141,7 +140,7 @@ def _parsed(text: str) -> Any:
     try:
         return orjson.loads(text)
     except ValueError:
-        raise InputError(DAMAGED) from None
+        raise InputError(DAMAGED_FORM) from None
 
 
 def _or_as_typed(read: Any, text: str) -> Any:

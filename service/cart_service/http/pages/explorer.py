@@ -7,28 +7,35 @@ from flask import Response
 from marshmallow import fields, validate
 
 from cart_engine import SELECTORS, InputError
+from cart_service.contract.settings import READING
+from cart_service.errors import TooLarge
+from cart_service.governance.access import check_role
 from cart_service.http.api.export_routes import ExportQuery, export
 from cart_service.http.api.resource import Query
-from cart_service.http.api.schemas import Decision, Selection
+from cart_service.http.api.schemas import Decision, Reading, Selection
 from cart_service.http.api.validation import Text, count
 from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call
-from cart_service.http.pages.page import checked, page, render, showing_refusals, url
+from cart_service.http.pages import judging
+from cart_service.http.pages.page import checked, page, render, see, showing_refusals, url
+from cart_service.http.pages.uploads import store_file
 from cart_service.prediction import answering
 from cart_service.prediction.answering import selector_in
-from cart_service.registry import models
+from cart_service.registry import evaluations, models
 from cart_service.reports import outline, report
 
 CARDS, RULES, STEPS = 17, 30, 15  # how many of each the page shows at first
+KEPT = ("tree", "root", "depth", "zoom", "rows", *READING)
 
 
-class ExplorerQuery(Decision):
+class ExplorerQuery(Decision, Reading):
     by = Text(validate=validate.OneOf(SELECTORS))  # with `value`, a selector as a plain form can send it
     value = Text()
     tree = count("The forest's member.")
     root = count("The node to draw from.", load_default=0)
     depth = count("How many levels to draw.", least=1)
     zoom = fields.Boolean()
+    rows = Text()  # the labelled rows to score on, which the reading options are about
 
 
 def view_of(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
@@ -44,7 +51,7 @@ def view_of(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
         selector, query = selector or {"step": target.step}, {"threshold": target.threshold, **query}
     if query.get("threshold") is not None:
         selector["threshold"] = query["threshold"]
-    return selector | {option: query[option] for option in ("tree", "root", "depth", "zoom") if query.get(option)}
+    return selector | {option: query[option] for option in KEPT if query.get(option)}
 
 
 @page("GET", VERSION, "read", ExplorerQuery)
@@ -59,10 +66,13 @@ def explore(call: Call, query: Query, name: str, ref: str) -> Response:
     view = partial(pick, **selector)
     root = outline.nearest_node(subtree, tree, asked.get("root", 0))
     first = max(min(subtree.step.step - STEPS // 2, len(steps) - STEPS), 0)
+    overview = report.overview(call.runtime, served)
     return render(
         call,
         "explorer.html",
-        **report.overview(call.runtime, served),
+        **overview,
+        judged=judging.judge(call, served, overview["version"], asked),
+        sent=call.form,
         listed=steps[first : first + STEPS],
         selector=selector,
         tree=tree,
@@ -74,6 +84,29 @@ def explore(call: Call, query: Query, name: str, ref: str) -> Response:
         link=lambda step: pick(step=step),
         view=view,
     )
+
+
+@page("POST", VERSION, "read", ExplorerQuery, upload=judging.TableForm)
+def score_file(call: Call, query: Query, name: str, ref: str) -> Response:
+    """Score the subtree on a file: this once, or on a stored copy that other steps can be scored on too."""
+    if call.caller and "keep" in call.form:
+        check_role(call.caller, "train")
+        with showing_refusals(call, InputError, TooLarge):
+            view = {option: value for option, value in view_of(call, query, name, ref).items() if option not in READING}
+            view |= {option: call.form[option] for option in READING if call.form.get(option)}
+            return see(url("explore", name=name, ref=ref, **view | {"rows": f"table-{store_file(call)}"}))
+    return explore(call, query, name, ref)
+
+
+@page("POST", f"{VERSION}/evaluations", "train", ExplorerQuery)
+def save_evaluation(call: Call, query: Query, name: str, ref: str) -> Response:
+    view = view_of(call, query, name, ref)
+    served = answering.choose(call.runtime, name, ref, {"threshold": None} | view)
+    judged = judging.judge(call, served, served.loaded.version, view)
+    if judged.may_be_saved and judged.figures and judged.digest:
+        saved = evaluations.save(call.runtime.db, {"request_id": call.id} | judged.figures, judged.digest, call.actor)
+        view["rows"] = f"saved-{saved['id']}"
+    return see(url("explore", name=name, ref=ref, **view))
 
 
 @page("GET", f"{VERSION}/export", "read", ExportQuery)

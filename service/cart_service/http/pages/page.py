@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import wraps
 from typing import Any
 from urllib.parse import urlencode
@@ -14,6 +14,8 @@ from marshmallow import Schema
 from werkzeug.datastructures import MultiDict
 
 from cart_engine import did_you_mean
+from cart_service.contract.settings import READING
+from cart_service.contract.wording import warning_text
 from cart_service.errors import Refusal, Unauthenticated
 from cart_service.governance.access import LOCAL_CALLER, roles_of
 from cart_service.http import problems
@@ -29,6 +31,7 @@ from cart_service.reports.templating import environment
 View = Callable[..., Response]
 LARGEST_FORM = 4 * MB
 PAGE_SIZE = 50
+DAMAGED_FORM = "The form is damaged. Reload the page."
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -152,7 +155,9 @@ _templates.globals |= {
     "explorer_url": explorer_url,
     "asset": lambda name: url("asset", name=name, v=assets.fingerprint(name)),
     "page_size": PAGE_SIZE,
+    "reading_settings": READING,
 }
+_templates.filters["warning"] = lambda warning: warning_text(warning if isinstance(warning, dict) else asdict(warning))
 
 
 @pages.after_request

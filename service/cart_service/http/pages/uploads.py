@@ -1,11 +1,17 @@
 """The tables that pages take: a file from a form, or one that is stored."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from marshmallow import Schema
+from werkzeug.datastructures import FileStorage
 
 from cart_engine import InputError
-from cart_service.http.api import dataset_routes
+from cart_service.http.api import bodies, dataset_routes
+from cart_service.http.api.schemas import Reading
 from cart_service.http.api.validation import Text
 from cart_service.http.call import Call
+from cart_service.prediction.answering import Rows
 from cart_service.registry import datasets
 from cart_service.registry.records import Dataset
 from cart_service.training import submitting
@@ -17,16 +23,28 @@ class UploadForm(Schema):
     csrf_token = Text()
 
 
-def sent_file(call: Call) -> datasets.Upload:
-    if not (file := call.files.get("data")):
-        raise InputError("Choose a file.")
-    return submitting.upload(call.runtime, file.stream, file.filename)
+class RowsForm(UploadForm, Reading):
+    pass
+
+
+def sent_rows(call: Call, form: Mapping[str, Any]) -> Rows:
+    """Take the form's file to answer for, without storing it."""
+    rows = bodies.take_rows(call, bodies.Body({}, _file(call).stream), form)
+    assert rows, "the body has a file"
+    return rows
 
 
 def store_file(call: Call) -> str:
-    return datasets.store(call.runtime.db, sent_file(call), call.actor).id
+    file = _file(call)
+    return datasets.store(call.runtime.db, submitting.upload(call.runtime, file.stream, file.filename), call.actor).id
 
 
 def stored_tables(call: Call) -> list[Dataset]:
     """List the newest of those that still have their rows."""
     return [each for each in dataset_routes.list_datasets(call, {"limit": MOST_LISTED}).items if not each.erased_at]
+
+
+def _file(call: Call) -> FileStorage:
+    if not (file := call.files.get("data")):
+        raise InputError("Choose a file.")
+    return file

@@ -21,7 +21,10 @@ async function redraw(address, { remember = false } = {}) {
     if (request.signal.aborted || page.querySelector("main").isEqualNode(main)) return;
     const focused = document.activeElement.id;
     for (const field of main.querySelectorAll("[data-keep]")) page.getElementById(field.id)?.replaceWith(field);
+    for (const { id } of main.querySelectorAll("details[id][open]")) page.getElementById(id)?.setAttribute("open", "");
+    const scrolled = [...main.querySelectorAll(".scroll[id]")].map(({ id, scrollTop }) => [id, scrollTop]);
     main.replaceChildren(...page.querySelector("main").childNodes);
+    for (const [id, top] of scrolled) document.getElementById(id)?.scrollTo({ top });
     document.getElementById(focused)?.focus({ preventScroll: true });
     if (document.title !== page.title) document.getElementById("announcer").textContent = document.title = page.title;
     if (remember && address !== location.href) history.pushState(null, "", address);
@@ -88,7 +91,7 @@ function fitDrawing() {
 async function explore(event, address) {
   if (address.pathname !== main.querySelector("[data-explorer]")?.dataset.explorer) return;
   event.preventDefault();
-  const opensNode = event.target.closest?.(".drawing");
+  const opensNode = event.target.closest?.(".drawing") || address.hash === "#tree";
   main.setAttribute("aria-busy", "true");
   await redraw(address.href, { remember: true });
   if (opensNode) {
@@ -119,7 +122,7 @@ document.addEventListener("click", (event) => {
 document.addEventListener("submit", (event) => {
   const form = event.target;
   const address = () => new URL(`${form.action}?${filledIn(form)}`);
-  if (form.closest("[data-explorer]")) return explore(event, address());
+  if (form.method === "get" && form.closest("[data-explorer]")) return explore(event, address());
   if ("inPlace" in form.dataset) {
     event.preventDefault();
     return redraw(address().href, { remember: true });
@@ -140,7 +143,10 @@ document.addEventListener("input", ({ target }) => {
   if (target.dataset.ticks) target.form.elements.namedItem(target.dataset.ticks).checked = true;
 });
 
-document.addEventListener("change", ({ target }) => "previewed" in target.dataset && preview(target.form));
+document.addEventListener("change", ({ target }) => {
+  if ("previewed" in target.dataset) preview(target.form);
+  if ("submits" in target.dataset) target.form.requestSubmit();
+});
 
 addEventListener("beforeunload", (event) => {
   if (!isLeaving && main.querySelector("[data-unsaved=edited]")) event.preventDefault();

@@ -1,0 +1,158 @@
+"""The labelled rows on which the explorer judges the chosen subtree, and what they show."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from itertools import pairwise
+from math import inf, nextafter
+from typing import Any, Literal
+
+from cart_engine import InputError
+from cart_engine.charts.sequence import number_within
+from cart_engine.wording import counted
+from cart_service.contract.settings import READING
+from cart_service.contract.wording import moment
+from cart_service.errors import Problem, Refusal
+from cart_service.http.api import bodies
+from cart_service.http.api.validation import Text
+from cart_service.http.call import Call
+from cart_service.http.pages.page import checked
+from cart_service.http.pages.uploads import RowsForm, sent_rows, stored_tables
+from cart_service.http.problems import describe
+from cart_service.prediction import evaluating
+from cart_service.prediction.answering import Served
+from cart_service.registry import datasets
+from cart_service.registry.evaluations import Figures
+from cart_service.registry.records import Dataset, Version
+
+Kind = Literal["held-out", "training", "validation", "decisions", "saved", "table", "upload"]
+
+# Past these, a table is scored only when asked for, so that moving along the curve stays quick.
+QUICK_BYTES, QUICK_DESCENTS = 4_000_000, 500_000
+MOST_SAVED = 20
+
+
+class TableForm(RowsForm):
+    keep = Text()  # store the file, so that other steps can be scored on it
+
+
+@dataclass(frozen=True)
+class Source:
+    kind: Kind
+    label: str
+    id: str | None = None  # of the dataset, or of the saved evaluation
+
+    @property
+    def name(self) -> str:
+        """What an address calls it."""
+        return f"{self.kind}-{self.id}" if self.kind in ("saved", "table") else self.kind
+
+
+@dataclass
+class Judgement:
+    source: Source | None
+    offered: list[Source]
+    figures: Figures | None = None
+    problem: Problem | None = None
+    digest: str | None = None  # of the rows
+    thresholds: dict[float, str] = field(default_factory=dict)  # each cut-off's, rounded so that it flags the same rows
+
+    @property
+    def may_be_saved(self) -> bool:
+        """A saved evaluation names a whole table, which the held-out rows are not."""
+        return bool(self.figures and self.source and self.source.kind not in ("saved", "held-out", "upload"))
+
+    def links(self, pick: Callable[..., str]) -> tuple[Callable[[float], str], Callable[[int], str]]:
+        """Give the addresses of a cut-off and of a leaf. A saved evaluation's keep its own step."""
+        assert self.figures
+        step, threshold = map(self.figures["subtree"].get, ("step", "threshold"))
+        return (
+            lambda cutoff: pick(step=step, threshold=self.thresholds[cutoff]),
+            lambda node: pick(step=step, threshold=threshold, root=node, _anchor="tree"),
+        )
+
+    def take(self, figures: Figures, digest: str | None) -> None:
+        exact = [cutoff["threshold"] for cutoff in figures["cutoffs"] or ()]
+        self.figures, self.digest = figures, digest
+        self.thresholds = {
+            threshold: number_within(max(nextafter(below, inf), 0), nextafter(threshold, inf), near_end=True)
+            for threshold, below in pairwise([*exact, -1.0])
+        }
+
+
+def judge(call: Call, served: Served, version: Version, view: Mapping[str, Any]) -> Judgement:
+    """Score the subtree on a file that was sent, on the rows that `view` names, or on its own if that is quick."""
+    own = _own_tables(call, version)
+    judgement = Judgement(None, [*own, *_saved(call, version), *_other_tables(call, own)])
+    if call.mimetype == bodies.MULTIPART and not call.problem:
+        judgement.source = Source("upload", "The file that you sent")
+    elif "rows" in view:
+        judgement.source = _named(view["rows"], judgement.offered)
+    elif own and _is_quick(call, own[0], version):
+        judgement.source = own[0]
+    if judgement.source:
+        try:
+            judgement.take(*_figures(call, served, judgement.source, view))
+        except (InputError, Refusal) as error:
+            judgement.problem = describe(call, error)
+    return judgement
+
+
+def _own_tables(call: Call, version: Version) -> list[Source]:
+    """List the version's tables that still have their rows, those that it did not learn from first."""
+    tables = [
+        Source("validation", "The validation table", version.settings.get("validation_dataset")),
+        Source("held-out", "The held-out rows", version.settings.get("validation_fraction") and version.dataset),
+        Source("training", "The training table", version.dataset),
+    ]
+    return [each for each in tables if each.id and not _stored(call, each.id).erased_at]
+
+
+def _stored(call: Call, dataset: str) -> Dataset:
+    return datasets.get(call.runtime.db, dataset)
+
+
+def _saved(call: Call, version: Version) -> list[Source]:
+    found = evaluating.listing(call.runtime, version.model, str(version.version), call.may_read_rows, limit=MOST_SAVED)
+    label = "Saved {} UTC: step {}, {}".format
+    return [
+        Source(
+            "saved",
+            label(moment(each["created_at"]), each["subtree"]["step"], counted(each["rows"], "row")),
+            each["id"],
+        )
+        for each in found.items
+    ]
+
+
+def _other_tables(call: Call, own: list[Source]) -> list[Source]:
+    tables, taken = stored_tables(call) if call.may_read_rows else [], {each.id for each in own}
+    return [Source("table", f"Table {each.name or each.id[:12]}", each.id) for each in tables if each.id not in taken]
+
+
+def _named(name: str, offered: list[Source]) -> Source | None:
+    """An address may name a table or an evaluation that is not on offer, or the version's own table by its id."""
+    for source in reversed(offered):
+        if name in (source.name, f"table-{source.id}"):
+            return source
+    kind, _, id = name.partition("-")
+    if kind == "saved":
+        return Source("saved", f"Saved evaluation {id[:8]}", id)
+    return Source("table", f"Table {id[:12]}", id) if kind == "table" else None
+
+
+def _is_quick(call: Call, source: Source, version: Version) -> bool:
+    return version.n_rows * version.n_trees <= QUICK_DESCENTS and _stored(call, str(source.id)).bytes <= QUICK_BYTES
+
+
+def _figures(call: Call, served: Served, source: Source, view: Mapping[str, Any]) -> tuple[Figures, str]:
+    version = served.loaded.version
+    if source.kind == "saved":
+        saved = evaluating.get(call.runtime, version.model, str(version.version), str(source.id), call.may_read_rows)
+        return saved, saved["dataset"]
+    if source.kind == "upload":
+        sent = sent_rows(call, checked(TableForm(), call.form))
+        return evaluating.evaluate(served, sent), sent.digest
+    options = {name: view[name] for name in READING if name in view and source.kind == "table"}
+    with bodies.open_rows(call, bodies.Body({"dataset": source.id}), options, version) as rows:
+        assert rows, "the body names a table"
+        return evaluating.evaluate(served, rows, only_held_out=source.kind == "held-out"), str(source.id)

@@ -1,0 +1,54 @@
+"""A file on the page Try it: totals over all its rows, and the first of them, which the form then carries along."""
+
+from collections import Counter
+from typing import Any
+
+import orjson
+from flask import Response
+
+from cart_engine import Explanation, InputError
+from cart_service.http.api import bodies
+from cart_service.http.api.prediction_routes import contributions_table
+from cart_service.http.call import Call
+from cart_service.http.pages import row_form
+from cart_service.http.pages.page import DAMAGED_FORM
+from cart_service.prediction.answering import Answer, Served
+
+MOST_ROWS, MOST_CELLS, MOST_CLASSES = 50, 20_000, 8
+
+Listed = dict[str, row_form.Texts]  # by what the page calls each row
+
+
+def first_rows(answer: Answer) -> Listed:
+    features = answer.served.loaded.model.features
+    rows = answer.matrix[: min(MOST_ROWS, MOST_CELLS // len(features) + 1)]
+    ids = [""] * len(rows) if answer.ids is None else [f": {id}" for id in answer.ids[: len(rows)].to_pylist()]
+    labels = (" ".join(f"Row {at + 1}{id[:80]}".split()) for at, id in enumerate(ids))
+    return {label: row_form.of_encoded(features, row) for label, row in zip(labels, rows, strict=True)}
+
+
+def carried(call: Call) -> Listed:
+    try:
+        rows = list(orjson.loads(call.form.get("listed") or "{}").items())[:MOST_ROWS]
+        return {label: list(map(str, texts)) for label, texts in rows}
+    except (ValueError, TypeError, AttributeError):
+        raise InputError(DAMAGED_FORM) from None
+
+
+def explain(served: Served, listed: Listed) -> list[Explanation]:
+    """The file was answered for when it was sent, so showing its rows again is no new answer for the logs."""
+    rows = [row_form.to_row(served.loaded.model.features, texts) for texts in listed.values()]
+    return served.subtree.explain(served.loaded.reader.read_json({"rows": rows}).matrix, class_=served.positive)
+
+
+def totals(answer: Answer) -> dict[str, Any]:
+    counts = Counter(answer.predictions).most_common(MOST_CLASSES) if answer.served.classes else []
+    return {"rows": len(answer.matrix), "counts": counts, "mean": answer.values.mean(), "warnings": answer.warnings}
+
+
+def download(call: Call, answer: Answer, id_column: str | None) -> Response:
+    served, version = answer.served, answer.served.loaded.version
+    response = contributions_table(answer, call.runtime.limits, id_column, bodies.CSV, class_=served.positive)
+    name = f"{version.model}-v{version.version}-step{served.choice.step}-answers.csv"
+    response.headers.set("Content-Disposition", "attachment", filename=name)
+    return response
