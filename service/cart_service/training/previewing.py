@@ -61,7 +61,8 @@ def rehearse(runtime: Runtime, model: str, dataset: str, parent: int | None, set
 
 
 def _roles_in(table: tables.Table, settings: Given) -> tables.Roles:
-    given = part_for(tables.Roles, settings) | {role: table.find(settings.get(role, "")) for role in ROLE_COLUMNS}
+    given = part_for(tables.Roles, settings)
+    given |= {role: table.find(settings.get(role, "")) for role in ROLE_COLUMNS}
     for name in given.keys() & {"features", "ignore"}:
         given[name] = list(filter(table.find, given[name]))
     for name in given.keys() & {"types", "monotone", "order"}:

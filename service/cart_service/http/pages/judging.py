@@ -1,13 +1,11 @@
 """The labelled rows on which the explorer judges the chosen subtree, and what they show."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from itertools import pairwise
-from math import inf, nextafter
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from cart_engine import InputError
-from cart_engine.charts.sequence import number_within
+from cart_engine.charts.evaluation import typed_thresholds
 from cart_engine.wording import counted
 from cart_service.contract.settings import READING
 from cart_service.contract.wording import moment
@@ -54,7 +52,6 @@ class Judgement:
     figures: Figures | None = None
     problem: Problem | None = None
     digest: str | None = None  # of the rows
-    thresholds: dict[float, str] = field(default_factory=dict)  # each cut-off's, rounded so that it flags the same rows
 
     @property
     def may_be_saved(self) -> bool:
@@ -65,18 +62,11 @@ class Judgement:
         """Give the addresses of a cut-off and of a leaf. A saved evaluation's keep its own step."""
         assert self.figures
         step, threshold = map(self.figures["subtree"].get, ("step", "threshold"))
+        typed = typed_thresholds(self.figures)
         return (
-            lambda cutoff: pick(step=step, threshold=self.thresholds[cutoff]),
+            lambda cutoff: pick(step=step, threshold=typed[cutoff]),
             lambda node: pick(step=step, threshold=threshold, root=node, _anchor="tree"),
         )
-
-    def take(self, figures: Figures, digest: str | None) -> None:
-        exact = [cutoff["threshold"] for cutoff in figures["cutoffs"] or ()]
-        self.figures, self.digest = figures, digest
-        self.thresholds = {
-            threshold: number_within(max(nextafter(below, inf), 0), nextafter(threshold, inf), near_end=True)
-            for threshold, below in pairwise([*exact, -1.0])
-        }
 
 
 def judge(call: Call, served: Served, version: Version, view: Mapping[str, Any]) -> Judgement:
@@ -91,7 +81,7 @@ def judge(call: Call, served: Served, version: Version, view: Mapping[str, Any])
         judgement.source = own[0]
     if judgement.source:
         try:
-            judgement.take(*_figures(call, served, judgement.source, view))
+            judgement.figures, judgement.digest = _figures(call, served, judgement.source, view)
         except (InputError, Refusal) as error:
             judgement.problem = describe(call, error)
     return judgement

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import wraps
 from typing import Any
 from urllib.parse import urlencode
@@ -15,7 +15,6 @@ from werkzeug.datastructures import MultiDict
 
 from cart_engine import did_you_mean
 from cart_service.contract.settings import READING
-from cart_service.contract.wording import warning_text
 from cart_service.errors import Refusal, Unauthenticated
 from cart_service.governance.access import LOCAL_CALLER, roles_of
 from cart_service.http import problems
@@ -157,7 +156,6 @@ _templates.globals |= {
     "page_size": PAGE_SIZE,
     "reading_settings": READING,
 }
-_templates.filters["warning"] = lambda warning: warning_text(warning if isinstance(warning, dict) else asdict(warning))
 
 
 @pages.after_request

@@ -1,6 +1,7 @@
 """A file on the page Try it: totals over all its rows, and the first of them, which the form then carries along."""
 
 from collections import Counter
+from dataclasses import asdict
 from typing import Any
 
 import orjson
@@ -43,7 +44,8 @@ def explain(served: Served, listed: Listed) -> list[Explanation]:
 
 def totals(answer: Answer) -> dict[str, Any]:
     counts = Counter(answer.predictions).most_common(MOST_CLASSES) if answer.served.classes else []
-    return {"rows": len(answer.matrix), "counts": counts, "mean": answer.values.mean(), "warnings": answer.warnings}
+    warnings = list(map(asdict, answer.warnings))
+    return {"rows": len(answer.matrix), "counts": counts, "mean": answer.values.mean(), "warnings": warnings}
 
 
 def download(call: Call, answer: Answer, id_column: str | None) -> Response:

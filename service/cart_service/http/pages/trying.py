@@ -1,6 +1,7 @@
 """Trying a version on a row or a file. Rows are posted, so that they stay out of addresses."""
 
 from contextlib import AbstractContextManager
+from dataclasses import asdict
 from typing import Any
 
 from flask import Response
@@ -89,7 +90,7 @@ def _explained(call: Call, answer: Answer, tree: int) -> dict[str, Any]:
     return {
         "explanation": explanation,
         "likeliest": sorted(shares, key=lambda pair: -pair[1])[:CLASSES],
-        "warnings": answer.warnings,
+        "warnings": list(map(asdict, answer.warnings)),
         "drawing": outline.draw(subtree, tree, CARDS, lit=[explanation.leaf.node]),
         "along": along,
         "listed": _spread(served, along.stretches),
