@@ -27,6 +27,11 @@ def check_models(patterns: list[str]) -> None:
             raise InputError(message, setting="models")
 
 
+def check_idempotency_key(key: str | None) -> None:
+    if key is not None and not (0 < len(key) <= 255 and key.isprintable()):
+        raise InputError("An Idempotency-Key has 1 to 255 printable characters.", setting="Idempotency-Key")
+
+
 def check_alias(name: str) -> None:
     check_name("an alias", name)
     if name.isdigit() or name == LATEST:

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -12,21 +13,27 @@ import pyarrow as pa
 
 from cart_engine import SELECTORS, Contributions, Explanation, InputError, Label, Subtree
 from cart_engine.analysis.contributions import MAX_REASONS
+from cart_engine.data.novelty import unseen_levels
 from cart_service import tables
 from cart_service.contract.names import LATEST
 from cart_service.contract.settings import without_nulls
 from cart_service.errors import Forbidden, Gone
 from cart_service.limits import Limits, enforce
 from cart_service.logs import log
-from cart_service.registry import datasets, models, versions
-from cart_service.registry.records import Challenger, Choice, Side, Version
+from cart_service.prediction import recording
+from cart_service.registry import datasets, models, policies, versions
+from cart_service.registry.decisions.appending import Receipt
+from cart_service.registry.decisions.blocks import Source
+from cart_service.registry.records import Challenger, Choice, DecisionKind, Policy, Side, Version
 from cart_service.runtime.cache import Loaded
 from cart_service.runtime.process import Runtime
+from cart_service.tables import keeping
 from cart_service.training.inheriting import Given, part_for, read_options
 
 Warnings = tuple[tables.RowWarning, ...]
 
 _CHARACTERS_A_CELL = 20  # about what a number takes in JSON
+_FEW_ROWS, _CELL_TYPES = 200, (str, int, float, bool, NoneType)
 _EXPLAINED_AT_ONCE = 200_000  # path entries, contributions and probabilities
 
 
@@ -92,6 +99,13 @@ class Rows:
             return loaded.reader.read_json(self.content, strict=strict)
         return loaded.reader.read(self.table(loaded), read_options(self.options), strict=strict)
 
+    def texts(self, loaded: Loaded, name: str, required_as: str | None = None) -> recording.Texts:
+        """Read a column that is no feature as text. A few JSON rows that all name it exactly need no table."""
+        rows = self.content.get("rows") if isinstance(self.content, dict) else None
+        if rows and len(rows) <= _FEW_ROWS and all(type(row.get(name, ())) in _CELL_TYPES for row in rows):
+            return [keeping.as_text(row[name]) for row in rows]
+        return keeping.texts_in(self.table(loaded), name, required_as)
+
     def labels(self, loaded: Loaded) -> dict[str, Any]:
         return loaded.reader.labels(self.table(loaded), read_options(self.options))
 
@@ -105,12 +119,15 @@ class Question:
     rows: Rows
     strict: bool = False
     id_column: str | None = None
+    retry_key: str | None = None  # with it, the request is recorded once however often it is sent
+    asked: str = ""  # all of it but the rows, which a retry must repeat
 
 
 @dataclass(slots=True)
 class Answer:
     """All that a prediction found. Each protocol writes the part that it has room for."""
 
+    request_id: str  # this and `served` are the first attempt's, if the request is a retry
     served: Served
     matrix: np.ndarray  # the rows as the model read them
     values: np.ndarray  # each row's probabilities, or its number
@@ -212,20 +229,60 @@ def reading_stored_rows(runtime: Runtime, may_read: bool) -> Iterator[None]:
 
 
 @contextmanager
-def answer(runtime: Runtime, served: Served, question: Question, event: str = "prediction") -> Iterator[Answer]:
-    """Predict, in any protocol. Write the answer inside the block: it is logged as given only if that succeeds."""
+def answer(runtime: Runtime, served: Served, question: Question, event: DecisionKind = "prediction") -> Iterator[Answer]:
+    """Predict, in any protocol. Write the answer inside the block: it is recorded and logged only if that succeeds.
+
+    Send it only after the block, whose end waits for the record and fails without one.
+    """
+    model, request_id, earlier = served.loaded.version.model, question.request_id, None
+    if (policy := runtime.leases.read(policies.in_force, model)).record and question.retry_key is not None:
+        request_id = recording.request_id_for(model, event, question.key, question.retry_key)
+        if earlier := recording.receipt_of(runtime, request_id):
+            served = _served_before(runtime, earlier)
     rows, version = question.rows, served.loaded.version
     ids = None if question.id_column is None else tables.echo(rows.table(served.loaded), question.id_column)
     batch = rows.encode(served.loaded, question.strict)
     enforce_cells(served, n_rows := len(batch.matrix), rows.limits)
     values = served.subtree.values(batch.matrix, threads=None)
     piece = rows.table(served.loaded).piece if isinstance(rows.content, bytes) else None
-    yield Answer(served, batch.matrix, values, ids, batch.warnings, None if piece is None else orjson.dumps(piece))
+    found = Answer(request_id, served, batch.matrix, values, ids, batch.warnings, piece and orjson.dumps(piece))
+    decided = _to_record(found, batch, question, event, policy) if policy.record and n_rows else None
+    yield found
+    if decided and question.retry_key is None:
+        recording.record(runtime, decided)
+    elif decided:
+        recording.record_once(runtime, decided, question.asked, earlier)
     runtime.metrics.count_rows(version, n_rows, batch.warnings)
     subtree = {"version": version.version, "step": served.choice.step, "threshold": served.choice.threshold}
     subtree |= {"side": served.side} if served.side else {}
-    who = {"request_id": question.request_id, "key": question.key, "model": version.model, "alias": served.alias}
+    who = {"request_id": request_id, "key": question.key, "model": version.model, "alias": served.alias}
     log(event, **who, **subtree, rows=n_rows)  # the inputs never go into the log
+
+
+def _served_before(runtime: Runtime, receipt: Receipt) -> Served:
+    """A retry gets the answer that is in the record, wherever the alias has moved since."""
+    loaded, choice = runtime.cache.get(receipt.model, receipt.served["version"]), Choice(**receipt.served["subtree"])
+    subtree, _ = loaded.pick(step=choice.step, threshold=choice.threshold)
+    return Served(loaded, subtree, choice, receipt.served["alias"], receipt.served["side"])
+
+
+def _to_record(found: Answer, batch: tables.Batch, question: Question, kind: str, policy: Policy) -> recording.Decided:
+    """An explanation may be of a made-up row, so only a prediction must say whom it is about."""
+    served, rows, loaded = found.served, question.rows, found.served.loaded
+    if batch.warnings and not batch.unseen and unseen_levels(batch.warnings):
+        batch = loaded.reader.read(rows.table(loaded))
+    role = "the id by which this model's policy records each decision" if kind == "prediction" else None
+    return recording.Decided(
+        source=Source(policy.model, kind, loaded.version.version, served.alias, served.side),
+        request_id=found.request_id,
+        key=question.key,
+        subtree=served.subtree,
+        choice=served.choice,
+        batch=batch,
+        values=found.values,
+        ids=None if policy.id is None else rows.texts(loaded, policy.id, role),
+        kept={name: rows.texts(loaded, name) for name in policy.keep_columns},
+    )
 
 
 def enforce_cells(served: Served, n_rows: int, limits: Limits, more: int = 0, labels: int = 1) -> None:

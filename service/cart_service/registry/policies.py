@@ -11,7 +11,7 @@ from cart_service.registry import approvers, audit, models, proposals
 from cart_service.registry.approvers import Approval
 from cart_service.registry.database import Database
 from cart_service.registry.proposals import NeedsApproval
-from cart_service.registry.queries import first, select_fields
+from cart_service.registry.queries import select_fields
 from cart_service.registry.records import Policy
 from cart_service.registry.schema import audit_events, policies, timestamp
 
@@ -28,9 +28,14 @@ def get(db: Database, model: str) -> Policy:
         return policy
 
 
+def in_force(db: Database, model: str) -> Policy:
+    with db.read() as connection:
+        return of(connection, model)
+
+
 def of(connection: sa.Connection, model: str) -> Policy:
     """Return the policy of any name. Until one is set, everything is off."""
-    return first(connection, _OF_MODEL.params(model=model), Policy) or Policy(model)
+    return Policy(*connection.execute(_OF_MODEL, {"model": model}).first() or (model,))
 
 
 def listing(db: Database) -> list[Policy]:

@@ -9,7 +9,7 @@ from typing import IO, Any
 import orjson
 
 from cart_engine import InputError
-from cart_service.contract.names import check_name
+from cart_service.contract.names import check_idempotency_key, check_name
 from cart_service.contract.settings import without_nulls
 from cart_service.limits import enforce
 from cart_service.registry import jobs, versions
@@ -78,6 +78,7 @@ def wait(runtime: Runtime, job: Job, seconds: float) -> Job:
 
 def _submit(runtime: Runtime, submission: jobs.Submission, key: Retry, request: list[Any]) -> Job:
     """A retry is known by its key and by the digest of `request`, which is what the caller sent."""
+    check_idempotency_key(key)
     inheriting.check(submission.settings, runtime.limits)
     digest = hashlib.sha256(orjson.dumps(request, option=orjson.OPT_SORT_KEYS)).hexdigest()
     settings = structures.pinned(runtime, submission.model, submission.settings)

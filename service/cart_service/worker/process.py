@@ -18,7 +18,7 @@ from cart_service.limits import Limits
 from cart_service.logs import capture_library_logs, log
 from cart_service.registry import jobs, queue
 from cart_service.runtime.process import Runtime
-from cart_service.worker import workflows
+from cart_service.worker import upkeep, workflows
 from cart_service.worker.heartbeat import Heartbeat
 from cart_service.worker.outages import OUTAGES
 
@@ -52,6 +52,7 @@ def _work(runtime: Runtime, when_ready: Callable[[], None]) -> None:
     heartbeat.join()
     _launch(runtime, heartbeat.executor, active)
     threading.Thread(target=_wake_queues, args=(runtime, stopping), daemon=True).start()
+    threading.Thread(target=upkeep.run, args=(runtime, stopping), daemon=True).start()
     _import_readers()
     log("worker_started", worker=heartbeat.executor)
     when_ready()

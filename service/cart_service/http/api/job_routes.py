@@ -5,7 +5,6 @@ from typing import Any
 from flask import Response, url_for
 from marshmallow import Schema
 
-from cart_engine import InputError
 from cart_service.governance import access
 from cart_service.http import problems
 from cart_service.http.api import bodies
@@ -43,7 +42,7 @@ def train(call: Call, query: Query, name: str) -> Response:
     body = bodies.read(call, TRAINING_REQUEST)
     if (data := bodies.take_data(call, body)) is None:
         raise bodies.no_table()
-    job = submitting.train(call.runtime, name, data, body.fields, call.actor, _idempotency_key(call))
+    job = submitting.train(call.runtime, name, data, body.fields, call.actor, call.retry_key)
     return _outcome(call, submitting.wait(call.runtime, job, query["wait"]))
 
 
@@ -55,7 +54,7 @@ def retrain(call: Call, query: Query, name: str, ref: str) -> Response:
     """
     body = bodies.read(call, TRAINING_REQUEST)
     data = bodies.take_data(call, body)
-    job = submitting.retrain(call.runtime, name, ref, data, body.fields, call.actor, _idempotency_key(call))
+    job = submitting.retrain(call.runtime, name, ref, data, body.fields, call.actor, call.retry_key)
     return _outcome(call, submitting.wait(call.runtime, job, query["wait"]))
 
 
@@ -88,13 +87,6 @@ def get_job(call: Call, query: Query, id: str) -> Job:
 def cancel_job(call: Call, query: Query, id: str) -> Job:
     """Stop a job. It leaves no version."""
     return jobs.cancel(call.runtime.db, id, call.actor)
-
-
-def _idempotency_key(call: Call) -> str | None:
-    key = call.headers.get("Idempotency-Key")
-    if key is not None and not (0 < len(key) <= 255 and key.isprintable()):
-        raise InputError("An Idempotency-Key has 1 to 255 printable characters.", setting="Idempotency-Key")
-    return key
 
 
 def _outcome(call: Call, job: Job) -> Response:

@@ -87,9 +87,11 @@ EXPLANATIONS = shape(
     ids=list[Any],
 )
 AS_A_TABLE = {bodies.CSV: BINARY, bodies.ARROW: BINARY}
+RETRIED = {"Idempotency-Key": "Where answers are recorded: a retry gets the first answer, and is recorded once."}
 PREDICTS: dict[str, Any] = {
     "role": "predict",
     "query": PredictionQuery,
+    "headers": RETRIED,
     "shortcut": True,
     "table": PredictionRequest,
     "bare_file": True,
@@ -106,12 +108,13 @@ def predict(call: Call, query: Query, name: str, ref: str) -> Any:
     """
     served = call.served = routing.serve(call.runtime, name, ref, query, call.retry_key)
     with answering.answer(call.runtime, served, _question(call, query)) as answer:
+        call.id = answer.request_id
         if (media_type := _wanted_type(call)) != bodies.JSON:
             return _as_table(answer, query.get("id"), media_type, {"node": answer.leaves} if query["nodes"] else {})
         leaves = {"nodes": answer.leaves} if query["nodes"] else {}
     content = {"predictions": answer.predictions, **leaves}
-    if served.classes:
-        content |= {"classes": served.classes, "probabilities": answer.values}
+    if classes := answer.served.classes:
+        content |= {"classes": classes, "probabilities": answer.values}
     return _as_object(call, answer, content)
 
 
@@ -126,6 +129,7 @@ def predict_in_production(call: Call, query: Query, name: str) -> Any:
     f"{VERSION}/explain",
     "predict",
     query=ExplanationQuery,
+    headers=RETRIED,
     table=PredictionRequest,
     bare_file=True,
     answers={200: {bodies.JSON: {"schema": EXPLANATIONS}, **AS_A_TABLE}},
@@ -142,6 +146,7 @@ def explain(call: Call, query: Query, name: str, ref: str) -> Any:
         raise misfit("tree", "tree picks a path to show, and only JSON has paths.")
     how = {"method": query["method"], "class_": query.get("class_")}
     with answering.answer(call.runtime, served, _question(call, query), "explanation") as answer:
+        call.id, served = answer.request_id, answer.served
         if media_type != bodies.JSON:
             return contributions_table(answer, limits, query.get("id"), media_type, **how)
         explanations = _as_json(answer.explanations(limits, query.get("tree"), **how), limits)
@@ -154,7 +159,10 @@ def contributions_table(answer: Answer, limits: Limits, id_column: str | None, m
 
 
 def _question(call: Call, query: Query) -> Question:
-    return Question(call.id, call.actor, _rows(call, query), query["strict"], query.get("id"))
+    question = Question(call.id, call.actor, _rows(call, query), query["strict"], query.get("id"), call.retry_key)
+    if question.retry_key is not None:
+        question.asked = call.full_path
+    return question
 
 
 def _rows(call: Call, query: Query) -> Rows:

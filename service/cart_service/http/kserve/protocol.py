@@ -23,7 +23,7 @@ from cart_service.http.kserve import tensors
 from cart_service.http.kserve.tensors import Tensor, parameters_of
 from cart_service.limits import enforce
 from cart_service.prediction import answering, routing
-from cart_service.registry import versions
+from cart_service.registry import policies, versions
 
 routes = Blueprint("inference", __name__, url_prefix="/v2")
 
@@ -79,16 +79,16 @@ def model_ready(call: Call, name: str, ref: str = PRODUCTION) -> dict[str, Any]:
 def model_metadata(call: Call, name: str, ref: str = PRODUCTION) -> dict[str, Any]:
     model = answering.choose(call.runtime, name, ref, {}).loaded.model
     outputs = [{"name": PREDICT, "datatype": tensors.datatype_of(model.classes), "shape": [-1]}]
+    inputs = {feature.name: "FP64" if feature.type == "numeric" else tensors.BYTES for feature in model.features}
+    if (policy := policies.in_force(call.runtime.db, name)).record and policy.id:
+        inputs.setdefault(policy.id, tensors.BYTES)
     if model.classes:
         outputs.append({"name": PREDICT_PROBA, "datatype": "FP64", "shape": [-1, len(model.classes)]})
     return {
         "name": name,
         "versions": [str(number) for number in versions.numbers_in_use(call.runtime.db, name)],
         "platform": "cart",
-        "inputs": [
-            {"name": feature.name, "datatype": "FP64" if feature.type == "numeric" else tensors.BYTES, "shape": [-1]}
-            for feature in model.features
-        ],
+        "inputs": [{"name": column, "datatype": datatype, "shape": [-1]} for column, datatype in inputs.items()],
         "outputs": outputs,
         "parameters": {"classes": orjson.dumps(model.classes).decode()},
     }
@@ -104,15 +104,18 @@ def infer(call: Call, name: str, ref: str = PRODUCTION) -> Response:
     parameters = parameters_of(request)
     options = _options({key: parameters[key] for key in parameters if not PASSED_OVER.fullmatch(key)})
     served = call.served = routing.serve(runtime, name, ref, options, call.retry_key)
-    model, version = served.loaded.model, served.loaded.version
-    available = [PREDICT, PREDICT_PROBA] if model.classes else [PREDICT]
+    available = [PREDICT, PREDICT_PROBA] if served.classes else [PREDICT]
     wanted = _wanted(request.get("outputs"), available, bool(parameters.get("binary_data_output")))
     inputs = tensors.read(request.get("inputs"), binary, runtime.limits)
     advertised = (served.champion or served.loaded).model.features  # a matrix has its columns in the metadata's order
     rows = tensors.as_rows(inputs, [feature.name for feature in advertised], runtime.limits)
-    with answering.answer(runtime, served, answering.Question(call.id, call.actor, rows, options["strict"])) as answer:
+    question = answering.Question(call.id, call.actor, rows, options["strict"], retry_key=call.retry_key)
+    if question.retry_key is not None:
+        question.asked = f"{call.path} {sorted(options.items())}"
+    with answering.answer(runtime, served, question) as answer:
+        call.id, served, version = answer.request_id, answer.served, answer.served.loaded.version
         outputs = {
-            PREDICT: Tensor(PREDICT, tensors.datatype_of(model.classes), [len(answer.values)], answer.predictions),
+            PREDICT: Tensor(PREDICT, tensors.datatype_of(served.classes), [len(answer.values)], answer.predictions),
             PREDICT_PROBA: Tensor(PREDICT_PROBA, "FP64", list(answer.values.shape), answer.values.ravel()),
         }
     tail: list[bytes] = []

@@ -63,18 +63,21 @@ def read(inputs: Any, binary: memoryview, limits: Limits) -> list[Tensor]:
 
 
 def as_rows(tensors: list[Tensor], features: Sequence[str], limits: Limits) -> Rows:
-    """Bind one tensor a column by name, or the columns of a lone matrix in the order of the model's features."""
+    """Bind one tensor a column by name. The first may be a matrix of all the features, in the model's order."""
     first, n_rows = tensors[0], tensors[0].shape[0]
-    if len(tensors) == 1 and first.shape[1:] == [len(features)]:
+    names: list[str] = []
+    columns: list[Values] = []
+    if first.shape[1:] == [len(features)] and (len(features) > 1 or len(tensors) == 1):
         names, columns = list(features), [first.values[at :: len(features)] for at in range(len(features))]
-    else:
-        for tensor in tensors:
-            if tensor.shape not in ([n_rows], [n_rows, 1]):
-                raise InputError(
-                    f"Input {tensor.name!r} has the shape {tensor.shape}. Send one input of shape [rows] or [rows, 1] "
-                    f"for each feature, all of one length, or a single one of shape [rows, {len(features)}]."
-                )
-        names, columns = [tensor.name for tensor in tensors], [tensor.values for tensor in tensors]
+        tensors = tensors[1:]
+    for tensor in tensors:
+        if tensor.shape not in ([n_rows], [n_rows, 1]):
+            raise InputError(
+                f"Input {tensor.name!r} has the shape {tensor.shape}. Send one input of shape [rows] or [rows, 1] "
+                f"for each feature, all of one length, or first a single one of shape [rows, {len(features)}]."
+            )
+        names.append(tensor.name)
+        columns.append(tensor.values)
     if n_rows <= FEW_ROWS and len(set(names)) == len(names):
         rows = [dict(zip(names, row, strict=True)) for row in zip(*map(_plain, columns), strict=True)]
         return Rows({"rows": rows}, limits)

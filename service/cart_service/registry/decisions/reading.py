@@ -121,9 +121,12 @@ class Decisions:
         """Lay the decisions out as a user's table would be. A decision with no outcome has a null target."""
         columns: dict[str, Any] = {id_column: self.table["id"]} if id_column else {}
         columns |= self.inputs
-        for name, values in (*self.kept.items(), (DECIDED_AT, self.at), (target, pa.nulls(len(self)))):
+        for name, values in (*self.kept.items(), (DECIDED_AT, self.at)):
             columns.setdefault(name, values)
-        return pa.table(columns | self.outcomes)
+        known = {target: pa.nulls(len(self))} | self.outcomes
+        for name in known.keys() & self.kept.keys() - {target}:  # a weight may come with the row or with its outcome
+            known[name] = pc.coalesce(known[name].cast(pa.string()), self.kept[name])
+        return pa.table(columns | known)
 
     def _group(self, prefix: str) -> dict[str, pa.ChunkedArray]:
         return {name.removeprefix(prefix): self.table[name] for name in blocks.named(self.table, prefix)}

@@ -1,7 +1,7 @@
 """Encode rows to score: the engine's matrix, with warnings for what the model has not seen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,8 @@ _DIRECT_ROWS = 200  # past this, working by column is quicker
 class Batch:
     matrix: np.ndarray  # C-ordered float64, a row for each row and a column for each feature
     warnings: tuple[RowWarning, ...] = ()
+    # The columns that hold levels never seen, which the matrix has as missing. `read_json` may leave them out.
+    unseen: dict[str, Coded] = field(default_factory=dict)
 
 
 class RowReader:
@@ -66,6 +68,11 @@ class RowReader:
         columns = self._reader.read(table, names, "a feature of the model", options)
         if table.piece and table.piece.look_ahead:
             return Batch(np.empty((0, len(names))))
+        unseen = {
+            each.name: column
+            for each in self._features
+            if isinstance(column := columns[each.name], Coded) and len(column.levels) > len(each.levels)
+        }
         by_feature = np.empty((len(names), table.n_rows))
         for name, values in zip(names, by_feature, strict=True):
             column = columns.pop(name)
@@ -83,7 +90,7 @@ class RowReader:
             raise self._novelty.refusal(
                 warnings[0], lambda name, row: self._reader.cells(table, name, "").quoted(row), table.rows_before
             )
-        return Batch(np.ascontiguousarray(by_feature.T), warnings)
+        return Batch(np.ascontiguousarray(by_feature.T), warnings, unseen)
 
     def read_json(self, body: dict[str, Any], strict: bool = False) -> Batch:
         rows = body.get("rows")

@@ -16,14 +16,14 @@ from cart_service.tables.readings import Reading
 
 BOOLEANS = ("false", "true")
 
-_WHOLE_WITH_POINT = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
+WHOLE_WITH_POINT = re.compile(r"(-?(?:0|[1-9]\d*))\.0+")
 _FRACTION = re.compile(r"(-?(?:0|[1-9]\d*))(?:\.|,(?!\d{3}$))(\d+)")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
 
 def _clean(text: str) -> str:
     """Compose accents, and write 7.0 as 7, since a missing value makes pandas write whole numbers so."""
-    if text.endswith("0") and (whole := _WHOLE_WITH_POINT.fullmatch(text)):
+    if text.endswith("0") and (whole := WHOLE_WITH_POINT.fullmatch(text)):
         return whole[1]
     return text if text.isascii() else composed(text)
 
@@ -65,7 +65,7 @@ def learn_levels(cells: Cells, reading: Reading) -> tuple[Coded, list[str]]:
 
 def _do_zeros_matter(texts: list[str]) -> bool:
     """No program writes one number as both 250.0 and 250.00, so in such a column they are different codes."""
-    wholes = [found[1] for text in set(texts) if text.endswith("0") and (found := _WHOLE_WITH_POINT.fullmatch(text))]
+    wholes = [found[1] for text in set(texts) if text.endswith("0") and (found := WHOLE_WITH_POINT.fullmatch(text))]
     return len(set(wholes)) < len(wholes)
 
 

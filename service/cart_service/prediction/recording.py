@@ -1,0 +1,112 @@
+"""Turns a request's answer into decisions in the log, as the model's policy asks."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+
+from cart_engine import InputError, Subtree
+from cart_engine.wording import spell
+from cart_service import tables
+from cart_service.contract.names import check_idempotency_key
+from cart_service.errors import Unavailable
+from cart_service.registry.decisions import appending, blocks
+from cart_service.registry.decisions.appending import Receipt
+from cart_service.registry.decisions.blocks import INPUT, KEPT, PROBABILITY, Block, Source
+from cart_service.registry.records import Choice
+from cart_service.runtime import turns
+from cart_service.runtime.process import Runtime
+from cart_service.tables import keeping
+
+Texts = list[str | None] | pa.Array
+
+_MOST_LOOSE_CELLS = 20_000  # past this, Arrow is quicker than JSON
+_LABEL_TYPES = {str: "string", bool: "bool", int: "int64", float: "double"}
+_TYPES = {field.name: str(field.type) for field in blocks.KEYS}
+_TYPES |= {"key": "string", "step": "int32", "threshold": "double"}
+
+
+@dataclass(slots=True)
+class Decided:
+    """All that the log keeps of one request."""
+
+    source: Source
+    request_id: str
+    key: str
+    subtree: Subtree
+    choice: Choice
+    batch: tables.Batch
+    values: np.ndarray
+    ids: Texts | None
+    kept: Mapping[str, Texts]
+
+
+def request_id_for(model: str, kind: str, key: str, idempotency_key: str) -> str:
+    """Give every attempt at one request the same id. The caller's own text is not kept, as it may name a person."""
+    check_idempotency_key(idempotency_key)
+    return hashlib.sha256(orjson.dumps([model, kind, key, idempotency_key])).hexdigest()[:32]
+
+
+def record(runtime: Runtime, decided: Decided) -> None:
+    """Return once the decisions are on disk."""
+    _append(runtime, _blocks_of(decided, blocks.now()))
+
+
+def record_once(runtime: Runtime, decided: Decided, asked: str, earlier: Receipt | None) -> None:
+    """Record a request that may be a retry. `earlier` is the receipt that was there before it was answered."""
+    source, at = decided.source, blocks.now()
+    served = {"version": source.version, "alias": source.alias, "side": source.side, "subtree": vars(decided.choice)}
+    receipt = Receipt(decided.request_id, source.model, at, _digest(decided, asked), served)
+    if (earlier := earlier or _append(runtime, _blocks_of(decided, at), receipt)) is None:
+        return
+    if earlier.served != served:
+        raise Unavailable("Another attempt at this request has just been answered. Send it again for that answer.")
+    if earlier.request_digest != receipt.request_digest:
+        raise InputError("This Idempotency-Key was used for a different request.", setting="Idempotency-Key")
+
+
+def receipt_of(runtime: Runtime, request_id: str) -> Receipt | None:
+    return appending.receipt_of(runtime.db, request_id)
+
+
+def _append(runtime: Runtime, new: list[Block], receipt: Receipt | None = None) -> Receipt | None:
+    turns.give_up()  # so that the next requests can join this commit, or make ready for the next
+    return runtime.appender.append(new, receipt)
+
+
+def _digest(decided: Decided, asked: str) -> str:
+    """Hash the rows as they were read, since a form has another boundary each time that it is sent."""
+    ids = decided.ids.to_pylist() if isinstance(decided.ids, pa.Array) else decided.ids
+    return hashlib.sha256(orjson.dumps([asked, ids]) + decided.batch.matrix.tobytes()).hexdigest()
+
+
+def _blocks_of(decided: Decided, at: int) -> list[Block]:
+    subtree, batch, values = decided.subtree, decided.batch, decided.values
+    features, classes, n_rows = subtree.model.features, subtree.model.classes, len(values)
+    names = [*_TYPES, "prediction", *[PROBABILITY + spell(label) for label in classes or ()]]
+    names += [INPUT + feature.name for feature in features] + [KEPT + name for name in decided.kept]
+    types = [*_TYPES.values(), _LABEL_TYPES[type(classes[-1])] if classes else "double", *["double"] * len(classes or ())]
+    types += [keeping.ARROW_TYPES[feature.type] for feature in features] + ["string"] * len(decided.kept)
+    shared = at, decided.request_id, None, decided.key, decided.choice.step, decided.choice.threshold
+    columns: list[Any]
+    if n_rows < blocks.FEWEST_PACKED_ROWS and n_rows * len(names) <= _MOST_LOOSE_CELLS:
+        times, request_ids, no_ids, *rest = ([value] * n_rows for value in shared)
+        ids, *kept = map(_listed, (no_ids if decided.ids is None else decided.ids, *decided.kept.values()))
+        columns = [times, list(range(1, n_rows + 1)), request_ids, ids, *rest, subtree.answers(values)]
+        columns += [*(values.T.tolist() if classes else ()), *keeping.inputs_as_lists(features, batch), *kept]
+        return [blocks.loose(decided.source, dict(zip(names, columns, strict=True)), types)]
+    times, request_ids, no_ids, *rest = (pa.repeat(value, n_rows) for value in shared)
+    decisions = subtree.decide(values)
+    columns = [times, np.arange(1, n_rows + 1), request_ids, no_ids if decided.ids is None else decided.ids, *rest]
+    columns += [pa.array(classes).take(decisions), *values.T] if classes else [decisions]
+    columns += [*keeping.inputs_as_arrays(features, batch), *decided.kept.values()]
+    table = pa.table(columns, names).cast(pa.schema(zip(names, types, strict=True)))
+    return list(blocks.packed(decided.source, table))
+
+
+def _listed(texts: Texts) -> list[str | None]:
+    return texts if isinstance(texts, list) else texts.to_pylist()

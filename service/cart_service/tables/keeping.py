@@ -1,0 +1,80 @@
+"""Columns that were read, as plain Arrow values that any version reads back to the same thing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cart_engine import Coded, Column, Feature, InputError
+from cart_engine.data.columns import Measured
+from cart_engine.wording import spell
+from cart_service.tables.cells import PADDING, shown
+from cart_service.tables.schema.encoding import Batch
+from cart_service.tables.table import TYPED, Scattered, Table, Typed
+from cart_service.tables.values.levels import WHOLE_WITH_POINT
+
+ARROW_TYPES = {"numeric": "double", "categorical": "string", "date": "timestamp[us]"}
+
+
+def from_arrow(table: pa.Table) -> Table:
+    columns = zip(table.column_names, table.columns, strict=True)
+    return Table({name: Typed(values, None, False, False, {}, None) for name, values in columns}, len(table), TYPED)
+
+
+def to_arrow(column: Column) -> pa.Array:
+    """Levels keep their own type, so those of a target may be numbers."""
+    if isinstance(column, Coded):
+        return pa.array(column.levels or [""]).take(pa.array(column.codes, mask=column.codes < 0))
+    values = column.numbers if isinstance(column, Measured) else column
+    return pa.array(values.astype("datetime64[us]" if values.dtype.kind == "M" else np.float64), from_pandas=True)
+
+
+def inputs_as_arrays(features: Sequence[Feature], batch: Batch) -> list[pa.Array]:
+    """Undo a batch's encoding. A level that the model never saw is kept, though the model took it for missing."""
+    arrays = []
+    for feature, values in zip(features, np.ascontiguousarray(batch.matrix.T), strict=True):
+        if feature.type == "categorical":
+            coded = batch.unseen.get(feature.name) or Coded(np.nan_to_num(values, nan=-1).astype(int), feature.levels)
+            arrays.append(to_arrow(coded).cast(pa.string()))
+        else:
+            numbers = to_arrow(np.round(values * 1e6) if feature.type == "date" else values)
+            arrays.append(numbers.cast(pa.int64()).cast(ARROW_TYPES["date"]) if feature.type == "date" else numbers)
+    return arrays
+
+
+def inputs_as_lists(features: Sequence[Feature], batch: Batch) -> list[list[Any]]:
+    """As `inputs_as_arrays`, but far quicker for a few rows. A date is microseconds, and a missing number NaN."""
+    columns = batch.matrix.T.tolist()
+    for place, feature in enumerate(features):
+        if coded := batch.unseen.get(feature.name):
+            columns[place] = [None if code < 0 else coded.levels[code] for code in coded.codes.tolist()]
+        elif feature.type == "categorical":
+            columns[place] = [feature.levels[int(code)] if code == code else None for code in columns[place]]
+        elif feature.type == "date":
+            columns[place] = [round(seconds * 1e6) if seconds == seconds else None for seconds in columns[place]]
+    return columns
+
+
+def as_text(value: Any) -> str | None:
+    """Write an id so that 7, 7.0, "7.0" and " 7" are one, and "007" is another. An empty one is None."""
+    text = "" if value is None else spell(value).strip(PADDING)
+    return whole[1] if text.endswith("0") and (whole := WHOLE_WITH_POINT.fullmatch(text)) else text or None
+
+
+def texts_in(table: Table, name: str, required_as: str | None = None) -> pa.Array:
+    """Apply `as_text` to a column. One that is absent is all null, unless it has a role that it is `required_as`."""
+    found = table.require(name, required_as) if required_as else table.find(name)
+    if found is None:
+        return pa.nulls(table.n_rows, pa.string())
+    if required_as and isinstance(column := table.columns[found], Scattered):
+        if (row := column.first_absent()) is not None:
+            message = f"Row {row + 1} has no {shown(name)} ({required_as}). Send null if it has none."
+            raise InputError(message, code="missing_column", column=name, row=row + 1)
+    distinct = table.cells(found).distinct
+    texts = distinct.texts
+    if pc.any(pc.match_substring(texts, ".0")).as_py():
+        texts = pc.replace_substring_regex(texts, f"^{WHOLE_WITH_POINT.pattern}$", r"\1")
+    texts = pc.if_else(pc.equal(texts, ""), None, texts)
+    return texts.take(pa.array(distinct.codes, mask=distinct.codes < 0))
