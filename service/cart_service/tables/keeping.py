@@ -78,3 +78,21 @@ def texts_in(table: Table, name: str, required_as: str | None = None) -> pa.Arra
         texts = pc.replace_substring_regex(texts, f"^{WHOLE_WITH_POINT.pattern}$", r"\1")
     texts = pc.if_else(pc.equal(texts, ""), None, texts)
     return texts.take(pa.array(distinct.codes, mask=distinct.codes < 0))
+
+
+def as_read(
+    table: Table, levels: Mapping[str, Sequence[Label]], stored: dict[str, Any], options: ReadOptions
+) -> pa.Table:
+    """Read the columns that a version knows as it did, under its names for them. The others stay as they came."""
+    readings = Readings.from_json(stored)
+    # The levels of folds and groups are not stored, so those columns stay as they came too.
+    known = [name for name, each in readings.columns.items() if name in levels or each.labels or each.type != "categorical"]
+    read = StoredReader(readings, levels).read(table, known, "a column of the parent version", options)
+    columns = {name: to_arrow(column) for name, column in read.items()}
+    names = {table.find(name, readings.columns): name for name in readings.columns}
+    for name in table.names:
+        if names.get(name) not in read:
+            with suppress(InputError):  # such as a column of lists, which nothing can use
+                values = table.cells(name).values
+                columns[names.get(name, name)] = values.cast(pa.string()) if pa.types.is_dictionary(values.type) else values
+    return pa.table(columns)

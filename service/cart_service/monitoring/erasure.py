@@ -1,0 +1,74 @@
+"""Erasing decisions, and finding the stored tables that still hold what was erased."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+import pyarrow.compute as pc
+
+from cart_engine import InputError
+from cart_service.errors import Damaged, Gone, TooLarge, Unavailable
+from cart_service.registry import datasets, jobs, policies
+from cart_service.registry.decisions import rewriting
+from cart_service.registry.decisions.reading import Window
+from cart_service.registry.schema import timestamp
+from cart_service.runtime.process import Runtime
+from cart_service.tables import ReadOptions, keeping
+from cart_service.training.inheriting import read_options
+from cart_service.training.preparing import stored_table
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """`datasets` are the model's stored tables that still hold the id, or decisions from before `until`.
+
+    Those in `unchecked_datasets` could not be read, so they may hold the id too.
+    """
+
+    model: str
+    erased: int
+    datasets: list[str]
+    unchecked_datasets: list[str]
+
+
+def erase(
+    runtime: Runtime, model: str, actor: str, reason: str, id: str | None = None, until: datetime | None = None
+) -> Erasure:
+    """This returns only once no copy of the decisions is left in the log, and may be called again."""
+    policies.get(runtime.db, model)
+    if id is None and until is None:
+        raise InputError("Say which decisions to erase, with `id` or `until`.", setting="id")
+    with runtime.analysis():
+        n_rows = rewriting.erase(runtime.db, Window(model, until=until, id=id, kind=None), actor, reason)
+        if not runtime.db.decision_log.flush_journal(datasets.ERASURE_SECONDS):
+            raise Unavailable(
+                "The decisions can no longer be used, but a copy stays on disk until an open read of the log ends: "
+                "a backup, a monitoring or another program. Send this request again until it succeeds."
+            )
+        holds = dict(_holding(runtime, model, id) if id else _decided_by(runtime, model, timestamp(until)))
+    return Erasure(model, n_rows, [name for name in holds if holds[name]], [name for name in holds if holds[name] is None])
+
+
+def _tables_of(runtime: Runtime, model: str) -> dict[str, ReadOptions]:
+    """Return the tables that the model's jobs read. A job that succeeded knew best how to read its own."""
+    found = {}
+    for job in sorted(jobs.listing(runtime.db, limit=None, model=model).items, key=lambda job: job.version is not None):
+        for dataset in filter(None, (job.settings.get("validation_dataset"), job.dataset)):
+            found[dataset] = read_options(job.settings)
+    return {name: options for name, options in found.items() if not datasets.get(runtime.db, name).erased_at}
+
+
+def _holding(runtime: Runtime, model: str, id: str) -> Iterator[tuple[str, bool | None]]:
+    names = policies.id_columns(runtime.db, model)
+    for dataset, options in _tables_of(runtime, model).items():
+        try:
+            table = stored_table(runtime, dataset, options)
+            yield dataset, any(pc.index(keeping.texts_in(table, name), id).as_py() >= 0 for name in names)
+        except (InputError, Damaged, Gone, TooLarge):
+            yield dataset, None
+
+
+def _decided_by(runtime: Runtime, model: str, until: str) -> Iterator[tuple[str, bool | None]]:
+    for dataset in _tables_of(runtime, model):
+        if decided := datasets.decided(runtime.db, dataset):
+            yield dataset, decided[0] <= until
