@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from cart_service.client.connection import Connection, Upload
+from cart_service.client.connection import ARROW, Connection, Upload, once
 from cart_service.client.errors import InvalidInput, ServerError
 from cart_service.client.pieces import MB, Pieces, TablePieces, TextPieces, cut
 from cart_service.client.sources import Data, library_of, opened, to_table
@@ -18,7 +18,6 @@ from cart_service.client.spelling import path_of
 from cart_service.contract.files import PIECE, write_arrow
 from cart_service.contract.settings import SELECTION
 
-ARROW = "application/vnd.apache.arrow.stream"
 FIRST_PIECE_BYTES = MB  # a file up to this size goes as it is, in one request
 CALL_BYTES = 16 * MB  # of a piece and its answer together
 
@@ -135,7 +134,7 @@ class Scoring:
             pinned = {name: self._served.get(name) for name in (*SELECTION, "threshold")}
             ref, query = self._served["version"], query | pinned | self._through
         path = path_of("models", self._model, "versions", ref, self._action)
-        response = self._connection.send("POST", path, query=query, file=upload, headers={"Accept": ARROW})
+        response = self._connection.send("POST", path, query=query, file=upload, headers={"Accept": ARROW} | once())
         said = response.headers
         if "Cart-Digest" not in said:
             raise ServerError(f"The answer from {self._connection.url} does not name the version that gave it.")

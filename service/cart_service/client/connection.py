@@ -2,6 +2,7 @@
 
 import io
 import time
+import uuid
 from collections.abc import Callable, Iterator, Mapping
 from itertools import count
 from math import isfinite
@@ -15,6 +16,8 @@ from cart_service.client.spelling import as_text, to_json
 
 # Called with a stage ("uploading", "queued", "running" or "scoring") and the share of it that is done.
 Progress = Callable[[str, float], None]
+
+ARROW = "application/vnd.apache.arrow.stream"
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
@@ -97,6 +100,11 @@ class Connection:
         said = f"{response.status_code} {response.reason_phrase}"
         detail = f"{self.url} answered {said}, which came from a proxy or another service.{moved}"
         return error_for({"status": response.status_code, "detail": detail})
+
+
+def once(key: str | None = None) -> dict[str, str]:
+    """Return the header by which the server acts on a call once, however often it is tried."""
+    return {"Idempotency-Key": key or uuid.uuid4().hex}
 
 
 class Upload:

@@ -45,6 +45,7 @@ class RecordedDecision:
     inputs: dict[str, str | float | None]
     kept: dict[str, str | None]
     classes: list[Label] | None
+    positive: Label | None
     probabilities: list[float] | None
     explanation: Explanation | None = None
     same: bool | None = None
@@ -61,8 +62,9 @@ def look_up(runtime: Runtime, window: Window, limit: int, offset: int = 0, expla
         inputs = pa.table({name: _dates_as_text(values) for name, values in part.inputs.items()}).to_pylist()
         kept = pa.table(part.kept).to_pylist() or [{}] * len(part)
         shares = _recorded_values(part).tolist() if version.classes else [None] * len(part)
+        classes = {"classes": version.classes, "positive": version.settings.get("positive")}
         decisions = [
-            RecordedDecision(**row, inputs=given, kept=more, classes=version.classes, probabilities=probabilities)
+            RecordedDecision(**row, inputs=given, kept=more, **classes, probabilities=probabilities)
             for row, given, more, probabilities in zip(rows, inputs, kept, shares, strict=True)
         ]
         for places, again, same in _answered_again(runtime, part) if explain else ():

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cart_engine import InputError
 from cart_engine.analysis.labelled import Labelled
 from cart_service.contract.names import LATEST
 from cart_service.contract.settings import PRODUCTION
@@ -52,7 +51,7 @@ def _checked(loaded: Loaded, rows: Rows) -> pa.Table:
     target = columns[readings["target"]]
     weight = columns.get(readings.get("weight") or "")
     exposure = columns.get(readings.get("exposure") or "", np.ones(len(target)) if loss.settings.exposure else None)
-    if keeping.to_arrow(target).null_count < len(target):
-        Labelled.of(loss, np.empty((len(target), 0)), target, weight, exposure)
     table = pa.table({name: keeping.to_arrow(column) for name, column in columns.items()})
+    if table.column(0).null_count < len(table):
+        Labelled.of(loss, np.empty((len(target), 0)), target, weight, exposure)
     return table

@@ -11,24 +11,27 @@ import numpy as np
 import orjson
 import pyarrow as pa
 
-from cart_engine import SELECTORS, Contributions, Explanation, InputError, Label, Subtree
+from cart_engine import SELECTORS, Explanation, InputError, Label, Subtree
 from cart_engine.analysis.contributions import MAX_REASONS
 from cart_engine.data.novelty import unseen_levels
 from cart_service import tables
 from cart_service.contract.names import LATEST
 from cart_service.contract.settings import without_nulls
 from cart_service.errors import Forbidden, Gone
-from cart_service.limits import Limits, enforce
+from cart_service.limits import Limits, enforce, enforce_rows
 from cart_service.logs import log
 from cart_service.prediction import recording
 from cart_service.registry import datasets, models, policies, versions
 from cart_service.registry.decisions.appending import Receipt
 from cart_service.registry.decisions.blocks import Source
+from cart_service.registry.decisions.reading import Window
 from cart_service.registry.records import Challenger, Choice, DecisionKind, Policy, Side, Version
 from cart_service.runtime.cache import Loaded
 from cart_service.runtime.process import Runtime
 from cart_service.tables import keeping
+from cart_service.training import windows
 from cart_service.training.inheriting import Given, part_for, read_options
+from cart_service.training.windows import WindowTable
 
 Warnings = tuple[tables.RowWarning, ...]
 
@@ -72,11 +75,14 @@ class Rows:
     limits: Limits
     options: Given = field(default_factory=dict)  # reading options, such as `decimal`
     is_private: bool = False  # the caller may learn totals over these rows, and nothing about any one of them
+    recorded: WindowTable | None = None  # the decisions that the table is made of
     _tables: dict[int, tables.Table] = field(default_factory=dict, init=False)
 
     @property
     def digest(self) -> str:
-        """The id that this table has, or would have, as a dataset."""
+        """The id that this table has, or would have, as a dataset. Decisions have a hash of their own."""
+        if self.recorded:
+            return self.recorded.digest
         assert not isinstance(self.content, tables.Table), "only /v2 sends a table that is already read"
         return hashlib.sha256(
             orjson.dumps(self.content) if isinstance(self.content, dict) else self.content
@@ -153,13 +159,19 @@ class Answer:
         for start in range(0, len(self.matrix), at_once):
             yield from subtree.explain(self.matrix[start : start + at_once], tree, threads=None, **how)
 
-    def contributions(self, limits: Limits, **how: Any) -> Contributions:
-        """Explain all the rows as arrays, with no paths. `how` has the engine's `method` and `class_`."""
+    def contribution_columns(self, limits: Limits, **how: Any) -> dict[str, Any]:
+        """Explain all the rows as the columns of a table, with no paths. `how` has the engine's `method` and `class_`."""
         subtree, features = self.served.subtree, self.served.loaded.model.features
         reasons = MAX_REASONS * (1 + max(len(feature.name) for feature in features) // _CHARACTERS_A_CELL)
         enforce_cells(self.served, len(self.matrix), limits, len(features) + reasons, labels=2)
         self._enforce_work(limits, **how)
-        return subtree.contributions(self.matrix, threads=None, **how)
+        found, names = subtree.contributions(self.matrix, threads=None, **how), [feature.name for feature in features]
+        columns = {"explained_class": pa.array(self.served.classes).take(found.classes)} if self.served.classes else {}
+        columns["base"] = found.base
+        columns |= {f"contribution_{name}": amounts for name, amounts in zip(names, found.by_feature.T, strict=True)}
+        for place, culprits in enumerate(() if found.reasons is None else found.reasons.T, start=1):
+            columns[f"reason_{place}"] = pa.array(names).take(pa.array(culprits, mask=culprits < 0))
+        return columns
 
     def _enforce_work(self, limits: Limits, method: str = "path", **_: Any) -> None:
         visits = len(self.matrix) * int(self.served.subtree.limits.sum()) if method == "shap" else 0
@@ -200,16 +212,33 @@ def stored_rows(
 
     A caller who may not read it cannot give reading options, since each refusal would reveal something about a cell.
     """
-    options = without_nulls(options)
-    if not may_read and (steering := [*options, *["strict"] * strict]):
-        raise Forbidden(
-            f"With a stored dataset, `{steering[0]}` needs the role 'train', as it can reveal the rows.",
-            setting=steering[0],
-        )
+    options = _allowed(options, strict, may_read)
     if dataset in (version.dataset, version.requested_settings.get("validation_dataset")):
         options = part_for(tables.ReadOptions, version.requested_settings) | options
     with reading_stored_rows(runtime, may_read):
         yield Rows(datasets.read(runtime.db, dataset), runtime.limits, options, is_private=not may_read)
+
+
+@contextmanager
+def recorded_rows(
+    runtime: Runtime, window: Window, options: Given, *, may_read: bool, strict: bool = False
+) -> Iterator[Rows]:
+    """Open a window of decisions as `stored_rows` opens a dataset."""
+    options = _allowed(options, strict, may_read)
+    enforce_rows(runtime.limits, windows.require_some(runtime, window))
+    with reading_stored_rows(runtime, may_read):
+        recorded = WindowTable(runtime, window)
+        yield Rows(recorded.table(), runtime.limits, options, is_private=not may_read, recorded=recorded)
+
+
+def _allowed(options: Given, strict: bool, may_read: bool) -> dict[str, Any]:
+    options = without_nulls(options)
+    if not may_read and (steering := [*options, *["strict"] * strict]):
+        raise Forbidden(
+            f"With a stored table, `{steering[0]}` needs the role 'train', as it can reveal the rows.",
+            setting=steering[0],
+        )
+    return options
 
 
 @contextmanager
@@ -222,7 +251,7 @@ def reading_stored_rows(runtime: Runtime, may_read: bool) -> Iterator[None]:
             if may_read:
                 raise
             raise InputError(
-                "The stored dataset lacks a column that is needed, or holds a value that cannot be read. "
+                "The stored table lacks a column that is needed, or holds a value that cannot be read. "
                 "The cause may quote its rows, so only a key with the role 'train' is told it.",
                 code="withheld",
             ) from None

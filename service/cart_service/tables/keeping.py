@@ -1,16 +1,20 @@
 """Columns that were read, as plain Arrow values that any version reads back to the same thing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cart_engine import Coded, Column, Feature, InputError
+from cart_engine import Coded, Column, Feature, InputError, Label
 from cart_engine.data.columns import Measured
 from cart_engine.wording import spell
 from cart_service.tables.cells import PADDING, shown
+from cart_service.tables.options import ReadOptions
+from cart_service.tables.readings import Readings
+from cart_service.tables.schema.applying import StoredReader
 from cart_service.tables.schema.encoding import Batch
 from cart_service.tables.table import TYPED, Scattered, Table, Typed
 from cart_service.tables.values.levels import WHOLE_WITH_POINT
@@ -26,9 +30,19 @@ def from_arrow(table: pa.Table) -> Table:
 def to_arrow(column: Column) -> pa.Array:
     """Levels keep their own type, so those of a target may be numbers."""
     if isinstance(column, Coded):
-        return pa.array(column.levels or [""]).take(pa.array(column.codes, mask=column.codes < 0))
+        return _labels(column.levels).take(pa.array(column.codes, mask=column.codes < 0))
     values = column.numbers if isinstance(column, Measured) else column
     return pa.array(values.astype("datetime64[us]" if values.dtype.kind == "M" else np.float64), from_pandas=True)
+
+
+def _labels(levels: Sequence[Label]) -> pa.Array:
+    """A class that training never saw comes as text, and takes the type of the others if it can."""
+    if len(set(map(type, levels))) == 1:
+        return pa.array(levels)
+    texts = pa.array(map(spell, levels), pa.string())
+    with suppress(pa.ArrowInvalid):
+        return texts.cast(pa.array(levels[:1] or [""]).type)
+    return texts
 
 
 def inputs_as_arrays(features: Sequence[Feature], batch: Batch) -> list[pa.Array]:

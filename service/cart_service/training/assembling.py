@@ -16,18 +16,18 @@ import pyarrow.parquet
 from cart_service import tables
 from cart_service.contract.settings import ROLE_COLUMNS
 from cart_service.limits import enforce
+from cart_service.registry import versions
 from cart_service.registry.blobs import Blob
 from cart_service.registry.datasets import Upload
 from cart_service.registry.decisions import blocks
-from cart_service.registry.decisions.reading import DECIDED_AT, Window
+from cart_service.registry.decisions.reading import DECIDED_AT, TIME, Window
 from cart_service.registry.records import Version
-from cart_service.registry.schema import timestamp
 from cart_service.runtime.process import Runtime
 from cart_service.tables import keeping
 from cart_service.training import inheriting
 from cart_service.training.inheriting import ABOUT_ONE_FILE, Given, read_options
 from cart_service.training.preparing import expected_of_child, stored_table
-from cart_service.training.windows import WindowTable
+from cart_service.training.windows import WindowTable, span_of
 
 _OF_A_FILE = (*ABOUT_ONE_FILE, "sheet")
 
@@ -61,7 +61,7 @@ def appended(runtime: Runtime, parent: Version, data: Upload | str | Window, set
         new, source = stored_table(runtime, data, options, expected), f"dataset {data[:12]}"
     told = tables.as_read_before(read_options(parent.requested_settings), parent.readings)
     as_trained = tables.expected_by(_names(parent), parent.readings, to_refit=True)
-    old = stored_table(runtime, parent.dataset, told, as_trained)
+    old = stored_table(runtime, versions.dataset_of(parent), told, as_trained)
     levels = {feature["name"]: feature["levels"] for feature in parent.features}
     old_rows = keeping.as_read(old, levels, parent.readings, told)
     new_rows = keeping.as_read(new, levels, parent.readings, options)
@@ -94,7 +94,7 @@ def as_upload(runtime: Runtime, assembled: Assembled) -> Iterator[Upload]:
         pyarrow.parquet.write_table(table, file, compression="zstd")
         upload = Upload(Blob.of("dataset", file), assembled.name[:255])
         if _has_decisions(table):
-            upload = replace(upload, decided=tuple(map(timestamp, pc.min_max(table[DECIDED_AT]).as_py().values())))
+            upload = replace(upload, decided=span_of(table[DECIDED_AT]))
         yield upload
 
 
@@ -103,7 +103,7 @@ def _names(version: Version) -> list[str]:
 
 
 def _has_decisions(table: pa.Table) -> bool:
-    is_time = DECIDED_AT in table.column_names and pa.types.is_timestamp(table[DECIDED_AT].type)
+    is_time = DECIDED_AT in table.column_names and table[DECIDED_AT].type == TIME
     return is_time and table[DECIDED_AT].null_count < len(table)
 
 

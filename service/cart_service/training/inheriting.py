@@ -50,7 +50,7 @@ def inherit(parent: Version, changes: Given, *, new_data: bool) -> dict[str, Any
         for name in _ABOUT_THE_TARGET:
             inherited.pop(name, None)
         if "features" in inherited:
-            inherited["features"] = _without(inherited["features"], [target])
+            inherited["features"] = without(inherited["features"], [target])
     else:
         inherited |= {} if "task" in changes else {"task": parent.task}
         # In new rows the other class may be the rarer one, which would turn each of the parent's directions around.
@@ -64,7 +64,7 @@ def inherit(parent: Version, changes: Given, *, new_data: bool) -> dict[str, Any
     roles = {settings.get(role) for role in ROLE_COLUMNS}
     released = any(parent.requested_settings.get(role) not in {None, *roles} for role in ROLE_COLUMNS)
     if released and "features" not in settings and "features" not in changes:
-        settings["features"] = _without([each["name"] for each in parent.features], filter(None, roles))
+        settings["features"] = without([each["name"] for each in parent.features], filter(None, roles))
     return settings
 
 
@@ -73,7 +73,7 @@ def _is_another_target(name: str, parent: Version) -> bool:
     return is_feature or name_key(name) != name_key(parent.settings["target"])
 
 
-def _without(columns: list[str], names: Iterable[str]) -> list[str]:
+def without(columns: list[str], names: Iterable[str]) -> list[str]:
     """Remove the named columns. A name matches in any letter case, unless some column has its exact spelling."""
     exact = set(names)
     loose = {name_key(name) for name in exact.difference(columns)}

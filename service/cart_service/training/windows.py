@@ -1,15 +1,20 @@
 """A window of recorded decisions as one table, to evaluate or to train on."""
 
+import hashlib
 from dataclasses import replace
 
+import orjson
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cart_engine import InputError
 from cart_service import tables
 from cart_service.limits import enforce
 from cart_service.registry import policies, versions
+from cart_service.registry.datasets import Span
 from cart_service.registry.decisions import blocks, reading
 from cart_service.registry.decisions.reading import DECIDED_AT, Window
+from cart_service.registry.schema import timestamp
 from cart_service.runtime.process import Runtime
 from cart_service.tables.cells import shown
 
@@ -30,18 +35,45 @@ class WindowTable:
             size += parts[-1].nbytes
             enforce(runtime.limits, "max_upload_bytes", size, "These decisions take at least {} bytes")
         if not parts:
-            advice = "" if policy.record else " Recording is off: an admin turns it on in the model's policy."
-            raise InputError(f"No recorded decision of {window.model!r} is in this window.{advice}", setting="decisions")
+            raise _nothing_in(runtime, window)
         # An input that some version did not have would pass for a missing value in that version's decisions.
         self._partial = [name for name in inputs if not all(name in part.column_names for part in parts)]
         self.features = [name for name in inputs if name not in self._partial]
-        self.target = targets[max(targets)]
+        self.window, self.target = window, targets[max(targets)]
         self.arrow = blocks.joined(parts).drop_columns(self._partial).unify_dictionaries().sort_by(DECIDED_AT)
+
+    @property
+    def span(self) -> Span:
+        return span_of(self.arrow[DECIDED_AT])
+
+    @property
+    def digest(self) -> str:
+        """A hash of which decisions these are, and of how many have an outcome."""
+        figures = [self.window, self.span, len(self.arrow), self.arrow[self.target].null_count]
+        return hashlib.sha256(orjson.dumps(figures)).hexdigest()
 
     def table(self) -> tables.Table:
         listed = ", ".join(map(shown, self._partial[:12]))
         hint = f" Only some of these decisions have {listed}: narrow the window by `version` or `since`."
         return replace(tables.from_arrow(self.arrow), elsewhere=hint if self._partial else "")
+
+
+def require_some(runtime: Runtime, window: Window) -> int:
+    """Return the number of decisions in a window, and refuse an empty one."""
+    if not (n_rows := reading.count(runtime.db, window)):
+        raise _nothing_in(runtime, window)
+    return n_rows
+
+
+def span_of(times: pa.ChunkedArray) -> Span:
+    first, last = pc.min_max(times).as_py().values()
+    return timestamp(first), timestamp(last)
+
+
+def _nothing_in(runtime: Runtime, window: Window) -> InputError:
+    is_on = policies.get(runtime.db, window.model).record
+    advice = "" if is_on else " Recording is off: an admin turns it on in the model's policy."
+    return InputError(f"No recorded decision of {window.model!r} is in this window.{advice}", setting="decisions")
 
 
 def _as_categories(table: pa.Table, names: list[str]) -> pa.Table:

@@ -40,30 +40,38 @@ def explanations(answer: Json, rows: Sequence[int]) -> Lines:
     yield text.heading(text.served_text(answer))
     for row in rows:
         found = answer["explanations"][row - 1]
-        total = found["base"] + sum(found["contributions"].values())
-        spell = text.share if answer["classes"] else lambda value: figure(value, 6)
-        said = spell(total)
+        said = figure(_total(found), 6)
         if answer["classes"]:
             chance = found["probabilities"][answer["classes"].index(found["prediction"])]
             said = f"{word(found['prediction'])}, with probability {text.share(chance)}"
         named = f" ({word(answer['ids'][row - 1])})" if "ids" in answer else ""
         yield ""
         yield text.heading(f"Row {row}{named}: {said}")
-        if found["path"]:
-            turns = (
-                (f"  {turn['node']}", turn["feature"], _value(turn["value"]), _PLACED_BY[turn["by"]].format(**turn))
-                for turn in found["path"]
-            )
-            yield from text.table((">  node", "feature", "value", "so"), turns, {-1: {"dim": True}})
-        if leaf := found["leaf"]:
-            support = f"{counted(leaf['rows'], 'training row')} ({text.share(leaf['share'])})"
-            yield f"  Ends at node {leaf['node']}, with {support}."
-        titles = "  what moved it", f">P({word(found['explained_class'])})" if answer["classes"] else ">prediction"
-        parts = [("  all rows", spell(found["base"]))]
-        parts += [(f"  {name}", "+-"[part < 0] + spell(abs(part))) for name, part in found["contributions"].items()]
-        yield from text.table(titles, [*parts, ("  this row", spell(total))], {-1: {"dim": True}})
-        if found["reasons"]:
-            yield f"  Reasons toward {word(answer['positive'])}: {', '.join(map(word, found['reasons']))}"
+        yield from reasons(found, answer["classes"], answer["positive"])
+
+
+def reasons(found: Json, classes: list[object] | None, positive: object) -> Lines:
+    """Show one explanation's path and contributions."""
+    spell = text.share if classes else lambda value: figure(value, 6)
+    if found["path"]:
+        turns = (
+            (f"  {turn['node']}", turn["feature"], _value(turn["value"]), _PLACED_BY[turn["by"]].format(**turn))
+            for turn in found["path"]
+        )
+        yield from text.table((">  node", "feature", "value", "so"), turns, {-1: {"dim": True}})
+    if leaf := found["leaf"]:
+        support = f"{counted(leaf['rows'], 'training row')} ({text.share(leaf['share'])})"
+        yield f"  Ends at node {leaf['node']}, with {support}."
+    titles = "  what moved it", f">P({word(found['explained_class'])})" if classes else ">prediction"
+    parts = [("  all rows", spell(found["base"]))]
+    parts += [(f"  {name}", "+-"[part < 0] + spell(abs(part))) for name, part in found["contributions"].items()]
+    yield from text.table(titles, [*parts, ("  this row", spell(_total(found)))], {-1: {"dim": True}})
+    if found["reasons"]:
+        yield f"  Reasons toward {word(positive)}: {', '.join(map(word, found['reasons']))}"
+
+
+def _total(found: Json) -> float:
+    return found["base"] + sum(found["contributions"].values())
 
 
 def _value(value: object) -> str:

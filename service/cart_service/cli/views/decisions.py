@@ -15,7 +15,7 @@ def policy(found: Json) -> Lines:
         "recording": "on" if found["record"] else "off",
         "id column": word(found["id"]),
         "also kept": ", ".join(map(word, found["keep_columns"])) or text.NOTHING,
-        "kept for": counted(found["keep_days"], "day") if found["keep_days"] else "good",
+        "kept": counted(found["keep_days"], "day") if found["keep_days"] else "until erased",
         "approvals": "on" if found["approvals"] else "off",
     }
     if found["changed_at"]:
@@ -44,7 +44,7 @@ def explained(page: Json) -> Lines:
             yield from answers.reasons(found["explanation"], found["classes"], found["positive"])
             yield "The subtree still gives this answer." if found["same"] else "The subtree now gives ANOTHER answer."
         yield ""
-    yield from text.shown_of(len(page["decisions"]), page["total"], "decisions") if page["total"] else ["No decisions."]
+    yield text.faint(f"{len(page['decisions']):,} of {counted(page['total'], 'decision')}.")
 
 
 def erasure(found: Json) -> Lines:

@@ -6,10 +6,10 @@ from typing import Any, get_args
 from marshmallow import Schema, fields, pre_load, validate
 
 from cart_engine.settings import Setting
-from cart_service.contract.settings import LONGEST_NOTE, READING, SELECTION, TRAINING
-from cart_service.http.api.validation import Text, Whole, about, count, refuse_unknown
+from cart_service.contract.settings import LONGEST_NOTE, READING, SELECTION, TRAINING, without_nulls
+from cart_service.http.api.validation import Moment, Text, Whole, about, count, refuse_unknown
 from cart_service.registry.queries import PAGE_SIZE
-from cart_service.registry.records import JobStatus
+from cart_service.registry.records import JobStatus, Side
 
 MOST_WAIT_SECONDS = 3600
 
@@ -131,11 +131,30 @@ class InlineTable(Schema):
     )
 
 
+class DecisionWindow(Schema):
+    since = Moment(**about("Only decisions at or after this time."))
+    until = Moment(**about("Only those at or before this time."))
+    alias = Text(**about("Only those asked of this alias."))
+    version = count("Only those of this version.", least=1)
+    side = Text(validate=validate.OneOf(get_args(Side)), **about("Only those of this side of an alias."))
+
+    @pre_load
+    def name_the_nearest(self, given: Any, **_: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        refuse_unknown(given, self.fields, "member")
+        return without_nulls(given)
+
+
 class AnyTable(InlineTable):
+    decisions = fields.Nested(
+        DecisionWindow, allow_none=True, **about("The model's recorded decisions, with their outcomes. {} is all.")
+    )
     dataset = Text(allow_none=True, **about("The id of a stored dataset."))
 
 
 class TrainingRequest(_Training, AnyTable, Reading):
+    append = fields.Boolean(allow_none=True, **about("In a retraining: use the parent's rows, and then the new ones."))
     structure = Structure(
         allow_none=True,
         **about(

@@ -27,7 +27,7 @@ from cart_service.registry.decisions.blocks import (
 from cart_service.registry.queries import equal_to
 from cart_service.registry.records import DecisionKind, Page
 
-DECIDED_AT = "decided_at"
+DECIDED_AT, TIME = "decided_at", pa.timestamp("us", "UTC")
 NEWEST_FIRST = [(name, "descending") for name in ("at", "request_id", "row")]
 
 
@@ -96,7 +96,7 @@ class Decisions:
 
     @property
     def at(self) -> pa.ChunkedArray:
-        return self.table["at"].cast(pa.timestamp("us", "UTC"))
+        return self.table["at"].cast(TIME)
 
     @property
     def inputs(self) -> dict[str, pa.ChunkedArray]:
@@ -181,13 +181,13 @@ def page(db: Database, window: Window, limit: int, offset: int) -> Page[Decision
         if not keys:
             return Page(total, [])
         chosen = pa.concat_tables(keys).sort_by(NEWEST_FIRST).slice(offset, limit)
-        of_blocks, places = chosen["block"].to_numpy(), chosen["place"].to_numpy()
-        needed, parts = set(of_blocks.tolist()), []
+        needed, places, parts = set(chosen["block"].unique().to_pylist()), chosen["place"].to_numpy(), []
         for batch in blocks.batches(head for head in near if head.id in needed):
             sizes = [head.n_rows for head in batch]
-            starts = dict(zip((head.id for head in batch), np.cumsum(sizes) - sizes, strict=True))
-            ranks = np.flatnonzero(np.isin(of_blocks, list(starts)))
-            table = blocks.load(connection, batch).take([starts[of_blocks[rank]] + places[rank] for rank in ranks])
+            in_batch = pc.index_in(chosen["block"], pa.array([head.id for head in batch]))
+            ranks = np.flatnonzero(in_batch.is_valid())
+            starts = (np.cumsum(sizes) - sizes)[in_batch.drop_null()]
+            table = blocks.load(connection, batch).take(starts + places[ranks])
             parts.append(Decisions(batch[0].source, table.append_column("rank", pa.array(ranks))))
     return Page(total, parts)
 

@@ -107,6 +107,13 @@ class RowReader:
         enforce_rows(self._limits, table.n_rows)
         return self._reader.labels(table, options, need_weights=True)
 
+    def outcomes(self, table: Table, options: ReadOptions = _NO_OPTIONS) -> dict[str, Column]:
+        """Read the target, and after it the weight and the exposure if the table has them."""
+        enforce_rows(self._limits, table.n_rows)
+        readings = self._reader.readings
+        amounts = [name for name in (readings.weight, readings.exposure) if name and table.find(name)]
+        return self._reader.read(table, [str(readings.target), *amounts], "the outcome", options)
+
     def segments(self, table: Table, name: str, options: ReadOptions = _NO_OPTIONS) -> Column:
         """Read any column to group rows by. One that training had is read as it was there."""
         found = table.named_in("by", name)
