@@ -1,5 +1,6 @@
 """What would change if one subtree took another's place."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from cart_engine.settings import HOLDOUTS
 from cart_service.errors import Forbidden, Gone, TooLarge
 from cart_service.prediction import answering, evaluating
 from cart_service.prediction.answering import Rows, Served
-from cart_service.registry import versions
+from cart_service.registry import datasets, versions
 from cart_service.registry.records import Version
 from cart_service.runtime.process import Runtime
 
@@ -136,6 +137,7 @@ def compare(
         matrices = _encoded(baseline, candidate, rows)
         decisions = _decisions(baseline, candidate, rows, matrices)
         scores = _scores(baseline, candidate, rows, matrices, notes)
+        notes += _seen_in_training(runtime, {old.version: old, new.version: new}, rows) if scores else []
     else:
         causes = []
         for version in (new, old) if old.dataset != new.dataset else (new,):
@@ -214,6 +216,17 @@ def _scores(
     if trained_on := {_trained_on(side.loaded.version) for side in (baseline, candidate)} & {rows.digest}:
         notes.append(f"A side was trained on these rows (dataset {trained_on.pop()[:12]}), which flatters its score.")
     return scores
+
+
+def _seen_in_training(runtime: Runtime, sides: dict[int, Version], rows: Rows) -> Iterator[str]:
+    for number, version in sides.items():
+        if rows.recorded and version.dataset and (decided := datasets.decided(runtime.db, version.dataset)):
+            first, last = rows.recorded.span
+            if first <= decided[1] and decided[0] <= last:
+                yield (
+                    f"Version {number} was trained on decisions up to {decided[1]}, which flatters its score on "
+                    "these. Compare on later ones, with `since`."
+                )
 
 
 def _decisions(baseline: Served, candidate: Served, rows: Rows, matrices: Matrices) -> Decisions:

@@ -26,7 +26,8 @@ from cart_service.runtime.process import Runtime
 class RecordedDecision:
     """One answer for one row. `row` is its place in the request, from 1, and `key` names the caller's API key.
 
-    With `explain`, `same` says whether that subtree still gives this answer. Both are null for a purged version.
+    The last three members need `explain`, and a version that is not purged. The reasons push toward `positive`, and
+    `same` says whether that subtree still gives this answer.
     """
 
     at: Time
@@ -45,9 +46,9 @@ class RecordedDecision:
     inputs: dict[str, str | float | None]
     kept: dict[str, str | None]
     classes: list[Label] | None
-    positive: Label | None
     probabilities: list[float] | None
     explanation: Explanation | None = None
+    positive: Label | None = None
     same: bool | None = None
 
 
@@ -62,14 +63,14 @@ def look_up(runtime: Runtime, window: Window, limit: int, offset: int = 0, expla
         inputs = pa.table({name: _dates_as_text(values) for name, values in part.inputs.items()}).to_pylist()
         kept = pa.table(part.kept).to_pylist() or [{}] * len(part)
         shares = _recorded_values(part).tolist() if version.classes else [None] * len(part)
-        classes = {"classes": version.classes, "positive": version.settings.get("positive")}
         decisions = [
-            RecordedDecision(**row, inputs=given, kept=more, **classes, probabilities=probabilities)
+            RecordedDecision(**row, inputs=given, kept=more, classes=version.classes, probabilities=probabilities)
             for row, given, more, probabilities in zip(rows, inputs, kept, shares, strict=True)
         ]
         for places, again, same in _answered_again(runtime, part) if explain else ():
             for place, why, is_same in zip(places, again.explanations(runtime.limits), same.tolist(), strict=True):
                 decisions[place].explanation, decisions[place].same = why, is_same
+                decisions[place].positive = again.served.positive
         listed |= dict(zip(part.table["rank"].to_pylist(), decisions, strict=True))
     return Page(found.total, [listed[rank] for rank in sorted(listed)])
 

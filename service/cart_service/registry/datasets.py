@@ -14,18 +14,21 @@ from cart_service.errors import Gone, NotFound, Unavailable
 from cart_service.registry import audit, blobs, evaluations, scopes, space
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, equal_to, first, page
-from cart_service.registry.records import Dataset, Page, VersionSummary
+from cart_service.registry.records import Dataset, Page, Time, VersionSummary
 from cart_service.registry.schema import audit_events, chunks, datasets, jobs, timestamp
 from cart_service.registry.scopes import EVERYTHING, Scope
 
 ERASURE_SECONDS = 5.0  # how long an erasure waits for open reads to end
 ERASED_ERROR = "The job's table or settings were refused. The reason may have quoted a row, and was erased with them."
 
+Span = tuple[Time, Time]  # of the first and the last of some decisions
+
 
 @dataclass(frozen=True)
 class Upload:
     blob: blobs.Blob
     name: str | None = None
+    decided: Span | None = None  # if it holds recorded decisions
 
 
 def store(db: Database, upload: Upload, actor: str) -> Dataset:
@@ -46,7 +49,16 @@ def add(connection: sa.Connection, upload: Upload, actor: str) -> None:
         if known
         else datasets.insert().values(vars(Dataset(blob.digest, upload.name, blob.size, timestamp(), actor, None)))
     )
-    audit.record(connection, actor, "dataset.stored", None, blob.digest, write, name=upload.name, bytes=blob.size)
+    facts = {"name": upload.name, "bytes": blob.size} | ({"decided": upload.decided} if upload.decided else {})
+    audit.record(connection, actor, "dataset.stored", None, blob.digest, write, **facts)
+
+
+def decided(db: Database, dataset: str) -> Span | None:
+    """Return the times of the recorded decisions that a dataset was made from, if it was."""
+    stored = audit_events.c.model.is_(None), *equal_to(audit_events, subject=dataset, action="dataset.stored")
+    with db.read() as connection:
+        events = connection.scalars(sa.select(audit_events.c.details).where(*stored)).all()
+    return next((tuple(details["decided"]) for details in events if "decided" in details), None)
 
 
 def get(db: Database, dataset: str, scope: Scope = EVERYTHING) -> Dataset:

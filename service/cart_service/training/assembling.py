@@ -6,8 +6,8 @@ It is stored as a dataset like any other, so that its version can be reproduced.
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -33,22 +33,48 @@ _OF_A_FILE = (*ABOUT_ONE_FILE, "sheet")
 
 
 @dataclass(frozen=True)
-class Assembled:
+class _Assembled:
     table: pa.Table
     name: str
     features: list[str]  # unless the settings name others
     target: str
 
 
-def from_decisions(runtime: Runtime, window: Window, parent: Version | None, settings: Given) -> Assembled:
+@contextmanager
+def table_for(
+    runtime: Runtime,
+    data: Upload | str | Window,
+    parent: Version | None,
+    settings: dict[str, Any],
+    changes: Given,
+    append: bool = False,
+) -> Iterator[tuple[Upload | str, dict[str, Any]]]:
+    """Yield the table to train on and its settings. `changes` are those of them that the caller gave."""
+    if not append and not isinstance(data, Window):
+        yield data, settings
+        return
+    with runtime.analysis(), tempfile.TemporaryFile() as file:
+        if parent and append:
+            assembled = _appended(runtime, parent, data, settings)
+        else:
+            assembled = _from_decisions(runtime, cast(Window, data), parent, settings)
+        table = assembled.table
+        enforce(runtime.limits, "max_upload_bytes", table.nbytes, "The table takes {} bytes")
+        pyarrow.parquet.write_table(table, file, compression="zstd")
+        decided = span_of(table[DECIDED_AT]) if _has_decisions(table) else None
+        upload = Upload(Blob.of("dataset", file), assembled.name[:255], decided)
+        yield upload, _settings_for(assembled, settings, changes)
+
+
+def _from_decisions(runtime: Runtime, window: Window, parent: Version | None, settings: Given) -> _Assembled:
     recorded = WindowTable(runtime, window)
     features, table = _names(parent) if parent else recorded.features, recorded.table()
     for name in settings.get("features") or features:
         table.require(name, "a feature")
-    return Assembled(recorded.arrow, f"decisions of {window.model}", features, recorded.target)
+    return _Assembled(recorded.arrow, f"decisions of {window.model}", features, recorded.target)
 
 
-def appended(runtime: Runtime, parent: Version, data: Upload | str | Window, settings: Given) -> Assembled:
+def _appended(runtime: Runtime, parent: Version, data: Upload | str | Window, settings: Given) -> _Assembled:
     """Read both tables as the parent read its own, so that a column means the same in both."""
     options, expected = read_options(settings), expected_of_child(parent)
     if isinstance(data, Window):
@@ -68,10 +94,10 @@ def appended(runtime: Runtime, parent: Version, data: Upload | str | Window, set
     if isinstance(data, Window):
         old_rows = _without_repeats(old_rows, new_rows)
     name = f"the rows of version {parent.version} and {source}"
-    return Assembled(blocks.joined([old_rows, new_rows]), name, _names(parent), parent.readings["target"])
+    return _Assembled(blocks.joined([old_rows, new_rows]), name, _names(parent), parent.readings["target"])
 
 
-def settings_for(assembled: Assembled, settings: Given, changes: Given) -> dict[str, Any]:
+def _settings_for(assembled: _Assembled, settings: Given, changes: Given) -> dict[str, Any]:
     """Keep the id, the time and the kept columns from becoming features unasked."""
     found = {"target": assembled.target} | {name: value for name, value in settings.items() if name not in _OF_A_FILE}
     table = tables.from_arrow(assembled.table)
@@ -84,18 +110,6 @@ def settings_for(assembled: Assembled, settings: Given, changes: Given) -> dict[
     if "types" in found and "types" not in changes:
         found["types"] = {name: kind for name, kind in found["types"].items() if table.find(name)}
     return found
-
-
-@contextmanager
-def as_upload(runtime: Runtime, assembled: Assembled) -> Iterator[Upload]:
-    table = assembled.table
-    enforce(runtime.limits, "max_upload_bytes", table.nbytes, "The table takes {} bytes")
-    with tempfile.TemporaryFile() as file:
-        pyarrow.parquet.write_table(table, file, compression="zstd")
-        upload = Upload(Blob.of("dataset", file), assembled.name[:255])
-        if _has_decisions(table):
-            upload = replace(upload, decided=span_of(table[DECIDED_AT]))
-        yield upload
 
 
 def _names(version: Version) -> list[str]:

@@ -15,12 +15,13 @@ from cart_service.limits import enforce
 from cart_service.registry import jobs, versions
 from cart_service.registry.blobs import Blob
 from cart_service.registry.datasets import Upload
+from cart_service.registry.decisions.reading import Window
 from cart_service.registry.records import Job
 from cart_service.runtime.process import Runtime
-from cart_service.training import inheriting, structures
+from cart_service.training import assembling, inheriting, structures
 from cart_service.training.inheriting import Given
 
-Data = Upload | str  # a table to store, or the id of a stored one
+Data = Upload | str | Window  # a table to store, the id of a stored one, or recorded decisions
 Retry = str | None  # an idempotency key
 
 # Callers who wait take turns to ask. All at once, they would keep a prediction from the GIL and the pool.
@@ -40,20 +41,24 @@ def train(
 ) -> Job:
     """Train with exactly these settings. A `parent` is recorded as such, and passes on none of its own."""
     check_name("a model", model)
-    if parent is not None:
-        versions.get(runtime.db, model, parent)
-    settings = without_nulls(settings)
-    submission = jobs.Submission("train", model, data, settings, actor, parent)
-    return _submit(runtime, submission, key, [model, parent, _id_of(data), settings])
+    version = None if parent is None else versions.get(runtime.db, model, parent)
+    if (settings := without_nulls(settings)).pop("append", False):
+        raise InputError("`append` adds rows to those of a parent version, so it is for a retraining.", setting="append")
+    with assembling.table_for(runtime, data, version, settings, settings) as (table, final):
+        submission = jobs.Submission("train", model, table, final, actor, parent)
+        return _submit(runtime, submission, key, [model, parent, _id_of(data), settings])
 
 
 def retrain(runtime: Runtime, model: str, ref: str, data: Data | None, changes: Given, actor: str, key: Retry) -> Job:
     """Train a child of `ref`, on its data unless there is new. No alias moves."""
     parent = versions.find(runtime.db, model, ref)
+    request, changes = [model, ref, _id_of(data), changes], dict(changes)
+    if (append := bool(changes.pop("append", False))) and data is None:
+        raise InputError("`append` needs new rows: a table, a `dataset` or `decisions`.", setting="append")
     settings = inheriting.inherit(parent, changes, new_data=_id_of(data) not in (None, parent.dataset))
-    table = versions.dataset_of(parent) if data is None else data
-    submission = jobs.Submission("train", model, table, settings, actor, parent.version)
-    return _submit(runtime, submission, key, [model, ref, _id_of(data), changes])
+    data = versions.dataset_of(parent) if data is None else data
+    with assembling.table_for(runtime, data, parent, settings, changes, append) as (table, final):
+        return _submit(runtime, jobs.Submission("train", model, table, final, actor, parent.version), key, request)
 
 
 def reproduce(runtime: Runtime, model: str, ref: str, actor: str, key: Retry = None) -> Job:
@@ -86,5 +91,5 @@ def _submit(runtime: Runtime, submission: jobs.Submission, key: Retry, request: 
     return jobs.submit(runtime.db, submission, runtime.limits.max_queued_jobs)
 
 
-def _id_of(data: Data | None) -> str | None:
+def _id_of(data: Data | None) -> str | Window | None:
     return data.blob.digest if isinstance(data, Upload) else data

@@ -19,6 +19,7 @@ RESOURCES = (
     "alias",
     "proposal",
     "policy",
+    "decision",
     "monitoring",
     "dataset",
     "audit",

@@ -24,6 +24,7 @@ from cart_service.limits import MB, enforce
 from cart_service.prediction import answering
 from cart_service.prediction.answering import Rows
 from cart_service.registry import datasets
+from cart_service.registry.decisions.reading import Window
 from cart_service.registry.records import Version
 from cart_service.training import submitting
 
@@ -85,20 +86,24 @@ def read_json(call: Call) -> dict[str, Any]:
         raise UnsupportedType(f"Say what the body is, with Content-Type. It was taken for JSON. {error}") from None
 
 
-def take_data(call: Call, body: Body) -> submitting.Data | None:
-    """Take the table out of a body, to store it."""
-    table = _take_table(body)
+def take_data(call: Call, body: Body, model: str = "") -> submitting.Data | None:
+    """Take the table out of a body, to store it. Any `decisions` are those of `model`."""
+    table = _take_table(body, model)
     body.fields = body.with_encoding(body.fields)
     if isinstance(table, dict):
         return submitting.upload(call.runtime, io.BytesIO(orjson.dumps(table)))
-    return table if table is None or isinstance(table, str) else submitting.upload(call.runtime, table, body.file_name)
+    if isinstance(table, str) and body.fields.get("append"):  # it is read before any job checks the key's scope
+        datasets.get(call.runtime.db, table, call.scope)
+    if table is None or isinstance(table, str | Window):
+        return table
+    return submitting.upload(call.runtime, table, body.file_name)
 
 
 def take_rows(call: Call, body: Body, query: Mapping[str, Any]) -> Rows | None:
     """Take the table that a body carries, to answer for its rows."""
     table, limits = _take_table(body), call.runtime.limits
     options = _reading_options(body, query)
-    assert not isinstance(table, str), "a stored table is for open_rows"
+    assert not isinstance(table, str | Window), "a stored table is for open_rows"
     if table is None:
         return None
     if isinstance(table, dict):
@@ -110,15 +115,18 @@ def take_rows(call: Call, body: Body, query: Mapping[str, Any]) -> Rows | None:
 
 @contextmanager
 def open_rows(call: Call, body: Body, query: Mapping[str, Any], version: Version) -> Iterator[Rows | None]:
-    """Take the rows as `take_rows` does, or open the stored `dataset` that the body names."""
-    if body.fields.get("dataset") is None:
+    """Take the rows as `take_rows` does, or open the stored `dataset` or the `decisions` that the body names."""
+    if body.fields.get("dataset") is None and body.fields.get("decisions") is None:
         yield take_rows(call, body, query)
         return
-    dataset, options, strict = str(_take_table(body)), _reading_options(body, query), query.get("strict", False)
-    datasets.get(call.runtime.db, dataset, call.scope)
-    with answering.stored_rows(
-        call.runtime, dataset, version, options, may_read=call.may_read_rows, strict=strict
-    ) as rows:
+    table, options = _take_table(body, version.model), _reading_options(body, query)
+    how = {"may_read": call.may_read_rows, "strict": query.get("strict", False)}
+    if isinstance(table, Window):
+        opened = answering.recorded_rows(call.runtime, table, options, **how)
+    else:
+        dataset = datasets.get(call.runtime.db, str(table), call.scope).id
+        opened = answering.stored_rows(call.runtime, dataset, version, options, **how)
+    with opened as rows:
         yield rows
 
 
@@ -126,11 +134,13 @@ def no_table() -> InputError:
     return InputError("The request has no table. Send `rows` or `columns` in JSON, or a file in the part `data`.")
 
 
-def _take_table(body: Body) -> dict[str, Any] | IO[bytes] | str | None:
-    given = {name: body.fields.pop(name, None) for name in ("rows", "columns", "dataset")} | {"data": body.file}
+def _take_table(body: Body, model: str = "") -> dict[str, Any] | IO[bytes] | str | Window | None:
+    given = {name: body.fields.pop(name, None) for name in ("rows", "columns", "dataset", "decisions")} | {"data": body.file}
     given = {name: table for name, table in given.items() if table is not None}
     if len(given) > 1:
         raise InputError(f"Send one table, not both `{'` and `'.join(given)}`.")
+    if "decisions" in given:
+        return Window(model, **given["decisions"])
     return given if given.keys() & {"rows", "columns"} else next(iter(given.values()), None)
 
 

@@ -15,17 +15,16 @@ from cart_service.http.api.validation import Text, about
 from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call
 from cart_service.prediction import answering, evaluating
-from cart_service.registry import evaluations
 from cart_service.registry.evaluations import DETAILS, Figures
 from cart_service.registry.records import Page, Time
 
 routes = Resource("evaluations", "The evaluations that `evaluate` saved. Each is sealed in the audit log.")
 
 _SAVED: dict[str, Any] = {"id": str, "dataset": str, "created_at": Time, "created_by": str}
-_ABOUT: dict[str, Any] = {"classes": list[Label] | None, "positive": Label | None, "by": str | None}
+_ABOUT: dict[str, Any] = {"classes": list[Label] | None, "positive": Label | None, "by": str | None, "decided": list[Time]}
 _MEMBERS = _SAVED | get_type_hints(Evaluation) | ANSWER | _ABOUT
-EVALUATION = shape("Evaluation", tuple(_SAVED), **_MEMBERS)
-SUMMARY: Any = shape("EvaluationSummary", **{name: hint for name, hint in _MEMBERS.items() if name not in DETAILS})
+EVALUATION = shape("Evaluation", (*_SAVED, "decided"), **_MEMBERS)
+SUMMARY: Any = shape("EvaluationSummary", ("decided",), **{name: hint for name, hint in _MEMBERS.items() if name not in DETAILS})
 
 
 class EvaluationQuery(RowsQuery):
@@ -57,7 +56,7 @@ def evaluate(call: Call, query: Query, name: str, ref: str) -> Figures:
         if rows is None:
             raise bodies.no_table()
         figures = {"request_id": call.id} | evaluating.evaluate(served, rows, query["strict"], query.get("by"))
-        return figures | (evaluations.save(call.runtime.db, figures, rows.digest, call.actor) if query["save"] else {})
+        return figures | (evaluating.save(call.runtime, figures, rows, call.actor) if query["save"] else {})
 
 
 @routes.operation("GET", f"{VERSION}/evaluations", "read", query=Paging, answers={200: Page[SUMMARY]})

@@ -40,7 +40,7 @@ def train(call: Call, query: Query, name: str) -> Response:
     Creates the model on first use. Its first version gets the alias `production` if the caller may promote.
     """
     body = bodies.read(call, TRAINING_REQUEST)
-    if (data := bodies.take_data(call, body)) is None:
+    if (data := bodies.take_data(call, body, name)) is None:
         raise bodies.no_table()
     job = submitting.train(call.runtime, name, data, body.fields, call.actor, call.retry_key)
     return _outcome(call, submitting.wait(call.runtime, job, query["wait"]))
@@ -53,7 +53,7 @@ def retrain(call: Call, query: Query, name: str, ref: str) -> Response:
     Whatever is not given, the data too, comes from `ref`; null resets a setting. No alias moves.
     """
     body = bodies.read(call, TRAINING_REQUEST)
-    data = bodies.take_data(call, body)
+    data = bodies.take_data(call, body, name)
     job = submitting.retrain(call.runtime, name, ref, data, body.fields, call.actor, call.retry_key)
     return _outcome(call, submitting.wait(call.runtime, job, query["wait"]))
 
