@@ -23,7 +23,7 @@ def least_role(method, path):
         return "admin"
     if path.endswith(("/promote", "/rollback", "/policy")):
         return "admin" if method == "POST" else "read"
-    if re.search(r"^/train|^/import|/retry$", path):
+    if re.search(r"/decisions$|^/train|^/import|/retry$", path):
         return "train"
     if "/datasets" in path or (method == "POST" and not path.endswith(("/evaluate", "/compare", "/try"))):
         return "train"

@@ -16,9 +16,12 @@ FIRST = ("train", "retrain", "promote", "store_dataset", "remove_alias", "get_ro
 DECIDING = ("get_proposal", "approve_proposal", "reject_proposal")
 LAST = ("archive_version", "purge_version", "erase_dataset", "cancel_job", *DECIDING)
 
+OUTCOMES = b"ring,species\nN31,Gentoo\n"
+
 
 def requests_of(operation, schemas):
     """Yield the example in each form of body. A form holds every field, as /docs sends it."""
+    file = OUTCOMES if operation["operationId"] == "post_outcomes" else demo.PENGUINS.read_bytes()
     for media_type, content in operation.get("requestBody", {"content": {None: {}}})["content"].items():
         if media_type == "application/json":
             yield {"json": content["example"]}
@@ -26,9 +29,9 @@ def requests_of(operation, schemas):
             members = schemas[content["schema"]["$ref"].rpartition("/")[2]]["properties"]
             examples = {name: member["example"] for name, member in members.items() if name != "data"}
             form = {name: orjson.dumps(each) if isinstance(each, dict) else each for name, each in examples.items()}
-            yield {"data": form, "files": {"data": demo.PENGUINS.read_bytes()}}
+            yield {"data": form, "files": {"data": file}}
         elif media_type:
-            yield {"content": demo.PENGUINS.read_bytes(), "headers": {"Content-Type": media_type}}
+            yield {"content": file, "headers": {"Content-Type": media_type}}
         else:
             yield {}
 

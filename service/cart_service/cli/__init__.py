@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from cart_service.cli import approving, browsing, carrying, governing, keys, monitoring, operate, scoring, training
+from cart_service.cli import approving, browsing, carrying, governing, keys, monitoring, operate, recording, scoring, training
 from cart_service.errors import Refusal, SetupError
 
 _MODULES = {
@@ -13,6 +13,7 @@ _MODULES = {
     "Score": scoring,
     "Promote and audit": governing,
     "Approve": approving,
+    "Record": recording,
     "Monitor": monitoring,
     "Import and purge": carrying,
 }

@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import partial, wraps
 from itertools import filterfalse
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ import click
 
 from cart_engine.settings import Setting
 from cart_service.cli.views.text import flag, word
-from cart_service.contract.settings import PRODUCTION, READING, SELECTION
+from cart_service.contract.settings import PRODUCTION, READING, SELECTION, without_nulls
 
 Decorator = Callable[[Any], Any]
 
@@ -82,7 +82,7 @@ def _option(name: str, setting: Setting) -> Decorator:
     elif choices:
         how = {"metavar": "|".join(choices)}  # the server judges values, and knows their other spellings
     elif "names" in types or "array" in types:
-        how = {"metavar": "A,B", "multiple": True, "callback": _parsing(_list)}
+        how = A_LIST
     elif "by name" in types or "object" in types:
         how = {"metavar": "NAME=VALUE", "multiple": True, "callback": _parsing(_by_name)}
     else:
@@ -164,6 +164,30 @@ def _number_or_word(text: str) -> int | float | str:
     return text
 
 
+def _gathering_window(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Pass the window's options as the one member `decisions`. Any of them implies --decisions."""
+
+    @wraps(command)
+    def run(*arguments: Any, decisions: bool, **given: Any) -> Any:
+        window = without_nulls({name: given.pop(name) for name in _WINDOW})
+        return command(*arguments, decisions=window if decisions or window else None, **given)
+
+    return run
+
+
+def require_table(file: str | None, given: Mapping[str, Any], purpose: str) -> None:
+    if not file and not given["dataset"] and given["decisions"] is None:
+        raise click.UsageError(f"Give a FILE {purpose}, or --dataset, or --decisions.")
+
+
+A_LIST: dict[str, Any] = {"metavar": "A,B", "multiple": True, "callback": _parsing(_list)}
+_WINDOW = {
+    "since": ("TIME", "Only decisions at or after this time. ISO 8601; UTC unless it says."),
+    "until": ("TIME", "Only those at or before this time."),
+    "alias": ("NAME", "Only those asked of this alias."),
+    "version": ("N", "Only those of this version."),
+    "side": ("champion|challenger", "Only those of this side of the alias."),
+}
 _OWN_SPELLING: dict[str, dict[str, Any]] = {
     "priors": {"metavar": "NAME=VALUE", "multiple": True, "callback": _parsing(_priors)},
     "costs": {"metavar": "TRUE:PREDICTED=COST", "multiple": True, "callback": _parsing(_costs)},
@@ -188,7 +212,13 @@ echoed = all_of(
     click.option("--route", metavar="TEXT", help="With a challenger, the same text always takes the same side."),
 )
 member = click.option("--tree", type=int, metavar="N", help="A forest's member, from 0.")
-dataset = click.option("--dataset", metavar="ID", help="A stored dataset, in place of a file.")
+window = all_of(*(click.option(flag(name), metavar=metavar, help=about) for name, (metavar, about) in _WINDOW.items()))
+dataset = all_of(
+    click.option("--dataset", metavar="ID", help="A stored dataset, in place of a file."),
+    click.option("--decisions", is_flag=True, help="The model's recorded decisions, in place of a file."),
+    window,
+    _gathering_window,
+)
 WHY = "Why; kept in the audit log."
 optional_reason = click.option("--reason", help=WHY)
 definite_version = click.argument("which", metavar="MODEL@REF", type=named)

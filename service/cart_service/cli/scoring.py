@@ -108,8 +108,7 @@ def explain(session: Session, which: Named, file: str, output: str | None, stamp
 @options.reading
 def evaluate(session: Session, which: Named, file: str | None, everything: bool, **query: Any) -> None:
     """Score every step on labelled rows, and one of them in detail."""
-    if not file and not query["dataset"]:
-        raise click.UsageError("Give a FILE of labelled rows, or --dataset.")
+    options.require_table(file, query, "of labelled rows")
     answer = session.client.evaluate(which.model, options.table_from(file), which.or_production, **query)
     session.show(answer, judging.evaluation(answer, everything=everything))
 

@@ -34,14 +34,14 @@ def train(session: Session, model: str, file: str | None, no_wait: bool, **setti
 
     Waits for it, and prints its pruning sequence. Ctrl-C cancels the job.
     """
-    if not file and not settings["dataset"]:
-        raise click.UsageError("Give a FILE to train on, or --dataset.")
+    options.require_table(file, settings, "to train on")
     _run(session, partial(session.client.train, model, options.table_from(file), **_sent(settings)), no_wait)
 
 
 @server_command
 @options.version_argument
 @_training_options
+@click.option("--append", is_flag=True, default=None, help="Train on that version's rows, and then the new ones.")
 @click.option("--reset", multiple=True, metavar="SETTING", help="Put an inherited setting back to its default.")
 def retrain(
     session: Session, which: Named, file: str | None, no_wait: bool, reset: tuple[str, ...], **settings: Any

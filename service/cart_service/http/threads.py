@@ -7,7 +7,6 @@ and every request goes from the loop to a thread and back, which takes longer th
 import select
 import socket
 import sys
-import threading
 import time
 from functools import partial
 from selectors import EVENT_READ
@@ -17,9 +16,10 @@ from gunicorn.http import wsgi
 from gunicorn.util import close_graceful
 from gunicorn.workers.gthread import TConn, ThreadWorker
 
+from cart_service.runtime import turns
+
 LAST_CALL_SECONDS = 1.0
 LINGER_MILLISECONDS = 20
-TURN_SECONDS = 0.005
 SHORT_BODY_BYTES = 2**16
 
 
@@ -36,8 +36,6 @@ class OnePacket(wsgi.Response):
 
 
 class Threads(ThreadWorker):
-    _last_finished = threading.Lock()
-
     def run(self) -> None:
         wsgi.Response = OnePacket
         # A request reads two dozen settings, and gunicorn would search for each.
@@ -74,12 +72,11 @@ class Threads(ThreadWorker):
         return keep_open
 
     def _handle_in_turn(self, conn: TConn) -> Any:
-        """Queue behind the last request, so that quick ones do not trade the GIL at each system call."""
-        finished = threading.Lock()
-        with finished:
-            earlier, self._last_finished = self._last_finished, finished
-            earlier.acquire(timeout=TURN_SECONDS)  # a slow one is overtaken
+        turns.take()
+        try:
             return super().handle(conn)
+        finally:
+            turns.give_up()
 
     def _keepalive_after(self, conn: TConn, keepalive: bool) -> bool:
         """Skip the draining of a body that has been read to its end."""

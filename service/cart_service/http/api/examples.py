@@ -17,7 +17,7 @@ _PENGUINS = [
     ("Chinstrap", "Dream", 51.3, 19.2, 193, 3650, "male"),
 ]
 _LABELLED = [dict(zip(_COLUMNS, row, strict=True)) for row in _PENGUINS]
-_UNLABELLED = {"rows": [dict(zip(_COLUMNS[1:], _PENGUINS[3][1:], strict=True))]}
+_UNLABELLED = {"rows": [{"ring": "N31", **dict(zip(_COLUMNS[1:], _PENGUINS[3][1:], strict=True))}]}
 _PATH = {"name": "penguins", "ref": "1", "alias": "production"}
 
 FORM = {"target": "species", "baseline": {"ref": "production"}, "candidate": {"ref": "latest"}}
@@ -50,6 +50,9 @@ _BY_OPERATION = {
     "roll_back": Example({"reason": "The last move was a mistake."}, path=_STAGING),
     "approve_proposal": Example({"reason": "The comparison supports it."}),
     "reject_proposal": Example({"reason": "It flips too many decisions."}),
+    "put_policy": Example({"record": True, "id": "ring", "keep_days": 400, "reason": "To follow each bird."}),
+    "post_outcomes": Example({"rows": [{"ring": "N31", "species": "Gentoo"}]}),
+    "erase_decisions": Example({"id": "N31", "reason": "It was only a trial."}),
     "store_dataset": Example({"rows": _LABELLED}),
     "erase_dataset": Example({"reason": "The rows may no longer be kept."}),
     "create_key": Example({"name": "checkout", "role": "predict", "models": ["penguins"]}),
