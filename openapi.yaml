@@ -850,6 +850,11 @@ paths:
           type: boolean
           default: false
         required: false
+      - in: header
+        name: Idempotency-Key
+        description: 'Where answers are recorded: a retry gets the first answer, and is recorded once.'
+        schema:
+          type: string
       requestBody:
         content:
           application/json:
@@ -857,7 +862,8 @@ paths:
               $ref: '#/components/schemas/PredictionRequest'
             example:
               rows:
-              - island: Biscoe
+              - ring: N31
+                island: Biscoe
                 bill_length_mm: 46.1
                 bill_depth_mm: 13.2
                 flipper_length_mm: 211
@@ -1077,6 +1083,11 @@ paths:
           type: boolean
           default: false
         required: false
+      - in: header
+        name: Idempotency-Key
+        description: 'Where answers are recorded: a retry gets the first answer, and is recorded once.'
+        schema:
+          type: string
       requestBody:
         content:
           application/json:
@@ -1084,7 +1095,8 @@ paths:
               $ref: '#/components/schemas/PredictionRequest'
             example:
               rows:
-              - island: Biscoe
+              - ring: N31
+                island: Biscoe
                 bill_length_mm: 46.1
                 bill_depth_mm: 13.2
                 flipper_length_mm: 211
@@ -1331,6 +1343,11 @@ paths:
           minimum: 0
           maximum: 2147483647
         required: false
+      - in: header
+        name: Idempotency-Key
+        description: 'Where answers are recorded: a retry gets the first answer, and is recorded once.'
+        schema:
+          type: string
       requestBody:
         content:
           application/json:
@@ -1338,7 +1355,8 @@ paths:
               $ref: '#/components/schemas/PredictionRequest'
             example:
               rows:
-              - island: Biscoe
+              - ring: N31
+                island: Biscoe
                 bill_length_mm: 46.1
                 bill_depth_mm: 13.2
                 flipper_length_mm: 211
@@ -2671,7 +2689,11 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/PolicyRequest'
-            example: {}
+            example:
+              record: true
+              id: ring
+              keep_days: 400
+              reason: To follow each bird.
       responses:
         '200':
           description: Done.
@@ -2690,6 +2712,332 @@ paths:
       security:
       - key:
         - admin
+  /api/v1/models/{name}/decisions:
+    get:
+      tags:
+      - decisions
+      operationId: list_decisions
+      summary: List recorded decisions, newest first.
+      description: The answer is JSON, or by `Accept` CSV or Arrow, with the total in the header `Cart-Total`.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: query
+        name: limit
+        description: 'How many to list: by default 100 in JSON, and all in CSV or Arrow.'
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 10000
+        required: false
+      - in: query
+        name: offset
+        description: How many to skip.
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 2147483647
+        required: false
+      - in: query
+        name: since
+        description: Only decisions at or after this time.
+        schema:
+          type: string
+          format: date-time
+        required: false
+      - in: query
+        name: until
+        description: Only those at or before this time.
+        schema:
+          type: string
+          format: date-time
+        required: false
+      - in: query
+        name: alias
+        description: Only those asked of this alias.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: version
+        description: Only those of this version.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 2147483647
+        required: false
+      - in: query
+        name: side
+        description: Only those of this side of an alias.
+        schema:
+          type: string
+          enum:
+          - champion
+          - challenger
+        required: false
+      - in: query
+        name: id
+        description: Only the decisions with this value of the policy's id column.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: request_id
+        description: Only those of this request.
+        schema:
+          type: string
+        required: false
+      - in: query
+        name: kind
+        description: '`explanation` lists the answers that `explain` and the page Try it gave instead.'
+        schema:
+          type: string
+          default: prediction
+          enum:
+          - prediction
+          - explanation
+        required: false
+      - in: query
+        name: explain
+        description: Also say why, and whether the subtree still answers so.
+        schema:
+          type: boolean
+          default: false
+        required: false
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DecisionsPage'
+            text/csv:
+              schema:
+                type: string
+                format: binary
+                contentMediaType: application/octet-stream
+            application/vnd.apache.arrow.stream:
+              schema:
+                type: string
+                format: binary
+                contentMediaType: application/octet-stream
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - train
+  /api/v1/models/{name}/decisions/erase:
+    post:
+      tags:
+      - decisions
+      operationId: erase_decisions
+      summary: Erase the decisions with an id, or up to a time, and their outcomes.
+      description: The answer names the stored datasets that still hold them. The audit log gets their number, and not the
+        id.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ErasureRequest'
+            example:
+              id: N31
+              reason: It was only a trial.
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Erasure'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - admin
+  /api/v1/models/{name}/outcomes:
+    post:
+      tags:
+      - decisions
+      operationId: post_outcomes
+      summary: Say what came of decisions, in a table with the policy's id column and the target.
+      description: An outcome belongs to the last decision with its id, and replaces any that this decision had.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: query
+        name: encoding
+        description: The file's text encoding.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: delimiter
+        description: What separates the cells of a line.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: sheet
+        description: The name of the workbook's sheet; the first by default.
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: header
+        description: "The line that names the columns, from 1, or `none` to call them x0, x1, \u2026"
+        schema:
+          type:
+          - string
+          - integer
+          - 'null'
+        required: false
+      - in: query
+        name: decimal
+        description: 'The decimal mark: a point or a comma.'
+        schema:
+          type:
+          - string
+          - 'null'
+        required: false
+      - in: query
+        name: date_order
+        description: Whether the day or the month comes first.
+        schema:
+          type:
+          - string
+          - 'null'
+          enum:
+          - dmy
+          - mdy
+          - null
+        required: false
+      - in: query
+        name: missing
+        description: More marks that mean a missing value.
+        schema:
+          type:
+          - array
+          - string
+          - number
+          - 'null'
+          items:
+            type:
+            - string
+            - number
+        required: false
+      - in: query
+        name: letter_case
+        description: Whether levels that differ only in case are one.
+        schema:
+          type:
+          - string
+          - 'null'
+          enum:
+          - fold
+          - keep
+          - null
+        required: false
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PredictionRequest'
+            example:
+              rows:
+              - ring: N31
+                species: Gentoo
+          multipart/form-data:
+            schema:
+              $ref: '#/components/schemas/PredictionRequestForm'
+            encoding:
+              missing:
+                style: form
+                explode: true
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+              contentMediaType: application/octet-stream
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Posted'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - train
+    get:
+      tags:
+      - decisions
+      operationId: list_postings
+      summary: 'List the tables of outcomes that were posted, newest first: who posted each, and how many rows matched.'
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: query
+        name: limit
+        description: How many to list.
+        schema:
+          type: integer
+          default: 100
+          minimum: 0
+          maximum: 10000
+        required: false
+      - in: query
+        name: offset
+        description: How many to skip.
+        schema:
+          type: integer
+          default: 0
+          minimum: 0
+          maximum: 2147483647
+        required: false
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PostingsPage'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - read
   /api/v1/models/{name}/versions/{ref}/drift:
     post:
       tags:
@@ -3366,6 +3714,8 @@ tags:
   description: Under the policy `approvals`, a change waits until a second person approves it.
 - name: policies
   description: What is recorded of a model's answers, and whether its aliases need approval.
+- name: decisions
+  description: What a model answered while its policy had `record` on, and what came of it.
 - name: monitoring
   description: Whether the population has changed, and whether the served subtree is still right.
 - name: datasets
@@ -3488,6 +3838,32 @@ components:
       - models
       - total
       additionalProperties: true
+    DecisionWindow:
+      type: object
+      properties:
+        since:
+          type: string
+          format: date-time
+          description: Only decisions at or after this time.
+        until:
+          type: string
+          format: date-time
+          description: Only those at or before this time.
+        alias:
+          type: string
+          description: Only those asked of this alias.
+        version:
+          type: integer
+          minimum: 1
+          maximum: 2147483647
+          description: Only those of this version.
+        side:
+          type: string
+          enum:
+          - champion
+          - challenger
+          description: Only those of this side of an alias.
+      additionalProperties: false
     Contender:
       type: object
       properties:
@@ -3597,6 +3973,11 @@ components:
           additionalProperties:
             type: array
             items: {}
+        decisions:
+          description: The model's recorded decisions, with their outcomes. {} is all.
+          anyOf:
+          - $ref: '#/components/schemas/DecisionWindow'
+          - type: 'null'
         dataset:
           type:
           - string
@@ -3663,6 +4044,10 @@ components:
           - fold
           - keep
           example: ''
+        decisions:
+          description: The model's recorded decisions, with their outcomes. {} is all.
+          example: ''
+          $ref: '#/components/schemas/DecisionWindow'
         dataset:
           type: string
           description: The id of a stored dataset.
@@ -5022,6 +5407,11 @@ components:
           additionalProperties:
             type: array
             items: {}
+        decisions:
+          description: The model's recorded decisions, with their outcomes. {} is all.
+          anyOf:
+          - $ref: '#/components/schemas/DecisionWindow'
+          - type: 'null'
         dataset:
           type:
           - string
@@ -5082,6 +5472,10 @@ components:
           - fold
           - keep
           example: ''
+        decisions:
+          description: The model's recorded decisions, with their outcomes. {} is all.
+          example: ''
+          $ref: '#/components/schemas/DecisionWindow'
         dataset:
           type: string
           description: The id of a stored dataset.
@@ -5396,6 +5790,11 @@ components:
           type:
           - string
           - 'null'
+        decided:
+          type: array
+          items:
+            type: string
+            format: date-time
       required:
       - alias
       - auc
@@ -5517,6 +5916,11 @@ components:
           type:
           - string
           - 'null'
+        decided:
+          type: array
+          items:
+            type: string
+            format: date-time
       required:
       - alias
       - auc
@@ -5628,6 +6032,11 @@ components:
           additionalProperties:
             type: array
             items: {}
+        decisions:
+          description: The model's recorded decisions, with their outcomes. {} is all.
+          anyOf:
+          - $ref: '#/components/schemas/DecisionWindow'
+          - type: 'null'
         dataset:
           type:
           - string
@@ -5911,6 +6320,11 @@ components:
           - 'null'
           maxLength: 10000
           description: Free text.
+        append:
+          type:
+          - boolean
+          - 'null'
+          description: 'In a retraining: use the parent''s rows, and then the new ones.'
       additionalProperties: false
     TrainingRequestForm:
       type: object
@@ -5966,6 +6380,10 @@ components:
           - fold
           - keep
           example: ''
+        decisions:
+          description: The model's recorded decisions, with their outcomes. {} is all.
+          example: ''
+          $ref: '#/components/schemas/DecisionWindow'
         dataset:
           type: string
           description: The id of a stored dataset.
@@ -6195,6 +6613,10 @@ components:
           type: string
           maxLength: 10000
           description: Free text.
+          example: ''
+        append:
+          type: boolean
+          description: 'In a retraining: use the parent''s rows, and then the new ones.'
           example: ''
       additionalProperties: false
     Job:
@@ -6806,6 +7228,243 @@ components:
       required:
       - reason
       additionalProperties: false
+    RecordedDecision:
+      type: object
+      properties:
+        at:
+          type: string
+          format: date-time
+        request_id:
+          type: string
+        row:
+          type: integer
+        key:
+          type: string
+        kind:
+          type: string
+          enum:
+          - prediction
+          - explanation
+        alias:
+          type:
+          - string
+          - 'null'
+        side:
+          type:
+          - string
+          - 'null'
+          enum:
+          - champion
+          - challenger
+          - null
+        version:
+          type: integer
+        step:
+          type: integer
+        threshold:
+          type:
+          - number
+          - 'null'
+        id:
+          type:
+          - string
+          - 'null'
+        prediction:
+          type:
+          - string
+          - integer
+          - number
+          - boolean
+        outcome:
+          type:
+          - string
+          - integer
+          - number
+          - boolean
+          - 'null'
+        inputs:
+          type: object
+          additionalProperties:
+            type:
+            - string
+            - number
+            - 'null'
+        kept:
+          type: object
+          additionalProperties:
+            type:
+            - string
+            - 'null'
+        classes:
+          type:
+          - array
+          - 'null'
+          items:
+            type:
+            - string
+            - integer
+            - number
+            - boolean
+        probabilities:
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+        explanation:
+          anyOf:
+          - $ref: '#/components/schemas/Explanation'
+          - type: 'null'
+        positive:
+          type:
+          - string
+          - integer
+          - number
+          - boolean
+          - 'null'
+        same:
+          type:
+          - boolean
+          - 'null'
+      required:
+      - alias
+      - at
+      - classes
+      - explanation
+      - id
+      - inputs
+      - kept
+      - key
+      - kind
+      - outcome
+      - positive
+      - prediction
+      - probabilities
+      - request_id
+      - row
+      - same
+      - side
+      - step
+      - threshold
+      - version
+      additionalProperties: true
+    DecisionsPage:
+      type: object
+      properties:
+        total:
+          type: integer
+        decisions:
+          type: array
+          items:
+            $ref: '#/components/schemas/RecordedDecision'
+      required:
+      - decisions
+      - total
+      additionalProperties: true
+    ErasureRequest:
+      type: object
+      properties:
+        id:
+          type:
+          - string
+          - integer
+          description: Erase the decisions with this id.
+        until:
+          type: string
+          format: date-time
+          description: Erase those at or before this time.
+        reason:
+          type: string
+          maxLength: 2000
+          pattern: \s*\S
+          description: Why; kept in the audit log.
+      required:
+      - reason
+      additionalProperties: false
+    Erasure:
+      type: object
+      properties:
+        model:
+          type: string
+        erased:
+          type: integer
+        datasets:
+          type: array
+          items:
+            type: string
+        unchecked_datasets:
+          type: array
+          items:
+            type: string
+      required:
+      - datasets
+      - erased
+      - model
+      - unchecked_datasets
+      additionalProperties: true
+    Posted:
+      type: object
+      properties:
+        model:
+          type: string
+        at:
+          type: string
+          format: date-time
+        key:
+          type: string
+        matched:
+          type: integer
+        unmatched:
+          type: integer
+        unmatched_ids:
+          type: array
+          items:
+            type: string
+        empty:
+          type: integer
+      required:
+      - at
+      - empty
+      - key
+      - matched
+      - model
+      - unmatched
+      - unmatched_ids
+      additionalProperties: true
+    Posting:
+      type: object
+      properties:
+        model:
+          type: string
+        at:
+          type: string
+          format: date-time
+        key:
+          type: string
+        matched:
+          type: integer
+        unmatched:
+          type: integer
+      required:
+      - at
+      - key
+      - matched
+      - model
+      - unmatched
+      additionalProperties: true
+    PostingsPage:
+      type: object
+      properties:
+        total:
+          type: integer
+        postings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Posting'
+      required:
+      - postings
+      - total
+      additionalProperties: true
     DriftRequest:
       type: object
       properties:
@@ -6876,6 +7535,11 @@ components:
           additionalProperties:
             type: array
             items: {}
+        decisions:
+          description: The model's recorded decisions, with their outcomes. {} is all.
+          anyOf:
+          - $ref: '#/components/schemas/DecisionWindow'
+          - type: 'null'
         dataset:
           type:
           - string
@@ -6936,6 +7600,10 @@ components:
           - fold
           - keep
           example: ''
+        decisions:
+          description: The model's recorded decisions, with their outcomes. {} is all.
+          example: ''
+          $ref: '#/components/schemas/DecisionWindow'
         dataset:
           type: string
           description: The id of a stored dataset.

@@ -35,11 +35,17 @@ def _create_log() -> None:
         *_required(sa.BigInteger(), "first_at", "last_at"),
         *_required(sa.Integer(), "n_rows"),
         *_required(sa.BigInteger(), "n_bytes"),
-        *_required(sa.LargeBinary(), "data"),
+        sa.Column("data", sa.LargeBinary(), nullable=True),
         sa.PrimaryKeyConstraint("id", name="pk_decision_blocks"),
     )
     op.create_index("ix_decision_blocks_model_is_packed_last_at", "decision_blocks", ["model", "is_packed", "last_at"])
-    op.execute("ALTER TABLE decision_blocks ALTER data SET STORAGE EXTERNAL")  # it is compressed already
+    op.create_table(
+        "decision_contents",
+        sa.Column("block", sa.BigInteger(), nullable=False, autoincrement=False),
+        *_required(sa.LargeBinary(), "data"),
+        sa.PrimaryKeyConstraint("block", name="pk_decision_contents"),
+    )
+    op.execute("ALTER TABLE decision_contents ALTER data SET STORAGE EXTERNAL")  # it is compressed already
     op.create_table(
         "decision_index",
         *_required(sa.Text(), "model"),

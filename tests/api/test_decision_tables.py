@@ -69,7 +69,9 @@ def test_a_window_is_evaluated_compared_and_checked_for_drift_as_its_file_would_
     since = serve(api, unlabelled := customers(7, seed=6, first=6000))["request_id"]
     sent = labelled(api, 1300)
     sent = {name: [None] * 7 + values if name == "y" else unlabelled[name] + values for name, values in sent.items()}
-    window = {"decisions": {"since": api.read(DECISIONS, request_id=since)["decisions"][0]["at"], "alias": "production"}}
+    window = {
+        "decisions": {"since": api.read(DECISIONS, request_id=since)["decisions"][0]["at"], "alias": "production"}
+    }
     api.retrain(version, max_depth=1)
     for path in (f"{version}/evaluate?by=region", f"{MODEL}/compare", f"{version}/drift"):
         of_window, of_file = (expect(api.post(path, json=table)) for table in (window, {"columns": sent}))
@@ -88,7 +90,12 @@ def test_a_read_key_learns_only_totals_of_decisions_and_a_saved_evaluation_keeps
     labelled(trainer, 60, first=5)
     assert "needs the role" in refusal(reader.post(f"{version}/evaluate?missing=north", json=ALL), 403)
     assert expect(reader.post(f"{version}/evaluate?by=customer", json=ALL))["segments"] == []
-    assert expect(reader.post(f"{MODEL}/compare", json=ALL | {"candidate": {"ref": 1, "step": 0}}))["decisions"]["changed_rows"] == []
+    assert (
+        expect(reader.post(f"{MODEL}/compare", json=ALL | {"candidate": {"ref": 1, "step": 0}}))["decisions"][
+            "changed_rows"
+        ]
+        == []
+    )
     saved = expect(trainer.post(f"{version}/evaluate?by=customer&save=true", json=ALL))
     assert len(saved["segments"]) == 65 and trainer.read(f"{version}/evaluations/{saved['id']}")["segments"] == []
 
@@ -100,7 +107,10 @@ def test_a_training_on_decisions_uses_only_the_inputs_and_can_be_reproduced(api,
     job = expect(api.post(f"{MODEL}/versions?wait=60", json=ALL, headers=retried), 201)
     serve(api, customers(1))
     assert expect(api.post(f"{MODEL}/versions?wait=60", json=ALL, headers=retried), 201) == job
-    trained, from_file = api.read(f"{MODEL}/versions/2"), api.read(api.train(columns=sent, target="y", features=FEATURES))
+    trained, from_file = (
+        api.read(f"{MODEL}/versions/2"),
+        api.read(api.train(columns=sent, target="y", features=FEATURES)),
+    )
     assert trained["fingerprint"] == from_file["fingerprint"]
     assert list(stored(db, trained)) == ["customer", *FEATURES, "region", "decided_at", "y"]
     widened = api.read(api.retrain(version, **ALL, features=[*FEATURES, "region"]))
@@ -136,12 +146,17 @@ def test_an_appended_file_may_be_written_in_another_way(api):
         return pd.DataFrame(rows, columns=["Day", "Amount", "Code", "Note", "y"])
 
     old, new = table(range(1, 20)), table(range(13, 31))
-    german = old.assign(Day=pd.to_datetime(old["Day"]).dt.strftime("%d.%m.%Y")).to_csv(sep=";", decimal=",", index=False)
+    german = old.assign(Day=pd.to_datetime(old["Day"]).dt.strftime("%d.%m.%Y")).to_csv(
+        sep=";", decimal=",", index=False
+    )
     settings = EXACT | {"ignore": ["Note"], "task": "classification"}
     expect(api.upload(f"{MODEL}/versions?wait=60", german.encode(), **settings), 201)
     later = new.drop(columns="Note").rename(columns=str.lower).assign(extra=range(18)).to_csv(index=False)
     expect(api.upload(f"{MODEL}/versions/1/retrain?wait=60", later.encode(), append=True), 201)
-    expect(api.upload("/models/whole/versions?wait=60", pd.concat([old, new]).to_csv(index=False).encode(), **settings), 201)
+    expect(
+        api.upload("/models/whole/versions?wait=60", pd.concat([old, new]).to_csv(index=False).encode(), **settings),
+        201,
+    )
     appended, whole = api.read(f"{MODEL}/versions/2"), api.read("/models/whole/versions/1")
     assert all(appended[name] == whole[name] for name in ("fingerprint", "features", "classes", "n_rows"))
     assert expect(api.post(f"{MODEL}/versions/2/reproduce"))["same"]

@@ -124,9 +124,14 @@ def test_what_cannot_be_recorded_is_not_answered(service, api, monkeypatch):
     def fail(*_):
         raise Unavailable("The database cannot be used right now.")
 
+    def send(_):
+        return service.client().post(PREDICT, json={"columns": customers(1)}, headers={"Idempotency-Key": "k"})
+
     with monkeypatch.context() as patch, ThreadPoolExecutor(6) as pool:
         patch.setattr(blocks, "insert", fail)
-        send = lambda _: service.client().post(PREDICT, json={"columns": customers(1)}, headers={"Idempotency-Key": "k"})  # noqa: E731
+        send = lambda _: service.client().post(
+            PREDICT, json={"columns": customers(1)}, headers={"Idempotency-Key": "k"}
+        )
         assert {response.status_code for response in pool.map(send, range(12))} == {503}
     serve(api, customers(1), headers={"Idempotency-Key": "k"})
     assert api.read(DECISIONS)["total"] == 1
@@ -140,7 +145,11 @@ def test_a_retry_gets_the_first_answer_and_is_recorded_once(service, api, db):
     expect(api.put(f"{MODEL}/aliases/production", json={"version": 2, "reason": "newer"}))
     assert [*others, serve(api, sent, headers=retried)] == [first] * 8 and first["version"] == 1
     assert api.read(DECISIONS)["total"] == api.read(DECISIONS, request_id=first["request_id"])["total"] == 5
-    for path, columns in [(PREDICT, customers(5, seed=2)), (PREDICT, customers(5, first=1)), (f"{PREDICT}?step=0", sent)]:
+    for path, columns in [
+        (PREDICT, customers(5, seed=2)),
+        (PREDICT, customers(5, first=1)),
+        (f"{PREDICT}?step=0", sent),
+    ]:
         assert "different request" in refusal(api.post(path, json={"columns": columns}, headers=retried))
     another = service.client(keys.create(db, "another", "train", "test")[1])
     assert serve(another, sent, headers=retried)["version"] == 2 and another.read(DECISIONS)["total"] == 10
@@ -162,7 +171,9 @@ def test_a_look_up_explains_each_decision_after_its_version_is_archived(api):
     frame = pd.read_csv(io.BytesIO(response.content))
     assert response.headers["Cart-Total"] == "4" and frame["same"].all()
     assert frame["request_id"].tolist() == [each["request_id"] for each in found]
-    assert frame["contribution_x"].tolist() == pytest.approx([each["explanation"]["contributions"].get("x", 0) for each in found])
+    assert frame["contribution_x"].tolist() == pytest.approx(
+        [each["explanation"]["contributions"].get("x", 0) for each in found]
+    )
 
 
 @on_sqlite

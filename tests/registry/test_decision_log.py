@@ -44,7 +44,9 @@ def listed(parts, order):
 def on_disk(db):
     """Ask another process, since closing one of these files here would drop this process's locks on it."""
     files = db.path.parent.glob("registry.db*")
-    return set(subprocess.run(["grep", "-ahoE", "person[0-9]+x", *files], capture_output=True, text=True).stdout.split())
+    return set(
+        subprocess.run(["grep", "-ahoE", "person[0-9]+x", *files], capture_output=True, text=True).stdout.split()
+    )
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -114,7 +116,10 @@ def test_an_erasure_is_not_reported_while_a_read_keeps_a_copy(api, db, monkeypat
     monkeypatch.undo()
     assert expect(api.post(f"{DECISIONS}/erase", json=request))["datasets"] == [] and "person1x" not in on_disk(db)
     assert recorded(api).select(["id", "outcome"]).to_pylist() == [{"id": "person2x", "outcome": "good"}]
-    assert [event["details"]["decisions"] for event in api.read("/audit", action="decisions.erased")["events"]] == [0, 1]
+    assert [event["details"]["decisions"] for event in api.read("/audit", action="decisions.erased")["events"]] == [
+        0,
+        1,
+    ]
     assert "`id` or `until`" in refusal(api.post(f"{DECISIONS}/erase", json={"reason": "everything?"}))
     assert api.read("/audit/verify")["intact"]
 

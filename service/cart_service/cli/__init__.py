@@ -4,7 +4,18 @@ from typing import Any
 
 import click
 
-from cart_service.cli import approving, browsing, carrying, governing, keys, monitoring, operate, recording, scoring, training
+from cart_service.cli import (
+    approving,
+    browsing,
+    carrying,
+    governing,
+    keys,
+    monitoring,
+    operate,
+    recording,
+    scoring,
+    training,
+)
 from cart_service.errors import Refusal, SetupError
 
 _MODULES = {

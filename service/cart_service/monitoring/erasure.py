@@ -46,7 +46,9 @@ def erase(
                 "a backup, a monitoring or another program. Send this request again until it succeeds."
             )
         holds = dict(_holding(runtime, model, id) if id else _decided_by(runtime, model, timestamp(until)))
-    return Erasure(model, n_rows, [name for name in holds if holds[name]], [name for name in holds if holds[name] is None])
+    return Erasure(
+        model, n_rows, [name for name in holds if holds[name]], [name for name in holds if holds[name] is None]
+    )
 
 
 def _tables_of(runtime: Runtime, model: str) -> dict[str, ReadOptions]:

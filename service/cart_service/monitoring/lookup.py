@@ -52,7 +52,9 @@ class RecordedDecision:
     same: bool | None = None
 
 
-def look_up(runtime: Runtime, window: Window, limit: int, offset: int = 0, explain: bool = False) -> Page[RecordedDecision]:
+def look_up(
+    runtime: Runtime, window: Window, limit: int, offset: int = 0, explain: bool = False
+) -> Page[RecordedDecision]:
     """List decisions, newest first."""
     found, listed = _page(runtime, window, limit, offset), {}
     if explain:
@@ -116,7 +118,9 @@ def _about(part: Decisions, target: str) -> pa.Table:
 def _dates_as_text(values: pa.ChunkedArray) -> pa.ChunkedArray:
     if not pa.types.is_timestamp(values.type):
         return values
-    return pc.replace_substring(pc.replace_substring_regex(values.cast(pa.string()), r"( 00:00:00)?\.0+$", ""), " ", "T")
+    return pc.replace_substring(
+        pc.replace_substring_regex(values.cast(pa.string()), r"( 00:00:00)?\.0+$", ""), " ", "T"
+    )
 
 
 def _recorded_values(part: Decisions) -> np.ndarray:
@@ -135,7 +139,9 @@ def _answered_again(runtime: Runtime, part: Decisions) -> Iterator[tuple[np.ndar
             values = served.subtree.values(batch.matrix, threads=None)
             again = Answer("", served, batch.matrix, values, None, batch.warnings, None)
             same = (values == recorded[places]).all(axis=1)
-            same &= np.array(again.predictions, object) == np.array(part.table["prediction"].take(places).to_pylist(), object)
+            same &= np.array(again.predictions, object) == np.array(
+                part.table["prediction"].take(places).to_pylist(), object
+            )
             yield places, again, same
 
 

@@ -261,7 +261,9 @@ def reading_stored_rows(runtime: Runtime, may_read: bool) -> Iterator[None]:
 
 
 @contextmanager
-def answer(runtime: Runtime, served: Served, question: Question, event: DecisionKind = "prediction") -> Iterator[Answer]:
+def answer(
+    runtime: Runtime, served: Served, question: Question, event: DecisionKind = "prediction"
+) -> Iterator[Answer]:
     """Predict, in any protocol. Write the answer inside the block: it is recorded and logged only if that succeeds.
 
     Send it only after the block, whose end waits for the record and fails without one.

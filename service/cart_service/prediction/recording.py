@@ -89,7 +89,11 @@ def _blocks_of(decided: Decided, at: int) -> list[Block]:
     features, classes, n_rows = subtree.model.features, subtree.model.classes, len(values)
     names = [*_TYPES, "prediction", *[PROBABILITY + spell(label) for label in classes or ()]]
     names += [INPUT + feature.name for feature in features] + [KEPT + name for name in decided.kept]
-    types = [*_TYPES.values(), _LABEL_TYPES[type(classes[-1])] if classes else "double", *["double"] * len(classes or ())]
+    types = [
+        *_TYPES.values(),
+        _LABEL_TYPES[type(classes[-1])] if classes else "double",
+        *["double"] * len(classes or ()),
+    ]
     types += [keeping.ARROW_TYPES[feature.type] for feature in features] + ["string"] * len(decided.kept)
     shared = at, decided.request_id, None, decided.key, decided.choice.step, decided.choice.threshold
     columns: list[Any]

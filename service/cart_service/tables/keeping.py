@@ -82,10 +82,11 @@ def texts_in(table: Table, name: str, required_as: str | None = None) -> pa.Arra
     found = table.require(name, required_as) if required_as else table.find(name)
     if found is None:
         return pa.nulls(table.n_rows, pa.string())
-    if required_as and isinstance(column := table.columns[found], Scattered):
-        if (row := column.first_absent()) is not None:
-            message = f"Row {row + 1} has no {shown(name)} ({required_as}). Send null if it has none."
-            raise InputError(message, code="missing_column", column=name, row=row + 1)
+    column = table.columns[found]
+    if required_as and isinstance(column, Scattered) and (row := column.first_absent()) is not None:
+        row += table.rows_before + 1
+        message = f"Row {row} has no {shown(name)} ({required_as}). Send null if it has none."
+        raise InputError(message, code="missing_column", column=name, row=row)
     distinct = table.cells(found).distinct
     texts = distinct.texts
     if pc.any(pc.match_substring(texts, ".0")).as_py():
@@ -100,7 +101,9 @@ def as_read(
     """Read the columns that a version knows as it did, under its names for them. The others stay as they came."""
     readings = Readings.from_json(stored)
     # The levels of folds and groups are not stored, so those columns stay as they came too.
-    known = [name for name, each in readings.columns.items() if name in levels or each.labels or each.type != "categorical"]
+    known = [
+        name for name, each in readings.columns.items() if name in levels or each.labels or each.type != "categorical"
+    ]
     read = StoredReader(readings, levels).read(table, known, "a column of the parent version", options)
     columns = {name: to_arrow(column) for name, column in read.items()}
     names = {table.find(name, readings.columns): name for name in readings.columns}
@@ -108,5 +111,7 @@ def as_read(
         if names.get(name) not in read:
             with suppress(InputError):  # such as a column of lists, which nothing can use
                 values = table.cells(name).values
-                columns[names.get(name, name)] = values.cast(pa.string()) if pa.types.is_dictionary(values.type) else values
+                columns[names.get(name, name)] = (
+                    values.cast(pa.string()) if pa.types.is_dictionary(values.type) else values
+                )
     return pa.table(columns)

@@ -16,18 +16,18 @@ import pyarrow.parquet
 from cart_service import tables
 from cart_service.contract.settings import ROLE_COLUMNS
 from cart_service.limits import enforce
-from cart_service.registry import versions
+from cart_service.registry import datasets, versions
 from cart_service.registry.blobs import Blob
-from cart_service.registry.datasets import Upload
+from cart_service.registry.datasets import Span, Upload
 from cart_service.registry.decisions import blocks
-from cart_service.registry.decisions.reading import DECIDED_AT, TIME, Window
+from cart_service.registry.decisions.reading import DECIDED_AT, Window
 from cart_service.registry.records import Version
 from cart_service.runtime.process import Runtime
 from cart_service.tables import keeping
 from cart_service.training import inheriting
 from cart_service.training.inheriting import ABOUT_ONE_FILE, Given, read_options
 from cart_service.training.preparing import expected_of_child, stored_table
-from cart_service.training.windows import WindowTable, span_of
+from cart_service.training.windows import WindowTable
 
 _OF_A_FILE = (*ABOUT_ONE_FILE, "sheet")
 
@@ -38,6 +38,7 @@ class _Assembled:
     name: str
     features: list[str]  # unless the settings name others
     target: str
+    decided: Span | None
 
 
 @contextmanager
@@ -61,40 +62,46 @@ def table_for(
         table = assembled.table
         enforce(runtime.limits, "max_upload_bytes", table.nbytes, "The table takes {} bytes")
         pyarrow.parquet.write_table(table, file, compression="zstd")
-        decided = span_of(table[DECIDED_AT]) if _has_decisions(table) else None
-        upload = Upload(Blob.of("dataset", file), assembled.name[:255], decided)
+        upload = Upload(Blob.of("dataset", file), assembled.name[:255], assembled.decided)
         yield upload, _settings_for(assembled, settings, changes)
 
 
 def _from_decisions(runtime: Runtime, window: Window, parent: Version | None, settings: Given) -> _Assembled:
     recorded = WindowTable(runtime, window)
-    features, table = _names(parent) if parent else recorded.features, recorded.table()
+    features, table = [feature["name"] for feature in parent.features] if parent else recorded.features, recorded.table()
     for name in settings.get("features") or features:
         table.require(name, "a feature")
-    return _Assembled(recorded.arrow, f"decisions of {window.model}", features, recorded.target)
+    return _Assembled(recorded.arrow, f"decisions of {window.model}", features, recorded.target, recorded.span)
 
 
 def _appended(runtime: Runtime, parent: Version, data: Upload | str | Window, settings: Given) -> _Assembled:
     """Read both tables as the parent read its own, so that a column means the same in both."""
-    options, expected = read_options(settings), expected_of_child(parent)
-    if isinstance(data, Window):
-        new, source = WindowTable(runtime, data).table(), f"decisions of {parent.model}"
-    elif isinstance(data, Upload):
-        data.blob.file.seek(0)
-        new = tables.read_file(data.blob.file.read(), options, runtime.limits, expected)
-        source = data.name or "a table"
-    else:
-        new, source = stored_table(runtime, data, options, expected), f"dataset {data[:12]}"
-    told = tables.as_read_before(read_options(parent.requested_settings), parent.readings)
-    as_trained = tables.expected_by(_names(parent), parent.readings, to_refit=True)
-    old = stored_table(runtime, versions.dataset_of(parent), told, as_trained)
+    dataset, options = versions.dataset_of(parent), read_options(settings)
     levels = {feature["name"]: feature["levels"] for feature in parent.features}
-    old_rows = keeping.as_read(old, levels, parent.readings, told)
-    new_rows = keeping.as_read(new, levels, parent.readings, options)
+    table, name, decided = _new_table(runtime, parent, data, options)
+    new = keeping.as_read(table, levels, parent.readings, options)
+    told = tables.as_read_before(read_options(parent.requested_settings), parent.readings)
+    table = stored_table(runtime, dataset, told, tables.expected_by(levels, parent.readings, to_refit=True))
+    old = keeping.as_read(table, levels, parent.readings, told)
+    if (earlier := datasets.decided(runtime.db, dataset)) and decided:
+        # The parent may have been trained on some of these decisions. A row that is there twice flatters the CV.
+        repeated = pc.is_in(old[DECIDED_AT], new[DECIDED_AT].unique().drop_null().cast(old[DECIDED_AT].type))
+        old, decided = old.filter(pc.invert(repeated)), (min(*earlier, *decided), max(*earlier, *decided))
+    name = f"the rows of version {parent.version} and {name}"
+    return _Assembled(blocks.joined([old, new]), name, list(levels), parent.readings["target"], decided or earlier)
+
+
+def _new_table(
+    runtime: Runtime, parent: Version, data: Upload | str | Window, options: tables.ReadOptions
+) -> tuple[tables.Table, str, Span | None]:
     if isinstance(data, Window):
-        old_rows = _without_repeats(old_rows, new_rows)
-    name = f"the rows of version {parent.version} and {source}"
-    return _Assembled(blocks.joined([old_rows, new_rows]), name, _names(parent), parent.readings["target"])
+        recorded = WindowTable(runtime, data)
+        return recorded.table(), f"decisions of {parent.model}", recorded.span
+    expected = expected_of_child(parent)
+    if isinstance(data, str):
+        return stored_table(runtime, data, options, expected), f"dataset {data[:12]}", datasets.decided(runtime.db, data)
+    data.blob.file.seek(0)
+    return tables.read_file(data.blob.file.read(), options, runtime.limits, expected), data.name or "a table", None
 
 
 def _settings_for(assembled: _Assembled, settings: Given, changes: Given) -> dict[str, Any]:
@@ -110,19 +117,3 @@ def _settings_for(assembled: _Assembled, settings: Given, changes: Given) -> dic
     if "types" in found and "types" not in changes:
         found["types"] = {name: kind for name, kind in found["types"].items() if table.find(name)}
     return found
-
-
-def _names(version: Version) -> list[str]:
-    return [feature["name"] for feature in version.features]
-
-
-def _has_decisions(table: pa.Table) -> bool:
-    is_time = DECIDED_AT in table.column_names and table[DECIDED_AT].type == TIME
-    return is_time and table[DECIDED_AT].null_count < len(table)
-
-
-def _without_repeats(old: pa.Table, new: pa.Table) -> pa.Table:
-    """The parent may have been trained on some of these decisions. Twice in a table, a row would flatter its CV."""
-    if not _has_decisions(old):
-        return old
-    return old.filter(pc.invert(pc.is_in(old[DECIDED_AT], new[DECIDED_AT].unique())))

@@ -43,7 +43,9 @@ def train(
     check_name("a model", model)
     version = None if parent is None else versions.get(runtime.db, model, parent)
     if (settings := without_nulls(settings)).pop("append", False):
-        raise InputError("`append` adds rows to those of a parent version, so it is for a retraining.", setting="append")
+        raise InputError(
+            "`append` adds rows to those of a parent version, so it is for a retraining.", setting="append"
+        )
     with assembling.table_for(runtime, data, version, settings, settings) as (table, final):
         submission = jobs.Submission("train", model, table, final, actor, parent)
         return _submit(runtime, submission, key, [model, parent, _id_of(data), settings])

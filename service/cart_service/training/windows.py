@@ -44,7 +44,8 @@ class WindowTable:
 
     @property
     def span(self) -> Span:
-        return span_of(self.arrow[DECIDED_AT])
+        first, last = pc.min_max(self.arrow[DECIDED_AT]).as_py().values()
+        return timestamp(first), timestamp(last)
 
     @property
     def digest(self) -> str:
@@ -63,11 +64,6 @@ def require_some(runtime: Runtime, window: Window) -> int:
     if not (n_rows := reading.count(runtime.db, window)):
         raise _nothing_in(runtime, window)
     return n_rows
-
-
-def span_of(times: pa.ChunkedArray) -> Span:
-    first, last = pc.min_max(times).as_py().values()
-    return timestamp(first), timestamp(last)
 
 
 def _nothing_in(runtime: Runtime, window: Window) -> InputError:

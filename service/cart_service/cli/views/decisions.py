@@ -49,7 +49,10 @@ def explained(page: Json) -> Lines:
 
 def erasure(found: Json) -> Lines:
     yield f"Erased {counted(found['erased'], 'decision')}."
-    for member, claim in ("datasets", "still hold them"), ("unchecked_datasets", "could not be read, and may hold them"):
+    for member, claim in (
+        ("datasets", "still hold them"),
+        ("unchecked_datasets", "could not be read, and may hold them"),
+    ):
         if found[member]:
             yield f"These datasets {claim}. Erase each with: cart datasets ID --erase"
             yield from (f"  {dataset}" for dataset in found[member])
@@ -65,7 +68,9 @@ def posted(found: Json) -> Lines:
 
 
 def postings(page: Json) -> Lines:
-    rows = ((moment(each["at"]), each["key"], f"{each['matched']:,}", f"{each['unmatched']:,}") for each in page["postings"])
+    rows = (
+        (moment(each["at"]), each["key"], f"{each['matched']:,}", f"{each['unmatched']:,}") for each in page["postings"]
+    )
     return paged(page, "postings", ("time (UTC)", "key", ">matched", ">unmatched"), rows)
 
 

@@ -56,7 +56,11 @@ class ErasureRequest(Schema):
 
 
 @routes.operation(
-    "GET", DECISIONS, "train", query=DecisionFilter, answers={200: {bodies.JSON: {"schema": DECISIONS_PAGE}, **AS_A_TABLE}}
+    "GET",
+    DECISIONS,
+    "train",
+    query=DecisionFilter,
+    answers={200: {bodies.JSON: {"schema": DECISIONS_PAGE}, **AS_A_TABLE}},
 )
 def list_decisions(call: Call, query: Query, name: str) -> Any:
     """List recorded decisions, newest first.

@@ -15,16 +15,24 @@ from cart_service.http.api.validation import Text, about
 from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call
 from cart_service.prediction import answering, evaluating
+from cart_service.registry import evaluations
 from cart_service.registry.evaluations import DETAILS, Figures
 from cart_service.registry.records import Page, Time
 
 routes = Resource("evaluations", "The evaluations that `evaluate` saved. Each is sealed in the audit log.")
 
 _SAVED: dict[str, Any] = {"id": str, "dataset": str, "created_at": Time, "created_by": str}
-_ABOUT: dict[str, Any] = {"classes": list[Label] | None, "positive": Label | None, "by": str | None, "decided": list[Time]}
+_ABOUT: dict[str, Any] = {
+    "classes": list[Label] | None,
+    "positive": Label | None,
+    "by": str | None,
+    "decided": list[Time],
+}
 _MEMBERS = _SAVED | get_type_hints(Evaluation) | ANSWER | _ABOUT
 EVALUATION = shape("Evaluation", (*_SAVED, "decided"), **_MEMBERS)
-SUMMARY: Any = shape("EvaluationSummary", ("decided",), **{name: hint for name, hint in _MEMBERS.items() if name not in DETAILS})
+SUMMARY: Any = shape(
+    "EvaluationSummary", ("decided",), **{name: hint for name, hint in _MEMBERS.items() if name not in DETAILS}
+)
 
 
 class EvaluationQuery(RowsQuery):
@@ -56,7 +64,11 @@ def evaluate(call: Call, query: Query, name: str, ref: str) -> Figures:
         if rows is None:
             raise bodies.no_table()
         figures = {"request_id": call.id} | evaluating.evaluate(served, rows, query["strict"], query.get("by"))
-        return figures | (evaluating.save(call.runtime, figures, rows, call.actor) if query["save"] else {})
+        kept = figures
+        if rows.recorded:  # no erasure of decisions reaches a saved evaluation, so it must tell of no single row
+            figures["decided"] = rows.recorded.span
+            kept = evaluations.without_small_groups(figures)
+        return figures | (evaluations.save(call.runtime.db, kept, rows.digest, call.actor) if query["save"] else {})
 
 
 @routes.operation("GET", f"{VERSION}/evaluations", "read", query=Paging, answers={200: Page[SUMMARY]})

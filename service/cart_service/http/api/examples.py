@@ -39,6 +39,7 @@ _BY_OPERATION = {
     "predict": Example(_UNLABELLED),
     "predict_in_production": Example(_UNLABELLED),
     "explain": Example(_UNLABELLED),
+    "drift": Example(_UNLABELLED),
     "evaluate": Example({"rows": _LABELLED}, {"save": True}),
     "compare": Example({"baseline": {"ref": "production"}, "candidate": {"ref": "latest", "rule": "cv_1se"}}),
     "export": Example(query={"format": "rules"}),

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from cart_service.registry.database import insert_many
-from cart_service.registry.decisions.schema import blocks, index, outcomes
+from cart_service.registry.decisions.schema import blocks, contents, index, outcomes
 
 # A user's column may have any name, so each kind of them has a prefix.
 INPUT, KEPT, PROBABILITY, OUTCOME = "input:", "kept:", "probability:", "outcome:"
@@ -28,6 +28,8 @@ MOST_BLOCK_ROWS, MOST_BLOCK_BYTES = 4096, 2**22  # a look-up and an erasure unpa
 MOST_BATCH_BLOCKS, MOST_BATCH_BYTES = 2048, 2**24
 BUCKETS = 64
 
+# SQLite keeps the start of a value in a page that it shares, and may leave a copy there when it moves the value.
+_PADDING = bytes(4096)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _COMPRESSED = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
 _WHOLE = pa.ipc.IpcReadOptions(use_threads=False)
@@ -61,6 +63,7 @@ class Block:
     """A block on its way into the database."""
 
     row: dict[str, Any]
+    contents: bytes | None = None
     hashes: np.ndarray | None = None
     outcomes: bytes | None = None
 
@@ -90,9 +93,9 @@ def packed(source: Source, table: pa.Table) -> Iterator[Block]:
     for start in range(0, len(table), max(size, 1)):
         part = table.slice(start, size).combine_chunks()
         first, last = pc.min_max(part["at"]).as_py().values()
-        row = _row(source, True, first, last, len(part), part.nbytes, encode(part.drop_columns(known)))
+        row = _row(source, True, first, last, len(part), part.nbytes, None)
         hashes = np.concatenate([hashes_of(part["id"]), hashes_of(part["request_id"].unique())])
-        yield Block(row, hashes, encode(part.select(known)) if known else None)
+        yield Block(row, encode(part.drop_columns(known)), hashes, encode(part.select(known)) if known else None)
 
 
 def insert(connection: sa.Connection, new: Sequence[Block]) -> None:
@@ -102,6 +105,7 @@ def insert(connection: sa.Connection, new: Sequence[Block]) -> None:
     for block in new:
         if block.hashes is not None:
             id = connection.scalar(blocks.insert().returning(blocks.c.id), block.row)
+            connection.execute(contents.insert(), {"block": id, "data": block.contents})
             entries += [(block.row["model"], bucket, id, part.tobytes()) for bucket, part in _by_bucket(block.hashes)]
             if block.outcomes:
                 connection.execute(outcomes.insert(), {"block": id, "written_at": now(), "data": block.outcomes})
@@ -114,8 +118,18 @@ def delete(connection: sa.Connection, old: Sequence[Head]) -> None:
     ids, indexed = [head.id for head in old], [head.id for head in old if head.is_packed]
     entries = index.c.model == old[0].source.model, index.c.bucket.in_(range(BUCKETS)), index.c.block.in_(indexed)
     connection.execute(index.delete().where(*entries))
+    connection.execute(contents.delete().where(contents.c.block.in_(indexed)))
     connection.execute(outcomes.delete().where(outcomes.c.block.in_(ids)))
     connection.execute(blocks.delete().where(blocks.c.id.in_(ids)))
+
+
+def scrub(connection: sa.Connection) -> None:
+    """Write SQLite's table of blocks anew. Loose ones have no padding, so its pages may hold copies of deleted ones."""
+    if connection.dialect.name == "sqlite":
+        rows = list(map(tuple, connection.execute(sa.select(blocks))))
+        connection.execute(blocks.delete())
+        if rows:
+            insert_many(connection, blocks, rows)
 
 
 def heads(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Head]:
@@ -178,7 +192,7 @@ def hashes_of(texts: pa.Array | pa.ChunkedArray) -> np.ndarray:
 
 def data_of(connection: sa.Connection, block_id: sa.Column, batch: Sequence[Head]) -> dict[int, bytes]:
     query = sa.select(block_id, block_id.table.c.data).where(block_id.in_([head.id for head in batch]))
-    return dict(connection.execute(query).all())
+    return dict(connection.execute(query).all()) if batch else {}
 
 
 def named(table: pa.Table, prefix: str) -> list[str]:
@@ -201,11 +215,11 @@ def joined(parts: Iterable[pa.Table]) -> pa.Table:
 def encode(table: pa.Table) -> bytes:
     with pa.ipc.new_stream(sink := pa.BufferOutputStream(), table.schema, options=_COMPRESSED) as writer:
         writer.write_table(table)
-    return sink.getvalue().to_pybytes()
+    return _PADDING + sink.getvalue()
 
 
 def decode(data: bytes, options: pa.ipc.IpcReadOptions = _WHOLE) -> pa.Table:
-    return pa.ipc.open_stream(data, options=options).read_all()
+    return pa.ipc.open_stream(memoryview(data)[len(_PADDING) :], options=options).read_all()
 
 
 def _row(source: Source, *about: Any) -> dict[str, Any]:
@@ -217,13 +231,14 @@ def _rows_of(head: Head) -> pa.Table:
 
 
 def _tables(connection: sa.Connection, batch: Sequence[Head], keys_only: bool) -> Iterator[pa.Table]:
-    stored = data_of(connection, blocks.c.id, batch)
+    stored = data_of(connection, blocks.c.id, [head for head in batch if not head.is_packed])
+    stored |= data_of(connection, contents.c.block, [head for head in batch if head.is_packed])
     for is_packed, run in groupby(batch, lambda head: head.is_packed):
-        contents = (stored.pop(head.id) for head in run)
+        of_run = (stored.pop(head.id) for head in run)
         if is_packed:
-            yield from (decode(data, _KEYS_ONLY if keys_only else _WHOLE) for data in contents)
+            yield from (decode(data, _KEYS_ONLY if keys_only else _WHOLE) for data in of_run)
             continue
-        for (types, names), alike in groupby(map(orjson.loads, contents), lambda block: (block[0], list(block[1]))):
+        for (types, names), alike in groupby(map(orjson.loads, of_run), lambda block: (block[0], list(block[1]))):
             requests = [columns for _, columns in alike]
             wanted = list(zip(names, types, strict=True))[: len(KEYS) if keys_only else None]
             yield pa.table(

@@ -27,7 +27,7 @@ from cart_service.registry.decisions.blocks import (
 from cart_service.registry.queries import equal_to
 from cart_service.registry.records import DecisionKind, Page
 
-DECIDED_AT, TIME = "decided_at", pa.timestamp("us", "UTC")
+DECIDED_AT = "decided_at"
 NEWEST_FIRST = [(name, "descending") for name in ("at", "request_id", "row")]
 
 
@@ -96,7 +96,7 @@ class Decisions:
 
     @property
     def at(self) -> pa.ChunkedArray:
-        return self.table["at"].cast(TIME)
+        return self.table["at"].cast(pa.timestamp("us", "UTC"))
 
     @property
     def inputs(self) -> dict[str, pa.ChunkedArray]:

@@ -63,9 +63,11 @@ def erase(db: Database, window: Window, actor: str, reason: str | None) -> int:
                 table = blocks.load(connection, batch)
             if (doomed := window.holds(table)).any():
                 _replace(log, batch, table.filter(~doomed))
-        if window.id is None and window.until:
-            receipt = schema.receipts.c
-            with log.write() as connection:
+        with log.write() as connection:
+            if n_rows or actor != SERVICE:
+                blocks.scrub(connection)
+            if window.id is None and window.until:
+                receipt = schema.receipts.c
                 ended = receipt.model == window.model, receipt.at <= microseconds(window.until)
                 connection.execute(schema.receipts.delete().where(*ended))
     return n_rows

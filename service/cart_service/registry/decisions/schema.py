@@ -9,7 +9,7 @@ metadata = sa.MetaData(naming_convention=schema.metadata.naming_convention)
 
 _BLOCK_ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
-# A loose block is one small request, as JSON. A packed one is a compressed Arrow table, and is in the index.
+# A loose block is one small request, as JSON. A packed one has its decisions in `contents`, and is in the index.
 blocks = sa.Table(
     "decision_blocks",
     metadata,
@@ -24,8 +24,16 @@ blocks = sa.Table(
     required("last_at", sa.BigInteger),
     required("n_rows", sa.Integer),
     required("n_bytes", sa.BigInteger),  # in memory
-    required("data", sa.LargeBinary),
+    sa.Column("data", sa.LargeBinary),
     sa.Index(None, "model", "is_packed", "last_at"),
+)
+
+# A compressed Arrow table.
+contents = sa.Table(
+    "decision_contents",
+    metadata,
+    sa.Column("block", _BLOCK_ID, primary_key=True, autoincrement=False),
+    required("data", sa.LargeBinary),
 )
 
 # The hashes of a packed block's ids and request ids. With a row for each id, a batch would touch a page for each.
