@@ -3178,7 +3178,15 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/DriftRequest'
-            example: {}
+            example:
+              rows:
+              - ring: N31
+                island: Biscoe
+                bill_length_mm: 46.1
+                bill_depth_mm: 13.2
+                flipper_length_mm: 211
+                body_mass_g: 4500
+                sex: female
           multipart/form-data:
             schema:
               $ref: '#/components/schemas/DriftRequestForm'

@@ -129,9 +129,6 @@ def test_what_cannot_be_recorded_is_not_answered(service, api, monkeypatch):
 
     with monkeypatch.context() as patch, ThreadPoolExecutor(6) as pool:
         patch.setattr(blocks, "insert", fail)
-        send = lambda _: service.client().post(
-            PREDICT, json={"columns": customers(1)}, headers={"Idempotency-Key": "k"}
-        )
         assert {response.status_code for response in pool.map(send, range(12))} == {503}
     serve(api, customers(1), headers={"Idempotency-Key": "k"})
     assert api.read(DECISIONS)["total"] == 1

@@ -28,6 +28,7 @@ _output = click.option(
 @_output
 @options.echoed
 @click.option("--nodes", is_flag=True, default=None, help="Add the column node: each row's leaf in a single tree.")
+@click.option("--idempotency-key", metavar="KEY", help="Run again with this key, no row is recorded twice.")
 @options.decision
 @options.strict
 @options.reading

@@ -31,6 +31,7 @@ class Scoring:
 
     def __init__(self, connection: Connection, action: str, model: str, ref: str | int, query: dict[str, Any]) -> None:
         self._connection, self._action, self._model, self._ref, self._query = connection, action, model, ref, query
+        self._retry_key = query.pop("idempotency_key", None)
         self._served: dict[str, Any] = {}
         self._through: dict[str, str] = {}  # the alias that led to it, and the side
         self._rows = 0
@@ -134,7 +135,8 @@ class Scoring:
             pinned = {name: self._served.get(name) for name in (*SELECTION, "threshold")}
             ref, query = self._served["version"], query | pinned | self._through
         path = path_of("models", self._model, "versions", ref, self._action)
-        response = self._connection.send("POST", path, query=query, file=upload, headers={"Accept": ARROW} | once())
+        headers = {"Accept": ARROW} | once(self._retry_key and f"{self._retry_key}/{self._rows}")  # one for each piece
+        response = self._connection.send("POST", path, query=query, file=upload, headers=headers)
         said = response.headers
         if "Cart-Digest" not in said:
             raise ServerError(f"The answer from {self._connection.url} does not name the version that gave it.")

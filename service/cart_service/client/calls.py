@@ -1,7 +1,6 @@
 """The client, and the calls that send a table."""
 
 import os
-import uuid
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from cart_engine.errors import TrainingNote
 from cart_service.client import notebook
-from cart_service.client.connection import Connection, Progress
+from cart_service.client.connection import Connection, Progress, once
+from cart_service.client.decisions import DecisionCalls
 from cart_service.client.errors import DataWarning, InvalidInput
 from cart_service.client.outputs import Destination, write_answers
 from cart_service.client.proposals import ProposalCalls
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _LONG_UPLOAD_BYTES = 2**20
 
 
-class Client(ProposalCalls, RegistryCalls):
+class Client(DecisionCalls, ProposalCalls, RegistryCalls):
     """Calls one server. `url` and `api_key` default to CART_URL and CART_API_KEY; more keywords go to httpx."""
 
     def __init__(
@@ -81,7 +81,10 @@ class Client(ProposalCalls, RegistryCalls):
         return self._post_form(path_of("models", model, "import"), bundle, {}, self.datasets, repeatable=False)
 
     def predict(self, model: str, data: Data, ref: Ref = PRODUCTION, *, stamp: bool = False, **query: Any) -> Any:
-        """Answer a frame of any size with a frame, and any other table with the call's JSON."""
+        """Answer a frame of any size with a frame, and any other table with the call's JSON.
+
+        A model that records does so once for a call that is tried again, and for calls with one `idempotency_key`.
+        """
         if not library_of(data):
             return self._post_rows(model, ref, "predict", data, query)
         import pyarrow as pa
@@ -127,6 +130,10 @@ class Client(ProposalCalls, RegistryCalls):
     def drift(self, model: str, data: Data = None, ref: Ref = PRODUCTION, **query: Any) -> Json:
         return notebook.Drift(self._study(model, ref, "drift", data, query))
 
+    def post_outcomes(self, model: str, data: Data, **reading: Any) -> Json:
+        """Say what came of decisions, in a table with the policy's id column and the target."""
+        return self._post_form(path_of("models", model, "outcomes"), data, without_nulls(reading), self.datasets)
+
     def compare(
         self,
         model: str,
@@ -156,8 +163,7 @@ class Client(ProposalCalls, RegistryCalls):
             settings["validation_dataset"] = self.store_dataset(validation)["id"]
         if isinstance(structure := settings.get("structure"), dict):
             settings["structure"] = structure.get("nodes", structure)  # of the answer that `tree` gave
-        headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex}
-        job = self._post_form(path, data, settings, self.datasets, headers=headers)
+        job = self._post_form(path, data, settings, self.datasets, headers=once(idempotency_key))
         if wait:
             job = self.wait(job["id"])
             for note in self.version(job["model"], job["version"])["notes"]:
@@ -174,9 +180,9 @@ class Client(ProposalCalls, RegistryCalls):
             return self._connection.json("POST", path, fields=fields, file=file, **request)
 
     def _post_rows(self, model: str, ref: Ref, action: str, data: Data, query: Json) -> Json:
-        path = path_of("models", model, "versions", ref, action)
+        path, headers = path_of("models", model, "versions", ref, action), once(query.pop("idempotency_key", None))
         with opened(data, self._connection.progress) as file:
-            return self._connection.json("POST", path, query=query, file=file)
+            return self._connection.json("POST", path, query=query, file=file, headers=headers)
 
 
 def _write(scoring: "Scoring", data: Data, output: Destination, stamp: bool) -> Json:

@@ -68,7 +68,10 @@ def table_for(
 
 def _from_decisions(runtime: Runtime, window: Window, parent: Version | None, settings: Given) -> _Assembled:
     recorded = WindowTable(runtime, window)
-    features, table = [feature["name"] for feature in parent.features] if parent else recorded.features, recorded.table()
+    features, table = (
+        [feature["name"] for feature in parent.features] if parent else recorded.features,
+        recorded.table(),
+    )
     for name in settings.get("features") or features:
         table.require(name, "a feature")
     return _Assembled(recorded.arrow, f"decisions of {window.model}", features, recorded.target, recorded.span)
@@ -99,7 +102,11 @@ def _new_table(
         return recorded.table(), f"decisions of {parent.model}", recorded.span
     expected = expected_of_child(parent)
     if isinstance(data, str):
-        return stored_table(runtime, data, options, expected), f"dataset {data[:12]}", datasets.decided(runtime.db, data)
+        return (
+            stored_table(runtime, data, options, expected),
+            f"dataset {data[:12]}",
+            datasets.decided(runtime.db, data),
+        )
     data.blob.file.seek(0)
     return tables.read_file(data.blob.file.read(), options, runtime.limits, expected), data.name or "a table", None
 
