@@ -202,7 +202,7 @@ def test_every_change_of_what_an_alias_answers_waits(ana):
     expect(ana.put(PRODUCTION, json={"challenger": challenger, "reason": "a trial"}))
     set_approvals(ana, True)
     before = ana.read("/models/m")["aliases"]
-    for change in ({"step": 1}, {"threshold": 0.1}, {"challenger": challenger | {"share": 1}}, {"challenger": None}):
+    for change in ({"step": 1}, {"threshold": 0.1}, {"challenger": challenger | {"share": 1}}):
         propose(ana, "production", **{"challenger": challenger} | change)
     propose(ana, 2, "/models/m/aliases/staging")
     assert ana.read("/models/m")["aliases"] == before
@@ -211,6 +211,9 @@ def test_every_change_of_what_an_alias_answers_waits(ana):
     assert ana.read("/models/m")["aliases"] == {}
     expect(roll_back(ana))
     assert ana.read("/models/m")["aliases"] == before
+    propose(ana, "production", step=1)
+    assert expect(ana.put(PRODUCTION, json={"challenger": None, "reason": "it lost"}))["challenger"] is None
+    propose(ana, "production")
 
 
 def test_what_no_approval_could_allow_is_refused_at_once(ana, ben, guarded):
@@ -294,6 +297,7 @@ def test_whatever_one_key_does_only_what_stood_or_was_approved_ever_serves(ana, 
     attempts = [
         lambda api: api.put(PRODUCTION, json={"reason": "r", **subtree()}),
         lambda api: api.put(PRODUCTION, json={"reason": "r", "challenger": {"share": 1, **subtree()}}),
+        lambda api: api.put(PRODUCTION, json={"reason": "r", "challenger": None}),
         lambda api: api.delete(PRODUCTION, params={"reason": "r"}),
         lambda api: api.put(POLICY, json={"approvals": False, "reason": "r"}),
         lambda api: rng.random() < 0.2 and api.post(f"/models/m/versions/{rng.choice(versions)}/archive"),
@@ -305,7 +309,8 @@ def test_whatever_one_key_does_only_what_stood_or_was_approved_ever_serves(ana, 
         if answer and answer.status_code == 202 and answer.json()["proposal"]["move"] and rng.random() < 0.3:
             expect(decide(ben, answer.json()["proposal"]))
             allowed.append(ana.read("/models/m")["aliases"])
-        assert ana.read("/models/m")["aliases"] in [{}, *allowed]
+        champions = [{"production": to["production"] | {"challenger": None}} for to in allowed]
+        assert ana.read("/models/m")["aliases"] in [{}, *allowed, *champions]
     assert len(allowed) > 2 and ana.read(POLICY)["approvals"] and ana.read("/audit/verify")["intact"]
 
 

@@ -98,11 +98,10 @@ def point(
     model, alias, target = change.model, change.alias, to.target
     revision, is_incompatible = check(connection, change, to)
     previous, guarded = models.target_of(connection, model, alias), policies.of(connection, model).approvals
-    if guarded and target:
-        if approval:
-            approvers.check(connection, model, approval.approved_by, change.actor, target.new_versions(previous))
-        elif not (restores and moves.was_replaced_under_approvals(connection, model, alias, restores)):
-            raise NeedsApproval(f"The policy of {model!r} asks a second person to approve this move.")
+    if approval and target:
+        approvers.check(connection, model, approval.approved_by, change.actor, target.new_versions(previous))
+    elif _needs_approval(connection, model, alias, target, restores):
+        raise NeedsApproval(f"The policy of {model!r} asks a second person to approve this move.")
     writes: list[sa.Executable] = [aliases.delete().where(aliases.c.model == model, aliases.c.name == alias)]
     if target:
         writes.append(aliases.insert().values(model=model, name=alias, **targets.as_columns(target)))
@@ -141,10 +140,7 @@ def may_move_alone(connection: sa.Connection, model: str, actor: str) -> bool:
 
 def rollback_needs_approval(db: Database, back: Move) -> bool:
     with db.snapshot() as connection:
-        guarded = back.target and policies.of(connection, back.model).approvals
-        return bool(guarded) and not moves.was_replaced_under_approvals(
-            connection, back.model, back.alias, back.revision
-        )
+        return _needs_approval(connection, back.model, back.alias, back.target, back.revision)
 
 
 def rollback_target(db: Database, model: str, alias: str) -> Move | None:
@@ -208,6 +204,15 @@ def history(db: Database, model: str, alias: str, limit: int = PAGE_SIZE, offset
     with db.snapshot() as connection:
         total = _last_move(connection, model, alias).revision  # revisions count the moves
         return Page(total, moves.up_to(connection, model, alias, total - offset, limit))
+
+
+def _needs_approval(connection: sa.Connection, model: str, alias: str, to: Target | None, restores: int | None) -> bool:
+    """Whoever is on call can retreat alone: remove the alias, end a challenge, or go back to what was approved."""
+    if to is None or not policies.of(connection, model).approvals:
+        return False
+    if (live := models.target_of(connection, model, alias)) and live.challenger and live.champion == to:
+        return False
+    return not (restores and moves.was_replaced_under_approvals(connection, model, alias, restores))
 
 
 def _last_move(connection: sa.Connection, model: str, alias: str) -> Move:

@@ -1,11 +1,12 @@
 """A blueprint whose routes each state, in one place, who may call them, what they take and what they answer."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from types import MappingProxyType
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote_plus
 
 from flask import Blueprint, Response
 from marshmallow import Schema
@@ -19,6 +20,7 @@ from cart_service.registry.records import Page
 
 View = Callable[..., Any]
 Query = Mapping[str, Any]
+_ROUTE = re.compile(rb"(?:^|&)route=([^&]*)")
 BINARY = {"schema": {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}}
 
 
@@ -91,4 +93,10 @@ def _query_parser(schema: Schema) -> Callable[[bytes], Query]:
         given: MultiDict = MultiDict(parse_qsl(text.decode(errors="replace"), keep_blank_values=True))
         return MappingProxyType(load(schema, from_text(schema, given, "parameter"), "query parameter"))
 
-    return parse
+    def parse_around_route(text: bytes) -> Query:
+        """A route is any text, and may differ in each request, so it is kept out of the cache."""
+        if text.count(b"route=") != 1 or not (route := _ROUTE.search(text)):
+            return parse(text)
+        return {**parse(_ROUTE.sub(b"", text)), "route": unquote_plus(route[1].decode(errors="replace"))}
+
+    return parse_around_route if "route" in schema.fields else parse

@@ -13,7 +13,7 @@ from cart_service.http.pages.alias_cards import alias_cards
 from cart_service.http.pages.explorer import ExplorerQuery, view_of
 from cart_service.http.pages.moving import typed_reason
 from cart_service.http.pages.page import PAGE_SIZE, Paged, page, render, url
-from cart_service.registry import audit, jobs, models, policies, proposals, versions
+from cart_service.registry import audit, jobs, models, proposals, versions
 from cart_service.reports.record import record_of
 
 MOST_PENDING_SHOWN = 5
@@ -45,7 +45,6 @@ def show_model(call: Call, query: Query, name: str) -> Response:
         "model.html",
         model=models.get(db, name),
         cards=alias_cards(db, name),
-        needs_approval=policies.get(db, name).approvals,
         pending=proposals.listing(db, name, MOST_PENDING_SHOWN, status="pending").items,
         reason=typed_reason(call),
         versions=versions.listing(db, name, PAGE_SIZE, offset),
