@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from tests.api.samples import STAIRS, noisy_table
-from tests.harness import expect, refusal
+from tests.harness import expect, refusal, until
 from tests.registry.test_stored import STORED, open_service
 
 FOREST = {"columns": noisy_table(2000), "target": "y", "algorithm": "forest", "n_trees": 20}
@@ -73,7 +73,10 @@ def test_a_purge_gives_the_disk_back(api, db):
     version = api.train(**FOREST)
     before = size_on_disk(db)
     freed = retire(api, version)["artifact_bytes"]
-    assert before - size_on_disk(db) > freed / (2 if db.is_sqlite else 10)  # PostgreSQL compresses
+    if db.is_sqlite:
+        assert before - db.path.stat().st_size > freed / 2
+    else:  # it compresses, and keeps what any open transaction might still see
+        until(lambda: expect(api.post(f"{version}/purge")) and before - size_on_disk(db) > freed / 10)
 
 
 @pytest.mark.database("sqlite")
