@@ -1,11 +1,15 @@
 """A version goes to another registry as a bundle, and answers there as it did."""
 
+import hashlib
 import json
 import lzma
 from contextlib import closing
+from copy import copy
+from dataclasses import replace
 
 import pytest
 
+from cart_engine import Model
 from cart_service import demo
 from cart_service.registry import datasets, keys
 from tests import databases
@@ -136,6 +140,18 @@ def test_a_bundle_that_was_damaged_or_edited_is_refused_and_leaves_nothing(devel
     assert "cannot name" in refusal(api.post("/models/-m/import", content=bundle))
     assert api.read("/audit")["total"] == 0
     expect(api.upload("/models/m/import", edited()), 201)
+
+
+def test_a_model_that_loads_but_that_no_training_gives_is_refused(development, api):
+    expect(development.upload("/models/e/versions?wait=60", EUROPEAN.encode(), target="y"), 201)
+    _, text, artifact = bundle_of(development, "/models/e/versions/1").split(b"\n", 2)
+    model = Model.from_bytes(artifact)
+    day, *others = model.features
+    for name, value in ("features", (replace(day, maximum=1e308), *others)), ("classes", ("\ud800", "b")):
+        vars(edited := copy(model))[name] = value
+        hashes = {"digest": hashlib.sha256(content := edited.to_bytes()).hexdigest()}
+        said = refusal(api.post("/models/m/import", content=as_bundle(json.loads(text) | hashes, content)))
+        assert "out of range" in said or "not Unicode" in said
 
 
 def test_a_bundle_is_held_to_the_limits_of_an_upload(development, start_service):

@@ -21,7 +21,7 @@ import time
 import traceback
 import warnings
 from collections import Counter
-from contextlib import closing, redirect_stdout
+from contextlib import closing, redirect_stdout, suppress
 from datetime import time as clock
 from datetime import timedelta
 from pathlib import Path
@@ -38,6 +38,7 @@ from cart_engine import InputError, Model
 from cart_service.contract.files import PIECE
 from cart_service.errors import TooLarge
 from cart_service.limits import GB, MB, Limits
+from cart_service.registry import steps
 from cart_service.registry.database import Database
 from cart_service.registry.migration import migrate
 from cart_service.tables.formats import isolation
@@ -256,10 +257,13 @@ class Targets:
         """Mostly keep the checksums right, as someone who edits a bundle would."""
         rng, (_, text, artifact) = self.rng, self.exported.split(b"\n", 2)
         manifest = json.loads(text)
-        if (chance := rng.random()) < 0.15:
+        if (chance := rng.random()) < 0.3:
             artifact = damage_artifact(artifact, rng)
             manifest["digest"] = hashlib.sha256(artifact).hexdigest()
-        elif chance < 0.6:
+            with suppress(Exception):  # the import meets whatever goes wrong here
+                model = Model.from_bytes(artifact)
+                manifest |= {"fingerprint": model.fingerprint, "steps_digest": steps.digest(model.steps.columns)}
+        elif chance < 0.7:
             part = rng.choice(["readings", "readings", "requested_settings"])
             manifest[part] = damage_json(manifest[part], rng)
         elif chance < 0.9:

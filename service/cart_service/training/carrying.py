@@ -17,6 +17,7 @@ from cart_service.limits import Limits, enforce
 from cart_service.registry import audit, steps, versions
 from cart_service.registry.blobs import Blob
 from cart_service.registry.records import Origin, Version
+from cart_service.registry.schema import to_json
 from cart_service.runtime.cache import Loaded
 from cart_service.runtime.process import Runtime
 from cart_service.tables.readings import EDITION, Readings
@@ -96,6 +97,7 @@ def _fit_of(runtime: Runtime, manifest: Manifest, path: Path, blob: Blob) -> ver
     except ArtifactError as error:
         raise damaged(f"its artifact does not load. {error}") from None
     _enforce_limits(model, runtime.limits)
+    _check_fits_the_registry(model)
     _check_readings(model, Readings.from_json(manifest.readings))
     if not storing.answers_in_numbers(runtime, model, manifest.readings):
         raise damaged("its model gives answers that are not numbers.")
@@ -112,6 +114,17 @@ def _enforce_limits(model: Model, limits: Limits) -> None:
     enforce(limits, "max_levels", max(len(each.levels) for each in model.features), "A feature has {} levels")
     enforce(limits, "max_classes", len(model.classes or ()), "The target has {} classes")
     enforce(limits, "max_trees", model.n_trees, "The model has {} trees")
+
+
+def _check_fits_the_registry(model: Model) -> None:
+    """The engine bears values that no training gives, and that a record could not hold."""
+    ends = [end for each in model.features if each.type == "date" for end in (each.minimum, each.maximum) if end]
+    if any(abs(end) >= 2**63 for end in ends) or model.steps.columns["depth"].max() >= 2**31:
+        raise damaged("a date or a depth is out of range.")
+    try:
+        to_json([model.classes, model.features, model.settings.to_dict(), list(model.steps.metrics)])
+    except TypeError:
+        raise damaged("a text is not Unicode, or a number is too large.") from None
 
 
 def _check_readings(model: Model, readings: Readings) -> None:
