@@ -1,5 +1,6 @@
 """`cart copy`: a whole registry goes between SQLite and PostgreSQL, or nothing of it does."""
 
+import lzma
 import os
 import re
 import shlex
@@ -17,6 +18,7 @@ from cart_service.registry.decisions import schema as log_schema
 from tests import databases
 from tests.api.samples import STAIRS
 from tests.harness import InProcess, expect
+from tests.registry.test_stored import STORED
 
 pytestmark = pytest.mark.database("sqlite")
 MODEL = "/models/penguins"
@@ -115,6 +117,8 @@ def test_a_copy_is_refused_before_it_could_lose_anything(start_service, database
     service.run_queued_jobs()
     copy(database_url, target)
     assert "not empty" in copy(database_url, target, 1) and count(target, "versions") == 1
+    (old := tmp_path / "old.db").write_bytes(stored := lzma.decompress((STORED / "0.1.0/registry.db.xz").read_bytes()))
+    assert "not empty" in copy(database_url, f"sqlite:///{old}", 1) and old.read_bytes() == stored
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres"])

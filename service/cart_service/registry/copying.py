@@ -1,13 +1,13 @@
 """Copying a whole registry into an empty one, on SQLite or PostgreSQL. The tables' metadata says what there is."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from cart_service.errors import SetupError
+from cart_service.errors import Refusal, SetupError
 from cart_service.limits import MB
 from cart_service.registry import audit, migration, schema, verification
 from cart_service.registry.database import Database, insert_many
@@ -32,6 +32,7 @@ def copy(source: Database, target: Database, progress: Callable[[str, int], None
     if source.is_sqlite and not source.path.is_file():
         raise SetupError(f"There is no registry at {source.path}.")
     migration.require_current(source)
+    _require_unused(target)
     migration.migrate(target)
     with source.alone(), ExitStack() as stack:  # the registry is entered first, so it commits last
         parts = [
@@ -70,6 +71,19 @@ def _count(connection: sa.Connection, table: sa.Table, *conditions: sa.ColumnEle
     return connection.execute(sa.select(sa.func.count()).select_from(table).where(*conditions)).scalar_one()
 
 
+def _require_unused(target: Database) -> None:
+    """Look before migrating, so that naming the wrong registry does not even upgrade it."""
+    if target.is_sqlite and not target.path.exists():
+        return
+    with suppress(Refusal, sa.exc.DatabaseError), target.read() as connection:  # the migration names these causes
+        if _count(connection, schema.audit_events):
+            raise _not_empty(target, schema.audit_events)
+
+
+def _not_empty(target: Database, table: sa.Table) -> SetupError:
+    return SetupError(f"The target {target} is not empty: it has rows in `{table.name}`. Name a new database.")
+
+
 def _require_no_unfinished_jobs(connection: sa.Connection) -> None:
     if unfinished := _count(connection, schema.jobs, schema.jobs.c.finished_at.is_(None)):
         raise SetupError(f"The source has unfinished jobs ({unfinished:,}). Let them end, or cancel them.")
@@ -89,7 +103,7 @@ def _claim(connection: sa.Connection, tables: list[sa.Table], target: Database) 
         if table is schema.audit_head:
             connection.execute(table.delete())
         elif connection.execute(sa.select(1).select_from(table).limit(1)).first():
-            raise SetupError(f"The target {target} is not empty: it has rows in `{table.name}`. Name a new database.")
+            raise _not_empty(target, table)
 
 
 def _copy_table(reading: sa.Connection, writing: sa.Connection, table: sa.Table) -> int:
