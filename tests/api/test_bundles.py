@@ -97,6 +97,8 @@ def test_an_import_moves_no_alias_even_for_an_admins_first_version(development, 
 
 def test_without_its_rows_a_version_retrains_on_new_data_and_does_not_reproduce(development, api):
     first = development.train_penguins(max_depth=2)
+    validated = development.retrain(first, validation_dataset=development.read(first)["dataset"])
+    assert api.get(api.url + carry(development, validated, api, "validated")).status_code == 200
     on_given_splits = development.retrain(first, structure=1)
     api.train(**STAIRS)  # version 1 is another tree here
     there = carry(development, on_given_splits, api, "m")

@@ -107,8 +107,13 @@ def link(previous_hash: str, columns: Iterable[Any]) -> str:
 
 def seal(row: Mapping[Any, Any]) -> str:
     """Hash a row as stored. Nulls are left out, so that a migration can add a column and break no seal."""
-    filled = {str(name): value for name, value in row.items() if value is not None}
+    filled = {str(name): _as_in_sqlite(value) for name, value in row.items() if value is not None}
     return hashlib.sha256(orjson.dumps(filled, default=repr, option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+
+def _as_in_sqlite(value: Any) -> Any:
+    """SQLite has neither booleans nor a negative zero, and a seal must hold in a copy on the other database."""
+    return value + 0 if isinstance(value, bool | float) else value
 
 
 def as_stored(table: sa.FromClause) -> sa.Select:

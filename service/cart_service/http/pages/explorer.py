@@ -56,6 +56,8 @@ def view_of(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
 
 @page("GET", VERSION, "read", ExplorerQuery)
 def explore(call: Call, query: Query, name: str, ref: str) -> Response:
+    if (found := models.resolve(call.runtime.db, name, ref)).purged:
+        return see(url("show_record", name=name, ref=found.version))
     asked = view_of(call, query, name, ref)
     served = answering.choose(call.runtime, name, ref, {"threshold": None} | asked)
     subtree, steps, tree = served.subtree, served.loaded.model.steps, asked.get("tree", 0)

@@ -89,6 +89,8 @@ def judge(call: Call, served: Served, version: Version, view: Mapping[str, Any])
 
 def _own_tables(call: Call, version: Version) -> list[Source]:
     """List the version's tables that still have their rows, those that it did not learn from first."""
+    if version.origin:  # its tables stayed in the other registry
+        return []
     tables = [
         Source("validation", "The validation table", version.settings.get("validation_dataset")),
         Source("held-out", "The held-out rows", version.settings.get("validation_fraction") and version.dataset),
