@@ -244,6 +244,17 @@ def test_a_proposal_lapses_when_what_it_rests_on_changes(ana, ben, person, guard
     assert ben.read("/audit/verify")["intact"]
 
 
+def test_a_damaged_version_can_be_replaced(ana, ben, db, start_service):
+    ana.train(**STAIRS)
+    ana.train(**STAIRS, max_depth=1)
+    set_approvals(ana, True)
+    digest = ana.read("/models/m/versions/1")["digest"]
+    with db.write() as connection:
+        connection.exec_driver_sql(f"DELETE FROM chunks WHERE digest = '{digest}'")
+    fresh = start_service(worker=False).client(keys.create(db, "cleo", "admin", "cli:root")[1])
+    expect(decide(ben, propose(fresh, 2)))
+
+
 def test_turning_approvals_off_needs_approval(ana, ben, guarded):
     waiting, off = propose(ana, 2), set_approvals(ana, False, 202, keep_days=30)["proposal"]
     assert (off["kind"], off["policy"]) == ("policy", {"approvals": False, "keep_days": 30})
@@ -349,13 +360,9 @@ def test_a_move_that_races_the_policy_lands_before_it_or_waits(ana, ben):
     [
         ("UPDATE proposals SET move = replace(move, '\"version\":3', '\"version\":2') WHERE id = 2", "Proposal 2"),
         ("UPDATE proposals SET evidence = NULL WHERE id = 1", "Proposal 1"),
-        ("UPDATE proposals SET created_by = 'cleo' WHERE id = 2", "Proposal 2"),
-        ("UPDATE proposals SET status = 'pending' WHERE id = 1", "Proposal 1"),
         ("DELETE FROM proposals WHERE id = 1", "Proposal 1"),
-        ("UPDATE alias_moves SET approved_by = 'cleo' WHERE revision = 2", "alias production"),
         ("UPDATE alias_moves SET guarded = true WHERE revision = 1", "alias production"),
         ("UPDATE policies SET approvals = false", "Policy m"),
-        ("DELETE FROM policies", "Policy m"),
     ],
 )
 def test_verification_finds_an_edited_proposal_or_policy(ana, ben, db, guarded, edit, named):

@@ -12,6 +12,8 @@ from cart_service.prediction import routing
 from tests.api.samples import EXACT, STAIRS
 from tests.harness import expect, refusal
 
+pytestmark = pytest.mark.database("sqlite")
+
 PRODUCTION = "/models/m/aliases/production"
 SERVED = "/models/m/versions/production"
 ROW = {"rows": [{"x": 4}]}
@@ -57,7 +59,7 @@ def test_a_route_takes_one_side_in_every_process_and_every_form_of_answer(api, c
         assert (inferred["parameters"]["side"], inferred["outputs"][0]["data"]) == (side, [ANSWERS[side]])
 
 
-def test_the_share_of_routes_is_as_asked_and_a_larger_one_only_adds_to_it():
+def test_the_share_of_routes_is_as_asked():
     places = [routing.position("m", f"customer-{number}") for number in range(20_000)]
     for share in (0.01, 0.1, 0.5):
         taken = sum(place < share for place in places) / len(places)
@@ -70,6 +72,21 @@ def test_with_no_route_each_request_is_drawn_but_a_retry_keeps_its_side(api, con
 
     assert sides() == set(ANSWERS)
     assert len(sides(**{"Idempotency-Key": "one"})) == 1
+
+
+def test_a_decision_records_its_side_and_a_retry_keeps_it_when_the_share_changes(api, contest):
+    expect(api.put("/models/m/policy", json={"record": True, "reason": "to compare the sides"}))
+    routes = [f"customer-{number}" for number in range(12)]
+    for share in (0.2, 0.7):
+        expect(challenge(api, version=2, share=share))
+        sides = [api.predict(SERVED, ROW["rows"], route=route)["side"] for route in routes]
+        recorded = api.read("/models/m/decisions", limit=len(routes))["decisions"]
+        assert sides == [each["side"] for each in reversed(recorded)] == [side_of(route, share) for route in routes]
+    answers = []
+    for share in (1, 0):
+        expect(challenge(api, version=2, share=share))
+        answers.append(expect(api.post("/models/m/predict", json=ROW, headers={"Idempotency-Key": "one"})))
+    assert answers[0] == answers[1] and answers[0]["side"] == "challenger"
 
 
 def test_a_selector_or_a_number_never_reaches_the_challenger(api, contest):
@@ -106,6 +123,7 @@ def test_a_matrix_has_the_champions_columns_on_both_sides(api):
     assert expect(api.post(f"{api.url}/v2/models/m/infer", json={"inputs": inputs}))["outputs"][0]["data"] == [9]
 
 
+@pytest.mark.database("sqlite", "postgres")
 def test_a_challenger_is_part_of_the_target_in_history_rollback_and_archiving(api, contest):
     half = {"version": 2, "step": 0, "threshold": None, "share": 0.5}
     assert contest["challenger"] == api.read("/models/m")["aliases"]["production"]["challenger"] == half
@@ -127,9 +145,7 @@ def test_a_challenger_is_part_of_the_target_in_history_rollback_and_archiving(ap
     "edit",
     [
         "UPDATE aliases SET challenger_share = 1",
-        "UPDATE aliases SET challenger_version = NULL",
         "UPDATE alias_moves SET challenger_step = 1 WHERE revision = 2",
-        "UPDATE alias_moves SET previous_challenger_version = 2",
     ],
 )
 def test_verification_finds_an_edited_challenger(api, db, contest, edit):

@@ -59,7 +59,7 @@ class Change:
 def move(db: Database, change: Change, destination: Destination) -> Move:
     with db.change() as connection:
         done = _already_done(connection, change, "alias.moved")
-        if done and Destination.of(done).target == destination.target:
+        if done and done.target == destination.target:
             return done
         return point(connection, change, destination)
 

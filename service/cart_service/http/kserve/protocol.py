@@ -156,6 +156,8 @@ def _read_body(call: Call) -> tuple[dict[str, Any], memoryview]:
 
 def _options(given: dict[str, Any]) -> dict[str, Any]:
     """marshmallow sees each distinct set of parameters once, if it is short enough to keep."""
+    if isinstance(route := given.get("route"), str):  # it may differ in each request
+        return _options({name: given[name] for name in given if name != "route"}) | {"route": route}
     text = orjson.dumps(given)
     return _kept_options(text) if len(text) <= LONGEST_KEPT_OPTIONS else load(OPTIONS, given, "parameter")
 
