@@ -47,13 +47,16 @@ Requests = tuple[Request, list[Request]]  # for one row; for the batch, in each 
 
 
 @contextmanager
-def cart_service(X: pd.DataFrame, y: np.ndarray, folder: Path) -> Iterator[Requests]:
-    with closing(Server(f"sqlite:///{folder}/registry.db", folder)) as server:
+def cart_service(record: bool, X: pd.DataFrame, y: np.ndarray, folder: Path) -> Iterator[Requests]:
+    with closing(Server(f"sqlite:///{folder}/registry-{record}.db", folder)) as server:
         content = X.assign(y=y).to_csv(index=False).encode()
         expect(
             server.api.upload("/models/m/versions?wait=120", content, target="y", task="classification", cv_folds=0),
             201,
         )
+        if record:
+            expect(server.api.put("/models/m/policy", json={"record": True, "id": "customer", "reason": "a benchmark"}))
+            X = X.assign(customer=[f"C{row:08}" for row in range(len(X))])
         key = expect(server.api.post("/keys", json={"name": "bench", "role": "predict"}), 201)["key"]
         url, headers = f"{server.url}/api/v1/models/m/predict", {"Authorization": f"Bearer {key}"}
         table, stream = pa.Table.from_pandas(X[:BATCH], preserve_index=False), io.BytesIO()
@@ -165,7 +168,8 @@ def main() -> None:
     options = parser.parse_args()
     programs = Path(options.peers).absolute().parent
     servers = {
-        "cart-service": cart_service,
+        "cart-service": partial(cart_service, False),
+        "cart-service, recording": partial(cart_service, True),
         "MLServer, in one process": partial(mlserver, programs, 0),
         "MLServer, 2 workers": partial(mlserver, programs, 2),
         "MLflow, 2 workers": partial(mlflow, programs),
@@ -184,8 +188,12 @@ def main() -> None:
                     rate, p99 = under_load(one, Path(place), options.seconds)
                     figures.append((rate, p99, min(map(milliseconds, batches))))
                 print_row(server, round(rate), *figures[-1][1:])
-        ours, (rates, p99s, times) = figures[0], zip(*figures[1:], strict=True)
-        print_row("Ratio to the best peer", ours[0] / max(rates), min(p99s) / ours[1], min(times) / ours[2])
+        for what, ours, peers in (
+            ("the best peer", figures[0], figures[2:]),
+            ("MLServer, recording", figures[1], figures[2:4]),
+        ):
+            rates, p99s, times = zip(*peers, strict=True)
+            print_row(f"Ratio to {what}", ours[0] / max(rates), min(p99s) / ours[1], min(times) / ours[2])
 
 
 if __name__ == "__main__":

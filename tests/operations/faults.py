@@ -20,12 +20,14 @@ from pathlib import Path
 
 import httpx
 import numpy as np
+import pyarrow as pa
 import sqlalchemy as sa
 
 import cart_engine
 from cart_service.registry import schema
 from cart_service.registry.database import Database
 from cart_service.worker.running import MOST_ATTEMPTS
+from tests.api.recorded import ARROW
 from tests.api.samples import noisy_table
 from tests.databases import OwnPostgres, free_port
 from tests.harness import PATIENCE, Process, expect, until
@@ -97,7 +99,7 @@ class Load:
     """Callers who train, promote and predict through either server, and remember what they were told."""
 
     def __init__(self, ports):
-        self._ports, self._turn = ports, count()
+        self._ports, self._turn, self._requests = ports, count(), count()
         self._client = httpx.Client(timeout=PATIENCE)
         self.done = threading.Event()
         self.jobs, self.moves, self.answers, self.refusals = [], [], [], Counter()
@@ -137,8 +139,18 @@ class Load:
         assert (answer["version"], answer["subtree"]["step"]) == (version, move["subtree"]["step"]), "a stale answer"
 
     def predict(self):
-        self.answers.append(answer := self.call("POST", "/models/m/predict", json={"columns": ROWS}))
+        """Most requests have a few rows, and some enough for a packed block. Each row is about a new customer."""
+        number = next(self._requests)
+        rows = FEATURES if number % 25 == 24 else ROWS
+        ids = [f"{number}-{row}" for row in range(len(rows["x"]))]
+        body, once = {"columns": rows | {"customer": ids}}, {"Idempotency-Key": str(number)}
+        self.answers.append(answer := self.call("POST", "/models/m/predict?id=customer", json=body, headers=once))
         return answer
+
+    def recorded(self):
+        url = f"http://127.0.0.1:{self._ports[0]}/api/v1/models/m/decisions"
+        response = until(lambda: (got := self._client.get(url, headers={"Accept": ARROW})).status_code != 503 and got)
+        return pa.ipc.open_stream(response.raise_for_status().content).read_all()
 
     def repeat(self, action, pause):
         while not self.done.wait(pause):
@@ -146,6 +158,23 @@ class Load:
 
     def close(self):
         self._client.close()
+
+
+def check_record(load):
+    """Every call was tried until it was answered, so the record must hold exactly the answers received."""
+    received = Counter(
+        (id, answer["request_id"], answer["version"], answer["subtree"]["step"], prediction, shares[1], x)
+        for answer in load.answers
+        for id, prediction, shares, x in zip(
+            answer["ids"], answer["predictions"], answer["probabilities"], FEATURES["x"], strict=False
+        )
+    )
+    names = "id", "request_id", "version", "step", "prediction", "probability_good", "x"
+    recorded = Counter(zip(*load.recorded().select(names).to_pydict().values(), strict=True))
+    assert not received - recorded, "an answer is not in the record"
+    assert not recorded - received, "a decision was recorded twice, or not as it was answered"
+    for answer in load.answers[:: len(load.answers) // 20 + 1]:
+        assert load.call("GET", "/models/m/decisions", params={"id": answer["ids"][0]})["total"] == 1
 
 
 def check(load, url, fault_times):
@@ -165,19 +194,24 @@ def check(load, url, fault_times):
     history = load.call("GET", f"{PRODUCTION}/history", params={"limit": 10_000})["history"]
     assert [move for move in load.moves if move not in history] == [], "a lost promotion"
     for answer in load.answers:
-        right = models[answer["version"]].predict_proba(ROWS, threads=1, step=answer["subtree"]["step"])
+        rows = {name: values[: len(answer["ids"])] for name, values in FEATURES.items()}
+        right = models[answer["version"]].predict_proba(rows, threads=1, step=answer["subtree"]["step"])
         assert answer["probabilities"] == right.tolist(), "a wrong answer"
+    check_record(load)
     assert load.call("GET", "/audit/verify")["intact"]
     parts = sa.select(sa.func.count()).where(schema.chunks.c.kind.startswith("part"))
     with closing(Database(url)) as db, db.read() as connection:
         until(lambda: not connection.scalar(parts), "the forests' parts to be deleted")
-        assert not db.is_sqlite or connection.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"
+        for file in (db, db.decision_log) if db.is_sqlite else ():
+            with file.read() as checking:
+                assert checking.exec_driver_sql("PRAGMA integrity_check").scalar() == "ok"
     return {
         "with a job in flight": sum(any(j["created_at"] < at < j["finished_at"] for j in jobs) for at in fault_times),
         "jobs": Counter(job["status"] for job in jobs),
         "resumed": sum(job["attempts"] > 1 for job in jobs),
         "promotions": len(load.moves),
         "predictions": len(load.answers),
+        "decisions": sum(len(answer["ids"]) for answer in load.answers),
         "retried calls": load.refusals,
     }
 
@@ -192,8 +226,9 @@ def drill(database, n_faults, seed, folder):
         fleet.wait_until_ready()
         load.train()
         assert load.call("GET", f"/jobs/{load.jobs[0]}", params={"wait": PATIENCE - 1})["version"] == 1
-        with ThreadPoolExecutor(3) as pool:
-            paces = (load.train, 0.2), (load.promote_and_predict, 0.3), (load.predict, 0.05)
+        load.call("PUT", "/models/m/policy", json={"record": True, "id": "customer", "reason": "a drill"})
+        with ThreadPoolExecutor(5) as pool:
+            paces = (load.train, 0.2), (load.promote_and_predict, 0.3), *[(load.predict, 0.02)] * 3
             callers = [pool.submit(load.repeat, *pace) for pace in paces]
             try:
                 # In shuffled rounds, so that even a short drill has every kind.

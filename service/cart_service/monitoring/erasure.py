@@ -1,5 +1,6 @@
 """Erasing decisions, and finding the stored tables that still hold what was erased."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -54,7 +55,9 @@ def erase(
 def _tables_of(runtime: Runtime, model: str) -> dict[str, ReadOptions]:
     """Return the tables that the model's jobs read. A job that succeeded knew best how to read its own."""
     found = {}
-    for job in sorted(jobs.listing(runtime.db, limit=None, model=model).items, key=lambda job: job.version is not None):
+    for job in sorted(
+        jobs.listing(runtime.db, limit=sys.maxsize, model=model).items, key=lambda job: job.version is not None
+    ):
         for dataset in filter(None, (job.settings.get("validation_dataset"), job.dataset)):
             found[dataset] = read_options(job.settings)
     return {name: options for name, options in found.items() if not datasets.get(runtime.db, name).erased_at}

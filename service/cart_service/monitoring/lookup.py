@@ -56,7 +56,8 @@ def look_up(
     runtime: Runtime, window: Window, limit: int, offset: int = 0, explain: bool = False
 ) -> Page[RecordedDecision]:
     """List decisions, newest first."""
-    found, listed = _page(runtime, window, limit, offset), {}
+    found = _page(runtime, window, limit, offset)
+    listed: dict[int, RecordedDecision] = {}
     if explain:
         enforce(runtime.limits, "max_explained_rows", sum(map(len, found.items)), "There are {} decisions to explain")
     for part in found.items:

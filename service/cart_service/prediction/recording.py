@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import orjson
@@ -22,7 +22,7 @@ from cart_service.runtime import turns
 from cart_service.runtime.process import Runtime
 from cart_service.tables import keeping
 
-Texts = list[str | None] | pa.Array
+Texts: TypeAlias = list[str | None] | pa.Array
 
 _MOST_LOOSE_CELLS = 20_000  # past this, Arrow is quicker than JSON
 _LABEL_TYPES = {str: "string", bool: "bool", int: "int64", float: "double"}

@@ -113,7 +113,9 @@ def _new_table(
 
 def _settings_for(assembled: _Assembled, settings: Given, changes: Given) -> dict[str, Any]:
     """Keep the id, the time and the kept columns from becoming features unasked."""
-    found = {"target": assembled.target} | {name: value for name, value in settings.items() if name not in _OF_A_FILE}
+    found: dict[str, Any] = {"target": assembled.target} | {
+        name: value for name, value in settings.items() if name not in _OF_A_FILE
+    }
     table = tables.from_arrow(assembled.table)
     if not found.get("features"):
         left_out = [*filter(None, map(found.get, ROLE_COLUMNS)), *found.get("ignore", ())]

@@ -135,9 +135,9 @@ def no_table() -> InputError:
 
 
 def _take_table(body: Body, model: str = "") -> dict[str, Any] | IO[bytes] | str | Window | None:
-    given = {name: body.fields.pop(name, None) for name in ("rows", "columns", "dataset", "decisions")} | {
-        "data": body.file
-    }
+    given: dict[str, Any] = {
+        name: body.fields.pop(name, None) for name in ("rows", "columns", "dataset", "decisions")
+    } | {"data": body.file}
     given = {name: table for name, table in given.items() if table is not None}
     if len(given) > 1:
         raise InputError(f"Send one table, not both `{'` and `'.join(given)}`.")
