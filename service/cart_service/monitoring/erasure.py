@@ -46,6 +46,7 @@ def erase(
                 "The decisions can no longer be used, but a copy stays on disk until an open read of the log ends: "
                 "a backup, a monitoring or another program. Send this request again until it succeeds."
             )
+        runtime.db.decision_log.sync()
         holds = dict(_holding(runtime, model, id) if id else _decided_by(runtime, model, timestamp(until)))
     return Erasure(
         model, n_rows, [name for name in holds if holds[name]], [name for name in holds if holds[name] is None]

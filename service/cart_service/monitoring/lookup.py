@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -56,7 +57,7 @@ def look_up(
     runtime: Runtime, window: Window, limit: int, offset: int = 0, explain: bool = False
 ) -> Page[RecordedDecision]:
     """List decisions, newest first."""
-    found = _page(runtime, window, limit, offset)
+    found, size = _page(runtime, window, limit, offset), 0
     listed: dict[int, RecordedDecision] = {}
     if explain:
         enforce(runtime.limits, "max_explained_rows", sum(map(len, found.items)), "There are {} decisions to explain")
@@ -72,6 +73,8 @@ def look_up(
         ]
         for places, again, same in _answered_again(runtime, part) if explain else ():
             for place, why, is_same in zip(places, again.explanations(runtime.limits), same.tolist(), strict=True):
+                size += len(orjson.dumps(why))
+                enforce(runtime.limits, "max_explanation_bytes", size, "The explanations would take at least {} bytes")
                 decisions[place].explanation, decisions[place].same = why, is_same
                 decisions[place].positive = again.served.positive
         listed |= dict(zip(part.table["rank"].to_pylist(), decisions, strict=True))

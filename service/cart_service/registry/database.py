@@ -71,7 +71,7 @@ class Database:
     def decision_log(self) -> "Database":
         """Where decisions are kept: a file beside SQLite's, or the same PostgreSQL through a pool of its own."""
         url = self.url.set(database=f"{self.path}-decisions") if self.is_sqlite else self.url
-        return Database(url.render_as_string(hide_password=False))
+        return (BusyFile if self.is_sqlite else Database)(url.render_as_string(hide_password=False))
 
     def create_file(self) -> None:
         """Create SQLite's file if it is missing, for its owner alone, since it will hold users' rows."""
@@ -160,6 +160,9 @@ class Database:
             if self.is_sqlite and self._journal.stat().st_size > JOURNAL_BYTES:
                 self.checkpoint()
 
+    def sync(self) -> None:
+        """Return once all that was committed would survive a power loss. Here a commit has seen to that."""
+
     @contextmanager
     def change(self) -> Iterator[sa.Connection]:
         """Open a transaction that runs alone among all changes, on every machine, so that what it reads stays true."""
@@ -215,6 +218,25 @@ class Database:
         with suppress(FileNotFoundError), self._journal.open("rb") as file:
             return file.read(JOURNAL_HEADER_BYTES)
         return b""
+
+
+class BusyFile(Database):
+    """A SQLite file whose writers wait for the disk side by side, in `sync`, and not in turn under the write lock.
+
+    A commit that is not followed by `sync` survives a kill. A power loss may undo it whole.
+    """
+
+    def __init__(self, url: str) -> None:
+        super().__init__(url)
+        sa.event.listen(self.engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = NORMAL"))
+
+    def sync(self) -> None:
+        """A commit is in the journal, or else in the database file, which SQLite syncs at each checkpoint."""
+        try:
+            with self._journal.open("rb", buffering=0) as journal:
+                os.fsync(journal.fileno())
+        except OSError as error:
+            raise Unavailable("The database's disk did not take the write. Try again shortly.") from error
 
 
 @contextmanager

@@ -12,7 +12,12 @@ from cart_service.registry.database import Database
 from cart_service.registry.decisions import blocks
 from cart_service.registry.decisions.blocks import Block
 from cart_service.registry.decisions.schema import receipts
-from cart_service.registry.queries import first
+
+_RECEIPT = sa.select(receipts).where(receipts.c.request_id == sa.bindparam("request_id"))
+_INSERT_UNLESS_THERE = {
+    name: insert(receipts).on_conflict_do_nothing().returning(receipts.c.request_id)
+    for name, insert in (("sqlite", sqlite.insert), ("postgresql", postgresql.insert))
+}
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,7 @@ class Appender:
             self._commit(group)
         elif request.error:
             raise copy.copy(request.error) from request.error
+        self._db.decision_log.sync()
         return request.earlier
 
     def _commit(self, group: list[_Request]) -> None:
@@ -64,8 +70,8 @@ class Appender:
         try:
             with self._db.decision_log.write() as connection:
                 # In one order, so that two processes never wait for each other's receipts.
-                for _, place in sorted((each.receipt.request_id, at) for at, each in enumerate(group) if each.receipt):
-                    group[place].earlier = _hand_in(connection, group[place].receipt)
+                for each in sorted(group, key=lambda each: each.receipt.request_id if each.receipt else ""):
+                    each.earlier = each.receipt and _hand_in(connection, each.receipt)
                 blocks.insert(connection, [block for each in group if not each.earlier for block in each.blocks])
         except BaseException as raised:
             error = raised
@@ -80,14 +86,16 @@ class Appender:
 
 def receipt_of(db: Database, request_id: str) -> Receipt | None:
     with db.decision_log.read() as connection:
-        return _receipt_of(connection, request_id)
+        if receipt := _receipt_of(connection, request_id):
+            db.decision_log.sync()  # its own request may still be waiting for the disk
+    return receipt
 
 
 def _receipt_of(connection: sa.Connection, request_id: str) -> Receipt | None:
-    return first(connection, sa.select(receipts).where(receipts.c.request_id == request_id), Receipt)
+    row = connection.execute(_RECEIPT, {"request_id": request_id}).first()
+    return Receipt(*row) if row else None
 
 
-def _hand_in(connection: sa.Connection, receipt: Any) -> Receipt | None:
-    insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
-    unless_there = insert(receipts).on_conflict_do_nothing().returning(receipts.c.request_id)
-    return None if connection.scalar(unless_there, vars(receipt)) else _receipt_of(connection, receipt.request_id)
+def _hand_in(connection: sa.Connection, receipt: Receipt) -> Receipt | None:
+    is_new = connection.scalar(_INSERT_UNLESS_THERE[connection.dialect.name], vars(receipt))
+    return None if is_new else _receipt_of(connection, receipt.request_id)

@@ -30,6 +30,7 @@ BUCKETS = 64
 
 # SQLite keeps the start of a value in a page that it shares, and may leave a copy there when it moves the value.
 _PADDING = bytes(4096)
+_INSERT = blocks.insert().inline()
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _COMPRESSED = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
 _WHOLE = pa.ipc.IpcReadOptions(use_threads=False)
@@ -100,7 +101,7 @@ def packed(source: Source, table: pa.Table) -> Iterator[Block]:
 
 def insert(connection: sa.Connection, new: Sequence[Block]) -> None:
     if rows := [block.row for block in new if block.hashes is None]:
-        connection.execute(blocks.insert(), rows)
+        connection.execute(_INSERT, rows)
     entries = []
     for block in new:
         if block.hashes is not None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 import numpy as np
 import pyarrow as pa
@@ -30,13 +29,12 @@ class Totals:
 
 def post(db: Database, model: str, ids: pa.Array, known: pa.Table, actor: str) -> tuple[Posting, np.ndarray]:
     """Store a row of `known` for each id, all or none, and say which found a decision. The last of one id wins."""
-    arrived = datetime.now(UTC)
     with db.alone():
         distinct = ids.dictionary_encode()
         codes, last_row = distinct.indices.to_numpy(), np.zeros(len(distinct.dictionary), np.int64)
         np.maximum.at(last_row, codes, np.arange(len(ids)))
         with db.decision_log.snapshot() as connection:
-            found = _candidates(connection, Window(model, until=arrived), distinct.dictionary)
+            found = _candidates(connection, Window(model), distinct.dictionary)
             of_blocks, places = _last_decisions(connection, found, distinct.dictionary)
             known = known.rename_columns([OUTCOME + name for name in known.column_names]).take(last_row)
             updated = dict(_updated(connection, found, of_blocks, places, known))
@@ -50,6 +48,7 @@ def post(db: Database, model: str, ids: pa.Array, known: pa.Table, actor: str) -
                 rows = [{"block": id, "written_at": at, "data": data} for id, data in updated.items()]
                 connection.execute(outcomes.insert(), rows)
             connection.execute(postings.insert(), {"model": model, "at": at, **figures})
+    db.decision_log.sync()
     return _posting(model, at, **figures), matched
 
 
