@@ -11,7 +11,7 @@ import numpy as np
 import orjson
 import pyarrow as pa
 
-from cart_engine import SELECTORS, Contributions, Explanation, InputError, Label, Subtree
+from cart_engine import SELECTORS, Explanation, InputError, Label, Subtree
 from cart_engine.analysis.contributions import MAX_REASONS
 from cart_engine.data.novelty import unseen_levels
 from cart_service import tables
@@ -159,16 +159,13 @@ class Answer:
         for start in range(0, len(self.matrix), at_once):
             yield from subtree.explain(self.matrix[start : start + at_once], tree, threads=None, **how)
 
-    def contributions(self, limits: Limits, **how: Any) -> Contributions:
-        """Explain all the rows as arrays, with no paths. `how` has the engine's `method` and `class_`."""
+    def contribution_columns(self, limits: Limits, **how: Any) -> dict[str, Any]:
+        """Explain all the rows as columns, with no paths. `how` has the engine's `method` and `class_`."""
         subtree, features = self.served.subtree, self.served.loaded.model.features
         reasons = MAX_REASONS * (1 + max(len(feature.name) for feature in features) // _CHARACTERS_A_CELL)
         enforce_cells(self.served, len(self.matrix), limits, len(features) + reasons, labels=2)
         self._enforce_work(limits, **how)
-        return subtree.contributions(self.matrix, threads=None, **how)
-
-    def contribution_columns(self, limits: Limits, **how: Any) -> dict[str, Any]:
-        found, names = self.contributions(limits, **how), [each.name for each in self.served.loaded.model.features]
+        found, names = subtree.contributions(self.matrix, threads=None, **how), [feature.name for feature in features]
         columns = {"explained_class": pa.array(self.served.classes).take(found.classes)} if self.served.classes else {}
         columns["base"] = found.base
         columns |= {f"contribution_{name}": amounts for name, amounts in zip(names, found.by_feature.T, strict=True)}

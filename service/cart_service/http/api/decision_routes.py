@@ -7,7 +7,7 @@ from marshmallow import Schema, fields, validate
 
 from cart_service.contract.answers import to_arrow, to_csv
 from cart_service.http.api import bodies
-from cart_service.http.api.prediction_routes import AS_A_TABLE, PREDICTION_REQUEST, PredictionRequest, _wanted_type
+from cart_service.http.api.prediction_routes import AS_A_TABLE, PREDICTION_REQUEST, PredictionRequest, wanted_type
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import DecisionWindow, Paging, Reading, reason
 from cart_service.http.api.shapes import shape
@@ -70,7 +70,7 @@ def list_decisions(call: Call, query: Query, name: str) -> Any:
     given = dict(query)
     limit, offset, explain = given.pop("limit", None), given.pop("offset"), given.pop("explain")
     window = Window(name, **given)
-    if (media_type := _wanted_type(call)) == bodies.JSON:
+    if (media_type := wanted_type(call)) == bodies.JSON:
         return lookup.look_up(call.runtime, window, PAGE_SIZE if limit is None else limit, offset, explain)
     with call.runtime.analysis():
         total, table = lookup.as_table(call.runtime, window, limit, offset, explain)

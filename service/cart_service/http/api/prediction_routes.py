@@ -10,7 +10,7 @@ from flask import Response
 from marshmallow import fields, validate
 from werkzeug.datastructures import MIMEAccept
 
-from cart_engine import METHODS, Contributions, Explanation, InputError, Label
+from cart_engine import METHODS, Explanation, InputError, Label
 from cart_engine.errors import misfit
 from cart_engine.wording import spell
 from cart_service import tables
@@ -25,7 +25,7 @@ from cart_service.http.api.version_routes import IDENTITY, VERSION, identity_hea
 from cart_service.http.call import Call
 from cart_service.limits import Limits, enforce
 from cart_service.prediction import answering, routing
-from cart_service.prediction.answering import Answer, Question, Rows, Served, Warnings
+from cart_service.prediction.answering import Answer, Question, Rows, Warnings
 from cart_service.registry.records import Side
 
 routes = Resource("predictions", "Give at most one selector. With none, the alias's step serves, else the default.")
@@ -109,7 +109,7 @@ def predict(call: Call, query: Query, name: str, ref: str) -> Any:
     served = call.served = routing.serve(call.runtime, name, ref, query, call.retry_key)
     with answering.answer(call.runtime, served, _question(call, query)) as answer:
         call.id = answer.request_id
-        if (media_type := _wanted_type(call)) != bodies.JSON:
+        if (media_type := wanted_type(call)) != bodies.JSON:
             return _as_table(answer, query.get("id"), media_type, {"node": answer.leaves} if query["nodes"] else {})
         leaves = {"nodes": answer.leaves} if query["nodes"] else {}
     content = {"predictions": answer.predictions, **leaves}
@@ -141,7 +141,7 @@ def explain(call: Call, query: Query, name: str, ref: str) -> Any:
     An archived version still explains, so that an answer that it once gave can be accounted for.
     """
     served = call.served = routing.serve(call.runtime, name, ref, query, call.retry_key, to_predict=False)
-    limits, media_type = call.runtime.limits, _wanted_type(call)
+    limits, media_type = call.runtime.limits, wanted_type(call)
     if media_type != bodies.JSON and "tree" in query:
         raise misfit("tree", "tree picks a path to show, and only JSON has paths.")
     how = {"method": query["method"], "class_": query.get("class_")}
@@ -155,7 +155,7 @@ def explain(call: Call, query: Query, name: str, ref: str) -> Any:
 
 
 def contributions_table(answer: Answer, limits: Limits, id_column: str | None, media_type: str, **how: Any) -> Response:
-    return _as_table(answer, id_column, media_type, _as_columns(answer.contributions(limits, **how), answer.served))
+    return _as_table(answer, id_column, media_type, answer.contribution_columns(limits, **how))
 
 
 def _question(call: Call, query: Query) -> Question:
@@ -178,7 +178,7 @@ def _rows(call: Call, query: Query) -> Rows:
     raise bodies.no_table()
 
 
-def _wanted_type(call: Call) -> str:
+def wanted_type(call: Call) -> str:
     if call.environ.get("HTTP_ACCEPT", "*/*") in ("*/*", bodies.JSON):
         return bodies.JSON
     # werkzeug matches a type only if its parameters match too, and many clients add a charset.
@@ -189,16 +189,6 @@ def _wanted_type(call: Call) -> str:
 def _as_object(call: Call, answer: Answer, content: dict[str, Any]) -> dict[str, Any]:
     ids = {} if answer.ids is None else {"ids": answer.ids.to_pylist()}
     return {"request_id": call.id, **answer.served.identity(), **content, **ids, "warnings": answer.warnings}
-
-
-def _as_columns(found: Contributions, served: Served) -> dict[str, Any]:
-    names = [feature.name for feature in served.loaded.model.features]
-    columns = {"explained_class": pa.array(served.classes).take(found.classes)} if served.classes else {}
-    columns["base"] = found.base
-    columns |= {f"contribution_{name}": amounts for name, amounts in zip(names, found.by_feature.T, strict=True)}
-    for place, features in enumerate(() if found.reasons is None else found.reasons.T, start=1):
-        columns[f"reason_{place}"] = pa.array(names).take(pa.array(features, mask=features < 0))
-    return columns
 
 
 def _as_json(explanations: Iterable[Explanation], limits: Limits) -> list[orjson.Fragment]:
