@@ -17,7 +17,6 @@ from cart_engine.data.casting import take
 from cart_engine.data.columns import Label
 from cart_engine.data.encoding import check_lengths
 from cart_engine.data.frames import as_column
-from cart_engine.kernels.layout import POISSON
 from cart_engine.trees.predictor import Predictor
 from cart_engine.trees.steps import last_of_least, values_at
 
@@ -133,20 +132,11 @@ def _performance(
 ) -> Performance:
     model, losses = predictor.model, rows.losses(predictor, values)
     metrics = {name: None if isnan(mean := rows.mean(column)) else mean for name, column in losses.items()}
-    details: dict[str, Any] = {}
-    if model.classes:
-        watched = values.argmax(axis=1) if model.positive is None else np.full(len(values), model.positive)
-        predicted, observed = _rates_of(watched, values, rows)
-        details = _class_details(predictor, rows, values, thresholds)
-    else:
-        predicted, observed = values[:, 0], rows.targets
+    predicted, observed = rates.predicted_and_observed(model, values, rows.targets)
+    details = _class_details(predictor, rows, values, thresholds) if model.classes else {}
     if nodes is not None:
-        leaves = rates.Groups(nodes, rows.weights)
-        if model.loss.criterion == POISSON:
-            interval = rates.poisson_interval(leaves, observed, rows.exposure)
-        else:
-            interval = (rates.wilson_interval if model.classes else rates.student_interval)(leaves, observed)
-        details["leaves"] = rates.leaf_rates(leaves, predicted, observed, interval, most_leaves)
+        leaves = rates.LeafMeans.of(rates.Groups(nodes, rows.weights), predicted, observed, rows.exposure)
+        details["leaves"] = rates.leaf_rates(leaves, model.loss, most_leaves)
     return Performance(
         rows=len(values),
         score=rows.mean(losses[model.loss.metric]),
@@ -158,11 +148,6 @@ def _performance(
     )
 
 
-def _rates_of(classes: np.ndarray, shares: np.ndarray, rows: Labelled) -> tuple[np.ndarray, np.ndarray]:
-    """Return the probability of one class for each row, and 1 where the row was of that class."""
-    return shares[np.arange(len(shares)), classes], (rows.targets == classes).astype(float)
-
-
 def _class_details(
     predictor: Predictor, rows: Labelled, shares: np.ndarray, thresholds: np.ndarray | None
 ) -> dict[str, Any]:
@@ -171,7 +156,7 @@ def _class_details(
     calibrated = np.ones_like(labels) if n_classes == 2 else shares.argmax(axis=1)
     details = {
         "confusion_matrix": confusion.reshape(n_classes, n_classes).tolist(),
-        "calibration": rates.calibration(*_rates_of(calibrated, shares, rows), rows.weights),
+        "calibration": rates.calibration(*rates.rates_of(calibrated, shares, rows.targets), rows.weights),
     }
     if positive is None:
         areas = [Ranking(shares[:, label], labels == label, rows.weights).auc() for label in np.unique(labels)]

@@ -5,6 +5,10 @@ from math import inf, isnan
 
 import numpy as np
 
+from cart_engine.kernels.layout import POISSON
+from cart_engine.losses import Loss
+from cart_engine.trees.fitted import Fitted
+
 Interval = tuple[np.ndarray, np.ndarray]  # the low and the high end, by group
 
 _CALIBRATION_BINS = 10
@@ -46,42 +50,71 @@ class Groups:
         origins[self.of_row] = column
         return origins + np.bincount(self.of_row, self._shares * (column - origins[self.of_row]))
 
-    def effective_size(self, exposure: np.ndarray | float = 1.0) -> np.ndarray:
+    def effective_size(self, exposure: np.ndarray) -> np.ndarray:
         """Return Kish's effective number of rows, or exposure. It is the plain total where rows have no weights."""
         return 1 / self.means(self._shares / exposure)
 
 
-def wilson_interval(groups: Groups, happened: np.ndarray) -> Interval:
-    rate, pull = groups.means(happened).clip(0, 1), _Z**2 / groups.effective_size()
-    centre, radius = rate + pull / 2, np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
-    return ((centre - radius) / (1 + pull)).clip(0, rate), ((centre + radius) / (1 + pull)).clip(rate, 1)
+@dataclass(frozen=True)
+class LeafMeans:
+    """All that the rates of some leaves and their intervals follow from, by leaf."""
+
+    nodes: np.ndarray
+    rows: np.ndarray
+    size: np.ndarray  # Kish's effective number of rows, or exposure
+    predicted: np.ndarray
+    observed: np.ndarray
+    variance: np.ndarray  # of what was observed
+
+    @classmethod
+    def of(cls, leaves: Groups, predicted: np.ndarray, observed: np.ndarray, exposure: np.ndarray) -> "LeafMeans":
+        mean = leaves.means(observed)
+        variance = leaves.means((observed - mean[leaves.of_row]) ** 2)
+        return cls(leaves.keys, leaves.rows, leaves.effective_size(exposure), leaves.means(predicted), mean, variance)
 
 
-def poisson_interval(groups: Groups, rates: np.ndarray, exposure: np.ndarray) -> Interval:
-    """Return the score interval, which is to counts what Wilson's is to classes."""
-    rate, pull = groups.means(rates).clip(0), _Z**2 / groups.effective_size(exposure)
-    centre, radius = rate + pull / 2, np.sqrt(pull * rate + pull**2 / 4)
-    return (centre - radius).clip(0, rate), centre + radius
+def predicted_and_observed(model: Fitted, values: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return both for each row: of the number, of the positive class, or of more classes of the row's likeliest."""
+    if not model.classes:
+        return values[:, 0], targets
+    watched = values.argmax(axis=1) if model.positive is None else np.full(len(values), model.positive)
+    return rates_of(watched, values, targets)
 
 
-def student_interval(groups: Groups, numbers: np.ndarray) -> Interval:
-    mean = groups.means(numbers)
-    freedom = np.where(groups.rows > 1, np.maximum(groups.effective_size() - 1, 1e-9), np.nan)
-    points = np.interp(1 / freedom, 1 / np.array(list(_T)), list(_T.values()))
-    radius = points * np.sqrt(groups.means((numbers - mean[groups.of_row]) ** 2) / freedom)
-    return mean - radius, mean + radius
+def rates_of(classes: np.ndarray, shares: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the probability of one class for each row, and 1 where the row was of that class."""
+    return shares[np.arange(len(shares)), classes], (targets == classes).astype(float)
 
 
-def leaf_rates(
-    leaves: Groups, predicted: np.ndarray, observed: np.ndarray, interval: Interval, most: int
-) -> list[LeafRate]:
+def leaf_rates(leaves: LeafMeans, loss: Loss, most: int) -> list[LeafRate]:
     """Describe the `most` leaves that hold the most rows, in the order of their ids."""
     listed = np.sort(np.argsort(-leaves.rows, kind="stable")[:most])
-    columns = leaves.keys, leaves.rows, leaves.means(predicted), leaves.means(observed), *interval
+    interval = _wilson_interval if loss.classes else _poisson_interval if loss.criterion == POISSON else _t_interval
+    columns = leaves.nodes, leaves.rows, leaves.predicted, leaves.observed, *interval(leaves)
     return [
         LeafRate(node, rows, expected, found, None if isnan(low) else low, None if isnan(high) else high)
         for node, rows, expected, found, low, high in zip(*(column[listed].tolist() for column in columns), strict=True)
     ]
+
+
+def _wilson_interval(leaves: LeafMeans) -> Interval:
+    rate, pull = leaves.observed.clip(0, 1), _Z**2 / leaves.size
+    centre, radius = rate + pull / 2, np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
+    return ((centre - radius) / (1 + pull)).clip(0, rate), ((centre + radius) / (1 + pull)).clip(rate, 1)
+
+
+def _poisson_interval(leaves: LeafMeans) -> Interval:
+    """Return the score interval, which is to counts what Wilson's is to classes."""
+    rate, pull = leaves.observed.clip(0), _Z**2 / leaves.size
+    centre, radius = rate + pull / 2, np.sqrt(pull * rate + pull**2 / 4)
+    return (centre - radius).clip(0, rate), centre + radius
+
+
+def _t_interval(leaves: LeafMeans) -> Interval:
+    freedom = np.where(leaves.rows > 1, np.maximum(leaves.size - 1, 1e-9), np.nan)
+    points = np.interp(1 / freedom, 1 / np.array(list(_T)), list(_T.values()))
+    radius = points * np.sqrt(leaves.variance / freedom)
+    return leaves.observed - radius, leaves.observed + radius
 
 
 def calibration(predicted: np.ndarray, happened: np.ndarray, weights: np.ndarray) -> list[CalibrationBin]:
