@@ -1,0 +1,199 @@
+"""Boil a period's decisions down to totals that add up, a batch at a time, and keep them for the next visit."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+import safetensors.numpy
+
+import cart_engine
+from cart_engine import InputError
+from cart_engine.analysis.backtest import Backtest
+from cart_engine.analysis.drift import DriftMeter
+from cart_engine.data.novelty import unseen_levels
+from cart_engine.data.profile import Profile
+from cart_service.errors import Gone, StorageFull, Unavailable
+from cart_service.monitoring import drift
+from cart_service.monitoring.periods import INSTANT
+from cart_service.registry.decisions import reading, tallies
+from cart_service.registry.decisions.reading import Decisions, Window
+from cart_service.registry.records import Side
+from cart_service.runtime.cache import Loaded
+from cart_service.runtime.process import Runtime
+from cart_service.tables import keeping
+
+MOST_SUBTREES = 20  # that are studied in one period; callers who pick their own thresholds could make any number
+_NO_THRESHOLD = -1.0
+
+
+class Who(NamedTuple):
+    """What gave some decisions. With no step, it is all the subtrees of a version that are not studied."""
+
+    version: int
+    step: int | None
+    threshold: float | None
+    side: Side | None
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Totals over decisions of one subtree. An empty array stands for zeros."""
+
+    decisions: int = 0
+    with_outcome: int = 0
+    unscored: int = 0  # of those with an outcome
+    counts: np.ndarray = field(default_factory=lambda: np.empty(0))  # of a `DriftMeter`
+    sums: np.ndarray = field(default_factory=lambda: np.empty(0))  # of a `Backtest`
+
+    def __add__(self, other: "Tally") -> "Tally":
+        pairs: Any = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Tally(*(a + b if np.size(a) and np.size(b) else a if np.size(a) else b for a, b in pairs))
+
+
+Tallies = dict[Who, Tally]
+
+
+class Study(NamedTuple):
+    """The means to count a subtree's decisions, and to judge the totals."""
+
+    loaded: Loaded
+    meter: DriftMeter
+    backtest: Backtest
+
+
+class Tallier:
+    """Serves one visit to one model, which holds a turn among the analyses."""
+
+    def __init__(self, runtime: Runtime, model: str) -> None:
+        self._runtime, self._model = runtime, model
+        self._studies: dict[tuple[int, int, float | None], Study | None] = {}
+        self.profiles: dict[int, Profile | None] = {}  # of the versions that could be loaded
+
+    def study(self, who: Who) -> Study | None:
+        if who.step is None:
+            return None
+        if (key := (who.version, who.step, who.threshold)) not in self._studies:
+            if len(self._studies) >= MOST_SUBTREES:
+                del self._studies[next(iter(self._studies))]
+            self._studies[key] = self._new_study(*key)
+        return self._studies[key]
+
+    def tally(self, period: Window) -> Tallies:
+        """Go on from the stored totals where they still hold, so that a visit reads only what is new."""
+        db, (settled, found) = self._runtime.db, (tallies.settled_until(self._runtime.db, period), Tallies())
+        if settled is None or period.since is None:
+            return found
+        # This stamp comes before any look at the decisions, so that a change in between makes it stale.
+        stamp, counted_until = self._stamp(replace(period, until=settled)), period.since - INSTANT
+        if (stored := tallies.get(db, period)) and stored.until <= settled:
+            same = stored.stamp == (stamp if stored.until == settled else self._stamp(replace(period, until=stored.until)))
+            if same and self._fits(earlier := _from_bytes(stored.data)):
+                found, counted_until = earlier, stored.until
+        if counted_until < settled:
+            self._add(found, replace(period, since=counted_until + INSTANT, until=settled))
+            with suppress(StorageFull, Unavailable):
+                tallies.put(db, period, tallies.Stored(settled, stamp, _to_bytes(found)))
+        if settled != period.until:
+            self._add(found, replace(period, since=max(settled + INSTANT, period.since)))
+        return found
+
+    def _new_study(self, version: int, step: int, threshold: float | None) -> Study | None:
+        try:
+            loaded = self._runtime.cache.get(self._model, version)
+        except Gone:
+            return None
+        if version not in self.profiles:
+            self.profiles[version] = drift.profile_of(self._runtime, loaded, has_turn=True)
+        subtree = loaded.model.subtree(step=step, threshold=threshold)
+        return Study(loaded, DriftMeter(subtree, self.profiles[version]), Backtest(subtree))
+
+    def _stamp(self, window: Window) -> str:
+        """Another release may lay its totals out in another way."""
+        return f"{cart_engine.__version__} {reading.stamp(self._runtime.db, window)}"
+
+    def _fits(self, found: Tallies) -> bool:
+        """A version of release 0.1 loses its bins when its training rows are erased."""
+        return all(not (study := self.study(who)) or len(found[who].counts) == study.meter.size for who in found)
+
+    def _add(self, found: Tallies, window: Window) -> None:
+        for batch in reading.read(self._runtime.db, window):
+            for who, decisions in _by_subtree(batch, found):
+                found[who] = found.get(who, Tally()) + _tally(self.study(who), decisions)
+
+
+def _by_subtree(batch: Decisions, found: Tallies) -> Iterator[tuple[Who, Decisions]]:
+    """Split a batch by step and threshold. Once a period has its most subtrees, any others stay together."""
+    source, steps = batch.source, batch.table["step"].to_numpy()
+    thresholds = batch.table["threshold"].fill_null(_NO_THRESHOLD).to_numpy()
+    side: Any = source.side
+    left = np.ones(len(batch), bool)
+    known = [who for who in found if (who.version, who.side) == (source.version, side) and who.step is not None]
+    while left.any() and (known or len(found) < MOST_SUBTREES):
+        first = int(left.argmax())
+        threshold = None if thresholds[first] == _NO_THRESHOLD else float(thresholds[first])
+        who = known.pop() if known else Who(source.version, int(steps[first]), threshold, side)
+        own = (steps == who.step) & (thresholds == (_NO_THRESHOLD if who.threshold is None else who.threshold))
+        if own.any():
+            left &= ~own
+            yield who, batch if own.all() else replace(batch, table=batch.table.filter(own))
+    if left.any():
+        yield Who(source.version, None, None, side), replace(batch, table=batch.table.filter(left))
+
+
+def _tally(study: Study | None, decisions: Decisions) -> Tally:
+    is_known = np.zeros(len(decisions), bool)
+    for column in decisions.outcomes.values():
+        is_known |= pc.is_valid(column).to_numpy()
+    n_known = int(is_known.sum())
+    if study is None:
+        return Tally(len(decisions), n_known, n_known)
+    batch = study.loaded.reader.read(keeping.from_arrow(pa.table(decisions.inputs)))
+    counted = Tally(len(decisions), n_known, n_known, study.meter.count(batch.matrix, unseen_levels(batch.warnings)))
+    if not n_known:
+        return counted
+    places, labels = _labels(study.loaded, decisions)
+    if not len(places):
+        return counted
+    try:
+        sums = study.backtest.add_up(batch.matrix[places], **labels)
+    except InputError:
+        return counted
+    return replace(counted, unscored=n_known - len(places), sums=sums)
+
+
+def _labels(loaded: Loaded, decisions: Decisions) -> tuple[np.ndarray, dict[str, Any]]:
+    """Return the decisions whose outcome this version can be scored on, and their labels."""
+    readings, columns = loaded.version.readings, decisions.inputs | decisions.kept | decisions.outcomes
+    needed = [name for name in (readings.get("target"), readings.get("exposure")) if name]
+    if not needed or needed[0] not in decisions.outcomes or not all(name in columns for name in needed):
+        return np.empty(0), {}
+    places = np.flatnonzero(np.all([pc.is_valid(columns[name]).to_numpy() for name in needed], axis=0))
+    table = {name: columns[name].take(places) for name in needed}
+    if weight := readings.get("weight"):
+        given = columns[weight].take(places) if weight in columns else pa.nulls(len(places), pa.float64())
+        table.setdefault(weight, given.fill_null(pa.scalar(1.0).cast(given.type)))
+    try:
+        return places, loaded.reader.labels(keeping.from_arrow(pa.table(table)))
+    except InputError:
+        return np.empty(0), {}
+
+
+def _to_bytes(found: Tallies) -> bytes:
+    heads = orjson.dumps([[*who, each.decisions, each.with_outcome, each.unscored] for who, each in found.items()])
+    arrays = {"heads": np.frombuffer(heads, np.uint8)}
+    for place, each in enumerate(found.values()):
+        arrays |= {f"counts.{place}": each.counts, f"sums.{place}": each.sums}
+    return safetensors.numpy.save(arrays)
+
+
+def _from_bytes(data: bytes) -> Tallies:
+    arrays = safetensors.numpy.load(bytes(data))
+    return {
+        Who(*head[:4]): Tally(*head[4:], counts=arrays[f"counts.{place}"], sums=arrays[f"sums.{place}"])
+        for place, head in enumerate(orjson.loads(arrays["heads"].tobytes()))
+    }

@@ -1,0 +1,80 @@
+"""What the monitor has worked out from the log: each period's totals, and each alias's headline figures.
+
+Both can be worked out again at any time, so losing them loses nothing.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from cart_service.registry.database import Database
+from cart_service.registry.decisions import schema
+from cart_service.registry.decisions.blocks import microseconds, moment_at
+from cart_service.registry.decisions.reading import Window
+from cart_service.registry.decisions.schema import headlines, tallies
+from cart_service.registry.queries import equal_to
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The totals of a period's decisions up to `until`. They hold as long as that window has the same `stamp`."""
+
+    until: datetime
+    stamp: str
+    data: bytes
+
+
+def get(db: Database, period: Window) -> Stored | None:
+    query = sa.select(*tallies.c["until", "stamp", "data"]).filter_by(**_key(period))
+    with db.decision_log.read() as connection:
+        row = connection.execute(query).first()
+    return None if row is None else Stored(moment_at(row.until), row.stamp, row.data)
+
+
+def put(db: Database, period: Window, stored: Stored) -> None:
+    _replace(db, tallies, _key(period), vars(stored) | {"until": microseconds(stored.until)})
+
+
+def settled_until(db: Database, period: Window) -> datetime | None:
+    """Return the time up to which the period's blocks are packed, and so will seldom change. None if it has none."""
+    block = schema.blocks.c
+    first_loose = sa.func.min(sa.case((block.is_packed == sa.false(), block.first_at - 1)))
+    query = sa.select(first_loose, sa.func.max(block.last_at)).where(*period.overlapping())
+    with db.decision_log.read() as connection:
+        before_loose, last = connection.execute(query).one()
+    return None if last is None else moment_at(min(before_loose or last, period.ends[1]))
+
+
+def forget(connection: sa.Connection, erased: Window) -> None:
+    """Delete the totals that may count erased decisions: those of a few decisions tell much about each."""
+    connection.execute(tallies.delete().where(tallies.c.model == erased.model, tallies.c.first_at <= erased.ends[1]))
+
+
+def put_headline(db: Database, model: str, alias: str, figures: list[dict[str, Any]]) -> None:
+    _replace(db, headlines, {"model": model, "alias": alias}, {"figures": figures})
+
+
+def keep_headlines(db: Database, watched: set[tuple[str, str]]) -> None:
+    """Delete those of every other model and alias."""
+    for model, alias in all_headlines(db).keys() - watched:
+        with db.decision_log.write() as connection:
+            connection.execute(headlines.delete().where(*equal_to(headlines, model=model, alias=alias)))
+
+
+def all_headlines(db: Database) -> dict[tuple[str, str], list[dict[str, Any]]]:
+    with db.decision_log.read() as connection:
+        return {(model, alias): figures for model, alias, figures in connection.execute(sa.select(headlines))}
+
+
+def _key(period: Window) -> dict[str, Any]:
+    return {"model": period.model, "alias": period.alias, "first_at": period.ends[0], "last_at": period.ends[1]}
+
+
+def _replace(db: Database, table: sa.Table, key: dict[str, Any], values: dict[str, Any]) -> None:
+    dialect = sqlite if db.is_sqlite else postgresql
+    write = dialect.insert(table).values(key | values).on_conflict_do_update(index_elements=list(key), set_=values)
+    with db.decision_log.write() as connection:
+        connection.execute(write)
