@@ -8,8 +8,7 @@ from cart_service.cli import options
 from cart_service.cli.options import Named
 from cart_service.cli.session import Exit, Session, server_command
 from cart_service.cli.views import monitoring as views
-
-_check = click.option("--check", is_flag=True, help=f"Exit with status {Exit.CHECK_FAILED:d} if the rows have drifted.")
+from cart_service.contract.settings import PRODUCTION
 
 
 @server_command
@@ -17,7 +16,7 @@ _check = click.option("--check", is_flag=True, help=f"Exit with status {Exit.CHE
 @click.argument("file", type=options.TABLE, required=False)
 @options.dataset
 @click.option("--all", "everything", is_flag=True, help="Show every feature, and the bins of each.")
-@_check
+@click.option("--check", is_flag=True, help=f"Exit with status {Exit.CHECK_FAILED:d} if the rows have drifted.")
 @options.selection
 @options.reading
 def drift(session: Session, which: Named, file: str | None, everything: bool, check: bool, **query: Any) -> None:
@@ -27,4 +26,21 @@ def drift(session: Session, which: Named, file: str | None, everything: bool, ch
     answer = session.client.drift(which.model, options.table_from(file), which.or_production, **query)
     session.show(answer, views.drift(answer, everything))
     if check and answer["status"] == "drifted":
+        raise SystemExit(Exit.CHECK_FAILED)
+
+
+@server_command
+@options.model_argument
+@click.option("--alias", default=PRODUCTION, show_default=True, help="Whose decisions to judge.")
+@click.option("--period", metavar="day|week|month", help="By month, unless given.")
+@click.option("--since", metavar="TIME", help="Start with the period that holds this time.")
+@click.option("--until", metavar="TIME", help="End with the period that holds this time.")
+@click.option("--version", type=int, metavar="N", help="Only the decisions of this version.")
+@click.option("--all", "everything", is_flag=True, help="Show every feature, leaf and step.")
+@click.option("--check", is_flag=True, help=f"Exit with status {Exit.CHECK_FAILED:d} if a change is recommended.")
+def monitor(session: Session, model: str, everything: bool, check: bool, **query: Any) -> None:
+    """Say how an alias has done on its recorded decisions, and what to do next."""
+    answer = session.client.monitor(model, **query)
+    session.show(answer, views.monitor(answer, everything))
+    if check and answer["recommendation"]["action"] in ("change_step", "retrain"):
         raise SystemExit(Exit.CHECK_FAILED)

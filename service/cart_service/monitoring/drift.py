@@ -1,13 +1,13 @@
 """A table's drift from a version's training rows."""
 
+from contextlib import nullcontext
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import orjson
-
 from cart_engine import Drift, InputError
-from cart_engine.analysis.drift import DriftMeter
+from cart_engine.analysis.drift import DriftMeter, Stability
 from cart_engine.data.novelty import unseen_levels
 from cart_engine.data.profile import Profile
 from cart_engine.parallel import thread_count
@@ -15,7 +15,6 @@ from cart_service.errors import Gone, TooLarge
 from cart_service.prediction import evaluating
 from cart_service.prediction.answering import Rows, Served
 from cart_service.registry.evaluations import Figures, large_groups
-from cart_service.registry.schema import to_json
 from cart_service.runtime.cache import Loaded
 from cart_service.runtime.process import Runtime
 from cart_service.training import preparing
@@ -23,14 +22,17 @@ from cart_service.training import preparing
 _rebuilt: WeakKeyDictionary[Loaded, Profile] = WeakKeyDictionary()
 
 
-def profile_of(runtime: Runtime, loaded: Loaded) -> Profile | None:
-    """A version of release 0.1 kept no profile, so one is taken from its training table, if that can still be read."""
+def profile_of(runtime: Runtime, loaded: Loaded, *, has_turn: bool = False) -> Profile | None:
+    """A version of release 0.1 kept no profile, so one is taken from its training table, if that can still be read.
+
+    That takes a turn among the analyses, unless the caller has one.
+    """
     if profile := loaded.model.profile or _rebuilt.get(loaded):
         return profile
     version = loaded.version
     alone = {name: _without_validation(getattr(version, name)) for name in ("settings", "requested_settings")}
     try:
-        with runtime.analysis():
+        with nullcontext() if has_turn else runtime.analysis():
             _rebuilt[loaded] = preparing.prepare_again(runtime, replace(version, **alone)).training.profile()
     except (Gone, InputError, TooLarge):
         return None
@@ -39,25 +41,21 @@ def profile_of(runtime: Runtime, loaded: Loaded) -> Profile | None:
 
 def drift(served: Served, profile: Profile | None, rows: Rows) -> Figures:
     batch, meter = rows.encode(served.loaded), DriftMeter(served.subtree, profile)
-    figures = as_figures(meter.judge(meter.count(batch.matrix, unseen_levels(batch.warnings), thread_count(None))))
-    warnings = [replace(each, rows=[]) for each in batch.warnings] if rows.is_private else batch.warnings
+    found = meter.judge(meter.count(batch.matrix, unseen_levels(batch.warnings), thread_count(None)))
+    warnings = batch.warnings
     if rows.is_private:
-        evaluating.check_totals(figures["rows"])
-        figures = without_small_bins(figures)
+        evaluating.check_totals(found.rows)
+        found, warnings = without_small_bins(found), tuple(replace(each, rows=[]) for each in warnings)
     notes = [] if profile else [no_profile(served.loaded.version.version)]
-    return {**served.identity(), **figures, "warnings": warnings, "notes": notes}
+    return {**served.identity(), **vars(found), "warnings": warnings, "notes": notes}
 
 
-def as_figures(found: Drift) -> Figures:
-    return orjson.loads(to_json(found))
+def without_small_bins(found: Drift) -> Drift:
+    def hide(part: Stability) -> Stability:
+        return replace(part, bins=large_groups(part.bins, attrgetter("rows")))
 
-
-def without_small_bins(figures: Figures) -> Figures:
-    def hide(part: Figures) -> Figures:
-        return part | {"bins": large_groups(part["bins"])}
-
-    hidden = {name: hide(figures[name]) for name in ("leaves", "predictions")}
-    return figures | hidden | {"features": list(map(hide, figures["features"]))}
+    features = list(map(hide, found.features))
+    return replace(found, features=features, leaves=hide(found.leaves), predictions=hide(found.predictions))
 
 
 def no_profile(version: int) -> str:

@@ -1,10 +1,9 @@
 """Is production still right? An alias's recorded decisions, judged period by period and in all."""
 
-from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
+from operator import attrgetter
 
 from cart_engine.analysis.drift import MAX_BINS
 from cart_engine.analysis.evaluation import MAX_LEAVES
@@ -26,6 +25,7 @@ from cart_service.runtime.process import Runtime
 MOST_PERIODS = {"day": 92, "week": 105, "month": 120}  # the latest of a window
 RECENT_DECISIONS = 1_000  # a period that has only begun shows no drift, so "recent" goes back until it has so many
 _LEAVES_A_PERIOD = 50
+_MOST_STUDIED = 200  # subtrees in a window, each of which has totals in memory
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ class _Span:
 def monitor(runtime: Runtime, model: str, asked: Asked, *, may_read_rows: bool) -> Monitoring:
     db, policy = runtime.db, policies.get(runtime.db, model)
     everything = Window(model, alias=asked.alias)
-    move, span = _move_in_force(runtime, model, asked, has_decisions=bool(span := reading.span(db, everything))), span
-    starts = _starts(asked, span)
+    span = reading.span(db, everything)
+    move, starts = _move_in_force(runtime, model, asked.alias, has_decisions=bool(span)), _starts(asked, span)
     with runtime.analysis():
         review = _Review(Tallier(runtime, model), may_read_rows)
         for start in starts[: MOST_PERIODS[asked.period]]:
@@ -82,11 +82,14 @@ def monitor(runtime: Runtime, model: str, asked: Asked, *, may_read_rows: bool) 
     )
 
 
-def _move_in_force(runtime: Runtime, model: str, asked: Asked, has_decisions: bool) -> Move | None:
+def _move_in_force(runtime: Runtime, model: str, alias: str, has_decisions: bool) -> Move | None:
     """An alias that has been removed still has its record."""
-    with suppress(*[NotFound] * has_decisions):
-        return aliases.get(runtime.db, model, asked.alias)
-    return None
+    try:
+        return aliases.get(runtime.db, model, alias)
+    except NotFound:
+        if has_decisions:
+            return None
+        raise
 
 
 def _starts(asked: Asked, span: tuple[datetime, datetime] | None) -> list[datetime]:
@@ -111,10 +114,12 @@ class _Review:
     def add(self, period: Window, version: int | None) -> None:
         assert period.since and period.until
         found = self._tallier.tally(period)
-        for who in sorted(found, key=lambda who: (who.side != "challenger", found[who].decisions)):
+        for who, tally in sorted(found.items(), key=lambda pair: (pair[0].side != "challenger", pair[1].decisions)):
             if version not in (None, who.version):
                 continue
-            span = _Span(period.since, period.until, self._shown(found[who]))
+            if who not in self._totals and len(self._totals) >= _MOST_STUDIED:
+                who, tally = Who(who.version, None, None, who.side), tally.only_counted()
+            span = _Span(period.since, period.until, self._shown(tally))
             self.records.append(self._record(who, span, _LEAVES_A_PERIOD * self._may_read_rows))
             self._totals.setdefault(who, _Span(span.since, span.until)).add(span)
             if who.side != "challenger" and who.step is not None:
@@ -139,7 +144,7 @@ class _Review:
         who = max(self._recent, key=rank)
         spans = [span for side in (None, "champion") if (span := self._totals.get(who._replace(side=side)))]
         recent, study = self._recent[who], self._tallier.study(who)
-        tally = replace(_sum(span.tally for span in spans), counts=recent.tally.counts)
+        tally = replace(sum((span.tally for span in spans), Tally()), counts=recent.tally.counts)
         whole = _Span(min(span.since for span in spans), recent.until, tally)
         step = study.loaded.model.steps[who.step or 0] if study else None
         # Training's scores know no threshold, so the share of wrong answers under one has nothing to compare with.
@@ -159,8 +164,8 @@ class _Review:
             notes.append(f"Version {number} has been purged, so its decisions are only counted.")
         if others := sum(span.tally.decisions for who, span in totals.items() if who.step is None):
             notes.append(
-                f"Callers chose their own steps or thresholds, and a period studies {MOST_SUBTREES} at most. "
-                f"Decisions that are only counted: {others:,}."
+                f"Decisions that are only counted: {others:,}. At most {MOST_SUBTREES} steps and thresholds are studied "
+                f"in a period, and {_MOST_STUDIED} in all."
             )
         if unscored := sum(span.tally.unscored for span in totals.values()):
             notes.append(
@@ -174,8 +179,8 @@ class _Review:
         if self._may_read_rows:
             return tally
         counts = tally.counts if tally.decisions >= FEWEST_PRIVATE_ROWS else tally.counts[:0]
-        is_large = len(tally.sums) and Backtest.rows_in(tally.sums) >= FEWEST_PRIVATE_ROWS
-        return replace(tally, counts=counts, sums=tally.sums if is_large else tally.sums[:0])
+        sums = tally.sums if tally.with_outcome - tally.unscored >= FEWEST_PRIVATE_ROWS else tally.sums[:0]
+        return replace(tally, counts=counts, sums=sums)
 
     def _record(self, who: Who, span: _Span, most_leaves: int, in_detail: bool = False) -> SubtreeRecord:
         tally, study, moved, live = span.tally, self._tallier.study(who), None, None
@@ -184,10 +189,6 @@ class _Review:
             moved = moved if self._may_read_rows else drift.without_small_bins(moved)
         if study and len(tally.sums):
             live = study.backtest.judge(tally.sums, most_leaves, with_steps=in_detail)
-            live = live if self._may_read_rows else replace(live, leaves=large_groups(live.leaves))
+            live = live if self._may_read_rows else replace(live, leaves=large_groups(live.leaves, attrgetter("rows")))
         times = timestamp(span.since), timestamp(span.until)
         return SubtreeRecord(*times, *who, tally.decisions, tally.decisions - tally.with_outcome, moved, live)
-
-
-def _sum(found: Iterable[Tally]) -> Tally:
-    return sum(found, Tally())

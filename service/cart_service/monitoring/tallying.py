@@ -54,6 +54,9 @@ class Tally:
         pairs: Any = zip(vars(self).values(), vars(other).values(), strict=True)
         return Tally(*(a + b if np.size(a) and np.size(b) else a if np.size(a) else b for a, b in pairs))
 
+    def only_counted(self) -> "Tally":
+        return Tally(self.decisions, self.with_outcome, self.with_outcome)
+
 
 Tallies = dict[Who, Tally]
 
@@ -78,15 +81,16 @@ class Tallier:
         if who.step is None:
             return None
         if (key := (who.version, who.step, who.threshold)) not in self._studies:
-            if len(self._studies) >= MOST_SUBTREES:
-                del self._studies[next(iter(self._studies))]
+            # A study holds its model in memory, so only those of a champion and a challenger are kept.
+            if len(self._studies) >= MOST_SUBTREES or len({who.version, *(each[0] for each in self._studies)}) > 2:
+                self._studies.clear()
             self._studies[key] = self._new_study(*key)
         return self._studies[key]
 
     def tally(self, period: Window) -> Tallies:
         """Go on from the stored totals where they still hold, so that a visit reads only what is new."""
-        db, (settled, found) = self._runtime.db, (tallies.settled_until(self._runtime.db, period), Tallies())
-        if settled is None or period.since is None:
+        db, found = self._runtime.db, Tallies()
+        if (settled := tallies.settled_until(db, period)) is None or period.since is None:
             return found
         # This stamp comes before any look at the decisions, so that a change in between makes it stale.
         stamp, counted_until = self._stamp(replace(period, until=settled)), period.since - INSTANT

@@ -1,7 +1,9 @@
 """Saved evaluations. Each is kept as it was answered, and sealed by its audit event."""
 
 import uuid
-from typing import Any
+from collections.abc import Callable
+from operator import itemgetter
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
@@ -13,6 +15,7 @@ from cart_service.registry.records import Page
 from cart_service.registry.schema import evaluations, timestamp
 
 Figures = dict[str, Any]  # an evaluation as plain JSON values
+Group = TypeVar("Group")
 
 FEWEST_PRIVATE_ROWS = 10  # totals over fewer rows would give single rows away
 DETAILS = ("steps", "confusion_matrix", "cutoffs", "calibration", "leaves", "segments")
@@ -63,17 +66,18 @@ def redact(connection: sa.Connection, dataset: str, actor: str) -> None:
 
 def without_small_groups(figures: Figures) -> Figures:
     """Leave out the leaves and segments of so few rows that their figures would be those of single rows."""
-    return figures | {name: large_groups(figures[name]) for name in ("leaves", "segments") if figures.get(name)}
+    parts = {name: large_groups(figures[name], itemgetter("rows")) for name in ("leaves", "segments") if figures.get(name)}
+    return figures | {name: list(map(without_small_groups, groups)) for name, groups in parts.items()}
 
 
-def large_groups(groups: list[Figures]) -> list[Figures]:
+def large_groups(groups: list[Group], rows_of: Callable[[Group], int]) -> list[Group]:
     """The hidden groups' total follows by subtraction, so more are hidden until they too have enough rows."""
     hidden, n_hidden = set(), 0
-    for place, group in sorted(enumerate(groups), key=lambda pair: pair[1]["rows"]):
-        if group["rows"] < FEWEST_PRIVATE_ROWS or 0 < n_hidden < FEWEST_PRIVATE_ROWS:
+    for n_rows, place in sorted((rows_of(group), place) for place, group in enumerate(groups)):
+        if n_rows < FEWEST_PRIVATE_ROWS or 0 < n_hidden < FEWEST_PRIVATE_ROWS:
             hidden.add(place)
-            n_hidden += group["rows"]
-    return [without_small_groups(group) for place, group in enumerate(groups) if place not in hidden]
+            n_hidden += n_rows
+    return [group for place, group in enumerate(groups) if place not in hidden]
 
 
 def _figures(summary: Figures, details: Figures | None = None, **columns: Any) -> Figures:

@@ -1,37 +1,121 @@
 """Drift, and an alias's record by period."""
 
+from collections.abc import Callable
+
+from cart_engine.charts.sequence import names_by_step
 from cart_engine.wording import counted
-from cart_service.cli.views import registry, text
+from cart_service.cli.views import judging, registry, text
+from cart_service.cli.views.steps import thinned
 from cart_service.cli.views.text import Json, Lines
 
 _MOST_FEATURES, _MOST_BINS = 20, 12
+_METRICS_OF_NUMBERS = ("mse", "mae", "deviance")
 _LOOKS = {"watch": {"fg": "yellow"}, "drifted": {"fg": "red", "bold": True}}
 
 
 def drift(answer: Json, everything: bool) -> Lines:
     yield text.heading(f"{text.served_text(answer)}, on {counted(answer['rows'], 'row')}: {answer['status']}")
-    features = sorted(answer["features"], key=lambda each: (-(each["net_psi"] or 0), -(each["psi"] or 0)))
-    shown = features[: None if everything else _MOST_FEATURES]
-    parts = [*shown, *(answer[name] | {"name": f"({name})"} for name in ("leaves", "predictions"))]
     yield ""
-    yield from text.table(
-        ("", ">PSI", ">net PSI", ">missing", ">unseen", "status"),
-        (
-            (
-                *(each["name"], _psi(each["psi"]), _psi(each["net_psi"])),
-                *(text.share(each["missing_share"]), text.share(each["unseen_share"]), each["status"]),
-            )
-            for each in parts
-        ),
-        {row: _LOOKS[each["status"]] for row, each in enumerate(parts) if each["status"] in _LOOKS},
-    )
-    yield from text.shown_of(len(shown), len(features), "features")
-    yield text.faint("Net PSI is what chance cannot explain. From 0.1 the status is watch, and from 0.25 drifted.")
-    for each in parts:
-        if each["bins"] and (everything or each["status"] in _LOOKS):
+    yield from _parts(answer, everything)
+    for part in _by_drift(answer["features"]) + _beside_features(answer):
+        if part["bins"] and (everything or part["status"] in _LOOKS):
             yield ""
-            yield from _bins(each, everything)
+            yield from _bins(part, everything)
     yield from registry.notes(answer)
+
+
+def monitor(answer: Json, everything: bool) -> Lines:
+    yield text.heading(text.harmless(f"{answer['model']}, {answer['alias']}: {counted(answer['decisions'], 'decision')}"))
+    yield f"{answer['without_outcome']:,} have no outcome yet. Unmatched outcomes: {answer['unmatched_outcomes']:,}."
+    if periods := answer["periods"]:
+        starts = [each["since"][: 7 if answer["period"] == "month" else 10] for each in periods]
+        totals = answer["subtrees"] if len(answer["subtrees"]) < len(periods) else []
+        yield ""
+        yield from _records({answer["period"]: starts + ["all"] * len(totals)}, periods + totals)
+    current = answer["current"] or {"drift": None, "outcomes": None}
+    if moved := current["drift"]:
+        yield ""
+        yield text.heading(f"Drift of {_subtree(current)} since {current['drift_since'][:10]}: {moved['status']}")
+        yield from _parts(moved, everything)
+    if live := current["outcomes"]:
+        yield ""
+        yield text.heading(f"{_subtree(current)} on {counted(live['rows'], 'outcome')}")
+        if live["leaves"]:
+            yield from judging.leaves(live["leaves"], _spelling(live), everything)
+            yield ""
+        yield from _steps(live, current["step"], everything)
+    yield ""
+    yield text.heading(f"Recommendation: {answer['recommendation']['action'].replace('_', ' ')}")
+    yield from text.paragraph(answer["recommendation"]["text"])
+    yield from registry.notes(answer)
+
+
+def _records(columns: dict[str, list[str]], records: list[Json]) -> Lines:
+    columns["subtree"] = list(map(_subtree, records))
+    columns[">decisions"] = [f"{each['decisions']:,}" for each in records]
+    columns[">no outcome"] = [f"{each['without_outcome']:,}" for each in records]
+    statuses = [each["drift"]["status"] if each["drift"] else text.NOTHING for each in records]
+    columns |= {">net PSI": [_psi(each["drift"] and each["drift"]["net_psi"]) for each in records], "drift": statuses}
+    if any(scored := [each["outcomes"] for each in records]):
+
+        def column(spell: Callable[[Json], str]) -> list[str]:
+            return [spell(live) if live else text.NOTHING for live in scored]
+
+        columns[">predicted"] = column(lambda live: _spelling(live)(live["predicted"]))
+        columns[">observed"] = column(lambda live: _spelling(live)(live["observed"]))
+        metrics = "/".join(sorted({live["metric"] for live in scored if live}))
+        columns[f">{metrics}"] = text.figures([live and live["score"] for live in scored])
+        columns["better step"] = column(_better_step)
+    yield from text.columns(columns, {row: _LOOKS[status] for row, status in enumerate(statuses) if status in _LOOKS})
+
+
+def _better_step(live: Json) -> str:
+    gain = judging.with_se(live["gain"], live["gain_se"], digits=2)
+    return f"{live['best_step']}, by {gain}" if live["is_better"] else "none"
+
+
+def _subtree(record: Json) -> str:
+    step = "other steps" if record["step"] is None else f"step {record['step']}{text.threshold_text(record)}"
+    return f"@{record['version']} {step}" + (f" ({record['side']})" if record["side"] else "")
+
+
+def _spelling(live: Json) -> Callable[[float | None], str]:
+    return text.figure if live["metric"] in _METRICS_OF_NUMBERS else text.share
+
+
+def _steps(live: Json, served: int, everything: bool) -> Lines:
+    marks = names_by_step([("best", live["best_step"]), ("serves", served)])
+    steps = live["steps"] if everything else thinned(live["steps"], marks)
+    columns = {">step": [str(step["step"]) for step in steps], ">leaves": [f"{step['leaves']:,}" for step in steps]}
+    for title, name, digits in ((live["metric"], "score", 4), ("gain", "gain", 2), ("paired SE", "gain_se", 2)):
+        columns[f">{title}"] = text.figures([step[name] for step in steps], digits)
+    columns[""] = [f"<- {', '.join(marks[step['step']])}" if step["step"] in marks else "" for step in steps]
+    yield from text.columns(columns, {row: {"bold": True} for row, step in enumerate(steps) if step["step"] in marks})
+    yield from text.shown_of(len(steps), len(live["steps"]), "steps")
+
+
+def _parts(moved: Json, everything: bool) -> Lines:
+    features = _by_drift(moved["features"])[: None if everything else _MOST_FEATURES]
+    parts = features + _beside_features(moved)
+    columns = {
+        "": [each["name"] for each in parts],
+        ">PSI": [_psi(each["psi"]) for each in parts],
+        ">net PSI": [_psi(each["net_psi"]) for each in parts],
+        ">missing": [text.share(each["missing_share"]) for each in parts],
+        ">unseen": [text.share(each["unseen_share"]) for each in parts],
+        "status": (statuses := [each["status"] for each in parts]),
+    }
+    yield from text.columns(columns, {row: _LOOKS[status] for row, status in enumerate(statuses) if status in _LOOKS})
+    yield from text.shown_of(len(features), len(moved["features"]), "features")
+    yield text.faint("Net PSI is what chance cannot explain. From 0.1 the status is watch, and from 0.25 drifted.")
+
+
+def _by_drift(features: list[Json]) -> list[Json]:
+    return sorted(features, key=lambda each: (-(each["net_psi"] or 0), -(each["psi"] or 0)))
+
+
+def _beside_features(moved: Json) -> list[Json]:
+    return [moved[name] | {"name": f"({name})"} for name in ("leaves", "predictions")]
 
 
 def _bins(part: Json, everything: bool) -> Lines:

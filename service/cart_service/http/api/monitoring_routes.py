@@ -1,16 +1,24 @@
 """Monitoring: a table's drift, and how an alias has done on its recorded decisions."""
 
-from typing import Any, get_type_hints
+from typing import Any, get_args, get_type_hints
+
+from marshmallow import Schema, validate
 
 from cart_engine import Drift
+from cart_service.contract.settings import PRODUCTION
 from cart_service.http.api import bodies
 from cart_service.http.api.prediction_routes import ANSWER
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import AnyTable, Reading, Selection
 from cart_service.http.api.shapes import shape
+from cart_service.http.api.validation import Moment, Text, about, count
 from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call
 from cart_service.monitoring import drift as drifting
+from cart_service.monitoring import gauges
+from cart_service.monitoring import monitor as monitoring
+from cart_service.monitoring.periods import Period
+from cart_service.monitoring.records import Monitoring
 from cart_service.prediction import answering
 from cart_service.registry.evaluations import Figures
 
@@ -28,6 +36,14 @@ class DriftRequest(AnyTable, Reading):
     pass
 
 
+class MonitorQuery(Schema):
+    alias = Text(load_default=PRODUCTION)
+    period = Text(load_default="month", validate=validate.OneOf(get_args(Period)), **about("In UTC; weeks from Monday."))
+    since = Moment(**about("Start with the period that holds this time."))
+    until = Moment(**about("End with the period that holds this time."))
+    version = count("Only the decisions of this version.")
+
+
 @routes.operation(
     "POST", f"{VERSION}/drift", "read", query=DriftQuery, table=DriftRequest, bare_file=True, answers={200: DRIFT}
 )
@@ -40,3 +56,13 @@ def drift(call: Call, query: Query, name: str, ref: str) -> Figures:
         if rows is None:
             raise bodies.no_table()
         return {"request_id": call.id} | drifting.drift(served, profile, rows)
+
+
+@routes.operation("GET", "/models/<name>/monitor", "read", query=MonitorQuery)
+def monitor(call: Call, query: Query, name: str) -> Monitoring:
+    """Say how an alias has done on its recorded decisions, by period, and what to do next. No alias is moved."""
+    asked = monitoring.Asked(**query)
+    found = monitoring.monitor(call.runtime, name, asked, may_read_rows=call.may_read_rows)
+    if found.decisions and asked == monitoring.Asked(asked.alias):  # just what the gauges show
+        gauges.publish(call.runtime, found)
+    return found
