@@ -34,6 +34,7 @@ class LiveScores:
     """How a subtree did on the rows that have an outcome, with the figures of `evaluate`, and which step did best."""
 
     rows: int
+    task: str
     metric: str
     score: float
     se: float
@@ -81,6 +82,7 @@ class Backtest:
         columns = (np.arange(len(score)), sizes, score, error, gain, gain_error) if with_steps else ()
         return LiveScores(
             rows=round(n_rows),
+            task=str(model.settings.task),
             metric=model.loss.metric,
             score=float(score[served]),
             se=float(error[served]),

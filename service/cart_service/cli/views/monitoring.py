@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 
-from cart_engine.charts.sequence import names_by_step
+from cart_engine.settings import CLASSIFICATION
 from cart_engine.wording import counted
 from cart_service.cli.views import judging, registry, text
-from cart_service.cli.views.steps import thinned
+from cart_service.cli.views.steps import marks_by_step, thinned
 from cart_service.cli.views.text import Json, Lines
 
 _MOST_FEATURES, _MOST_BINS = 20, 12
-_METRICS_OF_NUMBERS = ("mse", "mae", "deviance")
 _LOOKS = {"watch": {"fg": "yellow"}, "drifted": {"fg": "red", "bold": True}}
 
 
@@ -70,7 +69,7 @@ def _records(columns: dict[str, list[str]], records: list[Json]) -> Lines:
 
 
 def _better_step(live: Json) -> str:
-    gain = judging.with_se(live["gain"], live["gain_se"], digits=2)
+    gain = judging.with_se(live["gain"], live["gain_se"])
     return f"{live['best_step']}, by {gain}" if live["is_better"] else "none"
 
 
@@ -80,16 +79,16 @@ def _subtree(record: Json) -> str:
 
 
 def _spelling(live: Json) -> Callable[[float | None], str]:
-    return text.figure if live["metric"] in _METRICS_OF_NUMBERS else text.share
+    return text.share if live["task"] == CLASSIFICATION else text.figure
 
 
 def _steps(live: Json, served: int, everything: bool) -> Lines:
-    marks = names_by_step([("best", live["best_step"]), ("serves", served)])
+    marks = marks_by_step([("best", live["best_step"]), ("serves", served)])
     steps = live["steps"] if everything else thinned(live["steps"], marks)
     columns = {">step": [str(step["step"]) for step in steps], ">leaves": [f"{step['leaves']:,}" for step in steps]}
     for title, name, digits in ((live["metric"], "score", 4), ("gain", "gain", 2), ("paired SE", "gain_se", 2)):
         columns[f">{title}"] = text.figures([step[name] for step in steps], digits)
-    columns[""] = [f"<- {', '.join(marks[step['step']])}" if step["step"] in marks else "" for step in steps]
+    columns[""] = [marks.get(step["step"], "") for step in steps]
     yield from text.columns(columns, {row: {"bold": True} for row, step in enumerate(steps) if step["step"] in marks})
     yield from text.shown_of(len(steps), len(live["steps"]), "steps")
 
