@@ -8,7 +8,8 @@ import numpy as np
 from cart_engine.analysis import rates
 from cart_engine.analysis.labelled import Labelled
 from cart_engine.analysis.rates import LeafMeans, LeafRate
-from cart_engine.analysis.scoring import HeldOut, Scorer, standard_error
+from cart_engine.analysis.scoring import HeldOut, Scorer, standard_error, weight_sums
+from cart_engine.data.encoding import encode_weights
 from cart_engine.data.frames import as_column
 from cart_engine.parallel import blocks
 from cart_engine.trees.predictor import Predictor
@@ -62,8 +63,8 @@ class Backtest:
     def add_up(self, matrix: np.ndarray, y: Any, weight: Any = None, exposure: Any = None) -> np.ndarray:
         """Return the sums over these rows. Without `weight` each counts once, whatever training had."""
         rows = Labelled.of(self._model.loss, matrix, y, weight, exposure)
-        # `rows.weights` are scaled to suit this one batch.
-        weights = rows.exposure * (1.0 if weight is None else np.asarray(as_column("weight", weight))[rows.places])
+        given = 1.0 if weight is None else encode_weights("weight", as_column("weight", weight))[rows.places]
+        weights = given * rows.exposure  # `rows.weights` are scaled to suit this one batch
         sums = np.zeros(self.size)
         for block in blocks(len(weights), _ROWS_A_BLOCK):
             part = rows[block]
@@ -109,7 +110,7 @@ class Backtest:
             own = weights * (strata == stratum)
             scorer = Scorer(len(model.steps), model.loss, targets, own, predictor.cutoff, keep_histories=True)
             scorer.add(HeldOut(model.trees, model.limits, matrix, np.flatnonzero(own)))
-            totals[stratum] += own.sum(), np.square(own).sum()
+            totals[stratum] += weight_sums(own)
             by_step[stratum] += scorer.totals(predictor.step.step)
 
     def _add_nodes(self, sums: np.ndarray, matrix: np.ndarray, rows: Labelled, weights: np.ndarray) -> None:
@@ -124,12 +125,12 @@ class Backtest:
         """Return each step's score, its standard error, and that of its difference from the served step's."""
         (totals, by_step, _), served, priors = self._parts(sums), self._predictor.step.step, self._model.loss.priors
         factors = np.divide(1.0 if priors is None else priors, totals[:, 0], np.zeros(len(totals)), where=totals[:, 0] > 0)
-        weight, squares = factors @ totals[:, 0], factors**2 @ totals[:, 1]
-        score = factors @ by_step[:, 0] / weight
+        weights = factors @ totals[:, 0], factors**2 @ totals[:, 1]
+        score = factors @ by_step[:, 0] / weights[0]
         first, second, first_excess, second_excess = np.tensordot(factors**2, by_step[:, 1:], 1)
-        gain_error = standard_error(score - score[served], first_excess, second_excess, weight, squares)
+        gain_error = standard_error(score - score[served], first_excess, second_excess, weights)
         gain_error[served] = 0.0  # what a running sum leaves there is rounding
-        return score, standard_error(score, first, second, weight, squares), gain_error
+        return score, standard_error(score, first, second, weights), gain_error
 
 
 def _leaf_means(by_node: np.ndarray) -> LeafMeans:

@@ -50,7 +50,7 @@ class Labelled:
         targets, weights = targets[places], scaled(weights[places])
         return cls(places, targets, weights, loss.weigh(weights, targets), exposure[places])
 
-    def __getitem__(self, rows: np.ndarray) -> "Labelled":
+    def __getitem__(self, rows: np.ndarray | slice) -> "Labelled":
         return Labelled(*(column[rows] for column in vars(self).values()))
 
     def losses(self, predictor: Predictor, values: np.ndarray) -> dict[str, np.ndarray]:

@@ -1,6 +1,6 @@
 """Add up the held-out losses of every step, over one set of trees or the trees of several folds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from cart_engine.kernels.layout import CHANGE, HOP, POISSON
 from cart_engine.kernels.predict.descent import LEFT_OUT
 from cart_engine.kernels.prune.climbing import Climb, plan_hops
+from cart_engine.kernels.prune.histories import add_excesses
 from cart_engine.kernels.prune.scoring import N_SUMS, ScoredRows, Scoring, find_losses, score_steps
 from cart_engine.kernels.sorting import new_sorter
 from cart_engine.losses import Loss
@@ -67,10 +68,17 @@ def scored_rows(part: HeldOut, rows: np.ndarray, targets: np.ndarray, weights: n
     return ScoredRows(matrix, leaves, 1 / (n_trees - silent.sum(0, np.int32)), targets[rows], weights[rows])
 
 
-def standard_error(mean: np.ndarray, first: np.ndarray, second: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return that of a weighted mean, from the sums of the values and of their squares, both by squared weight."""
-    squares = second - mean * (2 * first - mean * np.square(weights).sum())
-    return np.sqrt(np.where(squares > _NOISE * np.abs(second), squares, 0.0)) / weights.sum()
+def weight_sums(weights: np.ndarray) -> tuple[float, float]:
+    return weights.sum(), np.square(weights).sum()
+
+
+def standard_error(mean: np.ndarray, first: np.ndarray, second: np.ndarray, weights: tuple[float, float]) -> np.ndarray:
+    """Return that of a weighted mean, from the sums of the values and of their squares, both by squared weight.
+
+    `weights` are the `weight_sums`.
+    """
+    squares = second - mean * (2 * first - mean * weights[1])
+    return np.sqrt(np.where(squares > _NOISE * np.abs(second), squares, 0.0)) / weights[0]
 
 
 class Scorer:
@@ -126,9 +134,25 @@ class Scorer:
         # What the running sum leaves of losses that have cancelled out is rounding.
         sums[sums <= _NOISE * np.maximum.accumulate(sums, axis=0)] = 0.0
         means = dict(zip(self.loss.metrics, sums.T / self.weights.sum(), strict=False))
-        error = standard_error(means[self.loss.metric], sums[:, 4], sums[:, 5], self.weights)
+        error = standard_error(means[self.loss.metric], sums[:, 4], sums[:, 5], weight_sums(self.weights))
         means, error = self.loss.finish_scores(means, error, self.targets, self.weights)
         return Scores(means[self.loss.metric], error, means)
+
+    def excesses(self, histories: Sequence[History], reference: int) -> np.ndarray:
+        """Sum the rows' excess losses over step `reference`: by weight, by squared weight, and so their squares."""
+        sums = np.zeros((self.n_steps, 3))
+        for history in histories:
+            add_excesses(history.changes, self.weights[history.rows], reference, sums)
+        return np.cumsum(sums, axis=0).T
+
+    def totals(self, reference: int) -> np.ndarray:
+        """Return five sums for each step, in the metric's unit, which add up over scorers that keep all histories.
+
+        They are the weighted loss, and the two sums of `standard_error` for the loss and for the excess.
+        """
+        unit, plain = self.unscaled(np.ones(1)), np.cumsum(self._sums[:, 4:], axis=0).T
+        moments = np.vstack([plain, self.excesses(self.histories, reference)[1:]]) * [unit, unit**2, unit, unit**2]
+        return np.vstack([self.scores().score * self.weights.sum(), moments])
 
     def unscaled(self, error: np.ndarray) -> np.ndarray:
         """Return an error on the kernel's scale in the metric's own unit."""

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cart_engine.analysis.scoring import HeldOut, History, Scorer, standard_error
-from cart_engine.kernels.prune.histories import add_excesses, list_shares, rank_sum
+from cart_engine.analysis.scoring import HeldOut, History, Scorer, standard_error, weight_sums
+from cart_engine.kernels.prune.histories import list_shares, rank_sum
 from cart_engine.kernels.sorting import new_sorter
 from cart_engine.learn.estimates import Estimator
 from cart_engine.learn.training_set import EncodedRows
@@ -69,12 +69,9 @@ def _combined(repeats: Sequence[Scorer], leaves: np.ndarray) -> Scores:
 
 def _excess_error(scorer: Scorer, histories: Sequence[History], reference: int) -> np.ndarray:
     """Return the standard error of each step's mean excess loss over step `reference`."""
-    sums = np.zeros((scorer.n_steps, 3))
-    for history in histories:
-        add_excesses(history.changes, scorer.weights[history.rows], reference, sums)
     weights = np.concatenate([scorer.weights[history.rows] for history in histories])
-    total, first, second = np.cumsum(sums, axis=0).T
-    error = standard_error(total / weights.sum(), first, second, weights)
+    total, first, second = scorer.excesses(histories, reference)
+    error = standard_error(total / weights.sum(), first, second, weight_sums(weights))
     error[reference] *= reference < 0  # what a running sum leaves there is rounding
     return scorer.unscaled(error * np.sqrt(weights.sum() / scorer.weights.sum()))  # a large table has only a sample
 
