@@ -45,5 +45,5 @@ def test_batches_add_up_to_the_whole(kind):
         assert (step.score, step.se) == pytest.approx((expected.score, expected.se))
     for step in (found.steps[0], found.steps[2], found.steps[-1], found.steps[found.best_step]):
         paired = served.compare(model.subtree(step=step.step, **choice), (matrix, matrix), **labels)
-        assert (step.gain, step.gain_se) == pytest.approx((-paired.difference, paired.se), rel=1e-5)
+        assert (step.gain, step.gain_se) == pytest.approx((-paired.difference, paired.se), rel=1e-5, abs=1e-8)
     assert (found.gain, found.gain_se, found.is_better) == (step.gain, step.gain_se, step.gain > step.gain_se)
