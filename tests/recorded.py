@@ -35,7 +35,7 @@ def applicants(n_rows, seed, drift=0.0):
     rng = np.random.default_rng(seed)
     income, debt = rng.normal(50 - 12 * drift, 12, n_rows).round(1), rng.exponential(10, n_rows).round(1)
     region = rng.choice(["north", "south", "west"], n_rows, p=[0.5, 0.3, 0.2])
-    risk = 0.05 + 0.35 * (debt > 15) + 0.2 * (income < 40) + 0.35 * (1 - drift) * (region == "west") * (income >= 40)
+    risk = 0.04 + 0.4 * (debt > 15) + 0.4 * (income < 40) + 0.25 * (1 - drift) * (region == "west") * (income >= 40)
     table = {"customer": [f"C{seed}-{row}" for row in range(n_rows)], "income": income, "debt": debt, "region": region}
     return pd.DataFrame(table | {"status": np.where(rng.random(n_rows) < risk, "bad", "good")})
 
