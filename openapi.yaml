@@ -3211,6 +3211,71 @@ paths:
       security:
       - key:
         - read
+  /api/v1/models/{name}/monitor:
+    get:
+      tags:
+      - monitoring
+      operationId: monitor
+      summary: Say how an alias has done on its recorded decisions, by period, and what to do next. No alias is moved.
+      parameters:
+      - in: path
+        name: name
+        schema:
+          type: string
+          minLength: 1
+        example: penguins
+        required: true
+      - in: query
+        name: alias
+        schema:
+          type: string
+          default: production
+        required: false
+      - in: query
+        name: period
+        description: In UTC; weeks from Monday.
+        schema:
+          type: string
+          default: month
+          enum:
+          - day
+          - week
+          - month
+        required: false
+      - in: query
+        name: since
+        description: Start with the period that holds this time.
+        schema:
+          type: string
+          format: date-time
+        required: false
+      - in: query
+        name: until
+        description: End with the period that holds this time.
+        schema:
+          type: string
+          format: date-time
+        required: false
+      - in: query
+        name: version
+        description: Only the decisions of this version.
+        schema:
+          type: integer
+          minimum: 0
+          maximum: 2147483647
+        required: false
+      responses:
+        '200':
+          description: Done.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Monitoring'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - key:
+        - read
   /api/v1/datasets:
     post:
       tags:
@@ -7747,6 +7812,305 @@ components:
       - subtree
       - version
       - warnings
+      additionalProperties: true
+    Recommendation:
+      type: object
+      properties:
+        action:
+          type: string
+          enum:
+          - keep
+          - change_step
+          - retrain
+          - wait
+        text:
+          type: string
+        step:
+          type:
+          - integer
+          - 'null'
+      required:
+      - action
+      - step
+      - text
+      additionalProperties: true
+    Drift:
+      type: object
+      properties:
+        rows:
+          type: integer
+        status:
+          type: string
+          enum:
+          - stable
+          - watch
+          - drifted
+          - unknown
+        net_psi:
+          type: number
+        features:
+          type: array
+          items:
+            $ref: '#/components/schemas/Stability'
+        leaves:
+          $ref: '#/components/schemas/Stability'
+        predictions:
+          $ref: '#/components/schemas/Stability'
+      required:
+      - features
+      - leaves
+      - net_psi
+      - predictions
+      - rows
+      - status
+      additionalProperties: true
+    LiveStep:
+      type: object
+      properties:
+        step:
+          type: integer
+        leaves:
+          type: integer
+        score:
+          type: number
+        se:
+          type: number
+        gain:
+          type: number
+        gain_se:
+          type: number
+      required:
+      - gain
+      - gain_se
+      - leaves
+      - score
+      - se
+      - step
+      additionalProperties: true
+    LiveScores:
+      type: object
+      properties:
+        rows:
+          type: integer
+        task:
+          type: string
+        metric:
+          type: string
+        score:
+          type: number
+        se:
+          type: number
+        predicted:
+          type: number
+        observed:
+          type: number
+        best_step:
+          type: integer
+        best_leaves:
+          type: integer
+        gain:
+          type: number
+        gain_se:
+          type: number
+        is_better:
+          type: boolean
+        leaves:
+          type: array
+          items:
+            $ref: '#/components/schemas/LeafRate'
+        steps:
+          type: array
+          items:
+            $ref: '#/components/schemas/LiveStep'
+      required:
+      - best_leaves
+      - best_step
+      - gain
+      - gain_se
+      - is_better
+      - leaves
+      - metric
+      - observed
+      - predicted
+      - rows
+      - score
+      - se
+      - steps
+      - task
+      additionalProperties: true
+    CurrentRecord:
+      type: object
+      properties:
+        since:
+          type: string
+          format: date-time
+        until:
+          type: string
+          format: date-time
+        version:
+          type: integer
+        step:
+          type:
+          - integer
+          - 'null'
+        threshold:
+          type:
+          - number
+          - 'null'
+        side:
+          type:
+          - string
+          - 'null'
+          enum:
+          - champion
+          - challenger
+          - null
+        decisions:
+          type: integer
+        without_outcome:
+          type: integer
+        drift:
+          anyOf:
+          - $ref: '#/components/schemas/Drift'
+          - type: 'null'
+        outcomes:
+          anyOf:
+          - $ref: '#/components/schemas/LiveScores'
+          - type: 'null'
+        drift_since:
+          type: string
+          format: date-time
+        cv_score:
+          type:
+          - number
+          - 'null'
+        cv_se:
+          type:
+          - number
+          - 'null'
+      required:
+      - cv_score
+      - cv_se
+      - decisions
+      - drift
+      - drift_since
+      - outcomes
+      - side
+      - since
+      - step
+      - threshold
+      - until
+      - version
+      - without_outcome
+      additionalProperties: true
+    SubtreeRecord:
+      type: object
+      properties:
+        since:
+          type: string
+          format: date-time
+        until:
+          type: string
+          format: date-time
+        version:
+          type: integer
+        step:
+          type:
+          - integer
+          - 'null'
+        threshold:
+          type:
+          - number
+          - 'null'
+        side:
+          type:
+          - string
+          - 'null'
+          enum:
+          - champion
+          - challenger
+          - null
+        decisions:
+          type: integer
+        without_outcome:
+          type: integer
+        drift:
+          anyOf:
+          - $ref: '#/components/schemas/Drift'
+          - type: 'null'
+        outcomes:
+          anyOf:
+          - $ref: '#/components/schemas/LiveScores'
+          - type: 'null'
+      required:
+      - decisions
+      - drift
+      - outcomes
+      - side
+      - since
+      - step
+      - threshold
+      - until
+      - version
+      - without_outcome
+      additionalProperties: true
+    Monitoring:
+      type: object
+      properties:
+        model:
+          type: string
+        alias:
+          type: string
+        period:
+          type: string
+          enum:
+          - day
+          - week
+          - month
+        decisions:
+          type: integer
+        without_outcome:
+          type: integer
+        unmatched_outcomes:
+          type: integer
+        status:
+          type: string
+          enum:
+          - stable
+          - watch
+          - drifted
+          - unknown
+        recommendation:
+          $ref: '#/components/schemas/Recommendation'
+        current:
+          anyOf:
+          - $ref: '#/components/schemas/CurrentRecord'
+          - type: 'null'
+        subtrees:
+          type: array
+          items:
+            $ref: '#/components/schemas/SubtreeRecord'
+        periods:
+          type: array
+          items:
+            $ref: '#/components/schemas/SubtreeRecord'
+        notes:
+          type: array
+          items:
+            type: string
+      required:
+      - alias
+      - current
+      - decisions
+      - model
+      - notes
+      - period
+      - periods
+      - recommendation
+      - status
+      - subtrees
+      - unmatched_outcomes
+      - without_outcome
       additionalProperties: true
     InlineTable:
       type: object

@@ -25,8 +25,10 @@ from benchmarks.tables import Table, load
 from cart_engine import Model, TrainingNote, fit
 from cart_service.client import Client
 from cart_service.registry.database import Database
+from cart_service.registry.decisions import tallies
+from cart_service.registry.decisions.reading import Window
 from tests.harness import Server
-from tests.recorded import POLICY, backdate, month
+from tests.months import POLICY, backdate, month
 
 BATCHES = 12
 
@@ -35,7 +37,11 @@ def binned(model: Model, X: pd.DataFrame) -> pd.DataFrame:
     columns = {}
     for feature, histogram in zip(model.features, model.profile.histograms, strict=True):
         values = X[feature.name]
-        bins = values.where(values.isin(feature.levels), "new") if feature.levels else np.searchsorted(histogram.edges, values)
+        bins = (
+            values.where(values.isin(feature.levels), "new")
+            if feature.levels
+            else np.searchsorted(histogram.edges, values)
+        )
         columns[feature.name] = np.where(values.isna(), "missing", np.asarray(bins).astype(str))
     return pd.DataFrame(columns)
 
@@ -51,7 +57,18 @@ def run_evidently(python: str, model: Model, training: pd.DataFrame, new: pd.Dat
 
 def time_drift(options: Namespace, client: Client) -> None:
     ratios = []
-    print_head("Table", "Rows", "Features", "Engine", "Over HTTP", "Evidently", "Ratio", "Over HTTP", "Median PSI", "Largest difference")
+    print_head(
+        "Table",
+        "Rows",
+        "Features",
+        "Engine",
+        "Over HTTP",
+        "Evidently",
+        "Ratio",
+        "Over HTTP",
+        "Median PSI",
+        "Largest difference",
+    )
     for name in options.tables:
         table = load(name, options.data)
         half = len(table.y) // 2  # in the file's order, so that the halves differ
@@ -59,10 +76,15 @@ def time_drift(options: Namespace, client: Client) -> None:
         model = fit(training, y, task=table.task)
         client.train(name, training.assign(y=y), target="y", task=table.task)
         ours, served = seconds(partial(model.drift, new)), seconds(partial(client.drift, name, new))
-        theirs, psi = run_evidently(options.evidently, model, training, new), [each.psi for each in model.drift(new).features]
+        theirs, psi = (
+            run_evidently(options.evidently, model, training, new),
+            [each.psi for each in model.drift(new).features],
+        )
         ratios.append((theirs["seconds"] / ours, theirs["seconds"] / served))
         difference = np.abs(np.subtract(psi, theirs["psi"])).max()
-        print_row(name, len(new), len(psi), ours, served, theirs["seconds"], *ratios[-1], np.median(psi), f"{difference:.0e}")
+        print_row(
+            name, len(new), len(psi), ours, served, theirs["seconds"], *ratios[-1], np.median(psi), f"{difference:.0e}"
+        )
     for what, column in zip(("Drift in the engine", "Drift over HTTP"), zip(*ratios, strict=True), strict=True):
         print_ratios(f"{what}, against Evidently", column)
 
@@ -119,9 +141,13 @@ def main() -> None:
             if options.decisions:
                 with closing(Database(url)) as db:
                     record(client, db, load(options.decided, options.data), options.decisions)
-                    forget_totals(db)
-        if options.decisions:  # a new server with no worker, so that nothing has been worked out or held before
-            with closing(Server(url, folder, "--web-workers", "1", "--no-worker")) as server, Client(server.url) as client:
+        if options.decisions:  # on a new server with no worker, so that nothing has been worked out or held before
+            with closing(Database(url)) as db, db.decision_log.write() as connection:
+                tallies.forget(connection, Window("watched"))
+            with (
+                closing(Server(url, folder, "--web-workers", "1", "--no-worker")) as server,
+                Client(server.url) as client,
+            ):
                 time_monitor(server, client)
 
 

@@ -124,7 +124,9 @@ class Backtest:
     def _curve(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return each step's score, its standard error, and that of its difference from the served step's."""
         (totals, by_step, _), served, priors = self._parts(sums), self._predictor.step.step, self._model.loss.priors
-        factors = np.divide(1.0 if priors is None else priors, totals[:, 0], np.zeros(len(totals)), where=totals[:, 0] > 0)
+        factors = np.divide(
+            1.0 if priors is None else priors, totals[:, 0], np.zeros(len(totals)), where=totals[:, 0] > 0
+        )
         weights = factors @ totals[:, 0], factors**2 @ totals[:, 1]
         score = factors @ by_step[:, 0] / weights[0]
         first, second, first_excess, second_excess = np.tensordot(factors**2, by_step[:, 1:], 1)

@@ -72,12 +72,13 @@ class DriftMeter:
         # The counts hold each feature's bins, its unseen and its missing values, and then each member's nodes.
         n_bins = [len(each.counts) for each in profile.histograms] if profile else [1] * len(self._model.features)
         self._ends = np.cumsum([*(n + 2 for n in n_bins), *(member.limit for member in self._members)])
+        self.size = int(self._ends[-1])
 
     def count(self, matrix: np.ndarray, unseen: Mapping[str, int], threads: int = 1) -> np.ndarray:
         """`unseen` says, by feature, how many of the matrix's missing values were levels that training never saw."""
         self._model.trees.check_matrix(matrix)
         self._model.trees.hot(threads)  # built once, before the threads ask for it
-        counts, size = np.zeros(self._ends[-1], np.int64), max(_CELLS_A_BLOCK // matrix.shape[1], 4096)
+        counts, size = np.zeros(self.size, np.int64), max(_CELLS_A_BLOCK // matrix.shape[1], 4096)
         for part in in_order(lambda rows: self._count_block(matrix[rows]), blocks(len(matrix), size), threads):
             counts += part
         for feature, end in zip(self._model.features, self._ends, strict=False):

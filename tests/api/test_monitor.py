@@ -12,7 +12,7 @@ from cart_service.registry import keys
 from cart_service.registry.decisions import reading
 from cart_service.registry.decisions.schema import tallies
 from tests.harness import expect, refusal
-from tests.recorded import POLICY, applicants, as_file, month, post_outcomes, serve, start_recording
+from tests.months import POLICY, applicants, as_file, month, post_outcomes, serve, start_recording
 
 MONITOR, PRODUCTION = "/models/loans/monitor", "/models/loans/aliases/production"
 sqlite_only = pytest.mark.database("sqlite")
@@ -32,7 +32,11 @@ def scraped(api):
 def test_before_any_decision_it_says_what_is_missing(api):
     refusal(api.get(MONITOR), 404)
     expect(api.upload("/models/loans/versions?wait=120", as_file(applicants(200, 0)), target="status"), 201)
-    assert api.read(MONITOR)["recommendation"] == {"action": "wait", "text": "Recording is off for this model.", "step": None}
+    assert api.read(MONITOR)["recommendation"] == {
+        "action": "wait",
+        "text": "Recording is off for this model.",
+        "step": None,
+    }
     expect(api.put("/models/loans/policy", json=POLICY))
     found = api.read(MONITOR, since="9999-12-31T23:00:00", until="0001-01-01T00:00:00")
     assert (found["decisions"], found["status"], found["current"], found["periods"]) == (0, "unknown", None, [])
@@ -86,7 +90,10 @@ def test_each_subtree_that_served_has_its_own_figures(api, db):
     assert summary([found["current"]]) == [("2024-01-01", 2, 0, None, 800 - n_challenged)]
     assert (found["decisions"], found["without_outcome"]) == (1100, 500)
 
-    assert [each["since"][:10] for each in api.read(MONITOR, period="week")["periods"]][1:3] == ["2024-01-29", "2024-03-11"]
+    assert [each["since"][:10] for each in api.read(MONITOR, period="week")["periods"]][1:3] == [
+        "2024-01-29",
+        "2024-03-11",
+    ]
     assert api.read(MONITOR, period="day", since="2024-01-31T23:00:00", until="2024-03-14")["decisions"] == 500
     assert api.read(MONITOR, version=1)["decisions"] == 300 + n_challenged
 
@@ -158,17 +165,29 @@ def test_callers_own_thresholds_are_studied_up_to_a_limit(api, db, monkeypatch):
 
 
 @sqlite_only
-@pytest.mark.parametrize("settings", [{"weight": "w"}, {"criterion": "poisson", "exposure": "w"}, {"algorithm": "forest", "n_trees": 3}])
+@pytest.mark.parametrize(
+    "settings", [{"weight": "w"}, {"criterion": "poisson", "exposure": "w"}, {"algorithm": "forest", "n_trees": 3}]
+)
 def test_numbers_are_scored_with_the_weight_or_exposure_that_comes_with_their_outcome(api, db, settings):
     old, new = (applicants(500, seed).assign(status=lambda rows: rows.debt // 4 * 1.0) for seed in (0, 1))
     old["w"] = new["w"] = 1 + np.arange(500) % 3
     ignored = {"ignore": ["w"]} if "algorithm" in settings else {}
-    expect(api.upload("/models/loans/versions?wait=120", as_file(old), target="status", task="regression", **settings, **ignored), 201)
+    expect(
+        api.upload(
+            "/models/loans/versions?wait=120", as_file(old), target="status", task="regression", **settings, **ignored
+        ),
+        201,
+    )
     expect(api.put("/models/loans/policy", json=POLICY))
     serve(api, db, new.drop(columns="w"))
     expect(api.upload("/models/loans/outcomes", as_file(new[["customer", "status", "w"]])))
-    live, whole = api.read(MONITOR)["current"]["outcomes"], expect(api.upload("/models/loans/versions/1/evaluate", as_file(new)))
-    assert [live[name] for name in ("score", "se", "observed")] == pytest.approx([whole[name] for name in ("score", "se", "observed")])
+    live, whole = (
+        api.read(MONITOR)["current"]["outcomes"],
+        expect(api.upload("/models/loans/versions/1/evaluate", as_file(new))),
+    )
+    assert [live[name] for name in ("score", "se", "observed")] == pytest.approx(
+        [whole[name] for name in ("score", "se", "observed")]
+    )
 
 
 @sqlite_only
@@ -183,12 +202,21 @@ def test_a_read_key_learns_nothing_of_small_groups(service, api, db):
         (120, True, True),
         (9, False, False),
     ]
-    assert [answer["current"][part]["rows"] for answer in (whole, found) for part in ("drift", "outcomes")] == [129, 129, 120, 120]
+    assert [answer["current"][part]["rows"] for answer in (whole, found) for part in ("drift", "outcomes")] == [
+        129,
+        129,
+        120,
+        120,
+    ]
 
     def fewest_rows(answer):
         current = answer["current"]
         bins = [each for part in current["drift"]["features"] for each in part["bins"]]
-        leaves = [leaf for each in (current, *answer["subtrees"], *answer["periods"]) for leaf in (each["outcomes"] or {}).get("leaves", ())]
+        leaves = [
+            leaf
+            for each in (current, *answer["subtrees"], *answer["periods"])
+            for leaf in (each["outcomes"] or {}).get("leaves", ())
+        ]
         return [min(each["rows"] for each in groups) for groups in (bins, leaves)]
 
     assert max(fewest_rows(whole)) < 10 <= min(fewest_rows(found))

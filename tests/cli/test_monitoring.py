@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from tests.recorded import applicants, as_file, month, post_outcomes, serve, start_recording
+from tests.months import applicants, as_file, month, post_outcomes, serve, start_recording
 
 
 def test_drift_names_what_moved_and_can_fail_a_script(cart, api):
@@ -12,7 +12,10 @@ def test_drift_names_what_moved_and_can_fail_a_script(cart, api):
     Path("same.csv").write_bytes(as_file(applicants(40, 1)))
     Path("later.csv").write_bytes(as_file(applicants(900, 1, drift=1)))
     assert "on 40 rows: stable" in cart("drift loans same.csv --check").stdout
-    shown, answer = cart("drift loans later.csv --check", 8).stdout, json.loads(cart("drift loans later.csv --json").stdout)
+    shown, answer = (
+        cart("drift loans later.csv --check", 8).stdout,
+        json.loads(cart("drift loans later.csv --json").stdout),
+    )
     assert re.search(rf"^income +{answer['features'][0]['psi']:.3f} .* drifted$", shown, re.MULTILINE)
     assert re.search(r"^income <= [\d.]+ +10\.\d% +\d\d\.\d% +<- drifted$", shown, re.MULTILINE)
     assert "debt <=" not in shown and "debt <=" in cart("drift loans later.csv --all").stdout
@@ -20,7 +23,7 @@ def test_drift_names_what_moved_and_can_fail_a_script(cart, api):
 
 
 def test_monitor_shows_each_period_and_the_recommendation(cart, api, db):
-    start_recording(api)
+    start_recording(api, rule="unpruned")
     assert "No decision has been recorded" in cart("monitor loans --check").stdout
     serve(api, db, frame := applicants(4000, 1, drift=1), month(1))
     serve(api, db, applicants(5, 2), month(2))

@@ -1,4 +1,4 @@
-"""Half a year in a model's life, on real processes. Each figure that the service gives is worked out again in pandas."""
+"""Half a year in a model's life, on real processes. Each figure of the service is worked out again in pandas."""
 
 from contextlib import closing
 
@@ -10,7 +10,7 @@ from cart_service.client import Client
 from cart_service.registry.database import Database
 from tests.engine.psi import psi, psi_of_numbers
 from tests.harness import until
-from tests.recorded import POLICY, applicants, backdate, month
+from tests.months import POLICY, applicants, backdate, month
 
 pytestmark = pytest.mark.filterwarnings("ignore::cart_engine.TrainingNote", "ignore::cart_service.client.DataWarning")
 
@@ -58,14 +58,17 @@ def serve_six_months(client, db):
 
 def check_outcomes(live, trees, step, rows):
     losses = [brier(tree, rows) for tree in trees]
-    best = max(at for at, each in enumerate(losses) if each.mean() <= min(map(np.mean, losses)) + 1e-12)
+    tied = [at for at, each in enumerate(losses) if each.mean() <= min(map(np.mean, losses)) + 1e-12]
+    best = step if step in tied else max(tied)
     assert (live["rows"], live["best_step"]) == (len(rows), best)
     assert (live["score"], live["se"]) == mean_and_se(losses[step])
     assert (live["gain"], live["gain_se"]) == mean_and_se(losses[step] - losses[best])
     leaves, predicted = walk(trees[step], rows)
     by_leaf = pd.DataFrame({"predicted": predicted, "observed": rows.status == "bad"}).groupby(leaves)
     expected = by_leaf.mean().assign(rows=by_leaf.size())
-    assert pd.DataFrame(live["leaves"]).set_index("node")[expected.columns].to_numpy() == pytest.approx(expected.to_numpy())
+    assert pd.DataFrame(live["leaves"]).set_index("node")[expected.columns].to_numpy() == pytest.approx(
+        expected.to_numpy()
+    )
     return losses
 
 
@@ -114,8 +117,12 @@ def test_six_months_of_a_drifting_population(start_server, database_url):
         client.retrain("loans", decisions={"since": month(3, 1), "until": month(4, 30)}, append=True)
         assert client.version("loans", 2)["n_rows"] == len(training) + len(served.query("known and 3 <= month <= 4"))
         may = served.query("known and month == 5")
-        scores = client.compare("loans", "production", 2, decisions={"since": month(5, 1), "until": month(5, 31)})["scores"]
-        assert (scores["difference"], scores["se"]) == mean_and_se(brier(client.tree("loans", 2), may) - brier(trees[step], may))
+        scores = client.compare("loans", "production", 2, decisions={"since": month(5, 1), "until": month(5, 31)})[
+            "scores"
+        ]
+        assert (scores["difference"], scores["se"]) == mean_and_se(
+            brier(client.tree("loans", 2), may) - brier(trees[step], may)
+        )
         assert scores["difference"] < -2 * scores["se"]
         client.promote("loans", 2, threshold=THRESHOLD, reason="Better on May's outcomes.")
         client.archive("loans", 1)
@@ -129,5 +136,6 @@ def test_six_months_of_a_drifting_population(start_server, database_url):
         assert (decision["at"][:7], decision["version"], decision["step"]) == ("2024-01", 1, step)
         assert (decision["prediction"], decision["probabilities"][0], decision["same"]) == ("bad", probability, True)
         assert decision["inputs"] == refused[["income", "debt", "region"]].iloc[0].to_dict()
-        assert (decision["explanation"]["path"][-1]["node"], decision["explanation"]["reasons"][0]) == (leaf, "debt")
+        why, parents = decision["explanation"], {node["id"]: node["parent"] for node in trees[step]["nodes"]}
+        assert (why["path"][-1]["node"], why["reasons"][0]) == (parents[leaf], "debt")
         assert client.verify()["intact"] and client.reproduce("loans", 2)["same"]

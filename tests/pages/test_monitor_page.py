@@ -5,14 +5,14 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.months import applicants, month, post_outcomes, serve, start_recording
 from tests.pages.browsing import press
-from tests.recorded import applicants, month, post_outcomes, serve, start_recording
 
 pytestmark = pytest.mark.usefixtures("signed_in")
 
 
 def test_the_monitor_leads_from_drift_to_the_better_step(page, site, api, db):
-    start_recording(api)
+    start_recording(api, rule="unpruned", max_depth=6)
     page.goto(f"{site}/models/loans")
     page.get_by_role("link", name="Monitor").click()
     expect(page.locator(".empty")).to_contain_text("No decision of production has been recorded yet")
@@ -28,10 +28,10 @@ def test_the_monitor_leads_from_drift_to_the_better_step(page, site, api, db):
     press(page, "Show")
     found = api.read("/models/loans/monitor", since="2024-03-10")
     better, bins = found["recommendation"]["step"], found["current"]["drift"]["leaves"]["bins"]
-    expect(page.locator("#recommendation")).to_contain_text(f"step {better} ")
+    assert f"step {better} " in page.inner_text("#recommendation")
     expect(page.locator("#live-curve")).to_contain_text("Live")
     expect(page.locator("#drift tr", has_text="income").first).to_contain_text("drifted")
-    assert page.locator("#tree .node.marked").count() == sum(each["drifted"] for each in bins) > 0
+    assert page.locator("#tree .node.marked").count() == min(sum(each["drifted"] for each in bins), 6) > 0
     page.click("#review")
     expect(page).to_have_url(re.compile(f"/promote.*step={better}"))
     expect(page.get_by_role("button", name="Promote")).to_be_visible()

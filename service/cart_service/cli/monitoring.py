@@ -21,8 +21,7 @@ from cart_service.contract.settings import PRODUCTION
 @options.reading
 def drift(session: Session, which: Named, file: str | None, everything: bool, check: bool, **query: Any) -> None:
     """Compare rows with the training rows, by feature, leaf and prediction."""
-    if not file and not query["dataset"]:
-        raise click.UsageError("Give a FILE of rows, or --dataset.")
+    options.require_table(file, query, "of rows")
     answer = session.client.drift(which.model, options.table_from(file), which.or_production, **query)
     session.show(answer, views.drift(answer, everything))
     if check and answer["status"] == "drifted":

@@ -38,3 +38,6 @@ class DecisionCalls(RegistryCalls):
 
     def outcomes(self, model: str, **paging: int) -> Json:
         return self._get("models", model, "outcomes", **paging)
+
+    def monitor(self, model: str, **query: Any) -> Json:
+        return self._get("models", model, "monitor", **query)

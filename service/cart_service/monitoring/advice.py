@@ -56,4 +56,6 @@ def _score_sign(live: LiveScores, current: CurrentRecord) -> str | None:
     held_out = current.cv_score
     if held_out is None or live.score <= max(_WORSE * held_out, held_out + CLEAR * hypot(live.se, current.cv_se or 0)):
         return None
-    return f"The live {full_name(live.metric)} is {figure(live.score)}, against {figure(held_out)} held out in training."
+    return (
+        f"The live {full_name(live.metric)} is {figure(live.score)}, against {figure(held_out)} held out in training."
+    )

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from cart_service.errors import NotFound, StorageFull, Unavailable
+from cart_service.errors import NotFound, Refusal, StorageFull, Unavailable
 from cart_service.monitoring.monitor import Asked, monitor
 from cart_service.monitoring.records import Monitoring
 from cart_service.registry import aliases, policies
@@ -24,7 +24,7 @@ def refresh(runtime: Runtime) -> None:
             watched |= {(model, move.alias) for move in aliases.listing(runtime.db, model, limit=1000).items}
     tallies.keep_headlines(runtime.db, watched)
     for model, alias in sorted(watched):
-        with suppress(NotFound):
+        with suppress(Refusal):  # the others go on, and the time of this one shows that it is old
             publish(runtime, monitor(runtime, model, Asked(alias), may_read_rows=False))
 
 

@@ -164,8 +164,8 @@ class _Review:
             notes.append(f"Version {number} has been purged, so its decisions are only counted.")
         if others := sum(span.tally.decisions for who, span in totals.items() if who.step is None):
             notes.append(
-                f"Decisions that are only counted: {others:,}. At most {MOST_SUBTREES} steps and thresholds are studied "
-                f"in a period, and {_MOST_STUDIED} in all."
+                f"Decisions that are only counted: {others:,}. At most {MOST_SUBTREES} steps and thresholds are "
+                f"studied in a period, and {_MOST_STUDIED} in all."
             )
         if unscored := sum(span.tally.unscored for span in totals.values()):
             notes.append(

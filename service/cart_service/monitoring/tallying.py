@@ -17,9 +17,10 @@ from cart_engine.analysis.backtest import Backtest
 from cart_engine.analysis.drift import DriftMeter
 from cart_engine.data.novelty import unseen_levels
 from cart_engine.data.profile import Profile
-from cart_service.errors import Gone, StorageFull, Unavailable
+from cart_service.errors import StorageFull, Unavailable
 from cart_service.monitoring import drift
 from cart_service.monitoring.periods import INSTANT
+from cart_service.registry import models
 from cart_service.registry.decisions import reading, tallies
 from cart_service.registry.decisions.reading import Decisions, Window
 from cart_service.registry.records import Side
@@ -95,7 +96,9 @@ class Tallier:
         # This stamp comes before any look at the decisions, so that a change in between makes it stale.
         stamp, counted_until = self._stamp(replace(period, until=settled)), period.since - INSTANT
         if (stored := tallies.get(db, period)) and stored.until <= settled:
-            same = stored.stamp == (stamp if stored.until == settled else self._stamp(replace(period, until=stored.until)))
+            same = stored.stamp == (
+                stamp if stored.until == settled else self._stamp(replace(period, until=stored.until))
+            )
             if same and self._fits(earlier := _from_bytes(stored.data)):
                 found, counted_until = earlier, stored.until
         if counted_until < settled:
@@ -107,10 +110,9 @@ class Tallier:
         return found
 
     def _new_study(self, version: int, step: int, threshold: float | None) -> Study | None:
-        try:
-            loaded = self._runtime.cache.get(self._model, version)
-        except Gone:
+        if self._runtime.leases.read(models.resolve, self._model, str(version)).purged:
             return None
+        loaded = self._runtime.cache.get(self._model, version)
         if version not in self.profiles:
             self.profiles[version] = drift.profile_of(self._runtime, loaded, has_turn=True)
         subtree = loaded.model.subtree(step=step, threshold=threshold)

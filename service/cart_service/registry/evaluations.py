@@ -66,7 +66,9 @@ def redact(connection: sa.Connection, dataset: str, actor: str) -> None:
 
 def without_small_groups(figures: Figures) -> Figures:
     """Leave out the leaves and segments of so few rows that their figures would be those of single rows."""
-    parts = {name: large_groups(figures[name], itemgetter("rows")) for name in ("leaves", "segments") if figures.get(name)}
+    parts = {
+        name: large_groups(figures[name], itemgetter("rows")) for name in ("leaves", "segments") if figures.get(name)
+    }
     return figures | {name: list(map(without_small_groups, groups)) for name, groups in parts.items()}
 
 

@@ -11,6 +11,7 @@ from cart_engine import Step, Steps, charts
 from cart_engine.charts.sequence import number_within, tone_of
 from cart_engine.wording import counted, figure, full_name, percent, shown
 from cart_service.contract.wording import moment, warning_text
+from cart_service.reports.trends import period_name, trends
 
 
 def environment(*packages: str) -> Environment:
@@ -37,7 +38,13 @@ def environment(*packages: str) -> Environment:
         "warning": warning_text,
         "tone": lambda name: tone_of([name]),
     }
-    templates.globals |= {"selecting": selecting, "attempt": attempt, "charts": charts}
+    templates.globals |= {
+        "selecting": selecting,
+        "attempt": attempt,
+        "charts": charts,
+        "trends": trends,
+        "period_name": period_name,
+    }
     return templates
 
 

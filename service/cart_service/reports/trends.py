@@ -46,7 +46,11 @@ def _drift(names: list[str], champions: list[SubtreeRecord | None]) -> dict[str,
     }
     caption = "The PSI against the training rows, less what chance explains."
     rules = {"watch": WATCH, "drifted": DRIFTED}
-    return {"Drift": over_periods("Drift by period", names, caption, lines=_drawn(lines), rules=rules)} if any(drifts) else {}
+    return (
+        {"Drift": over_periods("Drift by period", names, caption, lines=_drawn(lines), rules=rules)}
+        if any(drifts)
+        else {}
+    )
 
 
 def _outcomes(
@@ -77,7 +81,12 @@ def _outcomes(
     about_scores = "Lower is better. The band is one standard error, and the best step is each period's own."
     return {
         "Outcomes": over_periods(
-            "Observed and predicted by period", names, about_means, lines=_drawn(means), shares=is_rate, from_zero=is_rate
+            "Observed and predicted by period",
+            names,
+            about_means,
+            lines=_drawn(means),
+            shares=is_rate,
+            from_zero=is_rate,
         ),
         f"Live {full_name(metric)}": over_periods(
             "The score by period", names, about_scores, lines=_drawn(scores), band=band, from_zero=False

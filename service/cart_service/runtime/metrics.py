@@ -15,6 +15,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 
 from cart_service.registry import jobs, workers
 from cart_service.registry.database import Database
+from cart_service.registry.decisions import tallies
 from cart_service.registry.records import JobStatus, Version
 from cart_service.registry.scopes import EVERYTHING, Scope
 from cart_service.tables import RowWarning
@@ -23,6 +24,20 @@ CONTENT_TYPE = prometheus_client.CONTENT_TYPE_PLAIN_0_0_4
 FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 REQUEST_BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0, 30.0)
 JOB_BOUNDS = (0.1, 1.0, 10.0, 60.0, 300.0, 1800.0, 7200.0)
+MONITOR_GAUGES = {
+    "decisions": "Recorded decisions of the alias.",
+    "without_outcome": "Those of them that have no outcome yet.",
+    "unmatched_outcomes": "Outcomes posted for the model that found no decision.",
+    "net_psi": "Recent drift, less what chance explains: watch from 0.1, drifted from 0.25.",
+    "predicted": "The mean prediction or probability, over the decisions that have an outcome.",
+    "observed": "The mean outcome, or the rate of the positive class.",
+    "score": "The live score of the subtree that serves. Lower is better.",
+    "best_step": "The step with the best live score.",
+    "gain": "How much lower the best step's score is.",
+    "gain_se": "The paired standard error of that gain.",
+    "recommendation": "1 for the action that the monitor recommends.",
+    "updated_seconds": "When these figures were worked out, in seconds since 1970.",
+}
 
 
 @contextmanager
@@ -75,6 +90,15 @@ class Metrics:
         yield from (counts, times)
         yield GaugeMetricFamily("cart_queue_wait_seconds", "Age of the oldest queued job.", workload.longest_wait)
         yield GaugeMetricFamily("cart_workers", "Training workers that are alive.", len(workers.alive(self._db)))
+        yield from self._monitor_gauges()
+
+    def _monitor_gauges(self) -> Iterator[Metric]:
+        families = {name: Metric(f"cart_monitor_{name}", about, "gauge") for name, about in MONITOR_GAUGES.items()}
+        for (model, alias), series in tallies.all_headlines(self._db).items():
+            for each in series:
+                family = families[each["name"]]
+                family.add_sample(family.name, {"model": model, "alias": alias, **each["labels"]}, each["value"])
+        return (family for family in families.values() if family.samples)
 
 
 @dataclass(frozen=True)

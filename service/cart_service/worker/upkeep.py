@@ -4,6 +4,7 @@ import logging
 import threading
 from time import monotonic
 
+from cart_service.monitoring import gauges
 from cart_service.registry import policies
 from cart_service.registry.decisions import rewriting
 from cart_service.runtime.process import Runtime
@@ -23,7 +24,7 @@ def expire(runtime: Runtime) -> None:
         runtime.db.decision_log.flush_journal(FLUSH_SECONDS)
 
 
-SECONDS_BETWEEN = {pack: 1, expire: 3600}
+SECONDS_BETWEEN = {pack: 1, expire: 3600, gauges.refresh: 60}
 
 
 def run(runtime: Runtime, stopping: threading.Event) -> None:

@@ -18,7 +18,7 @@ def evaluation(answer: Json, *, everything: bool = False) -> Lines:
     yield text.heading(f"{text.served_text(answer)}, on {counted(answer['rows'], 'row')}")
     scores = {name: figure(value) for name, value in answer["metrics"].items()}
     if answer["auc"] is not None:
-        scores["auc"] = _with_se(answer["auc"], answer["auc_se"])
+        scores["auc"] = with_se(answer["auc"], answer["auc_se"])
     if answer["ks"] is not None:
         scores["ks"] = figure(answer["ks"])
     for is_shown, section in (
@@ -26,7 +26,7 @@ def evaluation(answer: Json, *, everything: bool = False) -> Lines:
         (classes and len(classes) <= MOST_CLASSES, _confusion(answer)),
         (answer["cutoffs"], _cutoffs(answer, everything)),
         (answer["calibration"], _calibration(answer)),
-        (answer["leaves"], _leaves(answer["leaves"], spell, everything)),
+        (answer["leaves"], leaf_rates(answer["leaves"], spell, everything)),
         (answer["segments"], _segments(answer, spell)),
         (True, _steps(answer, everything)),
         (answer.get("id"), [f"Saved as evaluation {answer.get('id')}."]),
@@ -70,7 +70,7 @@ def _calibration(answer: Json) -> Lines:
     yield from text.table((watched, ">rows", ">predicted", ">observed"), rows)
 
 
-def _leaves(leaves: Sequence[Json], spell: _Spelling, everything: bool) -> Lines:
+def leaf_rates(leaves: Sequence[Json], spell: _Spelling, everything: bool) -> Lines:
     """Show the fullest leaves, from the highest prediction down."""
     shown = sorted(leaves, key=lambda leaf: -leaf["rows"])[: None if everything else _MOST_ROWS]
 
@@ -147,7 +147,7 @@ def comparison(answer: Json) -> Lines:
         yield ""
         yield text.heading(f"On {counted(scores['rows'], 'labelled row')}:")
         paired = (
-            (name, figure(each["baseline"]), figure(each["candidate"]), _with_se(each["difference"], each["se"]))
+            (name, figure(each["baseline"]), figure(each["candidate"]), with_se(each["difference"], each["se"]))
             for name, each in scores["metrics"].items()
         )
         yield from text.table(("score", ">baseline", ">candidate", ">difference"), paired)
@@ -157,7 +157,7 @@ def comparison(answer: Json) -> Lines:
 
 def _side(side: Json) -> dict[str, str]:
     step = side["subtree"]
-    score = f"{_with_se(step['cv_score'], step['cv_se'])} ({side['cv_metric']})"
+    score = f"{with_se(step['cv_score'], step['cv_se'])} ({side['cv_metric']})"
     return {
         "version": f"@{side['version']}" + (f" ({side['alias']})" if side["alias"] else ""),
         "step": str(step["step"]),
@@ -173,5 +173,5 @@ def _rates(group: Json, spell: _Spelling) -> tuple[str, str, str]:
     return f"{group['rows']:,}", spell(group["predicted"]), spell(group["observed"])
 
 
-def _with_se(value: float | None, se: float | None) -> str:
+def with_se(value: float | None, se: float | None) -> str:
     return figure(value) if se is None else f"{figure(value)} ± {figure(se, 2)}"

@@ -24,7 +24,9 @@ def drift(answer: Json, everything: bool) -> Lines:
 
 
 def monitor(answer: Json, everything: bool) -> Lines:
-    yield text.heading(text.harmless(f"{answer['model']}, {answer['alias']}: {counted(answer['decisions'], 'decision')}"))
+    yield text.heading(
+        text.harmless(f"{answer['model']}, {answer['alias']}: {counted(answer['decisions'], 'decision')}")
+    )
     yield f"{answer['without_outcome']:,} have no outcome yet. Unmatched outcomes: {answer['unmatched_outcomes']:,}."
     if periods := answer["periods"]:
         starts = [each["since"][: 7 if answer["period"] == "month" else 10] for each in periods]
@@ -40,7 +42,7 @@ def monitor(answer: Json, everything: bool) -> Lines:
         yield ""
         yield text.heading(f"{_subtree(current)} on {counted(live['rows'], 'outcome')}")
         if live["leaves"]:
-            yield from judging.leaves(live["leaves"], _spelling(live), everything)
+            yield from judging.leaf_rates(live["leaves"], _spelling(live), everything)
             yield ""
         yield from _steps(live, current["step"], everything)
     yield ""

@@ -38,7 +38,9 @@ class DriftRequest(AnyTable, Reading):
 
 class MonitorQuery(Schema):
     alias = Text(load_default=PRODUCTION)
-    period = Text(load_default="month", validate=validate.OneOf(get_args(Period)), **about("In UTC; weeks from Monday."))
+    period = Text(
+        load_default="month", validate=validate.OneOf(get_args(Period)), **about("In UTC; weeks from Monday.")
+    )
     since = Moment(**about("Start with the period that holds this time."))
     until = Moment(**about("End with the period that holds this time."))
     version = count("Only the decisions of this version.")

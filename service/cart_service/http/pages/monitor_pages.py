@@ -32,7 +32,9 @@ def show_monitor(call: Call, query: Query, name: str) -> Response:
             raise
     if found and found.current and (found.current.drift or found.current.outcomes):
         current = _of_current(call, found, found.current)
-    return render(call, "monitor.html", model=model, policy=policies.get(db, name), query=query, found=found, now=current)
+    return render(
+        call, "monitor.html", model=model, policy=policies.get(db, name), query=query, found=found, now=current
+    )
 
 
 def _of_current(call: Call, found: Monitoring, current: CurrentRecord) -> dict[str, Any]:
@@ -50,7 +52,9 @@ def _of_current(call: Call, found: Monitoring, current: CurrentRecord) -> dict[s
         "link": lambda step: explorer_url(found.model, version, step, current.threshold),
     }
     if live := current.outcomes:
-        shown["overlay"] = charts.Overlay("Live", list(map(vars, live.steps)), live.best_step if live.is_better else None)
+        shown["overlay"] = charts.Overlay(
+            "Live", list(map(vars, live.steps)), live.best_step if live.is_better else None
+        )
         positive = None if not model.classes or model.positive is None else model.classes[model.positive]
         figures = {"leaves": live.leaves, "rows": live.rows, "classes": model.classes, "positive": positive}
         shown["leaf_rates"] = charts.evaluation.leaf_rates(figures, open_node)

@@ -6,5 +6,6 @@ appending.py  recording, with one commit for the requests that wait together
 reading.py    a window of decisions, in batches or by the page
 outcomes.py   giving each outcome to its decision
 rewriting.py  packing small blocks into large ones, and erasing
+tallies.py    the monitor's totals and headline figures
 file.py       the log's own file beside a SQLite registry
 """

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from cart_service.registry import audit, policies
 from cart_service.registry.database import Database
-from cart_service.registry.decisions import blocks, reading, schema
+from cart_service.registry.decisions import blocks, reading, schema, tallies
 from cart_service.registry.decisions.blocks import FEWEST_PACKED_ROWS, Head, microseconds
 from cart_service.registry.decisions.reading import Window
 from cart_service.registry.schema import timestamp
@@ -65,6 +65,7 @@ def erase(db: Database, window: Window, actor: str, reason: str | None) -> int:
                 _replace(log, batch, table.filter(~doomed))
         with log.write() as connection:
             if n_rows or actor != SERVICE:
+                tallies.forget(connection, window)
                 blocks.scrub(connection)
             if window.id is None and window.until:
                 receipt = schema.receipts.c

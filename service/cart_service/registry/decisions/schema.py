@@ -78,3 +78,24 @@ receipts = sa.Table(
     sa.Index(None, "model", "at"),
     sqlite_with_rowid=False,
 )
+
+# The monitor's totals for the period from `first_at` to `last_at`, over its decisions up to `until`.
+tallies = sa.Table(
+    "monitor_tallies",
+    metadata,
+    sa.Column("model", sa.Text, primary_key=True),
+    sa.Column("alias", sa.Text, primary_key=True),
+    sa.Column("first_at", sa.BigInteger, primary_key=True),
+    sa.Column("last_at", sa.BigInteger, primary_key=True),
+    required("until", sa.BigInteger),
+    required("stamp", sa.Text),
+    required("data", sa.LargeBinary),
+)
+
+headlines = sa.Table(
+    "monitor_headlines",
+    metadata,
+    sa.Column("model", sa.Text, primary_key=True),
+    sa.Column("alias", sa.Text, primary_key=True),
+    required("figures", schema.Json),
+)
