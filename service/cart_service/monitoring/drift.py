@@ -30,10 +30,11 @@ def profile_of(runtime: Runtime, loaded: Loaded, *, has_turn: bool = False) -> P
     if profile := loaded.model.profile or _rebuilt.get(loaded):
         return profile
     version = loaded.version
-    alone = {name: _without_validation(getattr(version, name)) for name in ("settings", "requested_settings")}
+    settings, requested = map(_without_validation, (version.settings, version.requested_settings))
+    alone = replace(version, settings=settings, requested_settings=requested)
     try:
         with nullcontext() if has_turn else runtime.analysis():
-            _rebuilt[loaded] = preparing.prepare_again(runtime, replace(version, **alone)).training.profile()
+            _rebuilt[loaded] = preparing.prepare_again(runtime, alone).training.profile()
     except (Gone, InputError, TooLarge):
         return None
     return _rebuilt[loaded]

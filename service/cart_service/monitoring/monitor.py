@@ -190,5 +190,12 @@ class _Review:
         if study and len(tally.sums):
             live = study.backtest.judge(tally.sums, most_leaves, with_steps=in_detail)
             live = live if self._may_read_rows else replace(live, leaves=large_groups(live.leaves, attrgetter("rows")))
-        times = timestamp(span.since), timestamp(span.until)
-        return SubtreeRecord(*times, *who, tally.decisions, tally.decisions - tally.with_outcome, moved, live)
+        return SubtreeRecord(
+            since=timestamp(span.since),
+            until=timestamp(span.until),
+            **who._asdict(),
+            decisions=tally.decisions,
+            without_outcome=tally.decisions - tally.with_outcome,
+            drift=moved,
+            outcomes=live,
+        )

@@ -200,6 +200,6 @@ def _to_bytes(found: Tallies) -> bytes:
 def _from_bytes(data: bytes) -> Tallies:
     arrays = safetensors.numpy.load(bytes(data))
     return {
-        Who(*head[:4]): Tally(*head[4:], counts=arrays[f"counts.{place}"], sums=arrays[f"sums.{place}"])
+        Who(*head[:4]): replace(Tally(*head[4:]), counts=arrays[f"counts.{place}"], sums=arrays[f"sums.{place}"])
         for place, head in enumerate(orjson.loads(arrays["heads"].tobytes()))
     }
