@@ -1,4 +1,4 @@
-"""Add the models and the expiry of a key, the dataset that a job validates on, and imported and purged versions.
+"""Add keys' limits, the dataset that a job validates on, padding, and imported and purged versions.
 
 The new columns of sealed rows are null, so every seal holds.
 """
@@ -20,6 +20,7 @@ def upgrade() -> None:
     op.add_column("api_keys", sa.Column("models", sa.Text(), nullable=True))
     op.add_column("api_keys", sa.Column("expires_at", sa.Text(), nullable=True))
     op.add_column("jobs", sa.Column("validation_dataset", sa.Text(), nullable=True))
+    op.add_column("chunks", sa.Column("is_padded", sa.Boolean(), nullable=True))
     connection = op.get_bind()
     _alter_versions(connection.dialect.name == "sqlite")
     for job, settings in connection.execute(VALIDATING).all():

@@ -42,6 +42,17 @@ def test_erased_rows_are_gone_from_every_file(db, checkpointed):
 
 
 @on_sqlite
+def test_rows_never_lie_in_a_page_that_sqlite_shares_and_rearranges(db):
+    """Moving a value within such a page leaves a copy that no deletion clears."""
+    for size in 1, 100, 400, 5000:
+        store(db, SECRET * size)
+    db.flush_journal(5)
+    file = subprocess.run(["cat", db.path], capture_output=True, check=True).stdout
+    pages = [file[start : start + 4096] for start in range(0, len(file), 4096)]
+    assert {page[0] for page in pages if SECRET in page} == {0}  # a shared leaf starts with 13
+
+
+@on_sqlite
 def test_an_open_read_delays_the_report_of_an_erasure_and_no_other_write(api, db, monkeypatch):
     path = f"/datasets/{store(db)}"
     with closing(sqlite3.connect(db.url.database)) as reader, ThreadPoolExecutor(1) as pool:

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from cart_service.errors import Damaged, Refusal, Unavailable
 from cart_service.logs import log
-from cart_service.registry.database import Database
+from cart_service.registry.database import PADDING, Database
 from cart_service.registry.schema import chunks, datasets, timestamp, versions
 
 CHUNK_BYTES = 8 * 2**20
@@ -167,10 +167,13 @@ def _stored_positions(connection: sa.Connection, blob: Blob) -> set[int]:
 
 
 def _read_chunk(connection: sa.Connection, kind: Kind, digest: str, position: int) -> bytes | None:
-    query = sa.select(sa.cast(chunks.c.data, sa.LargeBinary)).where(*_of(kind, digest), chunks.c.position == position)
-    return connection.scalar(query)
+    query = sa.select(sa.cast(chunks.c.data, sa.LargeBinary), chunks.c.is_padded)
+    if (row := connection.execute(query.where(*_of(kind, digest), chunks.c.position == position)).first()) is None:
+        return None
+    return row[0].removeprefix(PADDING) if row.is_padded else row[0]
 
 
 def _write_chunk(connection: sa.Connection, blob: Blob, position: int) -> None:
     row = {"kind": blob.kind, "digest": blob.digest, "position": position, "written_at": timestamp()}
-    connection.execute(chunks.insert(), {**row, "data": blob.chunk(position)})
+    padding = PADDING if blob.kind == "dataset" else b""
+    connection.execute(chunks.insert(), {**row, "data": padding + blob.chunk(position), "is_padded": bool(padding)})

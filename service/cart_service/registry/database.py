@@ -26,6 +26,9 @@ SQLITE_PRAGMAS = (
     "wal_autocheckpoint = 0",  # see `Database.checkpoint`
     "journal_size_limit = 0",  # a journal that starts over is cut off, and its old pages with it
 )
+# SQLite keeps the start of a value in a page that it shares, and may leave a copy there when it moves the value.
+# So what must be erasable starts with this.
+PADDING = bytes(4096)
 JOURNAL_BYTES = 4 * 2**20  # past this, a write is followed by a checkpoint
 JOURNAL_HEADER_BYTES = 32  # these change whenever the journal starts over
 # A machine that vanishes must not hang those that talk to it. The URL's own options win.

@@ -64,6 +64,7 @@ chunks = sa.Table(
     sa.Column("position", sa.Integer, primary_key=True),
     required("written_at", sa.Text),
     required("data", sa.LargeBinary),
+    sa.Column("is_padded", sa.Boolean),  # see `database.PADDING`
 )
 
 datasets = sa.Table(

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from cart_service.registry.database import insert_many
+from cart_service.registry.database import PADDING, insert_many
 from cart_service.registry.decisions.schema import blocks, contents, index, outcomes
 
 # A user's column may have any name, so each kind of them has a prefix.
@@ -28,8 +28,6 @@ MOST_BLOCK_ROWS, MOST_BLOCK_BYTES = 4096, 2**22  # a look-up and an erasure unpa
 MOST_BATCH_BLOCKS, MOST_BATCH_BYTES = 2048, 2**24
 BUCKETS = 64
 
-# SQLite keeps the start of a value in a page that it shares, and may leave a copy there when it moves the value.
-_PADDING = bytes(4096)
 _INSERT = blocks.insert().inline()
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _COMPRESSED = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
@@ -216,11 +214,11 @@ def joined(parts: Iterable[pa.Table]) -> pa.Table:
 def encode(table: pa.Table) -> bytes:
     with pa.ipc.new_stream(sink := pa.BufferOutputStream(), table.schema, options=_COMPRESSED) as writer:
         writer.write_table(table)
-    return _PADDING + sink.getvalue()
+    return PADDING + sink.getvalue()
 
 
 def decode(data: bytes, options: pa.ipc.IpcReadOptions = _WHOLE) -> pa.Table:
-    return pa.ipc.open_stream(memoryview(data)[len(_PADDING) :], options=options).read_all()
+    return pa.ipc.open_stream(memoryview(data)[len(PADDING) :], options=options).read_all()
 
 
 def _row(source: Source, *about: Any) -> dict[str, Any]:
