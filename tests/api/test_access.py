@@ -25,7 +25,9 @@ def least_role(method, path):
         return "admin" if method == "POST" else "read"
     if re.search(r"/decisions$|^/train|^/import|/retry$", path):
         return "train"
-    if "/datasets" in path or (method == "POST" and not path.endswith(("/evaluate", "/drift", "/compare", "/try", "/versions/x"))):
+    if "/datasets" in path or (
+        method == "POST" and not path.endswith(("/evaluate", "/drift", "/compare", "/try", "/versions/x"))
+    ):
         return "train"
     return "read"
 

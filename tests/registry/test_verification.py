@@ -41,7 +41,7 @@ EDITS = {
     "UPDATE evaluations SET summary = '{}'": "was changed outside",
     "DELETE FROM evaluations": "was deleted outside",
     "UPDATE aliases SET step = 2": "Alias production of 'm' was changed",
-    "INSERT INTO aliases VALUES ('m', 'shadow', 1, 0, NULL)": "Alias shadow of 'm' is stored, but no event",
+    "INSERT INTO aliases (model, name, version, step) VALUES ('m', 'shadow', 1, 0)": "Alias shadow of 'm' is stored",
     "UPDATE datasets SET erased_at = '2001'": "Dataset",
     "UPDATE api_keys SET role = 'admin'": "Key bot was changed",
     "UPDATE api_keys SET revoked_at = NULL": "Key bot was changed",
@@ -111,7 +111,10 @@ def test_each_edit_is_found(history, db):
 
 
 @pytest.mark.database("sqlite")
-def test_nonsense_in_any_column_is_found_or_known_not_to_be_and_never_stops_the_check(history, db):
+def test_nonsense_in_any_column_is_found_or_known_not_to_be_and_never_stops_the_check(history, service, db):
+    admin = service.client(keys.create(db, "ana", "admin", "test", models=["m"])[1])
+    expect(admin.put("/models/m/policy", json={"approvals": True, "reason": "Two must agree."}))
+    expect(admin.put("/models/m/aliases/production", json={"version": 1, "step": 1, "reason": "Smaller."}), 202)
     unnoticed = set()
     for table in metadata.tables.values():
         for column, nonsense in product(table.c, ("'nothing'", "-7", "x'00ff'", "CAST(x'ff' AS TEXT)")):
@@ -120,9 +123,9 @@ def test_nonsense_in_any_column_is_found_or_known_not_to_be_and_never_stops_the_
                     orjson.dumps([audit.events(view), audit.of_version(view, "m", 1), found := verify(view)])
                     unnoticed |= {str(column)} if found.intact else set()
     of_a_run = "progress attempts created_at started_at finished_at seconds idempotency_key request_digest"
-    of_a_run += " error error_code error_setting error_column error_row"
+    of_a_run += " error error_code error_setting error_column error_row validation_dataset"
     outside = [
-        *map(str, (*sessions.c, *workers.c, chunks.c.written_at)),
+        *map(str, (*sessions.c, *workers.c, chunks.c.written_at, chunks.c.is_padded)),
         *(f"jobs.{name}" for name in of_a_run.split()),
     ]
     assert unnoticed == set(outside)

@@ -34,9 +34,9 @@ def choose_bundle(call: Call, query: Query) -> Response:
 def import_bundle(call: Call, query: Query) -> Response:
     model = call.form.get("model", "").strip()
     with showing_refusals(call, InputError, Busy, Forbidden, TooLarge):
-        check_model(call.caller, model)
         if not (file := call.files.get("data")):
             raise InputError("Choose a file.")
+        check_model(call.caller, model)
         return see(url("show_record", name=model, ref=take_in(call, model, file.stream).version))
     return choose_bundle(call, {"model": model})
 
