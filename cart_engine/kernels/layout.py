@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cart_engine.kernels.references import by_reference
+
 MISSING = 2**32 - 1  # the rank of a missing value
 NO_CHILD = 2**31 - 1  # a leaf's first child: past every limit
 UNPLACED = -1  # the branch of a row that a split cannot place
@@ -150,6 +152,7 @@ class Data(NamedTuple):
     values: np.ndarray  # each numeric column's distinct values, ascending
 
 
+@by_reference
 class Growth(NamedTuple):
     """The settings of growth, as the kernels read them."""
 
@@ -179,6 +182,7 @@ class Totals(NamedTuple):
     sums: np.ndarray  # by channel
 
 
+@by_reference
 class Sorter(NamedTuple):
     spare: np.ndarray
     places: np.ndarray
@@ -186,6 +190,7 @@ class Sorter(NamedTuple):
     narrow: np.ndarray
 
 
+@by_reference
 class Scratch(NamedTuple):
     """One thread's working space for growing trees."""
 
