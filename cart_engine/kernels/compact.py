@@ -1,8 +1,9 @@
-"""Numba's pipeline, with one change: LLVM is asked to keep the code small.
+"""Numba's pipeline, changed to make small code, and to make it soon.
 
 Most of a tree's nodes hold a few rows. On those, setting up an unrolled or vectorised loop costs more than the loop.
 """
 
+import gc
 from typing import Any
 
 from numba.core.codegen import JITCodeLibrary
@@ -33,6 +34,8 @@ class _Step(JITCodeLibrary):
 
 
 class _Kernel(JITCodeLibrary):
+    """A kernel owns its copies of the steps, so LLVM may drop the arguments that they do not use."""
+
     def _optimize_final_module(self) -> None:
         for function in self.get_defined_functions():
             if function.linkage.name == "linkonce_odr":
@@ -54,6 +57,15 @@ class _Lowering(NativeLowering):
 
 
 class Compact(CompilerBase):
+    def compile_extra(self, function: Any) -> Any:
+        was_collecting = gc.isenabled()
+        gc.disable()  # the compiler makes millions of objects, and searching them for cycles takes a fifth of its time
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_collecting:
+                gc.enable()
+
     def define_pipelines(self) -> list[Any]:
         pipeline = DefaultPassBuilder.define_nopython_pipeline(self.state)
         pipeline.passes = [(_Lowering if step is NativeLowering else step, name) for step, name in pipeline.passes]

@@ -148,6 +148,7 @@ class Data(NamedTuple):
     matrix: np.ndarray  # (rows, columns)
     targets: np.ndarray
     ranks: np.ndarray  # (columns + 1, slots): the last line holds each slot's row
+    ranks_by_row: np.ndarray  # the whole table's, transposed
     columns: np.ndarray
     values: np.ndarray  # each numeric column's distinct values, ascending
 

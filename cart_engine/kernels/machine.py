@@ -54,16 +54,35 @@ def count_smaller(typing: Any, numbers: Any, first: Any, bound: Any) -> Any:
 
 
 @intrinsic
-def add_pair(typing: Any, total: Any, part: Any) -> Any:
-    """Add the two float64 that open the record `part` to those that open the record `total`."""
+def add_item(typing: Any, total: Any, part: Any) -> Any:
+    """Add the three float64 that open the 32-byte record `part` to those that open the record `total`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        target, source = (
-            builder.bitcast(record, ir.VectorType(ir.DoubleType(), 2).as_pointer()) for record in arguments
-        )
-        builder.store(builder.fadd(builder.load(target, align=8), builder.load(source, align=8)), target, align=8)
+        vector = ir.VectorType(ir.DoubleType(), 4)
+        target, source = (builder.bitcast(record, vector.as_pointer()) for record in arguments)
+        sums = builder.insert_element(builder.load(source, align=8), vector.element(0), ir.IntType(32)(3))
+        builder.store(builder.fadd(builder.load(target, align=8), sums), target, align=8)
 
     return types.void(total, part), emit
+
+
+@intrinsic
+def clear_record(typing: Any, record: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = ir.VectorType(ir.IntType(8), record.size)
+        builder.store(vector(None), builder.bitcast(arguments[0], vector.as_pointer()), align=8)
+
+    return types.void(record), emit
+
+
+@intrinsic
+def bits_of(typing: Any, number: Any) -> Any:
+    """Read a float64 as an integer. From zero up, these sort as the floats do, and compare several times sooner."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], ir.IntType(64))
+
+    return types.int64(types.float64), emit
 
 
 @intrinsic
@@ -76,6 +95,14 @@ def copy_record(typing: Any, target: Any, source: Any) -> Any:
         builder.store(builder.load(out_of, align=8), to, align=8)
 
     return types.void(target, source), emit
+
+
+@intrinsic
+def float_of(typing: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], ir.DoubleType())
+
+    return types.float64(types.int64), emit
 
 
 @intrinsic

@@ -10,7 +10,15 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
-from numba.extending import NativeValue, infer_getattr, lower_getattr_generic, models, register_model, typeof_impl, unbox
+from numba.extending import (
+    NativeValue,
+    infer_getattr,
+    lower_getattr_generic,
+    models,
+    register_model,
+    typeof_impl,
+    unbox,
+)
 
 Class = TypeVar("Class", bound=type)
 
@@ -70,5 +78,7 @@ def _load_constant(builder: Any, place: Any) -> Any:
         return word
     value = kind(ir.Undefined)
     for index in range(len(kind.elements)):
-        value = builder.insert_value(value, _load_constant(builder, cgutils.gep_inbounds(builder, place, 0, index)), index)
+        value = builder.insert_value(
+            value, _load_constant(builder, cgutils.gep_inbounds(builder, place, 0, index)), index
+        )
     return value

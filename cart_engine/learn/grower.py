@@ -11,6 +11,7 @@ from cart_engine.kernels.grow.histogram import MAX_CELLS
 from cart_engine.kernels.grow.luck import FREE_LEVELS
 from cart_engine.kernels.grow.screening import MAX_BUCKETS
 from cart_engine.kernels.layout import Data, Growth, Scratch, Tree
+from cart_engine.kernels.machine import LINE
 from cart_engine.kernels.sorting import new_sorter
 from cart_engine.learn.structure import read_structure
 from cart_engine.learn.training_set import TrainingSet
@@ -49,6 +50,12 @@ def growth_for(settings: Settings, table: TrainingSet, loss: Loss) -> Growth:
     )
 
 
+def _new_sample(n_items: int) -> np.ndarray:
+    """Start on a line of the cache, so that no item lies across two."""
+    room = np.empty(2 * n_items * layout.ITEM.itemsize + LINE, np.uint8)
+    return np.ndarray((2, n_items), layout.ITEM, room, -room.ctypes.data % LINE)
+
+
 class Grower:
     """For one thread. The tree that `grow` returns lives in the working space, until the next call."""
 
@@ -64,7 +71,7 @@ class Grower:
             levels=np.empty(n_nodes, layout.LEVEL),
         )
         self._pending = np.empty(n_nodes, layout.PENDING)
-        self._sample = np.empty((2, n_rows + 1 + MAX_CELLS + 2 * n_values), layout.ITEM)
+        self._sample = _new_sample(n_rows + 1 + MAX_CELLS + 2 * n_values)
         self._extracts = np.empty((len(data.ranks), n_rows // (SHRINKAGE - 1) + 1), np.uint32)
         self._scratch = self._new_scratch(n_rows)
         self._state = np.zeros(1, layout.PROGRESS)

@@ -39,4 +39,4 @@ def rank_columns(table: TrainingSet, threads: int, whole_rows: bool, directions:
     each(rank, range(n_columns), threads if ranks.size > _CELLS_FOR_THREADS else 1)
     columns["n_ranks"] = [len(distinct) for distinct in values]
     columns["first_value"] = np.cumsum(columns["n_ranks"]) - columns["n_ranks"]
-    return Data(table.matrix, table.targets, ranks, columns, np.concatenate(values))
+    return Data(table.matrix, table.targets, ranks, ranks[:-1].T.copy(), columns, np.concatenate(values))

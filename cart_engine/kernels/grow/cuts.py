@@ -1,16 +1,15 @@
 """Try every cut of an ordering."""
 
-from math import sqrt
-
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
-from cart_engine.kernels.grow.gain import Score, Search, beats, fits, keeps_direction, score_split, spread
+from cart_engine.kernels.grow.gain import Score, Search, beats, fits, keeps_direction, score_split
 from cart_engine.kernels.grow.items import ends_rank, item_of
 from cart_engine.kernels.layout import GINI, Totals
-from cart_engine.kernels.machine import pick
+from cart_engine.kernels.machine import bits_of, float_of, pick
 
-_UNLESS = np.array([-np.inf, 0.0])  # added to a gain, this rules it out unless the index is true
+_NO_CUT = -(2**63)
+_SLACK = 1e-9  # more than the rounding of a running sum of squares
 
 
 @inline
@@ -29,7 +28,7 @@ def _cut_one_channel(
 ) -> tuple[int, Score]:
     # Regression and two-class Gini are most of all work, so this is `score_split` again, in registers and with no jump.
     mean = whole.sums[0] / whole.weight
-    bar, margin = (best.gain + search.tolerance) / whole.weight, search.tolerance / whole.weight
+    bar, margin = bits_of((best.gain + search.tolerance) / whole.weight), search.tolerance / whole.weight
     found, n_rows, weight, excess = -1, 0.0, 0.0, 0.0
     for i in range(len(keys) - 1):
         item = item_of(keys[i], items)
@@ -37,38 +36,41 @@ def _cut_one_channel(
         weight += item.weight
         excess += item.amount - mean * item.weight
         balance = weight * (whole.weight - weight)
-        gain: float = pick(balance > 0, excess * excess / balance, -np.inf)
+        gain, is_cut = excess * excess / balance, (bits_of(balance) > 0) & ends_rank(keys, i)
         if search.min_leaf:
-            gain = pick(min(n_rows, whole.n_rows - n_rows) >= search.min_leaf, gain, -np.inf)
-        gain += _UNLESS[np.uint64(ends_rank(keys, i))]
-        found, bar = pick(gain > bar, i, found), pick(gain > bar, gain + margin, bar)
-    return found, best if found < 0 else Score((bar - margin) * whole.weight, 0.0)
+            is_cut &= min(n_rows, whole.n_rows - n_rows) >= search.min_leaf
+        is_better = pick(is_cut, bits_of(gain), _NO_CUT) > bar
+        found, bar = pick(is_better, i, found), pick(is_better, bits_of(gain + margin), bar)
+    return found, best if found < 0 else Score((float_of(bar) - margin) * whole.weight, 0.0)
 
 
 @routine
 def _cut_in_general(
     keys: np.ndarray, items: np.ndarray, whole: Totals, search: Search, best: Score, sums: np.ndarray
 ) -> tuple[int, Score]:
+    share_squares = 0.0
     for channel in range(len(whole.sums)):
         sums[channel] = 0.0
-    # A class's item moves the root of the spread by at most sqrt(2) times its weight, which rules out most cuts.
-    found, n_rows, weight, reach = -1, 0.0, 0.0, 0.0
+        share_squares += whole.sums[channel] ** 2
+    # Multiplied out, the spread follows from two running sums, whatever the number of classes. That rules out most cuts.
+    is_gini, inverse = search.criterion == GINI and len(whole.sums) > 1, 1 / whole.weight
+    share_squares = share_squares * inverse * inverse + _SLACK
+    bar = best.gain * inverse if is_gini else -np.inf
+    found, n_rows, weight, squares, products = -1, 0.0, 0.0, 0.0, 0.0
     for i in range(len(keys) - 1):
         item = item_of(keys[i], items)
         n_rows += item.count
         weight += item.weight
-        sums[item.channel] += item.amount
-        reach += sqrt(2.0) * item.weight
-        side = Totals(n_rows, weight, sums)
-        needed = (
-            best.gain * weight * (whole.weight - weight) if search.criterion == GINI and len(whole.sums) > 1 else -1.0
-        )
-        if not ((reach * reach * whole.weight > needed) & ends_rank(keys, i) & fits(side, whole, search)):
+        before = sums[item.channel]
+        sums[item.channel] = before + item.amount
+        squares += item.amount * (2 * before + item.amount)
+        products += item.amount * whole.sums[item.channel]
+        most_spread = squares + weight * (weight * share_squares - 2 * inverse * products)
+        if most_spread <= bar * (weight * (whole.weight - weight)) or not ends_rank(keys, i):
             continue
-        distance = spread(side, whole)
-        reach = sqrt(distance)
-        if distance * whole.weight > needed and keeps_direction(side, whole, search):
+        side = Totals(n_rows, weight, sums)
+        if fits(side, whole, search) and keeps_direction(side, whole, search):
             score = score_split(side, whole, search.criterion)
             if beats(score, best, search.tolerance):
-                found, best = i, score
+                found, best, bar = i, score, score.gain * inverse if is_gini else bar
     return found, best

@@ -4,13 +4,13 @@ Four cells are looked up before any is added to. Otherwise the processor would h
 where the last sum is stored.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.grow.items import item_of
-from cart_engine.kernels.machine import add_pair
+from cart_engine.kernels.machine import add_item, clear_record
 
 MAX_CELLS = 1 << 15
 ROWS_FOR_BANKS = 32  # with this many rows a cell, four copies of the cells keep each sum from waiting for the last
@@ -24,14 +24,6 @@ class Grid(NamedTuple):
     parts: int  # _WHOLE, _BY_CHANNEL, or _BY_SIDE of the mean
     width: int  # cells in a bucket
     mean: float
-    counted: bool
-
-
-@inline
-def add_to_cell(cell: Any, item: Any, counted: bool) -> None:
-    add_pair(cell, item)  # amount and weight
-    if counted:
-        cell.count += item.count
 
 
 @inline
@@ -40,8 +32,8 @@ def _find(source: np.ndarray, keyed: bool, i: int, items: np.ndarray, grid: Grid
     if keyed:
         key = source[np.uint64(i)]
         at, bucket = np.uint64(np.uint32(key)), np.uint64((key >> 32) - grid.low) >> np.uint64(grid.shift & 63)
-    else:  # missing values fall past the end
-        at, bucket = np.uint64(i), np.uint64(min(source[items[np.uint64(i)].slot], np.uint32(grid.n_buckets)))
+    else:  # the rank of a missing value wraps round to bucket 0
+        at, bucket = np.uint64(i), np.uint64(np.uint32(source[items[np.uint64(i)].slot] - grid.low))
     if grid.parts == _WHOLE:
         return at, bucket
     if grid.parts == _BY_CHANNEL:
@@ -51,47 +43,48 @@ def _find(source: np.ndarray, keyed: bool, i: int, items: np.ndarray, grid: Grid
 
 @inline
 def _fill(source: np.ndarray, keyed: bool, n: int, items: np.ndarray, cells: np.ndarray, grid: Grid) -> None:
-    size = (grid.n_buckets + (not keyed)) * grid.width
+    size = grid.n_buckets * grid.width
     bank = size if size * ROWS_FOR_BANKS <= n and 4 * size <= MAX_CELLS else 0
     for i in range(size + 3 * bank):
-        cells[i].amount = cells[i].weight = cells[i].count = 0.0
+        clear_record(cells[i])
     second, third, fourth = cells[bank:], cells[2 * bank :], cells[3 * bank :]
     for quarter in range(n >> 2):
         i = quarter << 2
         (a, in_a), (b, in_b) = _find(source, keyed, i, items, grid), _find(source, keyed, i + 1, items, grid)
         (c, in_c), (d, in_d) = _find(source, keyed, i + 2, items, grid), _find(source, keyed, i + 3, items, grid)
-        add_to_cell(cells[in_a], items[a], grid.counted)
-        add_to_cell(second[in_b], items[b], grid.counted)
-        add_to_cell(third[in_c], items[c], grid.counted)
-        add_to_cell(fourth[in_d], items[d], grid.counted)
+        add_item(cells[in_a], items[a])
+        add_item(second[in_b], items[b])
+        add_item(third[in_c], items[c])
+        add_item(fourth[in_d], items[d])
     for i in range(n & -4, n):
         a, in_a = _find(source, keyed, i, items, grid)
-        add_to_cell(cells[in_a], items[a], grid.counted)
+        add_item(cells[in_a], items[a])
     for i in range(bank):
-        add_to_cell(cells[i], second[i], True)
-        add_to_cell(third[i], fourth[i], True)
-        add_to_cell(cells[i], third[i], True)
+        add_item(cells[i], second[i])
+        add_item(third[i], fourth[i])
+        add_item(cells[i], third[i])
 
 
 @inline
 def _by_rank(
     source: np.ndarray, keyed: bool, n: int, low: int, high: int, items: np.ndarray, first_cell: int, n_channels: int,
-    counted: bool, keys: np.ndarray,
+    keys: np.ndarray,
 ) -> int:  # fmt: skip
     """Add up `n` items by rank and channel. Write a key for each cell that holds rows, and return how many do.
 
     `source` is their keys or, if not `keyed`, the column's ranks by slot.
     """
-    cells, n_ranks, n_keys = items[first_cell:], high - low + 1, 0
+    cells, n_ranks, n_keys, n_unlisted = items[first_cell:], high - low + 1, 0, 0 if keyed else 1
+    least, n_buckets, first_listed = low - n_unlisted, n_ranks + n_unlisted, first_cell + n_unlisted * n_channels
+    key = low << 32 | first_listed
     if n_channels == 1:
-        _fill(source, keyed, n, items, cells, Grid(low, 0, n_ranks, _WHOLE, 1, 0.0, counted))
-        for rank in range(n_ranks):
-            cells[rank].channel = 0
-            keys[np.uint64(n_keys)] = (low + rank) << 32 | (first_cell + rank)
-            n_keys += cells[rank].weight > 0
+        _fill(source, keyed, n, items, cells, Grid(least, 0, n_buckets, _WHOLE, 1, 0.0))
+        for _ in range(n_ranks):
+            keys[np.uint64(n_keys)] = key
+            n_keys += item_of(key, items).weight > 0
+            key += 1 + (1 << 32)
         return n_keys
-    _fill(source, keyed, n, items, cells, Grid(low, 0, n_ranks, _BY_CHANNEL, n_channels, 0.0, counted))
-    key = low << 32 | first_cell
+    _fill(source, keyed, n, items, cells, Grid(least, 0, n_buckets, _BY_CHANNEL, n_channels, 0.0))
     for _ in range(n_ranks):
         for channel in range(n_channels):
             cell = item_of(key + channel, items)
@@ -104,25 +97,25 @@ def _by_rank(
 
 @routine
 def tally_column(
-    ranks: np.ndarray, n_ranks: int, items: np.ndarray, n_rows: int, n_channels: int, counted: bool, keys: np.ndarray
+    ranks: np.ndarray, n_ranks: int, items: np.ndarray, n_rows: int, n_channels: int, keys: np.ndarray
 ) -> int:
-    return _by_rank(ranks, False, n_rows, 0, n_ranks - 1, items, n_rows, n_channels, counted, keys)
+    return _by_rank(ranks, False, n_rows, 0, n_ranks - 1, items, n_rows, n_channels, keys)
 
 
 @routine
 def tally_keys(
-    keys: np.ndarray, n: int, low: int, high: int, items: np.ndarray, first_cell: int, n_channels: int, counted: bool
+    keys: np.ndarray, n: int, low: int, high: int, items: np.ndarray, first_cell: int, n_channels: int
 ) -> int:
-    return _by_rank(keys, True, n, low, high, items, first_cell, n_channels, counted, keys)
+    return _by_rank(keys, True, n, low, high, items, first_cell, n_channels, keys)
 
 
 @inline
 def tally_buckets(
     keys: np.ndarray, low: int, shift: int, n_buckets: int, items: np.ndarray, cells: np.ndarray, n_channels: int,
-    mean: float, counted: bool,
+    mean: float,
 ) -> None:  # fmt: skip
     """A bucket has a cell for each channel; of one channel, one for the rows up to the mean and one for those above."""
     if n_channels == 1:
-        _fill(keys, True, len(keys), items, cells, Grid(low, shift, n_buckets, _BY_SIDE, 2, mean, counted))
+        _fill(keys, True, len(keys), items, cells, Grid(low, shift, n_buckets, _BY_SIDE, 2, mean))
     else:
-        _fill(keys, True, len(keys), items, cells, Grid(low, shift, n_buckets, _BY_CHANNEL, n_channels, mean, counted))
+        _fill(keys, True, len(keys), items, cells, Grid(low, shift, n_buckets, _BY_CHANNEL, n_channels, mean))

@@ -4,9 +4,8 @@ from math import log, sqrt
 
 import numpy as np
 
-from cart_engine.kernels.compiler import inline, routine
-from cart_engine.kernels.grow.gain import Search, class_impurity, spread
-from cart_engine.kernels.grow.items import add_up
+from cart_engine.kernels.compiler import inline
+from cart_engine.kernels.grow.gain import Search, class_impurity
 from cart_engine.kernels.layout import ENTROPY, ERROR, GINI, ONE_VS_REST, POISSON, Growth, Totals
 
 # Stored models are reproduced with these, so a change needs a new setting. docs/method.md says how they were chosen.
@@ -24,16 +23,11 @@ def impurity_per_row(rows: np.ndarray, node: Totals, impurity: float) -> float:
     return impurity * squares
 
 
-@routine
+@inline
 def luck_of_levels(
-    keys: np.ndarray, starts: np.ndarray, items: np.ndarray, whole: Totals, n_rows: float, search: Search,
-    growth: Growth, sums: np.ndarray,
-) -> float:  # fmt: skip
-    """Return the penalty of a column that has more than FREE_LEVELS levels in a node of `n_rows` rows."""
-    n_levels, between = len(starts) - 1, 0.0
-    for level in range(n_levels):
-        side = add_up(keys[starts[level] : starts[level + 1]], items, sums)
-        between += spread(side, whole) / side.weight
+    n_levels: int, between: float, whole: Totals, n_rows: float, search: Search, growth: Growth
+) -> float:
+    """Return the penalty of more than FREE_LEVELS levels in a node of `n_rows`. `between` is `gain_between_levels`."""
     # Luck comes from the noise within the levels. Where few of them have a second row, all that varies may be noise.
     total = search.most
     if search.criterion in (ENTROPY, ERROR):

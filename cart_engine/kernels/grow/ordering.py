@@ -31,11 +31,11 @@ def order_column(
     gain `to_beat` may come added up.
     """
     column, ranks, n_channels, keys = data.columns[feature], data.ranks[feature], len(node.sums), scratch.keys
-    lumped, counted = column.usual_rank != MISSING and n_channels == 1, search.min_leaf > 0
+    lumped = column.usual_rank != MISSING and n_channels == 1
     keep_constant = column.has_missing and search.missing_luck < np.inf
     # Most of a lumped column falls in one cell, which is quick only in banks.
     if (column.n_ranks * ROWS_FOR_BANKS if lumped else column.n_ranks * n_channels) <= min(n_rows, MAX_CELLS):
-        n = tally_column(ranks, column.n_ranks, items, n_rows, n_channels, counted, keys)
+        n = tally_column(ranks, column.n_ranks, items, n_rows, n_channels, keys)
         return n if n and (keep_constant or (keys[0] ^ keys[n - 1]) >> 32 != 0) else 0
 
     if lumped or column.has_missing:
@@ -58,7 +58,7 @@ def order_column(
     if low == high and not (keep_constant and n < n_rows):
         return 0
     if (high - low + 1) * n_channels <= min(_CELLS_A_ROW * n, MAX_CELLS):
-        return tally_keys(keys, n, low, high, items, n_rows + 1, n_channels, counted)
+        return tally_keys(keys, n, low, high, items, n_rows + 1, n_channels)
     may_screen = search.criterion == GINI and not column.categorical and not column.direction
     if may_screen and n >= LEAST_ROWS_A_CHANNEL * max(2, n_channels):
         space = scratch.bounds, scratch.opened, scratch.sums

@@ -4,6 +4,7 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, kernel
 from cart_engine.kernels.layout import MISSING, Sorter
+from cart_engine.kernels.machine import bits_of
 from cart_engine.kernels.sorting import sort_keys
 
 _LOW_HALF = 2**32 - 1
@@ -43,5 +44,5 @@ def rank_numbers(
 @inline
 def _in_order(number: float) -> int:
     """Return an integer that sorts as the number does. -0.0 and 0.0 are one value."""
-    bits = np.float64(number + 0.0).view(np.int64)
+    bits = bits_of(number + 0.0)
     return int(bits ^ (bits >> 63 & 2**63 - 1))

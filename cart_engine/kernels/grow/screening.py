@@ -8,9 +8,10 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.grow.gain import Search, fits, spread
-from cart_engine.kernels.grow.histogram import add_to_cell, tally_buckets
+from cart_engine.kernels.grow.histogram import tally_buckets
 from cart_engine.kernels.grow.missing import LEAST_SHARE
 from cart_engine.kernels.layout import Totals
+from cart_engine.kernels.machine import add_item
 
 LEAST_ROWS_A_CHANNEL = 64
 MAX_BUCKETS = 1024
@@ -30,7 +31,7 @@ def screen(
     while (high - low) << 32 >> shift >= most:
         shift += 1
     n_buckets, base = ((high - low) << 32 >> shift) + 1, low << 32
-    tally_buckets(keys, low, shift - 32, n_buckets, items, cells, n_channels, mean, search.min_leaf > 0)
+    tally_buckets(keys, low, shift - 32, n_buckets, items, cells, n_channels, mean)
 
     bar = max(to_beat, _bound_buckets(cells, node, search, bounds[:n_buckets], sums)) - 2 * search.tolerance
     for bucket in range(n_buckets):
@@ -43,7 +44,7 @@ def screen(
                 stretch = bucket
                 continue
             for part in range(width):
-                add_to_cell(cells[np.uint64(stretch * width + part)], cells[np.uint64(bucket * width + part)], True)
+                add_item(cells[np.uint64(stretch * width + part)], cells[np.uint64(bucket * width + part)])
         elif stretch >= 0:
             for part in range(width):
                 if cells[stretch * width + part].weight > 0:

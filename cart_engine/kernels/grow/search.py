@@ -11,8 +11,8 @@ from cart_engine.kernels.grow.items import add_up, find_levels, item_of
 from cart_engine.kernels.grow.luck import FREE_LEVELS, luck_of_levels
 from cart_engine.kernels.grow.missing import append_block, for_column, put_block_first
 from cart_engine.kernels.grow.ordering import order_column
-from cart_engine.kernels.grow.subsets import split_levels
-from cart_engine.kernels.layout import EQUAL_GAIN, ERROR, Data, Growth, Scratch, Totals
+from cart_engine.kernels.grow.subsets import gain_between_levels, split_levels
+from cart_engine.kernels.layout import EQUAL_GAIN, ERROR, GINI, Data, Growth, Scratch, Totals
 from cart_engine.kernels.machine import prefetch
 from cart_engine.kernels.random import below, word
 
@@ -94,15 +94,17 @@ def _search_column(
         elif (keys[0] ^ keys[-1]) >> 32 == 0:
             continue
         starts = scratch.level_starts[: find_levels(keys, scratch.level_starts) if column.categorical else 1]
+        between = gain_between_levels(keys, starts, items, whole, scratch.sums[2, : len(node.sums)])
         level_luck = 0.0
         if growth.level_penalty and len(starts) - 1 > FREE_LEVELS:
-            sums = scratch.sums[2, : len(node.sums)]
-            level_luck = luck_of_levels(keys, starts, items, whole, node.n_rows, search, growth, sums)
+            level_luck = luck_of_levels(len(starts) - 1, between, whole, node.n_rows, search, growth)
         luck = level_luck + (search.missing_luck if way else 0.0)
         # A split of many levels that gains no more than luck would is no split at all.
         floor = max(best.score.gain, 0.0) if level_luck else best.score.gain
         bar, counts = Score(floor + luck, best.score.tiebreak), counts or (level_luck == 0 and not column.direction)
         if column.categorical:
+            if search.criterion == GINI and between < bar.gain:
+                continue
             won, score = split_levels(keys, starts, items, whole, search, bar, growth, scratch)
             low_rank, high_rank, n_levels = 0, 0, len(starts) - 1 - way
             for level in range(n_levels if won else 0):

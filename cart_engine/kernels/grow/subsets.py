@@ -9,7 +9,7 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.grow.cuts import best_cut
-from cart_engine.kernels.grow.gain import Score, Search, beats, class_impurity, fits, outweighs, score_split
+from cart_engine.kernels.grow.gain import Score, Search, beats, class_impurity, fits, outweighs, score_split, spread
 from cart_engine.kernels.grow.items import add_up, item_of
 from cart_engine.kernels.layout import MULTIWAY, ONE_VS_REST, Growth, Scratch, Sorter, Totals
 from cart_engine.kernels.sorting import sort_keys
@@ -19,6 +19,18 @@ _LEVELS_ORDERED = 2048  # over all classes; past this, only the heaviest classes
 _LEAST_ORDERINGS = 4
 _POWER_ITERATIONS = 12
 _GRID = 16_000_000.37  # no round share falls on an edge of this grid, so rounding noise cannot part equal means
+
+
+@inline
+def gain_between_levels(
+    keys: np.ndarray, starts: np.ndarray, items: np.ndarray, whole: Totals, sums: np.ndarray
+) -> float:
+    """Return the Gini gain of a branch for each level, which no split of the column exceeds."""
+    gain = 0.0
+    for level in range(len(starts) - 1):
+        side = add_up(keys[starts[level] : starts[level + 1]], items, sums)
+        gain += spread(side, whole) / side.weight
+    return gain
 
 
 @inline

@@ -13,6 +13,7 @@ from cart_engine.kernels.grow.items import add_up, ends_rank, find_levels, item_
 from cart_engine.kernels.grow.luck import luck_of_surrogate
 from cart_engine.kernels.grow.ordering import order_column, threshold_between
 from cart_engine.kernels.layout import EQUAL_GAIN, ERROR, UNPLACED, Data, Growth, Scratch, Totals, Tree
+from cart_engine.kernels.machine import bits_of, float_of, pick
 from cart_engine.kernels.tables import copy_split, write_split
 
 _MIN_ROWS_EACH_WAY = 2
@@ -45,14 +46,13 @@ def add_surrogates(
         keys = scratch.keys[: order_column(data, feature, items, n_rows, node, search, 0.0, scratch)]
         if len(keys) == 0:
             continue
-        threshold, low_branch, n_levels = 0.0, 0, 0
+        cut, low_branch, n_levels = 0, 0, 0
         if data.columns[feature].categorical:
             levels = tree.levels[first_level:]
             agreement, n_levels = _mimic_by_levels(keys, items, scratch, parent.fallback, tolerance, levels)
         else:
             whole = add_up(keys, items, scratch.sums[1, :1]) if data.columns[feature].has_missing else node
             agreement, cut, low_branch = _mimic_by_cut(keys, items, whole, search)
-            threshold = threshold_between(data, feature, keys[cut] >> 32, keys[cut + 1] >> 32)
         place = n_kept
         while place > 0 and agreement > kept[place - 1].merit * placed + tolerance:
             place -= 1
@@ -61,6 +61,7 @@ def add_surrogates(
             n_kept = min(n_kept + 1, most)
             for later in range(n_kept - 1, place, -1):
                 copy_split(kept[later], kept[later - 1], kept[later - 1].first_level)
+            threshold = 0.0 if n_levels else threshold_between(data, feature, keys[cut] >> 32, keys[cut + 1] >> 32)
             write_split(kept[place], feature, threshold, low_branch, first_level, n_levels, agreement / placed)
             first_level += n_levels
     parent.n_splits += n_kept
@@ -71,19 +72,17 @@ def add_surrogates(
 def _mimic_by_cut(keys: np.ndarray, items: np.ndarray, whole: Totals, search: Search) -> tuple[float, int, int]:
     """Return the most weight that a cut sends the right way, the last key below it, and the low values' branch."""
     half_lead, n_rows, lead = whole.sums[0] / 2, 0.0, 0.0
-    best, cut, low_branch = -np.inf, 0, 0
+    bar, cut, best_lead = -1, -1, 0
     for i in range(len(keys) - 1):
         item = item_of(keys[i], items)
         n_rows += item.count
         lead += item.amount
         edge = abs(lead - half_lead)  # how much more than half the weight agrees, in the better direction
-        if (
-            (edge > best + search.tolerance)
-            & ends_rank(keys, i)
-            & (min(n_rows, whole.n_rows - n_rows) >= search.min_leaf)
-        ):
-            best, cut, low_branch = edge, i, int(lead < half_lead)
-    return whole.weight / 2 + best, cut, low_branch
+        is_cut = ends_rank(keys, i) & (min(n_rows, whole.n_rows - n_rows) >= search.min_leaf)
+        is_better = pick(is_cut, bits_of(edge), -1) > bar
+        bar, cut = pick(is_better, bits_of(edge + search.tolerance), bar), pick(is_better, i, cut)
+        best_lead = pick(is_better, bits_of(lead - half_lead), best_lead)
+    return whole.weight / 2 + abs(float_of(best_lead)) if cut >= 0 else -np.inf, cut, int(best_lead < 0)
 
 
 @inline

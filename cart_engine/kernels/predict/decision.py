@@ -6,7 +6,7 @@
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, kernel
-from cart_engine.kernels.machine import pick
+from cart_engine.kernels.machine import bits_of, pick
 
 EQUAL_COST = 1e-12  # so that rounding cannot take a tie from the first class
 
@@ -22,8 +22,14 @@ def expected_cost(shares: np.ndarray, label: int, costs: np.ndarray) -> float:
 @inline
 def decide(shares: np.ndarray, costs: np.ndarray) -> int:
     best, bar = 0, np.inf
+    if len(costs) == 0:
+        least = -1
+        for label in range(len(shares)):
+            is_more = bits_of(shares[label]) > least
+            best, least = pick(is_more, label, best), pick(is_more, bits_of(shares[label] * (1 + EQUAL_COST)), least)
+        return best
     for label in range(len(shares)):
-        cost = expected_cost(shares, label, costs) if len(costs) else -shares[label]
+        cost = expected_cost(shares, label, costs)
         best, bar = pick(cost < bar, label, best), pick(cost < bar, cost - EQUAL_COST * abs(cost), bar)
     return best
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, kernel
 from cart_engine.kernels.layout import EQUAL_ALPHA, Tree
-from cart_engine.kernels.machine import bit_length, pick, prefetch
+from cart_engine.kernels.machine import bit_length, bits_of, pick, prefetch
 from cart_engine.kernels.tables import copy_split, write_leaf
 from cart_engine.kernels.values import copy_values
 
@@ -42,7 +42,7 @@ def weakest_links(nodes: np.ndarray, risks: np.ndarray, links: np.ndarray, inter
         link = links[index]
         above = links[nodes[index].parent].alpha if index else np.inf
         link.alpha = pick(link.alpha > _NO_GAIN * risks[index], min(link.alpha, above), 0.0)
-        internal[np.uint64(n)] = ~np.float64(link.alpha).view(np.int64) & ~index_bits | index
+        internal[np.uint64(n)] = ~bits_of(link.alpha) & ~index_bits | index
         n += link.alpha > 0
     return n
 
