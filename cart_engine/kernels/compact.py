@@ -20,7 +20,7 @@ class _Lower(Lower):
 
 
 class _Step(JITCodeLibrary):
-    """A step is only ever linked into kernels, so it is optimised and turned into machine code there, and only there."""
+    """A step is only ever linked into kernels, so it is optimised and made machine code only there."""
 
     def _optimize_final_module(self) -> None:
         pass

@@ -52,7 +52,7 @@ def _cut_in_general(
     for channel in range(len(whole.sums)):
         sums[channel] = 0.0
         share_squares += whole.sums[channel] ** 2
-    # Multiplied out, the spread follows from two running sums, whatever the number of classes. That rules out most cuts.
+    # Multiplied out, the spread of any number of classes follows from two running sums. That rules out most cuts.
     is_gini, inverse = search.criterion == GINI and len(whole.sums) > 1, 1 / whole.weight
     share_squares = share_squares * inverse * inverse + _SLACK
     bar = best.gain * inverse if is_gini else -np.inf

@@ -94,7 +94,7 @@ def _search_column(
         elif (keys[0] ^ keys[-1]) >> 32 == 0:
             continue
         starts = scratch.level_starts[: find_levels(keys, scratch.level_starts) if column.categorical else 1]
-        between = gain_between_levels(keys, starts, items, whole, scratch.sums[2, : len(node.sums)])
+        between, most = gain_between_levels(keys, starts, items, whole, scratch.sums[2, : len(node.sums)])
         level_luck = 0.0
         if growth.level_penalty and len(starts) - 1 > FREE_LEVELS:
             level_luck = luck_of_levels(len(starts) - 1, between, whole, node.n_rows, search, growth)
@@ -103,7 +103,7 @@ def _search_column(
         floor = max(best.score.gain, 0.0) if level_luck else best.score.gain
         bar, counts = Score(floor + luck, best.score.tiebreak), counts or (level_luck == 0 and not column.direction)
         if column.categorical:
-            if search.criterion == GINI and between < bar.gain:
+            if search.criterion == GINI and most < bar.gain:
                 continue
             won, score = split_levels(keys, starts, items, whole, search, bar, growth, scratch)
             low_rank, high_rank, n_levels = 0, 0, len(starts) - 1 - way

@@ -18,19 +18,20 @@ _MAX_LEVELS_TRIED_IN_FULL = 12
 _LEVELS_ORDERED = 2048  # over all classes; past this, only the heaviest classes get an ordering of their own
 _LEAST_ORDERINGS = 4
 _POWER_ITERATIONS = 12
+_ROUNDING = 1e-6  # of a gain, where no side has less than this share of the weight
 _GRID = 16_000_000.37  # no round share falls on an edge of this grid, so rounding noise cannot part equal means
 
 
 @inline
 def gain_between_levels(
     keys: np.ndarray, starts: np.ndarray, items: np.ndarray, whole: Totals, sums: np.ndarray
-) -> float:
-    """Return the Gini gain of a branch for each level, which no split of the column exceeds."""
-    gain = 0.0
+) -> tuple[float, float]:
+    """Return the Gini gain of a branch for each level, and the most that any split of the column can seem to gain."""
+    gain, lightest = 0.0, whole.weight
     for level in range(len(starts) - 1):
         side = add_up(keys[starts[level] : starts[level + 1]], items, sums)
-        gain += spread(side, whole) / side.weight
-    return gain
+        gain, lightest = gain + spread(side, whole) / side.weight, min(lightest, side.weight)
+    return gain, gain * (1 + _ROUNDING) if lightest > _ROUNDING * whole.weight else np.inf
 
 
 @inline
