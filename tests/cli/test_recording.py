@@ -43,6 +43,7 @@ def test_from_turning_it_on_to_a_refit_and_an_erasure(cart):
     assert "Erased 1 decision." in erased and json.loads(cart("versions m@2 --json").stdout)["dataset"] in erased
 
 
+@pytest.mark.filterwarnings("ignore::cart_service.client.DataWarning")
 @pytest.mark.parametrize("as_frame", [False, True])
 def test_lost_answers_and_a_second_run_record_each_row_once(service, api, connect, monkeypatch, as_frame):
     start_recording(api)

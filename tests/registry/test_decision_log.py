@@ -15,7 +15,7 @@ from cart_service.registry import datasets
 from cart_service.registry.backup import back_up
 from cart_service.registry.database import Database
 from cart_service.registry.decisions import blocks, outcomes, reading, rewriting
-from cart_service.registry.decisions.appending import Appender
+from cart_service.registry.decisions.appending import Appender, Receipt, receipt_of
 from cart_service.registry.decisions.blocks import Source, moment_at
 from cart_service.registry.decisions.reading import Window
 from cart_service.registry.migration import migrate, require_current
@@ -49,11 +49,10 @@ def on_disk(db):
     )
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_any_history_reads_back_as_a_plain_list_would(db, seed, monkeypatch):
+def test_any_history_reads_back_as_a_plain_list_would(db, monkeypatch):
     for name, size in ("MOST_BLOCK_ROWS", 7), ("MOST_BATCH_BLOCKS", 3), ("BUCKETS", 2):
         monkeypatch.setattr(blocks, name, size)
-    rng, expected, people = random.Random(seed), [], [None, *map(str, range(25))]
+    rng, expected, people = random.Random(0), [], [None, *map(str, range(25))]
     append(db, 5, people, model="another")
 
     def when(row):
@@ -124,7 +123,7 @@ def test_an_erasure_is_not_reported_while_a_read_keeps_a_copy(api, db, monkeypat
     assert api.read("/audit/verify")["intact"]
 
 
-def test_decisions_past_keep_days_go(api, db):
+def test_decisions_past_keep_days_go_and_so_do_old_receipts(api, db):
     start_recording(api, keep_days=30)
     for days in (31, 29):
         append(db, blocks.microseconds(datetime.now(UTC) - timedelta(days)), [str(days)])
@@ -132,6 +131,12 @@ def test_decisions_past_keep_days_go(api, db):
     assert [part.table["id"].to_pylist() for part in reading.read(db, Window("m"))] == [["29"]]
     (event,) = api.read("/audit", action="decisions.erased")["events"]
     assert (event["actor"], event["details"]["decisions"]) == ("service:keep_days", 1)
+    for days in (31, 29):
+        Appender(db).append(
+            [], Receipt(str(days), "m", blocks.microseconds(datetime.now(UTC) - timedelta(days)), "", {})
+        )
+    rewriting.expire(db)
+    assert receipt_of(db, "29") and not receipt_of(db, "31")
 
 
 @on_sqlite

@@ -13,7 +13,8 @@ from cart_service.registry.decisions.reading import Window
 from cart_service.registry.schema import timestamp
 
 LOOSE_FOR = timedelta(hours=1)  # after which even a few decisions are packed
-SERVICE = "service:keep_days"  # the actor of such an erasure; no key can have this name
+RECEIPTS_KEPT = timedelta(days=30)
+BY_AGE = "service:keep_days"  # the actor of such an erasure; no key can have this name
 
 
 def pack(db: Database, model: str, loose_for: timedelta = LOOSE_FOR) -> None:
@@ -38,49 +39,50 @@ def pack(db: Database, model: str, loose_for: timedelta = LOOSE_FOR) -> None:
 
 
 def erase(db: Database, window: Window, actor: str, reason: str | None) -> int:
-    """Delete a window of decisions with their outcomes, and return their number. `flush_journal` is still to do.
-
-    The event comes first, so that no decision is ever gone without one. It does not hold the id, as it stays for good.
-    """
-    log = db.decision_log
+    """Delete a window of decisions with their outcomes, and return their number. `flush_journal` is still to do."""
     with db.alone():
-        with log.snapshot() as connection:
-            found = window.heads(connection)
-            n_rows = reading.count_in(connection, window, found)
-        if n_rows or actor != SERVICE:
-            facts = {
-                "decisions": n_rows,
-                "by_id": window.id is not None,
-                "until": window.until and timestamp(window.until),
-            }
-            with db.change() as connection:
-                audit.record(connection, actor, "decisions.erased", window.model, window.model, **facts, reason=reason)
-        for batch in blocks.batches(filter(window.covers, found)):
-            with log.write() as connection:
-                blocks.delete(connection, batch)
-        for batch in blocks.batches(head for head in found if not window.covers(head)):
-            with log.read() as connection:
-                table = blocks.load(connection, batch)
-            if (doomed := window.holds(table)).any():
-                _replace(log, batch, table.filter(~doomed))
-        with log.write() as connection:
-            if n_rows or actor != SERVICE:
-                tallies.forget(connection, window)
-                blocks.scrub(connection)
-            if window.id is None and window.until:
-                receipt = schema.receipts.c
-                ended = receipt.model == window.model, receipt.at <= microseconds(window.until)
-                connection.execute(schema.receipts.delete().where(*ended))
-    return n_rows
+        return _erase(db, window, actor, reason)
 
 
 def expire(db: Database) -> int:
-    """Erase the decisions that are past their policy's `keep_days`, and return their number."""
-    now, n_rows = datetime.now(UTC), 0
+    """Erase the decisions that are past their policy's `keep_days`, and return their number. Old receipts go too.
+
+    Whole days go at once, so that the audit log gets one event a day.
+    """
+    now, n_rows, receipt = datetime.now(UTC), 0, schema.receipts.c
+    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
     for policy in policies.listing(db):
+        with db.decision_log.write() as connection:
+            ended = receipt.model == policy.model, receipt.at < microseconds(now - RECEIPTS_KEPT)
+            connection.execute(schema.receipts.delete().where(*ended))
         if policy.keep_days:
-            window = Window(policy.model, until=now - timedelta(days=policy.keep_days), kind=None)
-            n_rows += erase(db, window, SERVICE, f"keep_days is {policy.keep_days}")
+            window = Window(policy.model, until=midnight - timedelta(days=policy.keep_days), kind=None)
+            with db.alone():
+                if reading.count(db, window):
+                    n_rows += _erase(db, window, BY_AGE, f"keep_days is {policy.keep_days}")
+    return n_rows
+
+
+def _erase(db: Database, window: Window, actor: str, reason: str | None) -> int:
+    """The event comes first, so that no decision is ever gone without one. It stays for good, so it has no id."""
+    log = db.decision_log
+    with log.snapshot() as connection:
+        found = window.heads(connection)
+        n_rows = reading.count_in(connection, window, found)
+    facts = {"decisions": n_rows, "by_id": window.id is not None, "until": window.until and timestamp(window.until)}
+    with db.change() as connection:
+        audit.record(connection, actor, "decisions.erased", window.model, window.model, **facts, reason=reason)
+    for batch in blocks.batches(filter(window.covers, found)):
+        with log.write() as connection:
+            blocks.delete(connection, batch)
+    for batch in blocks.batches(head for head in found if not window.covers(head)):
+        with log.read() as connection:
+            table = blocks.load(connection, batch)
+        if (doomed := window.holds(table)).any():
+            _replace(log, batch, table.filter(~doomed))
+    with log.write() as connection:
+        tallies.forget(connection, window)
+        blocks.scrub(connection)
     return n_rows
 
 
