@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from cart_service.http.api.schemas import TrainingRequest
 from tests import harness
+from tests.api import recorded
 from tests.api.samples import noisy_table
 from tests.pages.browsing import press, send_twice, train, upload
 
@@ -17,6 +18,7 @@ TABLE = noisy_table(120) | {
 }
 COSTS = {"costs": {"bad": {"good": 5}}, "priors": "balanced"}
 SMALL = {"target": "y", "max_depth": 2}
+OF_THE_TABLE = ("rows", "columns", "dataset", "decisions", "append")  # the page before the form takes these
 
 pytestmark = pytest.mark.usefixtures("signed_in")
 
@@ -81,7 +83,7 @@ def test_the_form_has_every_setting_and_sent_twice_it_trains_once(page, api, ret
     retrain()
     names = page.locator("main form [name]").evaluate_all("fields => fields.map(field => field.name)")
     names = {orjson.loads(name)[0] if name.startswith("[") else name for name in names}
-    assert TrainingRequest().fields.keys() - names == {"rows", "columns", "dataset", "types", "ignore"}
+    assert TrainingRequest().fields.keys() - names == {*OF_THE_TABLE, "types", "ignore"}
     page.select_option("[name=missing_rule]", "surrogates")
     page.fill("[name=level_penalty]", "0")
     send_twice(page, page.locator("main form"))
@@ -206,3 +208,22 @@ def test_a_table_to_validate_on_is_uploaded_from_the_form_even_after_the_session
         api.read(f"/datasets/{id}")["name"] for id in (version["dataset"], version["settings"]["validation_dataset"])
     ]
     assert names == ["first.json", "later.json"]
+
+
+def test_recorded_decisions_judge_a_version_and_are_added_to_its_rows(page, api, site):
+    version, customers = recorded.start_recording(api), recorded.customers(70)
+    recorded.serve(api, customers)
+    recorded.post_outcomes(api, customers)
+    page.goto(site + version)
+    page.get_by_label("The rows to score on").select_option("decisions")
+    expect(page.locator("#which-rows")).to_contain_text("70 recorded decisions with an outcome")
+
+    page.goto(f"{site}/train?model=m&parent=1")
+    page.get_by_label("Keep the rows of version 1").check()
+    press(page, "Use these decisions")
+    expect(page.locator(".title")).to_contain_text("370 rows")
+    train(page)
+    by_api = api.retrain(version, decisions={}, append=True)
+    assert api.read("/models/m/versions/2")["fingerprint"] == api.read(by_api)["fingerprint"]
+    page.get_by_label("The rows to score on").select_option("decisions")  # it has learnt from all of them
+    expect(page.locator("#judged")).to_contain_text("No recorded decision of 'm' is in this window")

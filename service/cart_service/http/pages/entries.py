@@ -16,7 +16,7 @@ from cart_engine.wording import spell
 from cart_service.contract.settings import ROLE_COLUMNS
 from cart_service.http.api.schemas import TrainingRequest
 from cart_service.http.pages.page import DAMAGED_FORM, checked
-from cart_service.http.pages.settings_form import LEAVE_OUT, MOST_CLASSES, NAMES
+from cart_service.http.pages.settings_form import LEAVE_OUT, MOST_CLASSES, NAMES, PREVIEWED
 from cart_service.reports.templating import spelled
 from cart_service.training.inheriting import ABOUT_ONE_FILE
 
@@ -98,6 +98,13 @@ class Entries:
 
     def for_another_table(self) -> "Entries":
         return Entries({name: text for name, text in self.texts.items() if name not in ABOUT_ONE_FILE})
+
+    def with_previewed(self, settings: Mapping[str, Any]) -> "Entries":
+        """Put these in place of all the settings that decide how the table is read."""
+        replaced = {*PREVIEWED, *(part("use", column) for column in self.each("use"))}
+        return Entries(
+            {name: text for name, text in self.texts.items() if name not in replaced} | self.of(settings).texts
+        )
 
     def to_json(self) -> str:
         return spelled(self.texts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from cart_engine import InputError
@@ -19,6 +20,7 @@ from cart_service.http.problems import describe
 from cart_service.prediction import evaluating
 from cart_service.prediction.answering import Served
 from cart_service.registry import datasets
+from cart_service.registry.decisions import outcomes
 from cart_service.registry.evaluations import Figures
 from cart_service.registry.records import Dataset, Version
 
@@ -72,7 +74,7 @@ class Judgement:
 def judge(call: Call, served: Served, version: Version, view: Mapping[str, Any]) -> Judgement:
     """Score the subtree on a file that was sent, on the rows that `view` names, or on its own if that is quick."""
     own = _own_tables(call, version)
-    judgement = Judgement(None, [*own, *_saved(call, version), *_other_tables(call, own)])
+    judgement = Judgement(None, [*own, *_decisions(call, version), *_saved(call, version), *_other_tables(call, own)])
     if call.mimetype == bodies.MULTIPART and not call.problem:
         judgement.source = Source("upload", "The file that you sent")
     elif "rows" in view:
@@ -101,6 +103,11 @@ def _own_tables(call: Call, version: Version) -> list[Source]:
 
 def _stored(call: Call, dataset: str) -> Dataset:
     return datasets.get(call.runtime.db, dataset)
+
+
+def _decisions(call: Call, version: Version) -> list[Source]:
+    has_outcomes = outcomes.totals(call.runtime.db, version.model).matched
+    return [Source("decisions", "The recorded decisions")] if has_outcomes else []
 
 
 def _saved(call: Call, version: Version) -> list[Source]:
@@ -145,6 +152,16 @@ def _figures(call: Call, served: Served, source: Source, view: Mapping[str, Any]
         sent = sent_rows(call, checked(TableForm(), call.form))
         return evaluating.evaluate(served, sent), sent.digest
     options = {name: view[name] for name in READING if name in view and source.kind == "table"}
-    with bodies.open_rows(call, bodies.Body({"dataset": source.id}), options, version) as rows:
+    table: dict[str, Any] = (
+        {"decisions": _not_trained_on(call, version)} if source.kind == "decisions" else {"dataset": source.id}
+    )
+    with bodies.open_rows(call, bodies.Body(table), options, version) as rows:
         assert rows, "the body names a table"
-        return evaluating.evaluate(served, rows, only_held_out=source.kind == "held-out"), str(source.id)
+        figures = evaluating.evaluate(served, rows, only_held_out=source.kind == "held-out")
+        return (figures | {"decided": rows.recorded.span}, rows.digest) if rows.recorded else (figures, str(source.id))
+
+
+def _not_trained_on(call: Call, version: Version) -> dict[str, datetime]:
+    """Return the window of the decisions that came after any in the version's own table."""
+    span = datasets.decided(call.runtime.db, version.dataset) if version.dataset else None
+    return {"since": datetime.fromisoformat(span[1]) + timedelta(microseconds=1)} if span else {}

@@ -7,22 +7,28 @@ from marshmallow import Schema, fields
 
 from cart_engine import InputError
 from cart_service.contract.names import check_name
+from cart_service.contract.settings import READING
 from cart_service.errors import Busy, Forbidden, Gone, NotFound, Problem, TooLarge
 from cart_service.governance.access import check_model
 from cart_service.http.api.resource import Query
+from cart_service.http.api.schemas import DecisionWindow
 from cart_service.http.api.validation import Text, count
 from cart_service.http.call import Call
 from cart_service.http.pages import settings_form
 from cart_service.http.pages.entries import Entries, as_lines, part
-from cart_service.http.pages.page import explorer_url, page, render, see, showing_refusals, submission_key, url
-from cart_service.http.pages.uploads import UploadForm, store_file, stored_tables
+from cart_service.http.pages.page import checked, explorer_url, page, render, see, showing_refusals, submission_key, url
+from cart_service.http.pages.uploads import RowsForm, sent_file, store_file, stored_tables
 from cart_service.http.problems import describe
 from cart_service.registry import datasets, jobs, versions
+from cart_service.registry.datasets import Upload
+from cart_service.registry.decisions import outcomes
+from cart_service.registry.decisions.reading import Window
 from cart_service.registry.records import Version
-from cart_service.training import previewing, submitting
+from cart_service.training import assembling, previewing, submitting
 from cart_service.training.inheriting import inherit
 
 WAIT_SECONDS = 2  # a job that takes longer is followed on its own page
+WINDOW = ("since", "until", "alias")
 
 
 class Origin(Schema):
@@ -39,7 +45,11 @@ class UploadQuery(Origin):
     to_validate = fields.Boolean()  # the new table is to score the steps, and does not replace that one
 
 
-class TableForm(UploadForm):
+class TableForm(RowsForm):
+    append = fields.Boolean()
+    since = Text()  # this, `until` and `alias` choose among the recorded decisions
+    until = Text()
+    alias = Text()
     entries = Text()  # what the settings form held, when it asked for another table
 
 
@@ -51,17 +61,20 @@ def choose_table(call: Call, query: Query) -> Response:
 @page("POST", "/train", "train", UploadQuery, upload=TableForm, scope="filtered")
 def upload_table(call: Call, query: Query) -> Response:
     entries = Entries.from_json(call.form["entries"]) if call.form.get("entries") else None
-    with showing_refusals(call, InputError):
-        dataset = call.form.get("dataset") or store_file(call)
-    if call.problem:
-        return _upload_form(call, query, entries)
-    if entries is None:
-        return see(url("set_up", **_origin(query), dataset=dataset))
-    if dataset == query.get("dataset"):
+    if entries and "back" in call.form:
         return _settings_form(call, query, entries)
-    if query.get("to_validate"):
-        return _settings_form(call, query, Entries(entries.texts | {"validation_dataset": dataset}))
-    return _settings_form(call, {**query, "dataset": dataset}, entries.for_another_table())
+    with showing_refusals(call, InputError, Busy, Gone, TooLarge):
+        if "decisions" in call.form or "append" in call.form:
+            dataset, entries = _assemble(call, query, entries)
+            return _settings_form(call, {**query, "dataset": dataset}, entries)
+        dataset = call.form.get("dataset") or store_file(call)
+        if entries is None:
+            return see(url("set_up", **_origin(query), dataset=dataset))
+        if query.get("to_validate"):
+            return _settings_form(call, query, Entries(entries.texts | {"validation_dataset": dataset}))
+        kept = entries if dataset == query.get("dataset") else entries.for_another_table()
+        return _settings_form(call, {**query, "dataset": dataset}, kept)
+    return _upload_form(call, query, entries)
 
 
 @page("GET", "/train/settings", "train", SetupQuery, scope="filtered")
@@ -117,8 +130,36 @@ def _origin(query: Query) -> dict[str, Any]:
 
 
 def _upload_form(call: Call, query: Query, entries: Entries | None = None) -> Response:
-    kept = entries.to_json() if entries else ""
-    return render(call, "upload.html", origin=query, datasets=stored_tables(call), entries=kept)
+    db, parent = call.runtime.db, _parent(call, query)
+    return render(
+        call,
+        "upload.html",
+        origin=query,
+        datasets=stored_tables(call),
+        entries=entries.to_json() if entries else "",
+        may_append=parent and parent.dataset and not datasets.get(db, parent.dataset).erased_at,
+        outcomes=outcomes.totals(db, parent.model).matched if parent else 0,
+        sent=call.form,
+    )
+
+
+def _assemble(call: Call, query: Query, entries: Entries | None) -> tuple[str, Entries]:
+    """Store decisions, or the parent's rows with new ones, as one table, so that the form previews what is trained."""
+    if not (parent := _parent(call, query)):
+        raise InputError("Decisions and added rows are for a retraining.")
+    entries = (entries or Entries.for_retraining(inherit(parent, {}, new_data=True))).for_another_table()
+    data: Upload | str | Window
+    if "decisions" in call.form:
+        data = Window(parent.model, **checked(DecisionWindow(), {name: call.form.get(name, "") for name in WINDOW}))
+    elif "dataset" in call.form:
+        data = datasets.get(call.runtime.db, call.form["dataset"], call.scope).id
+    else:
+        data = sent_file(call)
+    told = Entries(entries.texts | {name: call.form[name] for name in READING if call.form.get(name)})
+    settings = told.settings(settings_form.PREVIEWED)
+    with assembling.table_for(call.runtime, data, parent, settings, {}, "append" in call.form) as (table, final):
+        assert isinstance(table, Upload), "an assembled table is new"
+        return datasets.store(call.runtime.db, table, call.actor).id, entries.with_previewed(final)
 
 
 def _settings_form(call: Call, query: Query, entries: Entries, of_job: Problem | None = None) -> Response:

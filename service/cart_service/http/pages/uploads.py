@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from marshmallow import Schema
 from werkzeug.datastructures import FileStorage
 
 from cart_engine import InputError
@@ -19,12 +18,10 @@ from cart_service.training import submitting
 MOST_LISTED = 50
 
 
-class UploadForm(Schema):
+class RowsForm(Reading):
+    """The fields of a form that carries a table."""
+
     csrf_token = Text()
-
-
-class RowsForm(UploadForm, Reading):
-    pass
 
 
 def sent_rows(call: Call, form: Mapping[str, Any]) -> Rows:
@@ -34,9 +31,13 @@ def sent_rows(call: Call, form: Mapping[str, Any]) -> Rows:
     return rows
 
 
-def store_file(call: Call) -> str:
+def sent_file(call: Call) -> datasets.Upload:
     file = _file(call)
-    return datasets.store(call.runtime.db, submitting.upload(call.runtime, file.stream, file.filename), call.actor).id
+    return submitting.upload(call.runtime, file.stream, file.filename)
+
+
+def store_file(call: Call) -> str:
+    return datasets.store(call.runtime.db, sent_file(call), call.actor).id
 
 
 def stored_tables(call: Call) -> list[Dataset]:
