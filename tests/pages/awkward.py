@@ -19,8 +19,8 @@ def fill(service, api):
     def point(alias, number, **more):
         expect(api.put(f"{MODEL}/aliases/{alias}", json={"version": number, **WHY, **more}))
 
-    first = version(0, monotone={"x": "increasing"}, costs={"bad": {"good": 2}})
-    forest = version(1, algorithm="forest", n_trees=2, cv_folds=None)
+    first = version(0, positive="bad", monotone={"x": "increasing"}, costs={"bad": {"good": 2}})
+    forest = version(1, positive="bad", algorithm="forest", n_trees=2, cv_folds=None)
     version(2, algorithm="c45", target="group")
     version(3, target="x", cv_folds=0)
     erased, purged = api.retrain(first, columns=noisy_table(60, 4)), version(5)
@@ -36,7 +36,7 @@ def fill(service, api):
     expect(api.post(f"/datasets/{api.read(erased)['dataset']}/erase"))
     for path, action in ((erased, "archive"), (purged, "archive"), (purged, "purge")):
         expect(api.post(f"{path}/{action}", json=WHY))
-    expect(api.post(f"{forest}/reproduce?wait=120"), 201)
+    expect(api.post(f"{forest}/reproduce?wait=120"))
     expect(
         api.post("/models/asked/versions?wait=120", json={"target": "y", "columns": {"x": [1, 2, 3], "y": [1, 2, 3]}}),
         422,
