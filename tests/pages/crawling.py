@@ -12,6 +12,7 @@ from tests.api.samples import noisy_table
 
 ERROR_PAGE = re.compile(r"Status \d+, request")
 TABLE = orjson.dumps({"columns": noisy_table(40, seed=9)})
+TYPED = {"number": "1", "datetime-local": "2999-01-01T00:00"}
 # Links that differ only in a number are alike, so of these parameters the value counts, and of the rest the name.
 BY_VALUE = ("format", "rows", "rule", "status", "period")
 
@@ -57,7 +58,7 @@ class Page(HTMLParser):
         elif given.get("type") in ("checkbox", "radio"):
             form.fields |= {name: given.get("value", "on")} if is_required or "checked" in given else {}
         elif tag in ("input", "textarea") and name:
-            form.fields[name] = given.get("value") or is_required * ("1" if given.get("type") == "number" else "typed")
+            form.fields[name] = given.get("value") or is_required * TYPED.get(given.get("type"), "m")
 
     def handle_endtag(self, tag):
         self._select = {} if tag == "select" else self._select

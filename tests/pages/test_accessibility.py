@@ -48,7 +48,7 @@ def test_every_page_is_accessible_and_fits_a_phone(page, service, api, site, sig
             page.set_viewport_size({"width": width, "height": 900})
             page.emulate_media(color_scheme=scheme)
             found += [f"{address}, {width} {scheme}: {fault}" for fault in page.evaluate(FAULTS, options)]
-    assert found == []
+    assert not found, "\n".join(found)
 
     routes = service.app.url_map
     pages = {

@@ -21,7 +21,8 @@ def test_every_link_and_button_works_or_says_why(service, api, db, admin, monkey
         visitors.append(visitor := Visitor(client))
         visitor.roam()
         visitor.press_buttons(unless=f"/sign-out|/keys/{name}/revoke")
-    assert [end for visitor in visitors for end in visitor.dead_ends] == []
+    dead_ends = [end for visitor in visitors for end in visitor.dead_ends]
+    assert not dead_ends, "\n".join(dead_ends)
 
     routes = service.app.url_map.bind("")
     reached = {routes.match(path, method)[0] for visitor in visitors for method, path in visitor.visited}
