@@ -58,6 +58,12 @@ def view_of(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
 def explore(call: Call, query: Query, name: str, ref: str) -> Response:
     if (found := models.resolve(call.runtime.db, name, ref)).purged:
         return see(url("show_record", name=name, ref=found.version))
+    with showing_refusals(call, InputError):  # such as a typed step that the version lacks
+        return _explorer(call, query, name, ref)
+    return _explorer(call, {}, name, ref)
+
+
+def _explorer(call: Call, query: Query, name: str, ref: str) -> Response:
     asked = view_of(call, query, name, ref)
     served = answering.choose(call.runtime, name, ref, {"threshold": None} | asked)
     subtree, steps, tree = served.subtree, served.loaded.model.steps, asked.get("tree", 0)
