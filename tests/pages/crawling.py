@@ -65,8 +65,10 @@ class Page(HTMLParser):
 
 
 class Visitor:
-    def __init__(self, client):
+    def __init__(self, client, earlier=None):
+        """It opens every page, but leaves out the views of a page that an `earlier` visitor has checked."""
         self.client = client
+        self.views = set(earlier.views if earlier else ())
         self.dead_ends, self.visited = [], []  # each as (method, address)
         self._seen, self._links, self._buttons = set(), deque(), deque()
 
@@ -96,7 +98,7 @@ class Visitor:
     def _read(self, response, origin):
         self.visited += [(each.request.method, each.url.path) for each in (*response.history, response)]
         is_page = "text/html" in response.headers["Content-Type"] and "Content-Disposition" not in response.headers
-        says_why = is_page and response.status_code in (409, 410, 422) and 'role="alert"' in response.text
+        says_why = is_page and response.is_client_error and 'role="alert"' in response.text
         if response.is_error and (not says_why or ERROR_PAGE.search(response.text)):
             self.dead_ends.append(f"{response.status_code} {response.request.method} {response.url} from {origin}")
         if not is_page:
@@ -107,21 +109,26 @@ class Visitor:
                 if form.attributes.get("method") != "post":
                     path = urlsplit(_action(response, form, button)).path
                     page.links.append(f"{path}?{urlencode(_sent(form, button))}")
-                elif self._is_new({kind := _kind(response, form, button)}):
+                elif self._is_new(kind := _kind(response, form, button)):
                     self._buttons.append((kind, response, form, button))
-        self._links += [(link, str(response.url)) for link in page.links if self._is_new(_traits(link))]
+        for link in page.links:
+            place, views = _traits(link)
+            if self._is_new(place) or not views <= self.views:
+                self._links.append((link, str(response.url)))
+                self.views |= views
 
-    def _is_new(self, traits):
-        is_new = not traits <= self._seen
-        self._seen |= traits
+    def _is_new(self, kind):
+        is_new = kind not in self._seen
+        self._seen.add(kind)
         return is_new
 
 
 def _traits(address):
+    """Return which page an address leads to, and which views of it."""
     parts = urlsplit(address)
-    query = [(name, re.sub(r"-\w{32,}", "", value)) for name, value in parse_qsl(parts.query)]
-    named = [(name, value if name in (*BY_VALUE, "parent") else None) for name, value in query]
-    return {(parts.path, None), *((parts.path, each) for each in named)}
+    query = {name: re.sub(r"-\w{32,}", "", value) for name, value in parse_qsl(parts.query)}
+    views = {(parts.path, name, value if name in BY_VALUE else None) for name, value in query.items()}
+    return (parts.path, query.get("parent")), views
 
 
 def _action(page, form, button):

@@ -12,6 +12,7 @@ AXE = ROOT / "build/axe/node_modules/axe-core/axe.min.js"
 NO_PAGES = {"pages.asset", "pages.download"}
 FAULTS = """async (options) => {
     for (const details of document.querySelectorAll("details:not(.menu)")) details.open = true;
+    await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
     const { violations } = await axe.run({ resultTypes: ["violations"], preload: false, ...options });
     const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
     const overflow = document.documentElement.scrollWidth > innerWidth ? ["it scrolls sideways"] : [];
@@ -28,6 +29,7 @@ def addresses(api):
         *("/", "/jobs", f"/jobs/{jobs['queued']}", f"/jobs/{jobs['failed']}/retry", "/audit?verify=1", "/keys"),
         *("/import", "/sign-in", "/train?model=m&parent=1", "/models/none"),
         f"/train/settings?model=m&parent=1&dataset={api.read(version)['dataset']}",
+        *(f"{model}/monitor", f"{model}/decisions?id=c31"),
         *(model, f"{model}/policy", f"{model}/proposals", f"{model}/proposals/1", f"{model}/aliases/production"),
         *(f"{version}?step=0&threshold=0.4&rows=decisions", f"{version}/record", f"{version}/promote?step=0"),
         f"{version}/try",

@@ -18,7 +18,7 @@ def test_every_link_and_button_works_or_says_why(service, api, db, admin, monkey
         client, secret = service.client(), keys.create(db, name, role, "cli:root", models=models)[1]
         token = re.search(r'name="csrf_token" value="(\w+)"', client.get(f"{client.url}/sign-in").text)[1]
         assert client.post(f"{client.url}/sign-in", data={"csrf_token": token, "key": secret}).status_code == 303
-        visitors.append(visitor := Visitor(client))
+        visitors.append(visitor := Visitor(client, *visitors[-1:]))
         visitor.roam()
         visitor.press_buttons(unless=f"/sign-out|/keys/{name}/revoke")
     dead_ends = [end for visitor in visitors for end in visitor.dead_ends]

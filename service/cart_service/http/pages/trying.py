@@ -18,12 +18,12 @@ from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call
 from cart_service.http.pages import row_form, tried_file
 from cart_service.http.pages.explorer import ExplorerQuery, view_of
-from cart_service.http.pages.page import checked, page, render, showing_refusals
+from cart_service.http.pages.page import checked, page, render, see, showing_refusals, url
 from cart_service.http.pages.uploads import RowsForm, sent_rows
 from cart_service.prediction import answering, stability
 from cart_service.prediction.answering import Answer, Rows, Served
 from cart_service.prediction.stability import Stretch
-from cart_service.registry import policies, versions
+from cart_service.registry import models, policies, versions
 from cart_service.reports import outline
 from cart_service.reports.record import aliases_of
 
@@ -37,6 +37,8 @@ class FileForm(RowsForm):
 
 @page("GET POST", f"{VERSION}/try", "read", ExplorerQuery, upload=FileForm)
 def try_row(call: Call, query: Query, name: str, ref: str) -> Response:
+    if (resolved := models.resolve(call.runtime.db, name, ref)).purged:
+        return see(url("show_record", name=name, ref=resolved.version))
     runtime, view = call.runtime, view_of(call, query, name, ref)
     served = answering.choose(runtime, name, ref, {"threshold": None} | view)
     version, model = versions.get(runtime.db, name, served.loaded.version.version), served.loaded.model
