@@ -55,7 +55,7 @@ def visits(api: Api, browser: httpx.Client, task: str, token: str) -> dict[str, 
         "A job": f"/jobs/{job}",
         "A model": f"/models/{model}",
         "An alias": f"/models/{model}/aliases/production",
-        **{name.capitalize(): f"/models/{model}/{name}" for name in ("proposals", "policy")},
+        **{name.capitalize(): f"/models/{model}/{name}" for name in ("monitor", "decisions", "proposals", "policy")},
         "Models": "/",
         **{name.capitalize(): f"/{name}" for name in ("jobs", "audit", "keys")},
     }

@@ -25,6 +25,10 @@ class Form:
     choices: list = field(default_factory=list)  # the other options of a list that sends its form when it changes
     has_file: bool = False
 
+    @property
+    def is_posted(self):
+        return self.attributes.get("method") == "post"
+
 
 class Page(HTMLParser):
     """The links of a page, and its forms with whatever is required filled in."""
@@ -84,7 +88,7 @@ class Visitor:
         while self._buttons:
             kind, page, form, button = self._buttons.popleft()
             if page.request.method == "GET":
-                now = Page(self.client.get(page.url).text).forms
+                now = [each for each in Page(self.client.get(page.url).text).forms if each.is_posted]
                 found = [(each, one) for each in now for one in each.buttons if _kind(page, each, one) == kind]
                 form, button = found[0] if found else (None, None)
             if form and not re.search(unless, action := _action(page, form, button)):
@@ -106,7 +110,7 @@ class Visitor:
         page = Page(response.text)
         for form in page.forms:
             for button in (*form.buttons, *form.choices):
-                if form.attributes.get("method") != "post":
+                if not form.is_posted:
                     path = urlsplit(_action(response, form, button)).path
                     page.links.append(f"{path}?{urlencode(_sent(form, button))}")
                 elif self._is_new(kind := _kind(response, form, button)):

@@ -75,7 +75,7 @@ def judge(call: Call, served: Served, version: Version, view: Mapping[str, Any])
     """Score the subtree on a file that was sent, on the rows that `view` names, or on its own if that is quick."""
     own = _own_tables(call, version)
     judgement = Judgement(None, [*own, *_decisions(call, version), *_saved(call, version), *_other_tables(call, own)])
-    if call.mimetype == bodies.MULTIPART and not call.problem:
+    if "data" in call.files and not call.problem:
         judgement.source = Source("upload", "The file that you sent")
     elif "rows" in view:
         judgement.source = _named(view["rows"], judgement.offered)

@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 from flask import Blueprint, Response, url_for
 from marshmallow import Schema
-from werkzeug.datastructures import MultiDict
+from werkzeug.datastructures import ImmutableMultiDict, MultiDict
 
 from cart_engine import did_you_mean
 from cart_service.contract.settings import READING
@@ -72,6 +72,8 @@ def page(
                     bodies.read(call, upload())  # parses the form, within the larger limit of an upload
                 if role != "public":
                     cookie.check_form(call)
+            else:  # some clients keep a form's Content-Type when they follow its redirect
+                call.form = call.files = ImmutableMultiDict()
             return view(call, checked(schema, _meant_for(schema, call.args), "query parameter"), **path_values)
 
         pages.add_url_rule(path, view_func=requires(role, scope, session=True)(serve), methods=methods.split())

@@ -11,7 +11,6 @@ from cart_engine.charts import Axis, Chart, Html, Point
 from cart_engine.charts.sequence import marks_of, thin
 from cart_engine.wording import counted, figure, percent, shown
 from cart_service.errors import TooLarge
-from cart_service.http.api import bodies
 from cart_service.http.api.resource import Query
 from cart_service.http.api.validation import Text
 from cart_service.http.api.version_routes import VERSION
@@ -45,7 +44,7 @@ def try_row(call: Call, query: Query, name: str, ref: str) -> Response:
     texts, listed, picked = row_form.sent(model.features, call.form), tried_file.carried(call), call.form.get("pick")
     found: dict[str, Any] = {"file": None, "answers": [], "tried": None}
     with showing_refusals(call, InputError, TooLarge):
-        if call.mimetype == bodies.MULTIPART:
+        if "data" in call.files:
             given = checked(FileForm(), call.form)
             with _answer(call, served, sent_rows(call, given), given.get("id")) as answer:
                 if "download" in given:
