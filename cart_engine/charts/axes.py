@@ -58,4 +58,4 @@ class Axis:
         if self.is_share:
             return f"{100 * value:.6g}%"
         size, prefix = next((each for each in _PREFIXES if each[0] <= abs(value) < 1e12), (1, ""))
-        return f"{value / size:.6g}{prefix}"
+        return f"{value / size:.9g}{prefix}"

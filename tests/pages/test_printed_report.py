@@ -13,6 +13,7 @@ from cart_service.registry import keys
 from cart_service.reports import report
 from tests.api.samples import EXACT, noisy_table
 from tests.harness import expect
+from tests.months import applicants, month, post_outcomes, serve, start_recording
 from tests.pages.browsing import show_file
 
 pytestmark = pytest.mark.skipif(not shutil.which("pdftohtml"), reason="Poppler is not installed")
@@ -129,3 +130,18 @@ def test_it_holds_the_approvals_and_only_what_a_read_key_may_see(page, service, 
     assert "By ana" in made and "Simpler <b>" in made and "approved by ben" in closed and "Checked in March" in closed
     assert ">most<" in html and "Mrs Rare" not in html and alone["id"][:8] not in page.inner_text("#evaluations")
     assert "Checked in March" not in report_of(ana, first).partition('id="approvals"')[2]
+
+
+def test_it_holds_what_the_monitor_found(page, api, db):
+    start_recording(api, rule="unpruned", max_depth=3, cv_folds=2)
+    version = "/models/loans/versions/1"
+    assert "No decision of this version is on record" in report_of(api, version)
+    for number, drift in ((1, 0), (2, 1)):
+        serve(api, db, frame := applicants(1500, number, drift), month(number))
+        post_outcomes(api, frame[:1000])
+    api.predict(version, applicants(7, 3).to_dict("records"))
+    sheets, found = printed(page, report_of(api, version), "A4"), api.read("/models/loans/monitor")
+    check_legible(sheets)
+    assert sheets.holds("3,000 decisions, of which 1,000") and sheets.holds("Not monitored: 7 recorded decisions")
+    assert sheets.holds(found["recommendation"]["text"]) and sheets.holds("Every step on live outcomes")
+    assert all(sheets.holds(f"{period['outcomes']['score']:.4f}") for period in found["periods"])

@@ -1,17 +1,23 @@
-"""What speaks for and against a version: its saved evaluations and its proposals.
+"""What speaks for and against a version: its saved evaluations, its proposals and how it has done in production.
 
 A report is handed around, so whoever exports it, it holds only what a `read` key may see.
 """
 
 from dataclasses import dataclass
 
+from cart_engine.charts import Html, Overlay
 from cart_service.errors import NotFound
+from cart_service.monitoring.monitor import Asked, monitor
+from cart_service.monitoring.records import Monitoring
 from cart_service.prediction import evaluating
 from cart_service.prediction.answering import Served
-from cart_service.registry import datasets, proposals
+from cart_service.registry import aliases, datasets, proposals
+from cart_service.registry.decisions import reading
+from cart_service.registry.decisions.reading import Window
 from cart_service.registry.evaluations import Figures
 from cart_service.registry.records import Page, Proposal, Version
 from cart_service.reports.record import EVERY
+from cart_service.reports.trends import live_leaf_rates, live_overlay
 from cart_service.runtime.process import Runtime
 
 MOST_LISTED, MOST_IN_FULL = 100, 3
@@ -22,6 +28,21 @@ class SavedEvaluations:
     listed: Page[Figures]  # their summaries, newest first
     in_full: list[Figures]  # the newest, those of the report's own subtree first
     table_names: dict[str, str | None]  # by dataset
+
+
+@dataclass(frozen=True)
+class Monitored:
+    """The version's decisions under one alias."""
+
+    found: Monitoring
+    overlay: Overlay | None
+    leaf_rates: Html | None
+
+
+@dataclass(frozen=True)
+class Service:
+    by_alias: list[Monitored]
+    other_decisions: int  # asked for by the version's number, so that no alias monitors them
 
 
 def saved_evaluations(runtime: Runtime, served: Served) -> SavedEvaluations:
@@ -41,6 +62,19 @@ def proposals_for(runtime: Runtime, version: Version) -> list[Proposal]:
     """List those that would make the version serve, as the champion or as a challenger, newest first."""
     every = proposals.listing(runtime.db, version.model, limit=EVERY).items
     return [each for each in every if each.move and version.version in each.move.target.versions]
+
+
+def in_service(runtime: Runtime, served: Served) -> Service:
+    model, number = served.loaded.version.model, served.loaded.version.version
+    others, by_alias = reading.count(runtime.db, Window(model, version=number)), []
+    for move in aliases.last_of_each(runtime.db, model) if others else ():
+        if decisions := reading.count(runtime.db, Window(model, alias=move.alias, version=number)):
+            others -= decisions
+            found = monitor(runtime, model, Asked(move.alias, version=number), may_read_rows=False)
+            live = found.current and found.current.outcomes
+            plots = (live_overlay(live), live_leaf_rates(live, served.loaded.model)) if live else (None, None)
+            by_alias.append(Monitored(found, *plots))
+    return Service(by_alias, max(others, 0))  # decisions may arrive between the counts
 
 
 def _table_name(runtime: Runtime, dataset: str) -> str | None:

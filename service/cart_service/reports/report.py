@@ -60,6 +60,7 @@ def write(runtime: Runtime, served: Served, tree: int | None = None) -> str:
         record=record_of(runtime.db, shown["version"]),
         evaluations=evidence.saved_evaluations(runtime, served),
         proposals=evidence.proposals_for(runtime, shown["version"]),
+        service=evidence.in_service(runtime, served),
         written_at=timestamp(),
     )
 

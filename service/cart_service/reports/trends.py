@@ -1,11 +1,13 @@
-"""The monitor's periods as charts: volume, drift, outcomes and the score."""
+"""The monitor's findings as charts: volume, drift, outcomes and the score by period, and each step and leaf in all."""
 
 from collections.abc import Callable
 from datetime import datetime
 
+from cart_engine import Model
 from cart_engine.analysis.backtest import LiveScores
 from cart_engine.analysis.stability import DRIFTED, WATCH
-from cart_engine.charts import Html, over_periods
+from cart_engine.charts import Html, Overlay, over_periods
+from cart_engine.charts.evaluation import leaf_rates
 from cart_engine.settings import CLASSIFICATION
 from cart_engine.wording import full_name
 from cart_service.monitoring.periods import starts_between
@@ -35,6 +37,15 @@ def trends(found: Monitoring) -> dict[str, Html]:
     known = [sum(each.decisions - each.without_outcome for each in listed) for listed in by_period.values()]
     volume = over_periods("Decisions by period", names, bars={"with an outcome": known, "none yet": waiting})
     return {"Decisions": volume} | _drift(names, champions) | _outcomes(names, champions, challengers)
+
+
+def live_overlay(live: LiveScores) -> Overlay:
+    return Overlay("Live", list(map(vars, live.steps)), live.best_step if live.is_better else None)
+
+
+def live_leaf_rates(live: LiveScores, model: Model, link: Callable[[int], str] | None = None) -> Html | None:
+    positive = None if not model.classes or model.positive is None else model.classes[model.positive]
+    return leaf_rates({"leaves": live.leaves, "rows": live.rows, "classes": model.classes, "positive": positive}, link)
 
 
 def _drift(names: list[str], champions: list[SubtreeRecord | None]) -> dict[str, Html]:

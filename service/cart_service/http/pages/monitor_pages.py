@@ -4,7 +4,6 @@ from typing import Any
 
 from flask import Response
 
-from cart_engine import charts
 from cart_engine.charts.sequence import marks_of
 from cart_engine.wording import percent
 from cart_service.errors import NotFound
@@ -15,6 +14,7 @@ from cart_service.http.pages.page import explorer_url, page, render, url
 from cart_service.monitoring.records import CurrentRecord, Monitoring
 from cart_service.registry import models, policies, versions
 from cart_service.reports import outline
+from cart_service.reports.trends import live_leaf_rates, live_overlay
 
 CARDS, MARKED_LEAVES = 17, 6
 
@@ -52,12 +52,7 @@ def _of_current(call: Call, found: Monitoring, current: CurrentRecord) -> dict[s
         "link": lambda step: explorer_url(found.model, version, step, current.threshold),
     }
     if live := current.outcomes:
-        shown["overlay"] = charts.Overlay(
-            "Live", list(map(vars, live.steps)), live.best_step if live.is_better else None
-        )
-        positive = None if not model.classes or model.positive is None else model.classes[model.positive]
-        figures = {"leaves": live.leaves, "rows": live.rows, "classes": model.classes, "positive": positive}
-        shown["leaf_rates"] = charts.evaluation.leaf_rates(figures, open_node)
+        shown |= {"overlay": live_overlay(live), "leaf_rates": live_leaf_rates(live, model, open_node)}
     if current.drift and model.n_trees == 1:
         drifted = [each for each in current.drift.leaves.bins if each.drifted]
         drifted.sort(key=lambda each: -abs(each.share - each.training_share))
