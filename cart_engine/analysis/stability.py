@@ -39,6 +39,8 @@ class Comparison:
     @property
     def net_psi(self) -> float:
         """The PSI less what chance adds to it, or 0 where chance could explain it all."""
+        if self._deviances.sum() <= _chi_square_bound(1, self._risk):  # pooling could only lower it
+            return 0.0
         m, n, pools = self._training.sum(), self._found.sum(), self._pools()
         training, found = np.bincount(pools, self._training), np.bincount(pools, self._found)
         freedom = int(np.count_nonzero(training + found)) - 1

@@ -57,7 +57,7 @@ def monitor(runtime: Runtime, model: str, asked: Asked, *, may_read_rows: bool) 
     span = reading.span(db, everything)
     move, starts = _move_in_force(runtime, model, asked.alias, has_decisions=bool(span)), _starts(asked, span)
     with runtime.analysis():
-        review = _Review(Tallier(runtime, model), may_read_rows)
+        review = _Review(Tallier(runtime, replace(everything, since=min(starts, default=None))), may_read_rows)
         for start in starts[: MOST_PERIODS[asked.period]]:
             review.add(replace(everything, since=start, until=periods.end_of(asked.period, start)), asked.version)
         current, subtrees, notes = review.current(move), review.subtrees(), review.notes()

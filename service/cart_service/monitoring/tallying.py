@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,8 +74,10 @@ class Study(NamedTuple):
 class Tallier:
     """Serves one visit to one model, which holds a turn among the analyses."""
 
-    def __init__(self, runtime: Runtime, model: str) -> None:
-        self._runtime, self._model = runtime, model
+    def __init__(self, runtime: Runtime, window: Window) -> None:
+        self._runtime, self._model = runtime, window.model
+        # The stamps come from before any look at the decisions, so that a change in between makes them stale.
+        self._contents = tallies.Contents(runtime.db, window)
         self._studies: dict[tuple[int, int, float | None], Study | None] = {}
         self.profiles: dict[int, Profile | None] = {}  # of the versions that could be loaded
 
@@ -91,22 +94,19 @@ class Tallier:
     def tally(self, period: Window) -> Tallies:
         """Go on from the stored totals where they still hold, so that a visit reads only what is new."""
         db, found = self._runtime.db, Tallies()
-        if (settled := tallies.settled_until(db, period)) is None or period.since is None:
+        if (ends := self._contents.ends(period)) is None or period.since is None:
             return found
-        # This stamp comes before any look at the decisions, so that a change in between makes it stale.
-        stamp, counted_until = self._stamp(replace(period, until=settled)), period.since - INSTANT
-        if (stored := tallies.get(db, period)) and stored.until <= settled:
-            same = stored.stamp == (
-                stamp if stored.until == settled else self._stamp(replace(period, until=stored.until))
-            )
-            if same and self._fits(earlier := _from_bytes(stored.data)):
-                found, counted_until = earlier, stored.until
+        (settled, last), counted_until = ends, period.since - INSTANT
+        stored = tallies.get(db, period)
+        holds = stored and stored.until <= settled and stored.stamp == self._stamp(period, stored.until)
+        if stored and holds and self._fits(earlier := _from_bytes(stored.data)):
+            found, counted_until = earlier, stored.until
         if counted_until < settled:
             self._add(found, replace(period, since=counted_until + INSTANT, until=settled))
             with suppress(StorageFull, Unavailable):
-                tallies.put(db, period, tallies.Stored(settled, stamp, _to_bytes(found)))
-        if settled != period.until:
-            self._add(found, replace(period, since=max(settled + INSTANT, period.since)))
+                tallies.put(db, period, tallies.Stored(settled, self._stamp(period, settled), _to_bytes(found)))
+        if settled < last:
+            self._add(found, replace(period, since=max(settled + INSTANT, period.since), until=last))
         return found
 
     def _new_study(self, version: int, step: int, threshold: float | None) -> Study | None:
@@ -118,9 +118,9 @@ class Tallier:
         subtree = loaded.model.subtree(step=step, threshold=threshold)
         return Study(loaded, DriftMeter(subtree, self.profiles[version]), Backtest(subtree))
 
-    def _stamp(self, window: Window) -> str:
+    def _stamp(self, period: Window, until: datetime) -> str:
         """Another release may lay its totals out in another way."""
-        return f"{cart_engine.__version__} {reading.stamp(self._runtime.db, window)}"
+        return f"{cart_engine.__version__} {self._contents.stamp(replace(period, until=until))}"
 
     def _fits(self, found: Tallies) -> bool:
         """A version of release 0.1 loses its bins when its training rows are erased."""

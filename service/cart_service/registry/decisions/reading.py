@@ -1,6 +1,5 @@
 """A window of decisions is a table. It is read in batches, or a page of it by id."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -148,15 +147,6 @@ def span(db: Database, window: Window) -> tuple[datetime, datetime] | None:
     with db.decision_log.read() as connection:
         first, last = connection.execute(query).one()
     return first and (moment_at(max(first, window.ends[0])), moment_at(min(last, window.ends[1])))
-
-
-def stamp(db: Database, window: Window) -> str:
-    """Return a text that changes whenever a decision or an outcome in the window does, and seldom else."""
-    block, known = schema.blocks.c, schema.outcomes.c
-    query = sa.select(block.id, block.first_at, block.last_at, block.n_rows, known.written_at).order_by(block.id)
-    query = query.outerjoin(schema.outcomes, known.block == block.id).where(*window.overlapping())
-    with db.decision_log.read() as connection:
-        return hashlib.sha256(orjson.dumps(list(map(tuple, connection.execute(query))))).hexdigest()
 
 
 def count(db: Database, window: Window) -> int:

@@ -3,10 +3,12 @@
 Both can be worked out again at any time, so losing them loses nothing.
 """
 
+import hashlib
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -27,6 +29,34 @@ class Stored:
     data: bytes
 
 
+class Contents:
+    """Which blocks a window had at one moment, and when each last got outcomes."""
+
+    def __init__(self, db: Database, window: Window) -> None:
+        block, known = schema.blocks.c, schema.outcomes.c
+        written_at = sa.func.coalesce(known.written_at, 0)
+        query = sa.select(block.first_at, block.last_at, block.is_packed, block.id, block.n_rows, written_at)
+        query = query.outerjoin(schema.outcomes, known.block == block.id).where(*window.overlapping())
+        with db.decision_log.read() as connection:
+            rows = list(map(tuple, connection.execute(query.order_by(block.id))))
+        self._blocks = np.array(rows, np.int64).reshape(-1, len(query.selected_columns))
+
+    def stamp(self, part: Window) -> str:
+        """Return a text that changes whenever a decision or an outcome in that part does, and seldom else."""
+        return hashlib.sha256(self._overlapping(part).tobytes()).hexdigest()
+
+    def ends(self, part: Window) -> tuple[datetime, datetime] | None:
+        """Return the time up to which the part's blocks are packed, and so seldom change, and that of its last."""
+        first_at, last_at, is_packed = self._overlapping(part).T[:3]
+        if not len(last_at):
+            return None
+        last = min(int(last_at.max()), part.ends[1])
+        return moment_at(int((first_at[is_packed == 0] - 1).min(initial=last))), moment_at(last)
+
+    def _overlapping(self, part: Window) -> np.ndarray:
+        return self._blocks[(self._blocks[:, 0] <= part.ends[1]) & (self._blocks[:, 1] >= part.ends[0])]
+
+
 def get(db: Database, period: Window) -> Stored | None:
     query = sa.select(*tallies.c["until", "stamp", "data"]).filter_by(**_key(period))
     with db.decision_log.read() as connection:
@@ -36,16 +66,6 @@ def get(db: Database, period: Window) -> Stored | None:
 
 def put(db: Database, period: Window, stored: Stored) -> None:
     _replace(db, tallies, _key(period), vars(stored) | {"until": microseconds(stored.until)})
-
-
-def settled_until(db: Database, period: Window) -> datetime | None:
-    """Return the time up to which the period's blocks are packed, and so will seldom change. None if it has none."""
-    block = schema.blocks.c
-    first_loose = sa.func.min(sa.case((block.is_packed == sa.false(), block.first_at - 1)))
-    query = sa.select(first_loose, sa.func.max(block.last_at)).where(*period.overlapping())
-    with db.decision_log.read() as connection:
-        before_loose, last = connection.execute(query).one()
-    return None if last is None else moment_at(min(before_loose or last, period.ends[1]))
 
 
 def forget(connection: sa.Connection, erased: Window) -> None:
