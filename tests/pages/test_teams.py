@@ -32,7 +32,7 @@ def test_a_key_is_made_for_some_models_until_a_time_and_sees_only_those(page, ad
     press(page, "Make the key")
     made = admin.read("/keys")["keys"][1]
     assert (made["models"], made["expires_at"]) == (["credit-*", "fraud"], "2999-01-31T09:30:00.000000Z")
-    expect(page.get_by_role("row", name="lead")).to_contain_text("credit-* fraud")
+    expect(page.get_by_role("row", name="lead")).to_contain_text("for credit-*, fraud expires on 2999-01-31")
 
     sign_in(page, site, page.locator("#secret").inner_text())
     expect(page.locator("tbody th")).to_have_text(["credit-a"])
