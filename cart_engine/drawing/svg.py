@@ -70,7 +70,7 @@ def render(
         if node in lit or node in marks:
             shapes += _highlight(box, widths[node], _LIT if node in lit else _MARKED, marks.get(node, ""))
         if box.is_cut and link and (address := link(node)):
-            shapes = f'<a href="{escape(address)}" aria-label="Open node {node}, {box.node.leaves} leaves">{shapes}</a>'
+            shapes = f'<a href="{escape(address)}">{shapes}</a>'
         kind = "cut" if box.is_cut else "fork" if box.children else "leaf"
         kind += " lit" * (node in lit) + " marked" * (node in marks)
         nodes.append(

@@ -29,7 +29,7 @@ def loans(n_rows, seed, squeeze=0.0):
     """With `squeeze`, incomes are lower by that share, and more loans go bad."""
     draw = random.Random(seed)
     table = pd.DataFrame(loan(seed * 10_000 + number, date.min, draw) for number in range(n_rows))
-    table["income"] = [round(income * (1 - squeeze)) if income else None for income in table["income"]]
+    table["income"] = [round(income * (1 - squeeze)) if income else "" for income in table["income"]]
     table["status"] = ["bad" if draw.random() < squeeze / 4 else status for status in table["status"]]
     return table.drop(columns="applied").rename(columns={"loan_id": POLICY["id"]})
 
