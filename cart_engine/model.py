@@ -1,13 +1,13 @@
 """A trained model, and one step of its pruning sequence: what users hold and call."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 
 from cart_engine.analysis.comparison import PairedScores, compare
 from cart_engine.analysis.contributions import Contributions, contributions
@@ -17,6 +17,7 @@ from cart_engine.analysis.explanation import Explanation, explain
 from cart_engine.analysis.importance import importance_shares
 from cart_engine.analysis.labelled import Labelled
 from cart_engine.artifact import file as artifact
+from cart_engine.artifact.container import ReadStart
 from cart_engine.artifact.fingerprint import fingerprint
 from cart_engine.charts import Html
 from cart_engine.data.columns import Label
@@ -81,19 +82,26 @@ class Model(Fitted):
         return Steps.measured(alone, alphas, alone.limits_at(alphas), self.loss)
 
     def to_bytes(self) -> bytes:
-        return safetensors.numpy.save(**artifact.contents(self))
+        return artifact.write(self)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Model":
-        return artifact.read_bytes(data, cls)
+        return artifact.read_whole(data, cls)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the bytes of `to_bytes` to a file, without holding them in memory."""
-        safetensors.numpy.save_file(filename=path, **artifact.contents(self))
+        Path(path).write_bytes(self.to_bytes())
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Model":
-        return artifact.read_file(path, cls)
+        return cls.from_bytes(Path(path).read_bytes())
+
+    @classmethod
+    def on_demand(cls, read: ReadStart, on_load: Callable[[], None] = lambda: None) -> "Model":
+        """Open an artifact whose forest is read and checked only as far as it is used.
+
+        `read(n)` gives the first n bytes or more, and `on_load` is called whenever `nbytes` has grown.
+        """
+        return artifact.read_on_demand(read, cls, on_load)
 
     @property
     def n_trees(self) -> int:

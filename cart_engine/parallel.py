@@ -59,7 +59,7 @@ def in_order(work: Callable[[Task], Result], tasks: Sequence[Task], threads: int
         pool.shutdown(cancel_futures=True)
 
 
-def each(work: Callable[[Task], None], tasks: Sequence[Task], threads: int) -> None:
+def each(work: Callable[[Task], object], tasks: Sequence[Task], threads: int) -> None:
     """Do the tasks in any order. The caller starts on them at once, so a short job never waits for a thread."""
     left = iter(tasks)
 

@@ -23,6 +23,6 @@ def warm_up() -> None:
     forest.subtree().contributions(forest.encode(X), method="shap")
     forest.subtree().values(forest.encode(X).astype(np.float32))
     forest.subtree().evaluate(forest.encode(X), y)
-    assert forest.fingerprint
+    assert forest.from_bytes(forest.to_bytes()).fingerprint
     if CAN_CACHE and not kernels_are_cached():
         COMPLETE_MARK.touch()

@@ -94,7 +94,7 @@ def _shap_values(predictor: Predictor, matrix: np.ndarray, classes: np.ndarray) 
     rows = np.resize(matrix, (n_groups * ROWS_ABREAST, n_features)) if n_rows % ROWS_ABREAST else matrix
     walk, channels = _room_to_walk(predictor.step.depth, n_features), np.resize(classes, len(rows)).astype(np.uint32)
     out = np.zeros((n_groups, n_features + 1, ROWS_ABREAST))
-    add_shap_values(trees.forest, trees.hot(), predictor.limits, read_only(rows), channels, walk, out)
+    add_shap_values(trees.forest, trees.hot(predictor.limits), predictor.limits, read_only(rows), channels, walk, out)
     if len(trees) > 1:
         out /= len(trees)
     by_row = out.transpose(0, 2, 1).reshape(len(rows), -1)[:n_rows]

@@ -105,7 +105,7 @@ class Scorer:
         hops, roots = np.empty(len(forest.tables.nodes), HOP), forest.starts[:, 0]
         planners = trees.threads_for_members(threads)
         each(lambda i: plan_hops(trees[i].nodes, by_tree[i], hops[roots[i] :]), range(len(trees)), planners)
-        trees.hot(threads)  # built once, before the threads ask for it
+        trees.hot(limits[0], threads)  # built once, before the threads ask for it
         rows = rows[np.argsort(self.targets[rows], kind="stable")]  # similar rows reach the same nodes
         usual_changes = self.n_steps if len(trees) > 1 else _USUAL_CHANGES
 

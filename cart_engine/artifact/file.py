@@ -1,21 +1,21 @@
-"""A model as bytes: a safetensors file of plain arrays, with one JSON description. It holds data and nothing else."""
+"""A model as bytes: a safetensors file of arrays, with one JSON description. It holds data and nothing else."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from math import isfinite
-from os import PathLike
 from typing import Any, TypeVar, get_args
 
 import numpy as np
 import safetensors.numpy
 
-from cart_engine.artifact.packing import Take, pack, require, take_checked, unpack
+from cart_engine.artifact import format_1
+from cart_engine.artifact.container import Container, ReadStart, faults_named, require
+from cart_engine.artifact.on_demand import TreesOnDemand
+from cart_engine.artifact.packing import Packed, Shape, pack
 from cart_engine.artifact.profile import ROWS, pack_profile, unpack_profile
 from cart_engine.data.columns import HOURS_IN, ColumnType, Feature, Label
 from cart_engine.errors import ArtifactError
-from cart_engine.kernels.layout import UNPLACED
 from cart_engine.kernels.predict.hot import MAX_FEATURES
 from cart_engine.settings import CLASSIFICATION, Settings
 from cart_engine.trees.ensemble import Trees
@@ -30,8 +30,7 @@ _SCORE_COLUMNS = {"cv_score": "f8", "cv_se": "f8"}
 Kind = TypeVar("Kind", bound=Fitted)
 
 
-def contents(model: Fitted) -> dict[str, Any]:
-    """Return what safetensors is to write."""
+def write(model: Fitted) -> bytes:
     description = {
         "format": FORMAT,
         "settings": model.settings.to_dict(),
@@ -39,6 +38,7 @@ def contents(model: Fitted) -> dict[str, Any]:
         "classes": model.classes,
         "notes": model.notes,
         "knows_empty_rows": model.knows_empty_rows,
+        "serves_estimates": model.trees.observed is not None,
     }
     columns = {f"steps.{name}": model.steps.columns[name] for name in _STEP_COLUMNS | _SCORE_COLUMNS}
     columns |= {f"metrics.{name}": column for name, column in model.steps.metrics.items()}
@@ -46,40 +46,29 @@ def contents(model: Fitted) -> dict[str, Any]:
         columns["steps.paired_se"] = model.steps.scores.paired_error
     if model.steps.scores and model.steps.scores.best_by_repeat:
         columns["steps.best_by_repeat"] = np.array(model.steps.scores.best_by_repeat, np.int64)
-    if model.trees.observed is not None:
-        columns["observed"] = model.trees.observed
     if model.profile:
         columns |= pack_profile(model.profile)
-    arrays = pack(model.trees.forest) | {name: np.ascontiguousarray(column) for name, column in columns.items()}
-    return {"tensor_dict": arrays, "metadata": {_KEY: json.dumps(description, sort_keys=True, allow_nan=False)}}
+    columns["limits"] = model.limits.astype(np.int32)
+    arrays = pack(model.trees, model.limits) | {name: np.ascontiguousarray(column) for name, column in columns.items()}
+    return safetensors.numpy.save(arrays, {_KEY: json.dumps(description, sort_keys=True, allow_nan=False)})
 
 
-def read_bytes(data: bytes, kind: type[Kind]) -> Kind:
-    with _faults_named():
-        arrays = safetensors.numpy.load(bytes(data))
-        header = json.loads(bytes(data[8 : 8 + int.from_bytes(data[:8], "little")]))
-        return _rebuild(header["__metadata__"], list(arrays), arrays.pop, kind)
+def read_whole(data: bytes, kind: type[Kind]) -> Kind:
+    with faults_named():
+        file = Container(lambda size: data)
+        require(file.size == len(data), "length")
+        return _rebuild(file, kind, None)
 
 
-def read_file(path: str | PathLike[str], kind: type[Kind]) -> Kind:
-    with _faults_named(), safetensors.safe_open(path, "numpy") as file:
-        return _rebuild(file.metadata(), file.keys(), file.get_tensor, kind)
+def read_on_demand(read: ReadStart, kind: type[Kind], on_load: Callable[[], None]) -> Kind:
+    with faults_named():
+        return _rebuild(Container(read), kind, on_load)
 
 
-@contextmanager
-def _faults_named() -> Iterator[None]:
-    try:
-        yield
-    except ArtifactError:
-        raise
-    except (safetensors.SafetensorError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-        raise ArtifactError(f"This is not a whole model artifact ({type(error).__name__}: {error}).") from error
-
-
-def _rebuild(metadata: dict[str, str], names: list[str], take: Take, kind: type[Kind]) -> Kind:
-    description = json.loads(metadata[_KEY])
+def _rebuild(file: Container, kind: type[Kind], on_load: Callable[[], None] | None) -> Kind:
+    description = json.loads(file.metadata[_KEY])
     if description["format"] == 1:
-        description, take = {**description, "knows_empty_rows": False}, _as_format_2(take)
+        description |= {"knows_empty_rows": False, "serves_estimates": False}
     elif description["format"] != FORMAT:
         raise ArtifactError(f"The artifact has format {description['format']!r}; this release reads 1 to {FORMAT}.")
     settings = Settings.as_stored(**description["settings"])
@@ -91,32 +80,31 @@ def _rebuild(metadata: dict[str, str], names: list[str], take: Take, kind: type[
     require(classes is None or (classes and _are_labels(classes)), "classes")
     notes = tuple(description["notes"])
     require(all(isinstance(note, str) for note in notes), "notes")
-    knows_empty_rows = description["knows_empty_rows"]
-    require(isinstance(knows_empty_rows, bool), "knows_empty_rows")
-    forest = unpack(take, features, len(classes or [0]), settings.algorithm == "c45")
-    trees = Trees(forest, features, settings.missing_rule == "learned" and not knows_empty_rows)
-    require(len(trees) == (settings.n_trees or 1), "number of trees")
-    if "observed" in names:
-        trees.observed = take_checked(take, "observed", np.float64, forest.tables.values.shape).astype(np.float64)
-        require(np.isfinite(trees.observed).all(), "observed values")
-    steps = _read_steps(take, names)
+    knows_empty_rows, serves_estimates = description["knows_empty_rows"], description["serves_estimates"]
+    require(isinstance(knows_empty_rows, bool) and isinstance(serves_estimates, bool), "description")
+    keeps_empty_rows, blends = settings.missing_rule == "learned" and not knows_empty_rows, settings.algorithm == "c45"
+    shape = Shape(features, settings.n_trees or 1, len(classes or [0]), blends, keeps_empty_rows, serves_estimates)
+    require(shape.n_trees == 1 or not blends, "number of trees")
+    on_load = on_load if description["format"] == FORMAT and shape.n_trees > 1 else None
+    file.start(file.size - file.n_bytes("tape") if on_load else file.size)  # in one read
+    steps, profile = _read_steps(file), unpack_profile(file, features) if ROWS in file.names else None
+    trees = format_1.read_trees(file, shape) if description["format"] == 1 else _read_trees(file, shape, steps, on_load)
     require(steps.cv_paired is not None or settings.rule != "cv_paired", "rule")
     require(steps.metrics or settings.rule == "unpruned", "rule")
-    profile = unpack_profile(take, features) if ROWS in names else None
     model = kind(settings, features, classes, trees, steps, notes, knows_empty_rows, profile)
     require(model.loss.metric in model.loss.metrics, "metric")  # making the loss checks its criterion, priors and costs
     return model
 
 
-def _as_format_2(take: Take) -> Take:
-    """Format 1 has no branches for missing values, and does not say how much each surrogate routed."""
-    features = take("splits.feature")
-    added = {
-        "splits.feature": features,
-        "splits.missing_branch": np.full(features.shape, UNPLACED, np.int8),
-        "splits.routed": np.full(features.shape, np.nan, np.float32),
-    }
-    return lambda name: added.pop(name) if name in added else take(name)
+def _read_trees(file: Container, shape: Shape, steps: Steps, on_load: Callable[[], None] | None) -> Trees:
+    alphas, limits = steps.columns["alpha_min"], file.array("limits", np.int64, (len(steps), shape.n_trees))
+    packed = Packed(file, shape)
+    if on_load:
+        file.release()
+        return TreesOnDemand(packed, alphas, limits, on_load)
+    trees = packed.whole()
+    require((trees.limits_at(alphas) == limits).all(), "limits")
+    return trees
 
 
 def _are_labels(labels: tuple[Any, ...]) -> bool:
@@ -136,11 +124,11 @@ def _is_sound(feature: Feature) -> bool:
     )
 
 
-def _read_steps(take: Take, names: list[str]) -> Steps:
-    alphas = take("steps.alpha_min").astype(np.float64)
+def _read_steps(file: Container) -> Steps:
+    names, alphas = file.names, file.array("steps.alpha_min", np.float64)
 
     def column(name: str, dtype: str) -> np.ndarray:
-        return take_checked(take, name, dtype, (len(alphas),)).astype(dtype)
+        return file.array(name, dtype, (len(alphas),))
 
     kinds = _STEP_COLUMNS | _SCORE_COLUMNS
     columns = {name: alphas if name == "alpha_min" else column(f"steps.{name}", kinds[name]) for name in kinds}
@@ -152,10 +140,10 @@ def _read_steps(take: Take, names: list[str]) -> Steps:
     scores = Scores(columns["cv_score"], columns["cv_se"], metrics)
     if "steps.paired_se" in names:
         paired = column("steps.paired_se", "f8")
-        chosen = take("steps.best_by_repeat") if "steps.best_by_repeat" in names else np.empty(0, np.int64)
-        require(((paired >= 0) & (paired < np.inf)).all(), "paired errors")
-        require(
-            chosen.dtype == np.int64 and chosen.ndim == 1 and ((chosen >= 0) & (chosen < len(alphas))).all(), "repeats"
+        chosen = (
+            file.array("steps.best_by_repeat", np.int64) if "steps.best_by_repeat" in names else np.empty(0, np.int64)
         )
+        require(((paired >= 0) & (paired < np.inf)).all(), "paired errors")
+        require(chosen.ndim == 1 and ((chosen >= 0) & (chosen < len(alphas))).all(), "repeats")
         scores = replace(scores, paired_error=paired, best_by_repeat=tuple(chosen.tolist()))
     return Steps(columns, scores if metrics else None)

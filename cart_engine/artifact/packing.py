@@ -1,129 +1,154 @@
-"""Trees as plain named arrays, and back.
+"""Trees as tapes of bits, and back.
 
-Only what cannot be derived is kept: who is whose parent, and how long each list is. Every index that a kernel
-follows is rebuilt from those and checked here, because kernels check nothing.
+Each tree's tape is cut at some of the steps. The pieces are stored in layers, from the roots on, so that a step needs
+only the start of the file.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import DTypeLike
+import safetensors.numpy
 
+from cart_engine.artifact.container import Container, require
 from cart_engine.data.columns import Feature
-from cart_engine.errors import ArtifactError
-from cart_engine.kernels.layout import BLEND, LEVEL, MAX_TARGET, NO_CHILD, NODE, SPLIT, UNPLACED, Forest, Tree
+from cart_engine.kernels.layout import LEVEL, NODE, SPLIT, Forest, Tree
+from cart_engine.kernels.store.linking import has_sound_values, link
+from cart_engine.kernels.store.tape import SPARE_WORDS, Tape
+from cart_engine.kernels.store.transcription import most_bits, transcribe
+from cart_engine.parallel import each, in_order, thread_count
+from cart_engine.trees.ensemble import Trees, count_levels, threads_for
 from cart_engine.trees.joining import member
 
-Take = Callable[[str], np.ndarray]  # gives each stored array by name, once
-
-_KEPT = {
-    "nodes": (NODE, ("parent", "fallback", "n_splits", "rows", "share", "impurity", "alpha")),
-    "splits": (SPLIT, ("feature", "low_branch", "missing_branch", "n_levels", "threshold", "merit", "routed")),
-    "levels": (LEVEL, ("level", "branch")),
-}
+_LEAST_LAYER = 256  # nodes of each tree, on average
+_LEAST_GROWTH = 1.1  # from one layer to the next
+_SHARES_SAMPLED = 256
+_MOST_DRAWS = 2**31
 
 
-def pack(forest: Forest) -> dict[str, np.ndarray]:
-    arrays = {"starts": forest.starts, "values": forest.tables.values}
-    for table, (_, names) in _KEPT.items():
-        arrays |= {f"{table}.{name}": _narrowed(getattr(forest.tables, table)[name].copy()) for name in names}
-    return arrays
+@dataclass(frozen=True)
+class Shape:
+    """What a reader knows about trees before it reads them."""
+
+    features: Sequence[Feature]
+    n_trees: int
+    n_values: int
+    blends: bool = False
+    keeps_empty_rows: bool = False
+    serves_estimates: bool = False  # nodes serve other values than they observed
+
+    @cached_property
+    def n_levels(self) -> np.ndarray:
+        return count_levels(self.features)
 
 
-def _narrowed(column: np.ndarray) -> np.ndarray:
-    """Store whole numbers in the narrowest signed type that holds them."""
-    largest = max(-float(column.min(initial=0)), float(column.max(initial=0)))
-    if not largest < 2**31:
-        return column
-    narrow = column.astype(np.min_scalar_type(-int(largest) - 1))
-    return narrow if column.dtype.kind in "iu" or (narrow == column).all() else column
+def pack(trees: Trees, limits: np.ndarray | None = None) -> dict[str, np.ndarray]:
+    """Return the arrays to store. With the `limits` of a forest's steps, each step can be read by itself."""
+    sizes, observed = trees.sizes, trees.as_observed()
+    layers = np.array([*([] if limits is None or len(trees) == 1 else _inner_layers(limits)), sizes])
+    ends = np.empty((len(trees), len(layers), 4), np.int64)
+
+    def write(index: int) -> list[np.ndarray]:
+        tree, served = observed[index], trees[index].values[: 0 if trees.observed is None else None]
+        tape = Tape(np.zeros(most_bits(tree) // 64 + SPARE_WORDS, np.uint64), np.zeros(1, np.int64), True)
+        require(transcribe(tape, tree, served, _draws(tree), layers[:, index].copy(), ends[index]), "tree")
+        return np.split(tape.words.view(np.uint8)[: ends[index, -1, 3]].copy(), ends[index, :-1, 3])
+
+    pieces = in_order(write, range(len(trees)), threads_for(sizes, thread_count(None)))
+    tape = np.concatenate([piece for layer in zip(*pieces, strict=True) for piece in layer])
+    return {"layers": np.ascontiguousarray(ends.transpose(1, 0, 2)), "tape": tape}
 
 
-def unpack(take: Take, features: Sequence[Feature], n_values: int, blends: bool) -> Forest:
-    starts = take("starts")
-    require(starts.dtype == np.int64 and starts.shape[1:] == (3,) and len(starts) > 1, "list of trees")
-    require(not starts[0].any() and (starts >= 0).all() and (np.diff(starts, axis=0) >= (1, 0, 0)).all(), "tree sizes")
-    tables: dict[str, np.ndarray] = {}
-    for (table, (dtype, names)), length in zip(_KEPT.items(), starts[-1].tolist(), strict=True):
-        for name in names:
-            column = take_checked(take, f"{table}.{name}", dtype[name], (length,))
-            if table not in tables:  # only now is the length known to be real
-                tables[table] = np.zeros(length, dtype)
-            tables[table][name] = column
-    values = take_checked(take, "values", np.float64, (len(tables["nodes"]), n_values))
-    forest = Forest(Tree(values=np.require(values, np.float64, ["C", "A", "W"]), **tables), starts.copy())
-    n_levels = np.array([len(feature.levels) for feature in features])
-    for index in range(len(starts) - 1):
-        tree = member(forest, index)
-        _link_splits(tree, _link_nodes(tree, blends), n_levels)
-    return forest
+def _inner_layers(limits: np.ndarray) -> list[np.ndarray]:
+    """Return the limits of those steps, short of step 0, that add enough nodes to be worth a layer."""
+    layers, reached = [], 0.0
+    for step in limits[:0:-1]:
+        if step.mean() >= max(reached + _LEAST_LAYER, reached * _LEAST_GROWTH):
+            layers.append(step)
+            reached = step.mean()
+    return layers
 
 
-def require(holds: Any, what: str) -> None:
-    if not holds:
-        raise ArtifactError(f"The artifact is damaged: bad {what}.")
+def _draws(tree: Tree) -> int:
+    """Guess how many rows of equal weight the tree learnt from: the least difference between two shares is one."""
+    least = np.diff(np.unique(np.append(0.0, tree.shares[-_SHARES_SAMPLED:]))).min(initial=1.0)
+    return round(1 / least if least * _MOST_DRAWS > 1 else tree.rows[0])
 
 
-def take_checked(take: Take, name: str, dtype: DTypeLike, shape: tuple[int, ...]) -> np.ndarray:
-    array = take(name)
-    require(array.shape == shape, name)
-    if not np.can_cast(array.dtype, dtype):
-        require(array.dtype.kind == "i" and (array.astype(dtype) == array).all(), name)
-    return array
+def check_tree(tree: Tree, shape: Shape) -> None:
+    """Link a tree that was read, and refuse it unless kernels can trust it."""
+    require(link(tree, shape.n_levels, shape.blends), "nodes or splits")
+    require(has_sound_values(tree.values), "values")
+    if shape.keeps_empty_rows:
+        tree.keep_empty_rows()
 
 
-def _link_nodes(tree: Tree, blends: bool) -> np.ndarray:
-    """Fill in each node's children and first split. Return the internal nodes, in the order of their children."""
-    nodes = tree.nodes
-    parents, alphas = nodes["parent"].copy(), nodes["alpha"].copy()
-    require(parents[0] == -1 and (parents[1:] >= 0).all() and (parents < np.arange(len(nodes))).all(), "parents")
-    first_children = np.flatnonzero(np.diff(parents)) + 1
-    internal, n_children = parents[first_children], np.diff(first_children, append=len(nodes))
-    require((n_children > 1).all() and (np.bincount(internal) < 2).all(), "children")
-    require(alphas[0] == np.inf and np.isfinite(alphas[1:]).all() and (alphas[1:] <= alphas[:-1]).all(), "alphas")
-    require(alphas[-1] > 0 and (alphas[first_children] == alphas[first_children + n_children - 1]).all(), "alphas")
-    require((np.abs(tree.values) <= (2 * MAX_TARGET if tree.values.shape[1] == 1 else 1)).all(), "values")
-    require(
-        all(((nodes[name] >= 0) & (nodes[name] < np.inf)).all() for name in ("rows", "impurity")), "node statistics"
-    )
-    require(
-        ((nodes["share"] > 0) & (nodes["share"] <= 1.01 * np.append(1, nodes["share"][parents[1:]]))).all(), "shares"
-    )
-    fallbacks, n_splits = nodes["fallback"][internal], nodes["n_splits"][internal]
-    require((fallbacks == BLEND if blends else (fallbacks >= 0) & (fallbacks < n_children)).all(), "fallbacks")
-    require(len(internal) or nodes[0]["fallback"] == 0, "fallbacks")
-    require((n_splits > 0).all() and n_splits.sum(dtype=np.int64) == len(tree.splits), "number of splits")
-    nodes["first_child"] = NO_CHILD
-    nodes["first_child"][internal], nodes["n_children"][internal] = first_children, n_children
-    nodes["first_split"][internal] = np.cumsum(n_splits, dtype=np.int64) - n_splits
-    return internal
+class Packed:
+    """The trees in a file. `ends[layer, tree]` counts the nodes, splits, levels and bytes up to a layer's end."""
+
+    def __init__(self, file: Container, shape: Shape) -> None:
+        self._file, self.shape = file, shape
+        self.ends = ends = file.array("layers", np.int64)
+        require(ends.shape[1:] == (shape.n_trees, 4) and len(ends), "layers")
+        n_bytes, growth = file.n_bytes("tape"), np.diff(ends, axis=0, prepend=0)
+        require(((ends >= (1, 0, 0, 0)) & (ends <= 8 * n_bytes) & (growth >= 0)).all(), "layers")
+        # Each number takes a bit at least, so the file's size bounds the memory that it can ask for.
+        least_bits = ends[..., :3] @ (5 + shape.n_values, 5, 2)
+        require(ends[-1, :, 3].sum() == n_bytes and (least_bits <= 8 * ends[..., 3]).all(), "tree sizes")
+        self._piece_ends = np.cumsum(growth[..., 3]).reshape(growth.shape[:2])
+        self._piece_starts = self._piece_ends - growth[..., 3]
+
+    def fetch(self, layer: int) -> np.ndarray:
+        """Return the stored bytes up to the end of a layer."""
+        pieces = self._file.bytes_of("tape", int(self._piece_ends[layer, -1]))
+        self._file.release()
+        return pieces
+
+    def tree(self, pieces: np.ndarray, layer: int, index: int) -> Tree:
+        """Read one tree as far as a layer, with the values that it serves."""
+        tree, observed = self._room(*self.ends[layer, index, :3])
+        self._read(pieces, layer, index, tree, observed)
+        return tree
+
+    def whole(self) -> Trees:
+        last, shape = len(self.ends) - 1, self.shape
+        starts = np.cumsum([(0, 0, 0), *self.ends[last, :, :3]], axis=0)
+        pieces, (tables, observed) = self.fetch(last), self._room(*starts[-1])
+        forest = Forest(tables, starts)
+
+        def read(index: int) -> None:
+            self._read(pieces, last, index, member(forest, index), observed[starts[index, 0] : starts[index + 1, 0]])
+
+        each(read, range(shape.n_trees), threads_for(self.ends[last, :, 0], thread_count(None)))
+        trees = Trees(forest, shape.features, shape.keeps_empty_rows)
+        trees.observed = observed if shape.serves_estimates else None
+        return trees
+
+    def _room(self, n_nodes: int, n_splits: int, n_levels: int) -> tuple[Tree, np.ndarray]:
+        """Return zeroed tables, and the place for the observed values."""
+        values = np.zeros((n_nodes, self.shape.n_values))
+        tables = Tree(np.zeros(n_nodes, NODE), values, np.zeros(n_splits, SPLIT), np.zeros(n_levels, LEVEL))
+        return tables, np.zeros_like(values) if self.shape.serves_estimates else values
+
+    def _read(self, pieces: np.ndarray, layer: int, index: int, tree: Tree, observed: np.ndarray) -> None:
+        stored, found = self.ends[layer, index], np.zeros((1, 4), np.int64)
+        spans = zip(self._piece_starts[: layer + 1, index], self._piece_ends[: layer + 1, index], strict=True)
+        padding = np.zeros(-stored[3] % 8 + 8 * SPARE_WORDS, np.uint8)
+        words = np.concatenate([*(pieces[start:end] for start, end in spans), padding]).view(np.uint64)
+        served = tree.values[: None if self.shape.serves_estimates else 0]
+        tape = Tape(words, np.zeros(1, np.int64), False)
+        fits = transcribe(tape, tree._replace(values=observed), served, 0, stored[:1], found)
+        require(fits and (found == stored).all(), "tape")
+        require(not len(served) or np.isfinite(observed).all(), "observed values")
+        check_tree(tree, self.shape)
 
 
-def _link_splits(tree: Tree, internal: np.ndarray, n_levels: np.ndarray) -> None:
-    splits, levels = tree.splits, tree.levels
-    features, sizes = splits["feature"], splits["n_levels"]
-    require((features < len(n_levels)).all(), "features")
-    missing_branches, missing_alone = splits["missing_branch"], splits["threshold"] == np.inf
-    by_index = (splits["threshold"] >= 0) & (splits["threshold"] < n_levels[features] - 1)  # as ordered levels are cut
-    is_cut = (sizes == 0) & ((n_levels[features] == 0) | missing_alone | by_index)
-    require((is_cut | ((sizes > 0) & ~missing_alone)).all(), "kinds of split")
-    require(sizes.sum(dtype=np.int64) == len(levels), "number of levels")
-    require((splits["threshold"] > -np.inf).all(), "thresholds")
-    require(np.isfinite(np.delete(splits["merit"], tree.nodes["first_split"][internal])).all(), "agreements")
-    require(not ((splits["routed"] < 0) | (splits["routed"] > 1.01)).any(), "use of surrogates")
-    n_branches = np.repeat(tree.nodes["n_children"][internal], tree.nodes["n_splits"][internal])
-    require(((splits["low_branch"] >> 1 == 0) & ((sizes > 0) | (n_branches == 2))).all(), "branches")
-    require(not splits["low_branch"][tree.nodes["first_split"][internal]].any(), "branches")
-    # Only a two-way split with no surrogates has a branch for missing values.
-    stands_alone = np.repeat(tree.nodes["n_splits"][internal] == 1, tree.nodes["n_splits"][internal]) & (
-        n_branches == 2
-    )
-    learned = (missing_branches >> 1 == 0) & stands_alone & (tree.nodes[0]["fallback"] != BLEND)
-    require(((missing_branches == UNPLACED) | learned).all(), "branches of missing values")
-    require((missing_branches[missing_alone] == 1).all(), "branches of missing values")
-    splits["first_level"] = np.cumsum(sizes) - sizes
-    owners = np.repeat(np.arange(len(splits)), sizes)
-    require(((levels["branch"] >= 0) & (levels["branch"] < n_branches[owners])).all(), "branches of levels")
-    require(((levels["level"] >= 0) & (levels["level"] < n_levels[features][owners])).all(), "levels")
-    require(((np.diff(levels["level"]) > 0) | (np.diff(owners) > 0)).all(), "order of levels")
+def write_part(trees: Trees) -> bytes:
+    """Write some of a forest's trees, for the process that joins them."""
+    return safetensors.numpy.save(pack(trees))
+
+
+def read_part(part: bytes, features: Sequence[Feature], n_values: int) -> Trees:
+    file = Container(lambda size: part)
+    return Packed(file, Shape(features, file.array("layers", np.int64).shape[1], n_values)).whole()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cart_engine.artifact.packing import Take, require, take_checked
+from cart_engine.artifact.container import Container, require
 from cart_engine.data.columns import Feature
 from cart_engine.data.profile import Histogram, Profile
 
@@ -20,14 +20,14 @@ def pack_profile(profile: Profile) -> dict[str, np.ndarray]:
     }
 
 
-def unpack_profile(take: Take, features: Sequence[Feature]) -> Profile:
-    rows = int(take_checked(take, ROWS, np.int64, (1,))[0])
-    n_edges = take_checked(take, "profile.n_edges", np.int8, (len(features),)).astype(np.int64)
+def unpack_profile(file: Container, features: Sequence[Feature]) -> Profile:
+    rows = int(file.array(ROWS, np.int64, (1,))[0])
+    n_edges = file.array("profile.n_edges", np.int64, (len(features),))
     is_category = np.array([feature.type == "categorical" for feature in features])
-    require(0 < rows < 2**32 and (n_edges >= 0).all() and not n_edges[is_category].any(), "profile")
+    require(0 < rows < 2**32 and ((n_edges >= 0) & (n_edges < 2**7)).all() and not n_edges[is_category].any(), "profile")
     n_bins = np.where(is_category, [len(feature.levels) for feature in features], n_edges + 1)
-    edges = take_checked(take, "profile.edges", np.float64, (n_edges.sum(),)).astype(np.float64)
-    counts = take_checked(take, "profile.counts", np.int64, (n_bins.sum(),)).astype(np.int64)
+    edges = file.array("profile.edges", np.float64, (n_edges.sum(),))
+    counts = file.array("profile.counts", np.int64, (n_bins.sum(),))
     require(np.isfinite(edges).all() and ((counts >= 0) & (counts <= rows)).all(), "profile")
     histograms = list(map(Histogram, np.split(edges, n_edges.cumsum()[:-1]), np.split(counts, n_bins.cumsum()[:-1])))
     for each in histograms:

@@ -73,9 +73,9 @@ PROGRESS = _record(nodes="i8", splits="i8", levels="i8", pending="i8", total_wei
 LINK = _record(gain="f8", leaves="f8", alpha="f8", left="i4", right="i4")
 HOT_NODE = np.dtype(
     {  # A categorical split's threshold is a NaN, whose low half holds where its table starts in `Hot.branches`.
-        "names": ["threshold", "table", "first_child", "feature", "by_level"],
-        "formats": ["f8", "u4", "u4", "u2", "i2"],
-        "offsets": [0, 0, 8, 12, 14],
+        "names": ["threshold", "table", "first_child", "feature", "by_level", "missing_branch"],
+        "formats": ["f8", "u4", "u4", "u2", "i1", "i1"],
+        "offsets": [0, 0, 8, 12, 14, 15],
     },
     align=True,
 )
@@ -138,10 +138,13 @@ class Forest(NamedTuple):
 
 
 class Hot(NamedTuple):
-    """A compact copy of the parts of a forest that prediction reads most."""
+    """All that prediction reads of a forest, or of its first steps."""
 
     nodes: np.ndarray
+    values: np.ndarray
     branches: np.ndarray  # a byte for each level of a categorical split
+    starts: np.ndarray  # (trees + 1, 2): each tree's first node and branch
+    cold: Forest  # at least as far as the last node whose hot node cannot place every row
 
 
 class Data(NamedTuple):

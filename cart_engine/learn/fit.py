@@ -11,10 +11,9 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 
 from cart_engine.analysis.scoring import HeldOut, Scorer
-from cart_engine.artifact.packing import pack, unpack
+from cart_engine.artifact.packing import read_part, write_part
 from cart_engine.data.columns import ColumnType
 from cart_engine.data.frames import named_columns
 from cart_engine.data.novelty import empty_rows
@@ -117,7 +116,7 @@ class Training:
     def run(self, threads: int | None = None, monitor: Monitor | None = None, parts: Iterable[bytes] = ()) -> Model:
         """Train. `parts`, from `grow_part` and in order, stand in for the first of a forest's trees."""
         threads, monitor, n_trees = thread_count(threads), monitor or Monitor(), self.settings.n_trees or 1
-        given = [self._read_part(part) for part in parts]
+        given = [read_part(part, self.features, self._loss.n_values) for part in parts]
         tasks = [(fold, tree) for fold in range(_OWN, self.n_folds) for tree in range(n_trees)][sum(map(len, given)) :]
         data = self._ranked(threads)
         with closing(self._grow(data, tasks, threads, monitor)) as grown:
@@ -150,7 +149,7 @@ class Training:
         """Grow some of a forest's trees, for a `run` that may be on another machine."""
         threads = thread_count(threads)
         members = self._grow(self._ranked(threads), [(_OWN, tree) for tree in trees], threads, monitor or Monitor())
-        return safetensors.numpy.save(pack(join(members, len(trees))))
+        return write_part(Trees(join(members, len(trees)), self.features))
 
     def profile(self, threads: int | None = None) -> Profile:
         """Return what a model trained on this table keeps of it, for one that was stored without."""
@@ -214,10 +213,6 @@ class Training:
             return with_sequence(grown, settings, self._loss)
 
         yield from in_order(grow, tasks, threads)
-
-    def _read_part(self, part: bytes) -> Trees:
-        forest = unpack(safetensors.numpy.load(bytes(part)).pop, self.features, self._loss.n_values, False)
-        return Trees(forest, self.features)
 
     def _held_out(
         self, trees: Trees, alphas: np.ndarray, limits: np.ndarray, grown: Iterator[Tree]

@@ -7,11 +7,11 @@ import numpy as np
 
 from cart_engine.data.columns import Feature
 from cart_engine.errors import InputError
-from cart_engine.kernels.layout import BLEND, CURSOR, HOT_NODE, Forest, Hot, Tree
+from cart_engine.kernels.layout import BLEND, CURSOR, Forest, Hot, Tree
 from cart_engine.kernels.predict import descent
-from cart_engine.kernels.predict.hot import FIRST_TABLE, MOST_TABLE_BYTES, fill_hot_nodes, new_branches, size_tables
 from cart_engine.kernels.prune.steps import find_limits
 from cart_engine.parallel import blocks, each, thread_count
+from cart_engine.trees.hot import HotBuilder, bytes_in
 from cart_engine.trees.joining import member
 
 _BYTES_A_BLOCK = 2_000_000  # of rows and their answers, which stay in the cache from tree to tree
@@ -26,26 +26,41 @@ def read_only(matrix: np.ndarray, dtype: type = np.float64) -> np.ndarray:
     return view
 
 
+def count_levels(features: Sequence[Feature]) -> np.ndarray:
+    return np.array([len(feature.levels) for feature in features])
+
+
+def threads_for(sizes: np.ndarray, threads: int) -> int:
+    """Return how many threads to use for a quick pass over trees of these sizes. Small ones only queue for the GIL."""
+    return threads if sizes.mean() > _NODES_FOR_THREADS else 1
+
+
 class Trees(Sequence[Tree]):
     """One tree or many. `limits`, one a tree, say how much of each is left at a step."""
 
     def __init__(self, forest: Forest, features: Sequence[Feature], keeps_empty_rows: bool = False) -> None:
         """With `keeps_empty_rows`, a row that has no value at all gets the roots' answer."""
-        self.forest, self.keeps_empty_rows = forest, keeps_empty_rows
-        self._members: dict[int, Tree] = {}
+        self.forest = forest
+        self.observed: np.ndarray | None = None  # the nodes' own values, where they serve others
+        blends = bool(forest.tables.fallbacks[0] == BLEND)
+        self._describe(len(forest.starts) - 1, features, forest.tables.values.shape[1], blends, keeps_empty_rows)
         for tree in self if keeps_empty_rows else ():
             tree.keep_empty_rows()
-        self.n_features = len(features)
-        self.n_values = forest.tables.values.shape[1]
-        self.blends = bool(forest.tables.fallbacks[0] == BLEND)
-        self._n_levels = np.array([len(feature.levels) for feature in features])
+
+    def _describe(
+        self, n_trees: int, features: Sequence[Feature], n_values: int, blends: bool, keeps_empty_rows: bool
+    ) -> None:
+        """Set all that is known of the trees without their tables."""
+        self.n_features, self.n_values = len(features), n_values
+        self.blends, self.keeps_empty_rows = blends, keeps_empty_rows
+        self._n_trees, self._n_levels = n_trees, count_levels(features)
+        self._members: dict[int, Tree] = {}
         self._hot: Hot | None = None
-        self.observed: np.ndarray | None = None  # the nodes' own values, where they serve others
 
     def serving(self, values: np.ndarray) -> "Trees":
         """Return these trees with other values to serve."""
         served = copy(self)
-        served._members = {}
+        served._members, served._hot = {}, self._hot and self._hot._replace(values=values)
         served.forest = self.forest._replace(tables=self.forest.tables._replace(values=values))
         served.observed = self.forest.tables.values if self.observed is None else self.observed
         return served
@@ -54,7 +69,7 @@ class Trees(Sequence[Tree]):
         return self if self.observed is None else self.serving(self.observed)
 
     def __len__(self) -> int:
-        return len(self.forest.starts) - 1
+        return self._n_trees
 
     def __getitem__(self, index: int) -> Tree:  # type: ignore[override]
         if index not in self._members:
@@ -69,26 +84,26 @@ class Trees(Sequence[Tree]):
         if matrix.shape[1:] != (self.n_features,):
             raise InputError(f"The rows must have {self.n_features} columns, but their shape is {matrix.shape}.")
 
-    def threads_for_members(self, threads: int) -> int:
-        """Return how many threads to use for a quick pass over each tree. On small ones they only queue for the GIL."""
-        return threads if len(self.forest.tables.nodes) > _NODES_FOR_THREADS * len(self) else 1
+    @property
+    def sizes(self) -> np.ndarray:
+        """Each tree's number of nodes."""
+        return np.diff(self.forest.starts[:, 0])
 
-    def hot(self, threads: int = 1) -> Hot:
-        """Return the hot tables, which are built when first asked for."""
+    def threads_for_members(self, threads: int) -> int:
+        return threads_for(self.sizes, threads)
+
+    def hot(self, limits: np.ndarray, threads: int = 1) -> Hot:
+        """Return hot tables that reach at least to `limits`. They are built when first asked for."""
         if self._hot is None:
-            sizes = np.empty(len(self), np.int64)
-            size_tables(self.forest, self._n_levels, sizes)
-            starts = FIRST_TABLE + np.cumsum(sizes) - sizes
-            branches = new_branches(min(sizes.sum(), MOST_TABLE_BYTES))
-            hot = Hot(np.empty(len(self.forest.tables.nodes), HOT_NODE), branches)
-            threads = self.threads_for_members(threads)
-            each(lambda i: fill_hot_nodes(self.forest, i, self._n_levels, starts[i], hot), range(len(self)), threads)
-            self._hot = hot
+            builder = HotBuilder(self.sizes, self._n_levels)
+            each(lambda index: builder.add(index, self[index]), range(len(self)), self.threads_for_members(threads))
+            self._hot = builder.finish(self.forest.tables.values, self.forest)
         return self._hot
 
     @property
     def nbytes(self) -> int:
-        return sum(table.nbytes for table in (*self.forest.tables, *self.hot(), self.observed) if table is not None)
+        hot = self.hot(self.sizes)
+        return bytes_in(self.forest, self.observed, hot.nodes, hot.branches)
 
     def limits_at(self, alphas: np.ndarray) -> np.ndarray:
         """Return the limits for each alpha: (alphas, trees)."""
@@ -103,17 +118,17 @@ class Trees(Sequence[Tree]):
         return np.empty(size, np.uint32), np.empty(size)
 
     def find_leaves(self, matrix: np.ndarray, limits: np.ndarray, at: np.ndarray) -> None:
-        descent.find_leaves(self.forest, self.hot(), matrix, matrix.ravel(), limits, at, np.empty(descent.WAVE, CURSOR))
+        descent.find_leaves(self.hot(limits), matrix, matrix.ravel(), limits, at, np.empty(descent.WAVE, CURSOR))
 
     def predict(self, matrix: np.ndarray, limits: np.ndarray, threads: int | None) -> np.ndarray:
         self.check_matrix(matrix)
         threads = thread_count(threads)
-        out, hot = np.empty((len(matrix), self.n_values)), self.hot(threads)
+        out, hot = np.empty((len(matrix), self.n_values)), self.hot(limits, threads)
 
         def fill(rows: slice) -> None:
             at, wave = np.zeros(len(out[rows]), np.int32), np.empty(descent.WAVE, CURSOR)
             block = read_only(matrix[rows], np.float32 if matrix.dtype == np.float32 else np.float64)
-            descent.predict(self.forest, hot, block, block.ravel(), limits, out[rows], at, wave, *self.room_to_reach())
+            descent.predict(hot, block, block.ravel(), limits, out[rows], at, wave, *self.room_to_reach())
 
         if worth_sharing := len(matrix) * len(self) // _DESCENTS_A_THREAD:
             threads = min(threads, worth_sharing)

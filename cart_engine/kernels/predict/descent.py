@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, kernel, routine
-from cart_engine.kernels.layout import BLEND, Forest, Hot, Tree
+from cart_engine.kernels.layout import BLEND, Hot, Tree
 from cart_engine.kernels.machine import LINE, copy_record, pick, prefetch
-from cart_engine.kernels.predict.hot import next_node
+from cart_engine.kernels.predict.hot import ASK, next_node
 from cart_engine.kernels.predict.routing import reach, route
 from cart_engine.kernels.tables import member
 from cart_engine.kernels.values import add_values, copy_values
@@ -80,7 +80,9 @@ def _walk(descent: Descent, tree: Tree, matrix: np.ndarray, at: np.ndarray, wave
                 continue
             if not _is_stuck(descent, node, row):
                 break
-            branch, _ = route(tree.nodes[node], tree.splits, tree.levels, matrix[row])
+            branch = np.int64(descent.nodes[node].missing_branch)
+            if branch == ASK:
+                branch, _ = route(tree.nodes[node], tree.splits, tree.levels, matrix[row])
             node = node if branch < 0 else np.uint64(descent.nodes[node].first_child + branch)
         at[row] = node
         wave[n].node, wave[n].row = node, row
@@ -121,13 +123,13 @@ def _run_waves(descent: Descent, tree: Tree, matrix: np.ndarray, at: np.ndarray,
 
 @routine
 def _descend(
-    forest: Forest, hot: Hot, index: int, matrix: np.ndarray, cells: np.ndarray, limit: int, at: np.ndarray,
-    wave: np.ndarray,
-) -> None:  # fmt: skip
+    hot: Hot, index: int, matrix: np.ndarray, cells: np.ndarray, limit: int, at: np.ndarray, wave: np.ndarray
+) -> None:
     """Move each row from the root to its leaf, or to the first node that blends or keeps it. Note where in `at`."""
-    tree, nodes, width = member(forest, index), hot.nodes[forest.starts[index, 0] :], np.uint64(matrix.shape[1])
+    tree, nodes, width = member(hot.cold, index), hot.nodes[hot.starts[index, 0] :], np.uint64(matrix.shape[1])
     cold = index == 0 and matrix.strides[0] <= _WIDEST_ROW_FETCHED
-    descent = Descent(nodes, hot.branches, len(tree.levels) > 0, np.uint64(limit), cells, width)
+    branches = hot.branches[hot.starts[index, 1] : hot.starts[index + 1, 1]]
+    descent = Descent(nodes, branches, len(branches) > 0, np.uint64(limit), cells, width)
     if descent.by_level:  # the same call twice, so that it is compiled for each case
         _run_waves(descent, tree, matrix, at, cold, wave)
     else:
@@ -136,35 +138,34 @@ def _descend(
 
 @kernel
 def find_leaves(
-    forest: Forest, hot: Hot, matrix: np.ndarray, cells: np.ndarray, limits: np.ndarray, at: np.ndarray,
-    wave: np.ndarray,
-) -> None:  # fmt: skip
+    hot: Hot, matrix: np.ndarray, cells: np.ndarray, limits: np.ndarray, at: np.ndarray, wave: np.ndarray
+) -> None:
     """In `at`, (trees, rows), replace all but LEFT_OUT with the node where that row stops."""
     for index in range(len(limits)):
-        _descend(forest, hot, index, matrix, cells, limits[index], at[index], wave)
+        _descend(hot, index, matrix, cells, limits[index], at[index], wave)
 
 
 @kernel
 def predict(
-    forest: Forest, hot: Hot, matrix: np.ndarray, cells: np.ndarray, limits: np.ndarray, out: np.ndarray,
+    hot: Hot, matrix: np.ndarray, cells: np.ndarray, limits: np.ndarray, out: np.ndarray,
     at: np.ndarray, wave: np.ndarray, leaves: np.ndarray, shares: np.ndarray,
 ) -> None:  # fmt: skip
     """Average the trees' values for each row, into `out`. `at` is working space that holds no LEFT_OUT."""
     for index in range(len(limits)):
-        tree, limit = member(forest, index), limits[index]
-        _descend(forest, hot, index, matrix, cells, limit, at, wave)
+        tree, limit, values = member(hot.cold, index), limits[index], hot.values[hot.starts[index, 0] :]
+        _descend(hot, index, matrix, cells, limit, at, wave)
         if tree.nodes[0].fallback == BLEND:  # C4.5, which is always one tree
             for row in range(len(at)):
                 for channel in range(out.shape[1]):
                     out[row, channel] = 0.0
                 for i in range(reach(tree, matrix[row], at[row], limit, leaves, shares)):
-                    add_values(out[row], shares[i], tree.values[leaves[i]])
+                    add_values(out[row], shares[i], values[leaves[i]])
         elif index == 0:
             for row in range(len(at)):
-                copy_values(out[row], tree.values[np.uint32(at[row])])
+                copy_values(out[row], values[np.uint32(at[row])])
         else:
             for row in range(len(at)):
-                add_values(out[row], 1.0, tree.values[np.uint32(at[row])])
+                add_values(out[row], 1.0, values[np.uint32(at[row])])
     if len(limits) > 1:
         for row in range(len(out)):
             for channel in range(out.shape[1]):

@@ -61,7 +61,8 @@ def add_shap_values(
         walk.inverse_factors[point] = 1.0
         store(walk.products, point, filled(walk.weights[point]))
     for index in range(len(limits)):
-        tree, limit, hot_nodes = member(forest, index), limits[index], hot.nodes[forest.starts[index, 0] :]
+        tree, limit, hot_nodes = member(forest, index), limits[index], hot.nodes[hot.starts[index, 0] :]
+        tables = hot.branches[hot.starts[index, 1] :]
         for group in range(len(out)):
             first, credits, depth = group * ROWS_ABREAST, out[group], 0
             walk.visits[0].children_done = 0
@@ -72,7 +73,7 @@ def add_shap_values(
                     _read_leaf(tree.values[visit.node], channels[first:], walk, depth, credits)
                 elif visit.children_done < node.n_children:
                     if visit.children_done == 0:
-                        _route_rows(tree, node, hot_nodes[visit.node], hot.branches, limit, matrix[first:], walk, depth)
+                        _route_rows(tree, node, hot_nodes[visit.node], tables, limit, matrix[first:], walk, depth)
                     _go_down(tree, node, walk, depth)
                     depth += 1
                     continue

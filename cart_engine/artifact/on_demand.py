@@ -1,0 +1,96 @@
+"""A stored forest that reads only what is used: a step's hot nodes to predict, and all its tables for anything else."""
+
+from collections.abc import Callable
+from functools import cached_property
+from threading import Lock
+
+import numpy as np
+
+from cart_engine.artifact.container import require
+from cart_engine.artifact.packing import Packed
+from cart_engine.kernels.layout import Forest, Hot, Tree
+from cart_engine.kernels.prune.steps import find_limits
+from cart_engine.parallel import in_order, thread_count
+from cart_engine.trees.ensemble import Trees, threads_for
+from cart_engine.trees.hot import HotBuilder, bytes_in
+from cart_engine.trees.joining import join
+
+
+class TreesOnDemand(Trees):
+    def __init__(self, packed: Packed, alphas: np.ndarray, limits: np.ndarray, on_load: Callable[[], None]) -> None:
+        """`limits` are the stored ones for the steps' `alphas`. `on_load` hears whenever `nbytes` has grown."""
+        shape = packed.shape
+        self._describe(shape.n_trees, shape.features, shape.n_values, shape.blends, shape.keeps_empty_rows)
+        require(((limits >= 1) & (limits <= packed.ends[-1, :, 0])).all(), "limits")
+        self._packed, self._alphas, self._limits, self._on_load = packed, alphas, limits, on_load
+        self._whole: Trees | None = None
+        self._reach = np.zeros(shape.n_trees, np.int64)  # of the hot nodes
+        self._loading = Lock()
+
+    @cached_property
+    def forest(self) -> Forest:  # type: ignore[override]
+        return self._load_whole().forest
+
+    @cached_property
+    def observed(self) -> np.ndarray | None:  # type: ignore[override]
+        return self._load_whole().observed
+
+    def serving(self, values: np.ndarray) -> Trees:
+        return self._load_whole().serving(values)
+
+    def limits_at(self, alphas: np.ndarray) -> np.ndarray:
+        return self._limits if np.array_equal(alphas, self._alphas) else super().limits_at(alphas)
+
+    def hot(self, limits: np.ndarray, threads: int = 1) -> Hot:
+        if (limits > self._reach).any():
+            with self._loading:
+                if (limits > self._reach).any():
+                    sizes = self._packed.ends[..., 0]
+                    layer = int((limits <= sizes).all(axis=1).argmax())
+                    self._hot = self._load_hot(layer)
+                    self._reach = sizes[layer]  # only now, for the threads that do not wait for the lock
+            self._on_load()
+        assert self._hot
+        return self._hot
+
+    @property
+    def nbytes(self) -> int:
+        whole = self._whole and (self._whole.forest, self._whole.observed)
+        return bytes_in(self._hot, whole, self._packed.ends)
+
+    def _load_hot(self, layer: int) -> Hot:
+        sizes, pieces = self._packed.ends[layer, :, 0], self._packed.fetch(layer)
+        builder = HotBuilder(sizes, self._n_levels)
+        values = np.empty((sizes.sum(), self.n_values))
+
+        def read(index: int) -> Tree:
+            tree = self._packed.tree(pieces, layer, index)
+            self._check_limits(index, tree)
+            values[builder.place_of(index)] = tree.values
+            return _for_routing(tree, builder.add(index, tree))
+
+        cold = join(in_order(read, range(len(self)), threads_for(sizes, thread_count(None))), len(self))
+        return builder.finish(values, cold)
+
+    def _load_whole(self) -> Trees:
+        if self._whole is None:
+            with self._loading:
+                if self._whole is None:
+                    whole = self._packed.whole()
+                    for index, tree in enumerate(whole):
+                        self._check_limits(index, tree)
+                    self._whole = whole
+            self._on_load()
+        return self._whole
+
+    def _check_limits(self, index: int, tree: Tree) -> None:
+        found = np.empty(len(self._alphas), np.int64)
+        find_limits(tree.nodes, self._alphas, found)
+        require((found == np.minimum(self._limits[:, index], len(tree.nodes))).all(), "limits")
+
+
+def _for_routing(tree: Tree, n_nodes: int) -> Tree:
+    """Return the first nodes, without their values, and the splits and levels that they refer to."""
+    splits = tree.splits[: (tree.first_splits[:n_nodes] + tree.n_splits[:n_nodes]).max()]
+    n_levels = (splits["first_level"][-1:] + splits["n_levels"][-1:]).sum()
+    return Tree(tree.nodes[:n_nodes], tree.values[:0], splits, tree.levels[:n_levels])
