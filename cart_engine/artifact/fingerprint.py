@@ -12,6 +12,7 @@ from math import log, sqrt
 import numpy as np
 
 from cart_engine.kernels.fingerprint import condense
+from cart_engine.parallel import in_order, thread_count
 from cart_engine.trees.fitted import Fitted
 from cart_engine.wording import spell
 
@@ -23,8 +24,14 @@ def fingerprint(model: Fitted) -> str:
     features, classes, forest, steps = model.features, model.classes, model.trees.forest, model.steps
     column_scales = np.array([max(abs(each.minimum or 0), abs(each.maximum or 0)) or 1.0 for each in features])
     value_scale = 1.0 if classes else _largest(forest.tables.values)
-    keys, sums = np.empty(np.diff(forest.starts[:, 0]).max(), np.uint64), np.zeros(3)
-    structure = condense(forest, column_scales, value_scale, keys, sums)
+
+    def condensed(index: int) -> tuple[int, float, float, float]:
+        tree = model.trees[index]
+        return condense(tree, index, column_scales, value_scale, np.empty(len(tree.nodes), np.uint64))
+
+    threads = model.trees.threads_for_members(thread_count(None))
+    hashes, *by_tree = zip(*in_order(condensed, range(len(model.trees)), threads), strict=True)
+    structure, sums = int(np.sum(hashes, dtype=np.int64)), np.sum(by_tree, axis=1)
     scores = np.nan_to_num(steps.columns["cv_score"])
     score_sum = np.cos(np.arange(len(scores))) @ (scores / _largest(scores)) / sqrt(len(scores))
     parts = [

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cart_engine.artifact.container import Container, require
-from cart_engine.artifact.packing import Shape, check_tree
+from cart_engine.artifact.packing import Shape, link_and_check
 from cart_engine.kernels.layout import LEVEL, NODE, SPLIT, UNPLACED, Forest, Tree
 from cart_engine.trees.ensemble import Trees
 from cart_engine.trees.joining import member
@@ -29,5 +29,5 @@ def read_trees(file: Container, shape: Shape) -> Trees:
     values = file.array("values", np.float64, (len(tables["nodes"]), shape.n_values))
     forest = Forest(Tree(values=values, **tables), starts)
     for index in range(shape.n_trees):
-        check_tree(member(forest, index), shape)
+        link_and_check(tree := member(forest, index), tree.values, shape)
     return Trees(forest, shape.features)

@@ -60,7 +60,7 @@ class TreesOnDemand(Trees):
 
     def _load_hot(self, layer: int) -> Hot:
         sizes, pieces = self._packed.ends[layer, :, 0], self._packed.fetch(layer)
-        builder = HotBuilder(sizes, self._n_levels)
+        builder = HotBuilder(sizes, self.n_levels)
         values = np.empty((sizes.sum(), self.n_values))
 
         def read(index: int) -> Tree:

@@ -13,7 +13,7 @@ import safetensors.numpy
 
 from cart_engine.artifact.container import Container, require
 from cart_engine.data.columns import Feature
-from cart_engine.kernels.layout import LEVEL, NODE, SPLIT, Forest, Tree
+from cart_engine.kernels.layout import LEVEL, NO_CHILD, NODE, SPLIT, Forest, Tree
 from cart_engine.kernels.store.linking import has_sound_values, link
 from cart_engine.kernels.store.tape import SPARE_WORDS, Tape
 from cart_engine.kernels.store.transcription import most_bits, transcribe
@@ -44,15 +44,19 @@ class Shape:
 
 
 def pack(trees: Trees, limits: np.ndarray | None = None) -> dict[str, np.ndarray]:
-    """Return the arrays to store. With the `limits` of a forest's steps, each step can be read by itself."""
+    """Return the arrays to store. With the `limits` of a forest's steps, each step can be read by itself.
+
+    Trees that would be refused when they are read are refused here.
+    """
     sizes, observed = trees.sizes, trees.as_observed()
     layers = np.array([*([] if limits is None or len(trees) == 1 else _inner_layers(limits)), sizes])
     ends = np.empty((len(trees), len(layers), 4), np.int64)
 
     def write(index: int) -> list[np.ndarray]:
+        _check(trees[index], observed[index].values, trees.n_levels, trees.blends)
         tree, served = observed[index], trees[index].values[: 0 if trees.observed is None else None]
         tape = Tape(np.zeros(most_bits(tree) // 64 + SPARE_WORDS, np.uint64), np.zeros(1, np.int64), True)
-        require(transcribe(tape, tree, served, _draws(tree), layers[:, index].copy(), ends[index]), "tree")
+        transcribe(tape, tree, served, _draws(tree), layers[:, index].copy(), ends[index])
         return np.split(tape.words.view(np.uint8)[: ends[index, -1, 3]].copy(), ends[index, :-1, 3])
 
     pieces = in_order(write, range(len(trees)), threads_for(sizes, thread_count(None)))
@@ -76,10 +80,15 @@ def _draws(tree: Tree) -> int:
     return round(1 / least if least * _MOST_DRAWS > 1 else tree.rows[0])
 
 
-def check_tree(tree: Tree, shape: Shape) -> None:
-    """Link a tree that was read, and refuse it unless kernels can trust it."""
-    require(link(tree, shape.n_levels, shape.blends), "nodes or splits")
-    require(has_sound_values(tree.values), "values")
+def _check(tree: Tree, observed: np.ndarray, n_levels: np.ndarray, blends: bool) -> None:
+    require(link(tree, n_levels, blends), "nodes or splits")
+    require(has_sound_values(tree.values) and np.isfinite(observed).all(), "values")
+
+
+def link_and_check(tree: Tree, observed: np.ndarray, shape: Shape) -> None:
+    """Finish a tree that was read, and refuse it unless kernels can trust it."""
+    tree.first_children[:] = NO_CHILD
+    _check(tree, observed, shape.n_levels, shape.blends)
     if shape.keeps_empty_rows:
         tree.keep_empty_rows()
 
@@ -132,16 +141,15 @@ class Packed:
         return tables, np.zeros_like(values) if self.shape.serves_estimates else values
 
     def _read(self, pieces: np.ndarray, layer: int, index: int, tree: Tree, observed: np.ndarray) -> None:
-        stored, found = self.ends[layer, index], np.zeros((1, 4), np.int64)
+        stored, found = self.ends[: layer + 1, index], np.zeros((layer + 1, 4), np.int64)
         spans = zip(self._piece_starts[: layer + 1, index], self._piece_ends[: layer + 1, index], strict=True)
-        padding = np.zeros(-stored[3] % 8 + 8 * SPARE_WORDS, np.uint8)
+        padding = np.zeros(-stored[-1, 3] % 8 + 8 * SPARE_WORDS, np.uint8)
         words = np.concatenate([*(pieces[start:end] for start, end in spans), padding]).view(np.uint64)
         served = tree.values[: None if self.shape.serves_estimates else 0]
         tape = Tape(words, np.zeros(1, np.int64), False)
-        fits = transcribe(tape, tree._replace(values=observed), served, 0, stored[:1], found)
+        fits = transcribe(tape, tree._replace(values=observed), served, 0, stored[:, 0].copy(), found)
         require(fits and (found == stored).all(), "tape")
-        require(not len(served) or np.isfinite(observed).all(), "observed values")
-        check_tree(tree, self.shape)
+        link_and_check(tree, observed, self.shape)
 
 
 def write_part(trees: Trees) -> bytes:

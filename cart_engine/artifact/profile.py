@@ -22,9 +22,9 @@ def pack_profile(profile: Profile) -> dict[str, np.ndarray]:
 
 def unpack_profile(file: Container, features: Sequence[Feature]) -> Profile:
     rows = int(file.array(ROWS, np.int64, (1,))[0])
-    n_edges = file.array("profile.n_edges", np.int64, (len(features),))
+    n_edges = file.array("profile.n_edges", np.int8, (len(features),)).astype(np.int64)
     is_category = np.array([feature.type == "categorical" for feature in features])
-    require(0 < rows < 2**32 and ((n_edges >= 0) & (n_edges < 2**7)).all() and not n_edges[is_category].any(), "profile")
+    require(0 < rows < 2**32 and (n_edges >= 0).all() and not n_edges[is_category].any(), "profile")
     n_bins = np.where(is_category, [len(feature.levels) for feature in features], n_edges + 1)
     edges = file.array("profile.edges", np.float64, (n_edges.sum(),))
     counts = file.array("profile.counts", np.int64, (n_bins.sum(),))

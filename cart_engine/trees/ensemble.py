@@ -53,7 +53,7 @@ class Trees(Sequence[Tree]):
         """Set all that is known of the trees without their tables."""
         self.n_features, self.n_values = len(features), n_values
         self.blends, self.keeps_empty_rows = blends, keeps_empty_rows
-        self._n_trees, self._n_levels = n_trees, count_levels(features)
+        self._n_trees, self.n_levels = n_trees, count_levels(features)
         self._members: dict[int, Tree] = {}
         self._hot: Hot | None = None
 
@@ -95,7 +95,7 @@ class Trees(Sequence[Tree]):
     def hot(self, limits: np.ndarray, threads: int = 1) -> Hot:
         """Return hot tables that reach at least to `limits`. They are built when first asked for."""
         if self._hot is None:
-            builder = HotBuilder(self.sizes, self._n_levels)
+            builder = HotBuilder(self.sizes, self.n_levels)
             each(lambda index: builder.add(index, self[index]), range(len(self)), self.threads_for_members(threads))
             self._hot = builder.finish(self.forest.tables.values, self.forest)
         return self._hot

@@ -5,26 +5,33 @@ from typing import Any
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, kernel
-from cart_engine.kernels.layout import BLEND, MAX_TARGET, NO_CHILD, UNPLACED, Tree
+from cart_engine.kernels.layout import BLEND, MAX_TARGET, UNPLACED, Tree
+from cart_engine.kernels.machine import prefetch
 
+_AHEAD = 16
 _ROUNDING = 1.01
 
 
 @kernel
 def link(tree: Tree, n_levels: np.ndarray, blends: bool) -> bool:
-    """From who is whose parent and how long each list is, fill in where each starts. Say whether the tree is sound."""
+    """From who is whose parent and how long each list is, fill in where each starts. Say whether the tree is sound.
+
+    Nodes that are not yet linked must have NO_CHILD. A tree that is linked already stays as it is.
+    """
     nodes, root = tree.nodes, tree.nodes[0]
-    is_sound = (root.parent == -1) & (root.alpha == np.inf) & _make_leaf(root, 1.0)
+    is_sound = (root.parent == -1) & (root.alpha == np.inf) & _is_sound_node(root, 1.0)
     is_sound &= (len(nodes) > 1) | (root.fallback == 0)
     at, next_split, next_level, splits_claimed = 1, 0, 0, np.int64(root.n_splits)
     while at < len(nodes):
         index, first, alpha = nodes[at].parent, at, nodes[at].alpha
-        if not 0 <= index < at or nodes[index].n_children or nodes[index].n_splits > len(tree.splits) - next_split:
+        if not 0 <= index < at or nodes[index].n_splits > len(tree.splits) - next_split:
             return False
         parent = nodes[index]
+        prefetch(nodes, nodes[min(at + _AHEAD, len(nodes) - 1)].parent)
+        is_sound &= parent.first_child >= at  # it has had no other family
         is_sound &= (alpha > 0) & (alpha < np.inf) & (alpha <= nodes[at - 1].alpha)
         while at < len(nodes) and nodes[at].parent == index:
-            is_sound &= _make_leaf(nodes[at], parent.share) & (nodes[at].alpha == alpha)
+            is_sound &= _is_sound_node(nodes[at], parent.share) & (nodes[at].alpha == alpha)
             at, splits_claimed = at + 1, splits_claimed + nodes[at].n_splits
         parent.first_child, parent.n_children, parent.first_split = first, at - first, next_split
         is_sound &= (parent.n_children > 1) & (parent.n_splits > 0)
@@ -46,9 +53,7 @@ def has_sound_values(values: np.ndarray) -> bool:
 
 
 @inline
-def _make_leaf(node: Any, share_above: float) -> bool:
-    """Leave the node without children until they come. Say whether its statistics are sound."""
-    node.first_child, node.n_children = NO_CHILD, 0
+def _is_sound_node(node: Any, share_above: float) -> bool:
     is_sound = (node.rows >= 0) & (node.rows < np.inf) & (node.impurity >= 0) & (node.impurity < np.inf)
     return is_sound & (node.share > 0) & (node.share <= _ROUNDING * share_above)
 

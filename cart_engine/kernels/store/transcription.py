@@ -11,9 +11,10 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, kernel
 from cart_engine.kernels.layout import UNPLACED, Tree
-from cart_engine.kernels.machine import pick
+from cart_engine.kernels.machine import pick, prefetch
 from cart_engine.kernels.store.tape import MOST_BITS, Tape, ratio, real, whole
 
+_AHEAD = 8
 _THRESHOLD_GRID = 200.0  # halfway between two values with two decimals
 
 
@@ -33,14 +34,20 @@ def transcribe(tape: Tape, tree: Tree, served: np.ndarray, draws: int, limits: n
     nodes[0].parent, nodes[0].alpha = -1, np.inf
     _children(tape, tree, served, total, 0, 0, 1)
     for layer in range(len(limits)):
-        while at < limits[layer]:
-            index = at - _whole(tape, at - nodes[at].parent, 0)
+        limit = limits[layer]
+        for i in range(at, limit):  # the parents go first, so that they can be fetched ahead
+            nodes[i].parent = _whole(tape, nodes[i].parent, nodes[i - 1].parent)
+        while at < limit:
+            index, end, ahead = np.int64(nodes[at].parent), at + 1, nodes[min(at + _AHEAD, limit - 1)].parent
+            prefetch(nodes, ahead)
+            prefetch(tree.values, ahead * tree.values.shape[1])
             if not 0 <= index < at:
                 return False
+            while end < limit and nodes[end].parent == index:
+                end += 1
             parent = nodes[index]
-            end = at + _whole(tape, parent.n_children, 2)
             splits_end = n_splits + _whole(tape, parent.n_splits, 1)
-            if not (at < end <= len(nodes) and n_splits < splits_end <= len(tree.splits)):
+            if not n_splits < splits_end <= len(tree.splits):
                 return False
             parent.n_splits, parent.fallback = splits_end - n_splits, _whole(tape, parent.fallback, 0)
             for i in range(n_splits, splits_end):
@@ -49,7 +56,7 @@ def transcribe(tape: Tape, tree: Tree, served: np.ndarray, draws: int, limits: n
                     return False
             alpha = real(tape, nodes[at].alpha, nodes[at - 1].alpha)
             for child in range(at, end):
-                nodes[child].parent, nodes[child].alpha = index, alpha
+                nodes[child].alpha = alpha
             _children(tape, tree, served, total, index, at, end)
             at, n_splits = end, splits_end
         ends[layer, 0], ends[layer, 1], ends[layer, 2] = at, n_splits, n_levels
