@@ -72,14 +72,14 @@ PENDING = _record(
 PROGRESS = _record(nodes="i8", splits="i8", levels="i8", pending="i8", total_weight="f8", settled="f8", random="u8")
 LINK = _record(gain="f8", leaves="f8", alpha="f8", left="i4", right="i4")
 HOT_NODE = np.dtype(
-    {  # A categorical split's threshold is a NaN, whose low half holds where its table starts in `Hot.branches`.
+    {  # A categorical split's threshold is huge, and its low half holds where its table starts in `Hot.branches`.
         "names": ["threshold", "table", "first_child", "feature", "by_level", "missing_branch"],
         "formats": ["f8", "u4", "u4", "u2", "i1", "i1"],
         "offsets": [0, 0, 8, 12, 14, 15],
     },
     align=True,
 )
-CURSOR = _record(node="u4", row="u4")
+CURSOR = _record(node="u4", row="u4", first_cell="u8")
 CHANGE = _record(step="u4", loss="f4", share="f4")  # from this step on, a row's loss and its last value
 HOP = _record(until="u4", to="u4")
 

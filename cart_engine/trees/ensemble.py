@@ -14,7 +14,8 @@ from cart_engine.parallel import blocks, each, thread_count
 from cart_engine.trees.hot import HotBuilder, bytes_in
 from cart_engine.trees.joining import member
 
-_BYTES_A_BLOCK = 2_000_000  # of rows and their answers, which stay in the cache from tree to tree
+_BYTES_A_BLOCK = 500_000  # of rows and their answers, which stay in the cache from tree to tree
+_BYTES_FOR_ONE_TREE = 4_000_000
 _NODES_FOR_THREADS = 4_000
 _DESCENTS_A_THREAD = 8_192  # fewer are done before a thread has woken
 
@@ -118,24 +119,32 @@ class Trees(Sequence[Tree]):
         return np.empty(size, np.uint32), np.empty(size)
 
     def find_leaves(self, matrix: np.ndarray, limits: np.ndarray, at: np.ndarray) -> None:
-        descent.find_leaves(self.hot(limits), matrix, matrix.ravel(), limits, at, np.empty(descent.WAVE, CURSOR))
+        descent.find_leaves(self.hot(limits), _rows_of(matrix), limits, at, np.empty(descent.WAVE, CURSOR))
 
     def predict(self, matrix: np.ndarray, limits: np.ndarray, threads: int | None) -> np.ndarray:
         self.check_matrix(matrix)
         threads = thread_count(threads)
         out, hot = np.empty((len(matrix), self.n_values)), self.hot(limits, threads)
 
-        def fill(rows: slice) -> None:
-            at, wave = np.zeros(len(out[rows]), np.int32), np.empty(descent.WAVE, CURSOR)
-            block = read_only(matrix[rows], np.float32 if matrix.dtype == np.float32 else np.float64)
-            descent.predict(hot, block, block.ravel(), limits, out[rows], at, wave, *self.room_to_reach())
+        def fill(block: slice) -> None:
+            at, wave = np.zeros(len(out[block]), np.int32), np.empty(descent.WAVE, CURSOR)
+            descent.predict(hot, _rows_of(matrix, block), limits, out[block], at, wave, *self.room_to_reach())
 
         if worth_sharing := len(matrix) * len(self) // _DESCENTS_A_THREAD:
             threads = min(threads, worth_sharing)
+            most_bytes = _BYTES_A_BLOCK if len(self) > 1 else _BYTES_FOR_ONE_TREE
             # A block of large trees needs as many rows as pay for pulling each tree into the cache.
-            most_rows = max(_BYTES_A_BLOCK // (matrix[0].nbytes + out[0].nbytes), int(limits.mean()))
+            most_rows = max(most_bytes // (matrix[0].nbytes + out[0].nbytes), int(2 * limits.mean()))
             n_blocks = threads * (len(matrix) // (threads * most_rows) + 1)
             each(fill, blocks(len(matrix), len(matrix) // n_blocks + 1), threads)
         else:
-            fill(slice(None))
+            fill(slice(0, None))
         return out
+
+
+def _rows_of(matrix: np.ndarray, block: slice = slice(0, None)) -> descent.Rows:
+    """Describe a block of rows to the kernels. A matrix of floats is read where it lies, by rows or by columns."""
+    dtype, width = np.float32 if matrix.dtype == np.float32 else np.float64, matrix.shape[1]
+    if matrix.dtype == dtype and not matrix.flags.c_contiguous and matrix.flags.f_contiguous:
+        return descent.Rows(read_only(matrix.T, dtype).ravel()[block.start :], 1, len(matrix), width)
+    return descent.Rows(read_only(matrix[block], dtype).ravel(), width, 1, width)

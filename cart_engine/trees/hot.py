@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cart_engine.kernels.layout import HOT_NODE, Forest, Hot, Tree
-from cart_engine.kernels.predict.hot import count_branches, fill_hot_nodes, new_branches
+from cart_engine.kernels.predict.hot import NO_TABLES, count_branches, fill_hot_nodes, new_branches
 
 
 class HotBuilder:
@@ -15,7 +15,7 @@ class HotBuilder:
         """`sizes` are the trees' numbers of nodes, and `n_levels` is by feature."""
         self._starts, self._n_levels = np.append(0, np.cumsum(sizes)), n_levels
         self._nodes = np.empty(self._starts[-1], HOT_NODE)
-        self._branches = [np.empty(0, np.int8)] * len(sizes)
+        self._branches = [NO_TABLES] * len(sizes)
 
     def place_of(self, index: int) -> slice:
         return slice(*self._starts[index : index + 2])

@@ -10,9 +10,11 @@ from cart_engine.kernels.machine import pick
 
 MAX_FEATURES = 2**16 - 1  # a hot node has 16 bits for one
 ASK = -1  # in place of a branch: ask `route`
+NO_TABLES = np.zeros(1, np.int8)  # the branches of a tree with no categorical split
 _TABLE = 256  # columns of up to this many levels have their branches in a table
 _MOST_BRANCHES = 2**7
 _MOST_TABLE_BYTES = 2**31
+_NEVER_PASSED = 1e308
 _WHOLE = 2.0**52  # added to a level's index, this leaves it in the low bits; unlike int(), it is defined for NaN
 
 
@@ -51,7 +53,7 @@ def fill_hot_nodes(tree: Tree, n_levels: np.ndarray, nodes: np.ndarray, branches
         # With no surrogates, all that `route` would say is known now.
         asks = (node.n_splits > 1) | (node.fallback == BLEND) | node.keeps_empty_rows
         if (split.n_levels > 0) & (node.n_children > 0):
-            own.threshold, own.by_level, size = np.nan, -1, _table_size(node, split, n_levels)
+            own.threshold, own.by_level, size = _NEVER_PASSED, -1, _table_size(node, split, n_levels)
             if size and used + size + _TABLE <= len(branches):
                 own.table, used = used, used + size
                 for place in range(own.table, used):
@@ -66,15 +68,15 @@ def fill_hot_nodes(tree: Tree, n_levels: np.ndarray, nodes: np.ndarray, branches
 
 
 @inline
-def next_node(hot: Any, value: float, branches: np.ndarray, by_level: bool, limit: np.uint64) -> np.uint64:
-    """Return the child that a hot node sends a value to. It is at or past the limit for a leaf, or if it cannot tell.
+def next_node(hot: Any, value: float, branches: np.ndarray, by_level: bool, may_lack: bool) -> np.uint64:
+    """Return the child that a hot node sends a value to. It is past every limit for a leaf, or if `route` must say.
 
-    Without `by_level` it takes every split for a threshold, and cannot tell for any missing value.
+    It is quicker without `by_level`, for a tree with no categorical split, or `may_lack`, if the value is not NaN.
     """
+    branch = np.int64(not value <= hot.threshold)  # written so, it compiles to one add with carry
     if by_level:
         level = np.uint8(np.float64(value + _WHOLE).view(np.int64))
-        branch = np.int64(branches[np.uint32((hot.table + level) & hot.by_level)]) + (value > hot.threshold)
+        branch += branches[np.uint32((hot.table + level) & hot.by_level)]
+    if may_lack:
         branch = pick(np.isnan(value), np.int64(hot.missing_branch), branch)
-        return np.uint64(hot.first_child + branch | branch >> 7)
-    # Written so, it compiles to one add with carry.
-    return pick(np.isnan(value), limit, np.uint64(hot.first_child + (not value <= hot.threshold)))
+    return np.uint64(hot.first_child) + np.uint32(branch)

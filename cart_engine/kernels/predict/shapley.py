@@ -90,7 +90,7 @@ def _route_rows(
 ) -> None:
     visit, end = walk.visits[depth], np.uint64(limit)
     for lane in range(ROWS_ABREAST):
-        child = next_node(hot, rows[lane, hot.feature], tables, hot.by_level != 0, end)
+        child = next_node(hot, rows[lane, hot.feature], tables, hot.by_level != 0, True)
         branch = np.int64(child) - node.first_child
         if child >= end:
             branch = route(node, tree.splits, tree.levels, rows[lane])[0]
