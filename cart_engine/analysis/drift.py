@@ -77,7 +77,7 @@ class DriftMeter:
     def count(self, matrix: np.ndarray, unseen: Mapping[str, int], threads: int = 1) -> np.ndarray:
         """`unseen` says, by feature, how many of the matrix's missing values were levels that training never saw."""
         self._model.trees.check_matrix(matrix)
-        self._model.trees.hot(threads)  # built once, before the threads ask for it
+        self._model.trees.hot(self._predictor.limits, threads)  # built once, before the threads ask for it
         counts, size = np.zeros(self.size, np.int64), max(_CELLS_A_BLOCK // matrix.shape[1], 4096)
         for part in in_order(lambda rows: self._count_block(matrix[rows]), blocks(len(matrix), size), threads):
             counts += part

@@ -173,13 +173,3 @@ def test_a_full_disk_gives_507_stores_nothing_and_heals(small_disk, monkeypatch)
         assert (api.read("/jobs")["total"], api.read("/datasets")["total"]) == (2, 2)
         assert expect(api.put("/models/m/aliases/a", json=promotion))["revision"] == 1
         assert api.read("/audit/verify")["intact"]
-
-
-def test_a_model_that_overflows_the_temporary_folder_fails_with_507(small_disk, tmp_path_factory, monkeypatch):
-    with closing(Database(url := f"sqlite:///{tmp_path_factory.mktemp('roomy')}/registry.db")) as db:
-        migrate(db)
-    monkeypatch.setattr("tempfile.tempdir", str(small_disk))
-    with closing(InProcess(url)) as service:
-        forest = FOREST | {"n_trees": 300, "columns": noisy_table(3000)}
-        assert "TMPDIR" in refusal(service.api.post("/models/m/versions?wait=120", json=forest), 507)
-    assert list(small_disk.iterdir()) == []

@@ -19,6 +19,7 @@ from tests.api.samples import STAIRS
 from tests.harness import expect, refusal
 
 ROW = {"rows": [{"x": 4}]}
+STEPS = {"small": {"max_leaves": 40}, "large": {"step": 0}}
 
 
 def flip_a_bit(db, kind, position=0):
@@ -122,3 +123,45 @@ def test_a_rollback_does_not_put_a_damaged_version_live(start_service):
     assert "version 2, which cannot be served" in refusal(fresh.post(path, json=order), 409)
     expect(fresh.post("/models/m/versions/2/archive"))
     assert expect(fresh.post(path, json=order))["version"] == 1
+
+
+@pytest.fixture
+def forest(api, monkeypatch):
+    """A version in many chunks, and what it answers at its largest and its smallest steps."""
+    monkeypatch.setattr(blobs, "CHUNK_BYTES", 20_000)
+    rng = np.random.default_rng(0)
+    columns = {"x": rng.random(3000).tolist(), "y": rng.random(3000).tolist()}
+    version = api.train(target="y", algorithm="forest", n_trees=4, columns=columns)
+    return version, {name: api.predict(version, [{"x": 0.4}], **step)["predictions"] for name, step in STEPS.items()}
+
+
+@pytest.mark.parametrize("keeps_checksums", [True, False])
+def test_a_step_answers_only_from_sound_chunks(forest, db, start_service, keeps_checksums):
+    version, answers = forest
+    flip_a_bit(db, "artifact", 5)
+    if not keeps_checksums:
+        with db.write() as connection:
+            connection.execute(chunks.update().values(checksum=None))
+    api = start_service(worker=False).api
+    small, large = (api.post(f"{version}/predict", json={"rows": [{"x": 0.4}], **step}) for step in STEPS.values())
+    assert expect(small)["predictions"] == answers["small"] if keeps_checksums else refusal(small, 500)
+    assert "no longer matches its hash" in refusal(large, 500)
+    refusal(api.put("/models/m/aliases/a", json={"version": 1, "step": 0, "reason": "unaware"}), 500)
+    assert not verify(db).intact
+
+
+def test_the_chunks_of_another_artifact_do_not_answer(forest, api, db, start_service):
+    first, other = (api.read(path)["digest"] for path in (forest[0], api.retrain(forest[0], seed=1)))
+    with db.write() as connection:
+        connection.execute(chunks.delete().where(chunks.c.digest == first))
+        connection.execute(chunks.update().where(chunks.c.digest == other).values(digest=first))
+    refusal(start_service(worker=False).api.post(f"{forest[0]}/predict", json=ROW | STEPS["small"]), 500)
+
+
+def test_the_cache_holds_a_forest_only_as_far_as_it_is_used(forest, start_service):
+    (version, answers), service, sizes = forest, start_service(worker=False), []
+    for name, step in STEPS.items():
+        assert service.api.predict(version, [{"x": 0.4}], **step)["predictions"] == answers[name]
+        sizes.append(service.runtime.cache.nbytes)
+    expect(service.api.post(f"{version}/explain", json=ROW))
+    assert 3 * sizes[0] < sizes[1] < service.runtime.cache.nbytes / 3

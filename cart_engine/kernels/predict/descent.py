@@ -88,7 +88,9 @@ def _fetch(rows: Rows, start: int, end: int) -> None:
 
 
 @routine
-def _sweep(descent: Descent, wave: np.ndarray, n: int, by_level: bool, may_lack: bool, fetched: int, share: int) -> bool:
+def _sweep(
+    descent: Descent, wave: np.ndarray, n: int, by_level: bool, may_lack: bool, fetched: int, share: int
+) -> bool:
     """Move the wave some levels by the hot nodes alone, and fetch a `share` of the next rows at each.
 
     Unless `may_lack`, rows are taken to be whole. If one is not, the wave starts again. Return the new `may_lack`.

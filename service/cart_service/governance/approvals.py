@@ -35,8 +35,8 @@ def propose(runtime: Runtime, change: Change, to: Destination, restores: int | N
 def approve(runtime: Runtime, model: str, id: str, actor: str, reason: str) -> Proposal:
     proposal = proposals.get(runtime.db, model, id)
     if proposal.status == "pending" and proposal.move:
-        for version in proposal.move.target.versions:
-            runtime.cache.get(model, version)  # it may have been damaged while it waited
+        for side in proposal.move.target.sides:
+            runtime.cache.ready(model, side)  # it may have been damaged while it waited
     return approvals.approve(runtime.db, model, id, actor, reason)
 
 

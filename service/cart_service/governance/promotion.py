@@ -47,12 +47,12 @@ def roll_back(runtime: Runtime, change: Change) -> Move | Proposed:
     """Undo the last move, unless that would leave the alias on a version that cannot answer."""
     last = aliases.last(runtime.db, change.model, change.alias)
     back = aliases.rollback_target(runtime.db, change.model, change.alias)
-    for version in back.target.versions if back and back.target else ():
+    for side in back.target.sides if back and back.target else ():
         try:
-            runtime.cache.get(change.model, version)
+            runtime.cache.ready(change.model, side)
         except Damaged as error:
             raise Conflict(
-                f"The rollback would go to version {version}, which cannot be served. "
+                f"The rollback would go to version {side.version}, which cannot be served. "
                 f"Archive it, and a rollback will pass over it. {error}"
             ) from error
     try:

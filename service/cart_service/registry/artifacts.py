@@ -1,29 +1,39 @@
 """Stored models: loading one, and its fingerprint."""
 
-import tempfile
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 import sqlalchemy as sa
 
 from cart_engine import ArtifactError, Model
 from cart_service.errors import Damaged
-from cart_service.limits import MB
 from cart_service.logs import log
 from cart_service.registry import blobs
 from cart_service.registry.database import Database
 from cart_service.registry.schema import fingerprints, versions
 
-IN_MEMORY_BYTES = 64 * MB  # up to here, a model loads even when the disk is full
+
+def load(connection: sa.Connection, digest: str) -> Model:
+    """Read and check all of it."""
+    with _blaming_the_store(digest):
+        return Model.from_bytes(blobs.read(connection, "artifact", digest))
 
 
-def load(connection: sa.Connection, digest: str, size: int) -> Model:
-    """Pass a large artifact through a file, so that it is not in memory beside its model."""
+def load_on_demand(db: Database, digest: str, on_load: Callable[[], None]) -> Model:
+    """Read and check a forest only as far as it is used."""
+
+    def read(size: int) -> bytes:
+        with db.read() as connection:
+            return blobs.read(connection, "artifact", digest, enough=size)
+
+    with _blaming_the_store(digest):
+        return Model.on_demand(read, on_load)
+
+
+@contextmanager
+def _blaming_the_store(digest: str) -> Iterator[None]:
     try:
-        if size <= IN_MEMORY_BYTES:
-            return Model.from_bytes(blobs.read(connection, "artifact", digest))
-        with tempfile.NamedTemporaryFile(prefix="cart-") as file:
-            blobs.copy(connection, "artifact", digest, file)
-            return Model.load(file.name)
+        yield
     except ArtifactError as error:  # the engine blames its caller, but nobody sent these bytes
         raise Damaged(f"The stored artifact {digest} does not load. {error}") from error
 
@@ -37,18 +47,14 @@ def record_fingerprint(connection: sa.Connection, digest: str, fingerprint: str)
 def fill_in_fingerprints(db: Database) -> None:
     """Give one to each artifact that an earlier release stored. One that does not load is left for verification."""
     lacking = versions.c.digest.not_in(sa.select(fingerprints.c.digest))
-    query = (
-        sa.select(versions.c.digest, versions.c.artifact_bytes)
-        .where(lacking, versions.c.purged_at.is_(None))
-        .distinct()
-    )
+    query = sa.select(versions.c.digest).where(lacking, versions.c.purged_at.is_(None)).distinct()
     with db.read() as connection:
-        found = connection.execute(query).all()
+        found = connection.scalars(query).all()
     if found:
         log("fingerprinting", artifacts=len(found))
-    for digest, size in found:
+    for digest in found:
         with suppress(Damaged):
             with db.read() as connection:
-                fingerprint = load(connection, digest, size).fingerprint
+                fingerprint = load(connection, digest).fingerprint
             with db.change() as connection:
                 record_fingerprint(connection, digest, fingerprint)

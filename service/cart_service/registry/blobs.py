@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from math import inf
 from typing import IO
 
 import sqlalchemy as sa
@@ -38,13 +39,17 @@ class Blob:
     file: IO[bytes]
     digest: str
     size: int
+    checksums: tuple[str | None, ...]  # by chunk
 
     @classmethod
     def of(cls, kind: Kind, file: IO[bytes]) -> "Blob":
         file.seek(0)
-        # Not `hashlib.file_digest`, which makes a file in memory copy all its bytes.
-        digest = digest_of(iter(lambda: file.read(CHUNK_BYTES), b""))
-        return cls(kind, file, digest, file.tell())
+        running, so_far = hashlib.sha256(), []
+        while piece := file.read(CHUNK_BYTES):
+            running.update(piece)
+            so_far.append(running.hexdigest())
+        digest = running.hexdigest()
+        return cls(kind, file, digest, file.tell(), (*(_checksum(digest, each) for each in so_far[:-1]), None))
 
     @property
     def positions(self) -> range:
@@ -99,21 +104,26 @@ def pieces(connection: sa.Connection, kind: Kind, digest: str) -> Iterator[bytes
         position += 1
 
 
-def copy(connection: sa.Connection, kind: Kind, digest: str, file: IO[bytes]) -> None:
-    """Write a blob into a file, and check it against its hash."""
-    running = hashlib.sha256()
-    for piece in pieces(connection, kind, digest):
+def copy(connection: sa.Connection, kind: Kind, digest: str, file: IO[bytes], enough: float = inf) -> None:
+    """Write a blob into a file, and check it against its hash. Past `enough` bytes, stop where a checksum agrees."""
+    running, size = hashlib.sha256(), 0
+    for position, piece in enumerate(pieces(connection, kind, digest)):
         running.update(piece)
-        file.write(piece)
-    if running.hexdigest() != digest:
-        raise Damaged(f"The stored {kind} {digest} no longer matches its hash. {REPAIRS.get(kind, '')}")
+        size += file.write(piece)
+        stored = sa.select(chunks.c.checksum).where(*_of(kind, digest), chunks.c.position == position)
+        if size >= enough and connection.scalar(stored) == _checksum(digest, running.hexdigest()):
+            break
+    else:
+        if running.hexdigest() != digest:
+            raise Damaged(f"The stored {kind} {digest} no longer matches its hash. {REPAIRS.get(kind, '')}")
     file.flush()
 
 
-def read(connection: sa.Connection, kind: Kind, digest: str) -> bytes:
-    whole = io.BytesIO()
-    copy(connection, kind, digest, whole)
-    return whole.getvalue()
+def read(connection: sa.Connection, kind: Kind, digest: str, enough: float = inf) -> bytes:
+    """Return a blob, or at least `enough` bytes of its start."""
+    start = io.BytesIO()
+    copy(connection, kind, digest, start, enough)
+    return start.getvalue()
 
 
 def delete_unused(db: Database, *conditions: sa.ColumnElement[bool]) -> None:
@@ -158,6 +168,11 @@ def _repair(db: Database, blob: Blob) -> None:
         log("repair", kind=blob.kind, digest=blob.digest, position=position)
 
 
+def _checksum(digest: str, digest_so_far: str) -> str:
+    """It includes the whole's digest, so that the chunks of another blob do not pass."""
+    return digest_of([digest.encode(), digest_so_far.encode()])
+
+
 def _of(kind: Kind, digest: str) -> tuple[sa.ColumnElement[bool], ...]:
     return chunks.c.kind == kind, chunks.c.digest == digest
 
@@ -176,4 +191,5 @@ def _read_chunk(connection: sa.Connection, kind: Kind, digest: str, position: in
 def _write_chunk(connection: sa.Connection, blob: Blob, position: int) -> None:
     row = {"kind": blob.kind, "digest": blob.digest, "position": position, "written_at": timestamp()}
     padding = PADDING if blob.kind == "dataset" else b""
-    connection.execute(chunks.insert(), {**row, "data": padding + blob.chunk(position), "is_padded": bool(padding)})
+    row |= {"checksum": blob.checksums[position], "is_padded": bool(padding)}
+    connection.execute(chunks.insert(), {**row, "data": padding + blob.chunk(position)})

@@ -165,8 +165,12 @@ class Target:
     challenger: Challenger | None = None
 
     @property
+    def sides(self) -> "list[Target | Challenger]":
+        return [side for side in (self, self.challenger) if side]
+
+    @property
     def versions(self) -> list[int]:
-        return [side.version for side in (self, self.challenger) if side]
+        return [side.version for side in self.sides]
 
     @property
     def champion(self) -> "Target":

@@ -65,6 +65,7 @@ chunks = sa.Table(
     required("written_at", sa.Text),
     required("data", sa.LargeBinary),
     sa.Column("is_padded", sa.Boolean),  # see `database.PADDING`
+    sa.Column("checksum", sa.Text),  # of the value up to here; the last chunk has `digest` for that
 )
 
 datasets = sa.Table(

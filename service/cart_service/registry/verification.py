@@ -76,9 +76,9 @@ def _changed_contents(connection: sa.Connection) -> Iterator[str]:
     stored_fingerprints = dict(connection.execute(audit.as_stored(fingerprints)).all())
 
     @cache
-    def fault_of(digest: str, size: int) -> str | None:
+    def fault_of(digest: str) -> str | None:
         try:
-            fingerprint = artifacts.load(connection, digest, size).fingerprint
+            fingerprint = artifacts.load(connection, digest).fingerprint
         except Damaged:
             return DOES_NOT_LOAD if _is_sound(connection, "artifact", digest) else "does not match its digest"
         if fingerprint != stored_fingerprints.get(digest):
@@ -86,11 +86,10 @@ def _changed_contents(connection: sa.Connection) -> Iterator[str]:
         return None
 
     row = versions.c
-    sizes = sa.cast(row.artifact_bytes, sa.BigInteger)  # SQLite lets text be written into a column of numbers
-    query = sa.select(row.model, row.version, row.digest, row.steps_digest, row.archived_at, row.purged_at, sizes)
-    for model, version, digest, steps_digest, archived_at, purged_at, size in connection.execute(query).all():
+    query = sa.select(row.model, row.version, row.digest, row.steps_digest, row.archived_at, row.purged_at)
+    for model, version, digest, steps_digest, archived_at, purged_at in connection.execute(query).all():
         # An artifact that was faulty when stored cannot be repaired, so archiving its version ends the report.
-        if not purged_at and (fault := fault_of(digest, size)) and not (fault == DOES_NOT_LOAD and archived_at):
+        if not purged_at and (fault := fault_of(digest)) and not (fault == DOES_NOT_LOAD and archived_at):
             yield f"The artifact of version {version} of {model!r} {fault}."
         if steps.stored_digest(connection, model, version) != steps_digest:
             yield f"The step rows of version {version} of {model!r} were changed."

@@ -1,5 +1,6 @@
 """Versions: written once, with their artifact and their steps, in one transaction."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any, TypeVar
@@ -107,11 +108,10 @@ def purged(model: str, version: int) -> Gone:
     return Gone(f"Version {version} of {model!r} was purged. Only its record and its steps are left.")
 
 
-def load(db: Database, version: Version) -> Model:
+def load(db: Database, version: Version, on_load: Callable[[], None] = lambda: None) -> Model:
     if version.purged_at:
         raise purged(version.model, version.version)
-    with db.read() as connection:
-        return artifacts.load(connection, version.digest, version.artifact_bytes)
+    return artifacts.load_on_demand(db, version.digest, on_load)
 
 
 def artifact(db: Database, version: VersionSummary) -> bytes:

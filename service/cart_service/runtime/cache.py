@@ -3,7 +3,7 @@
 import threading
 from collections import OrderedDict
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from cart_engine import Model, Subtree
@@ -11,10 +11,12 @@ from cart_service import tables
 from cart_service.limits import Limits
 from cart_service.registry import versions
 from cart_service.registry.database import Database
-from cart_service.registry.records import Choice, Version
+from cart_service.registry.records import Challenger, Choice, Target, Version
 
 # These estimate a loaded version's Python objects: the record, the reader and their look-up tables.
 BYTES_PER_VERSION, BYTES_PER_FEATURE, BYTES_PER_LEVEL = 20_000, 2_000, 500
+
+Key = tuple[str, int]  # a model and its version
 
 
 def choice_of(subtree: Subtree, chosen_by: str | None = None) -> Choice:
@@ -39,27 +41,31 @@ class Loaded:
         self.model = model
         self.reader = reader_for(model, version.readings, limits)
         levels = sum(len(feature.levels) for feature in model.features)
-        self.nbytes = (
-            model.nbytes + BYTES_PER_VERSION + BYTES_PER_FEATURE * len(model.features) + BYTES_PER_LEVEL * levels
-        )
+        self._object_bytes = BYTES_PER_VERSION + BYTES_PER_FEATURE * len(model.features) + BYTES_PER_LEVEL * levels
 
         @lru_cache(maxsize=32)
         def pick(chosen_by: str | None = None, **selector: Any) -> tuple[Subtree, Choice]:
             subtree = model.subtree(**selector)
+            model.trees.hot(subtree.limits)  # read the step now, so that none is chosen that cannot answer
             return subtree, choice_of(subtree, chosen_by)
 
         self.pick = pick
 
+    @property
+    def nbytes(self) -> int:
+        return self.model.nbytes + self._object_bytes
+
 
 class ModelCache:
-    """Drops the least recently used versions first. The newest stays even if it alone is past the bound."""
+    """Drops the least recently used versions first. A forest grows as more of it is used."""
 
     def __init__(self, db: Database, limits: Limits) -> None:
         self._db, self._limits = db, limits
-        self._loaded: OrderedDict[tuple[str, int], Loaded] = OrderedDict()
+        self._loaded: OrderedDict[Key, Loaded] = OrderedDict()
         self._lock = threading.Lock()
         # Threads that want one version load it once, and seldom hold up those that want another.
         self._loading = [threading.Lock() for _ in range(16)]
+        self._sizes: dict[Key, int] = {}
         self.nbytes = 0
 
     def get(self, model: str, version: int) -> Loaded:
@@ -70,12 +76,26 @@ class ModelCache:
         with self._loading[hash(key) % len(self._loading)]:
             return self._loaded.get(key) or self._load(model, version)
 
+    def ready(self, model: str, side: Target | Challenger) -> None:
+        """Load what one side of an alias would answer with, or say why it cannot."""
+        self.get(model, side.version).pick(step=side.step)
+
     def _load(self, model: str, version: int) -> Loaded:
-        record = versions.get(self._db, model, version)
-        loaded = Loaded(record, versions.load(self._db, record), self._limits)
-        with self._lock:
-            while self._loaded and self.nbytes + loaded.nbytes > self._limits.model_cache_bytes:
-                self.nbytes -= self._loaded.popitem(last=False)[1].nbytes
-            self._loaded[model, version] = loaded
-            self.nbytes += loaded.nbytes
+        key, record = (model, version), versions.get(self._db, model, version)
+        loaded = Loaded(record, versions.load(self._db, record, partial(self._make_room, key)), self._limits)
+        self._loaded[key] = loaded
+        self._make_room(key)
         return loaded
+
+    def _make_room(self, key: Key) -> None:
+        """Count a version anew, and drop others to fit it. It stays even if it alone is past the bound."""
+        size = loaded.nbytes if (loaded := self._loaded.get(key)) else 0
+        with self._lock:
+            if key not in self._loaded:  # it was dropped, and is still answering a request
+                return
+            self.nbytes += size - self._sizes.get(key, 0)
+            self._sizes[key] = size
+            for other in list(self._loaded) if self.nbytes > self._limits.model_cache_bytes else ():
+                if other != key and self.nbytes > self._limits.model_cache_bytes:
+                    del self._loaded[other]
+                    self.nbytes -= self._sizes.pop(other, 0)

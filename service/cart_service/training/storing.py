@@ -1,19 +1,15 @@
 """From a fitted model to what the registry keeps of it."""
 
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import io
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import orjson
-from safetensors import SafetensorError
 
 import cart_engine
 from cart_engine import ArtifactError, Feature, Model
-from cart_service.errors import Damaged, StorageFull
+from cart_service.errors import Damaged
 from cart_service.registry import blobs, versions
 from cart_service.registry.blobs import Blob
 from cart_service.registry.records import Version
@@ -24,6 +20,7 @@ from cart_service.training.inheriting import Given
 from cart_service.training.preparing import Prepared
 
 NOT_STORED = "so no version was stored. This is a fault in the service."
+_LEAVES_TRIED = 100  # of each tree, so that a forest need not be read whole
 
 
 @dataclass(frozen=True)
@@ -51,24 +48,17 @@ class Told:
     notes: list[str]
 
 
-@contextmanager
-def saved(model: Model) -> Iterator[Path]:
-    """Write the artifact to a temporary file. This keeps no hold on the model, so that its memory can be freed."""
-    with tempfile.TemporaryDirectory(prefix="cart-") as folder:
-        path = Path(folder, "artifact")
-        try:
-            model.save(path)
-        except SafetensorError as error:  # its form of an OSError
-            raise StorageFull(f"The model cannot be written to the temporary folder (TMPDIR). {error}.") from error
-        del model
-        yield path
-
-
-def describe(runtime: Runtime, prepared: Prepared, artifact: Path) -> versions.Fit:
-    """Describe the model that the artifact holds, once it has loaded and answered. The caller closes the file."""
-    model = _tried(runtime, prepared, artifact)
+def describe(runtime: Runtime, prepared: Prepared, model: Model) -> versions.Fit:
+    """Write the artifact, which checks every tree, and describe the model once that has opened and answered."""
+    try:
+        artifact = model.to_bytes()
+        opened = Model.on_demand(lambda size: artifact)
+        if not answers_in_numbers(runtime, opened, prepared.readings):
+            raise Damaged(f"The fitted model gives answers that are not numbers, {NOT_STORED}")
+    except ArtifactError as error:
+        raise Damaged(f"The fitted model does not load, {NOT_STORED} {error}") from error
     told = Told(prepared.requested, prepared.readings, prepared.training.n_rows, [*prepared.notes, *model.notes])
-    return fit_of(model, Blob.of("artifact", artifact.open("rb")), told)
+    return fit_of(model, Blob.of("artifact", io.BytesIO(artifact)), told)
 
 
 def fit_of(model: Model, artifact: Blob, told: Told) -> versions.Fit:
@@ -94,9 +84,9 @@ def fit_of(model: Model, artifact: Blob, told: Told) -> versions.Fit:
 
 def compare_refit(runtime: Runtime, version: Version, refit: Model) -> Reproduction:
     """Compare the fingerprints. A refit with exactly the version's bytes also repairs its stored artifact."""
-    with saved(refit) as path, path.open("rb") as file:
-        if (artifact := Blob.of("artifact", file)).digest == version.digest and not version.purged_at:
-            blobs.store(runtime.db, artifact)
+    artifact = Blob.of("artifact", io.BytesIO(refit.to_bytes()))
+    if artifact.digest == version.digest and not version.purged_at:
+        blobs.store(runtime.db, artifact)
     original = version.fingerprint or versions.load(runtime.db, version).fingerprint
     return Reproduction(
         model=version.model,
@@ -111,22 +101,12 @@ def compare_refit(runtime: Runtime, version: Version, refit: Model) -> Reproduct
     )
 
 
-def _tried(runtime: Runtime, prepared: Prepared, artifact: Path) -> Model:
-    try:
-        model = Model.load(artifact)
-    except ArtifactError as error:
-        raise Damaged(f"The fitted model does not load, {NOT_STORED} {error}") from error
-    if not answers_in_numbers(runtime, model, prepared.readings):
-        raise Damaged(f"The fitted model gives answers that are not numbers, {NOT_STORED}")
-    return model
-
-
 def answers_in_numbers(runtime: Runtime, model: Model, readings: dict[str, Any]) -> bool:
     """Do what a web process will do: make the model's reader, and answer a row of missing values and a row of zeros."""
     reader_for(model, orjson.loads(to_json(readings)), runtime.limits)
     rows = np.repeat([[np.nan], [0.0]], len(model.features), axis=1)
-    subtrees = model.subtree(), model.subtree(step=0)
-    return all(np.isfinite(each.values(rows, runtime.config.training_threads)).all() for each in subtrees)
+    subtree = model.subtree(max_leaves=_LEAVES_TRIED * model.n_trees)
+    return bool(np.isfinite(subtree.values(rows)).all())
 
 
 def _shown(feature: Feature) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """The kinds of job. Each says what is to be fitted, and what becomes of the model."""
 
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass
 
 from cart_engine import Model
@@ -26,11 +25,9 @@ def _prepare_training(runtime: Runtime, job: Job) -> Prepared:
 
 
 def _store_version(runtime: Runtime, job: Job, prepared: Prepared, fit: Callable[[], Model]) -> None:
-    with storing.saved(fit()) as artifact:
-        described = storing.describe(runtime, prepared, artifact)
-    with closing(described.artifact.file):
-        if patiently(versions.add, runtime.db, job, described) is None:
-            patiently(blobs.discard, runtime.db, described.artifact)
+    described = storing.describe(runtime, prepared, fit())
+    if patiently(versions.add, runtime.db, job, described) is None:
+        patiently(blobs.discard, runtime.db, described.artifact)
 
 
 def _prepare_refit(runtime: Runtime, job: Job) -> Prepared:
