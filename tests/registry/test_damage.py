@@ -143,7 +143,7 @@ def test_a_step_answers_only_from_sound_chunks(forest, db, start_service, keeps_
         with db.write() as connection:
             connection.execute(chunks.update().values(checksum=None))
     api = start_service(worker=False).api
-    small, large = (api.post(f"{version}/predict", json={"rows": [{"x": 0.4}], **step}) for step in STEPS.values())
+    small, large = (api.post(f"{version}/predict", params=step, json={"rows": [{"x": 0.4}]}) for step in STEPS.values())
     assert expect(small)["predictions"] == answers["small"] if keeps_checksums else refusal(small, 500)
     assert "no longer matches its hash" in refusal(large, 500)
     refusal(api.put("/models/m/aliases/a", json={"version": 1, "step": 0, "reason": "unaware"}), 500)
@@ -155,7 +155,7 @@ def test_the_chunks_of_another_artifact_do_not_answer(forest, api, db, start_ser
     with db.write() as connection:
         connection.execute(chunks.delete().where(chunks.c.digest == first))
         connection.execute(chunks.update().where(chunks.c.digest == other).values(digest=first))
-    refusal(start_service(worker=False).api.post(f"{forest[0]}/predict", json=ROW | STEPS["small"]), 500)
+    refusal(start_service(worker=False).api.post(f"{forest[0]}/predict", params=STEPS["small"], json=ROW), 500)
 
 
 def test_the_cache_holds_a_forest_only_as_far_as_it_is_used(forest, start_service):
