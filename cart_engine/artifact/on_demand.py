@@ -25,6 +25,7 @@ class TreesOnDemand(Trees):
         self._packed, self._alphas, self._limits, self._on_load = packed, alphas, limits, on_load
         self._whole: Trees | None = None
         self._reach = np.zeros(shape.n_trees, np.int64)  # of the hot nodes
+        self._served: np.ndarray | None = None  # the last limits, which need no second look
         self._loading = Lock()
 
     @cached_property
@@ -42,14 +43,15 @@ class TreesOnDemand(Trees):
         return self._limits if np.array_equal(alphas, self._alphas) else super().limits_at(alphas)
 
     def hot(self, limits: np.ndarray, threads: int = 1) -> Hot:
-        if (limits > self._reach).any():
+        if self._falls_short(limits):
             with self._loading:
-                if (limits > self._reach).any():
+                if self._falls_short(limits):
                     sizes = self._packed.ends[..., 0]
-                    layer = int((limits <= sizes).all(axis=1).argmax())
+                    layer = int((limits <= sizes[:, : len(limits)]).all(axis=1).argmax())
                     self._hot = self._load_hot(layer)
                     self._reach = sizes[layer]  # only now, for the threads that do not wait for the lock
             self._on_load()
+        self._served = limits
         assert self._hot
         return self._hot
 
@@ -57,6 +59,10 @@ class TreesOnDemand(Trees):
     def nbytes(self) -> int:
         whole = self._whole and (self._whole.forest, self._whole.observed)
         return bytes_in(self._hot, whole, self._packed.ends)
+
+    def _falls_short(self, limits: np.ndarray) -> bool:
+        """The limits may be those of the first trees only."""
+        return limits is not self._served and bool((limits > self._reach[: len(limits)]).any())
 
     def _load_hot(self, layer: int) -> Hot:
         sizes, pieces = self._packed.ends[layer, :, 0], self._packed.fetch(layer)
