@@ -25,7 +25,6 @@ class TreesOnDemand(Trees):
         self._packed, self._alphas, self._limits, self._on_load = packed, alphas, limits, on_load
         self._whole: Trees | None = None
         self._reach = np.zeros(shape.n_trees, np.int64)  # of the hot nodes
-        self._served: np.ndarray | None = None  # the last limits, which need no second look
         self._loading = Lock()
 
     @cached_property
@@ -51,7 +50,6 @@ class TreesOnDemand(Trees):
                     self._hot = self._load_hot(layer)
                     self._reach = sizes[layer]  # only now, for the threads that do not wait for the lock
             self._on_load()
-        self._served = limits
         assert self._hot
         return self._hot
 
@@ -62,7 +60,7 @@ class TreesOnDemand(Trees):
 
     def _falls_short(self, limits: np.ndarray) -> bool:
         """The limits may be those of the first trees only."""
-        return limits is not self._served and bool((limits > self._reach[: len(limits)]).any())
+        return bool((limits > self._reach[: len(limits)]).any())
 
     def _load_hot(self, layer: int) -> Hot:
         sizes, pieces = self._packed.ends[layer, :, 0], self._packed.fetch(layer)

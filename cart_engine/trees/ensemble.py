@@ -123,23 +123,26 @@ class Trees(Sequence[Tree]):
 
     def predict(self, matrix: np.ndarray, limits: np.ndarray, threads: int | None) -> np.ndarray:
         self.check_matrix(matrix)
+        out, worth_sharing = np.empty((len(matrix), self.n_values)), len(matrix) * len(self) // _DESCENTS_A_THREAD
+        if not worth_sharing and threads in (None, 1):
+            self._fill(self.hot(limits), _rows_of(matrix), limits, out)
+            return out
         threads = thread_count(threads)
-        out, hot = np.empty((len(matrix), self.n_values)), self.hot(limits, threads)
-
-        def fill(block: slice) -> None:
-            at, wave = np.zeros(len(out[block]), np.int32), np.empty(descent.WAVE, CURSOR)
-            descent.predict(hot, _rows_of(matrix, block), limits, out[block], at, wave, *self.room_to_reach())
-
-        if worth_sharing := len(matrix) * len(self) // _DESCENTS_A_THREAD:
-            threads = min(threads, worth_sharing)
-            most_bytes = _BYTES_A_BLOCK if len(self) > 1 else _BYTES_FOR_ONE_TREE
-            # A block of large trees needs as many rows as pay for pulling each tree into the cache.
-            most_rows = max(most_bytes // (matrix[0].nbytes + out[0].nbytes), int(2 * limits.mean()))
-            n_blocks = threads * (len(matrix) // (threads * most_rows) + 1)
-            each(fill, blocks(len(matrix), len(matrix) // n_blocks + 1), threads)
-        else:
-            fill(slice(0, None))
+        hot, threads = self.hot(limits, threads), min(threads, worth_sharing or 1)
+        # A block of large trees needs as many rows as pay for pulling each tree into the cache.
+        most_bytes = _BYTES_A_BLOCK if len(self) > 1 else _BYTES_FOR_ONE_TREE
+        most_rows = max(most_bytes // (matrix[:1].nbytes + 8 * self.n_values), 2 * int(limits.sum()) // len(self))
+        n_blocks = threads * (len(matrix) // (threads * most_rows) + 1)
+        each(
+            lambda block: self._fill(hot, _rows_of(matrix, block), limits, out[block]),
+            blocks(len(matrix), len(matrix) // n_blocks + 1),
+            threads,
+        )
         return out
+
+    def _fill(self, hot: Hot, rows: descent.Rows, limits: np.ndarray, out: np.ndarray) -> None:
+        at, wave = np.zeros(len(out), np.int32), np.empty(descent.WAVE, CURSOR)
+        descent.predict(hot, rows, limits, out, at, wave, *self.room_to_reach())
 
 
 def _rows_of(matrix: np.ndarray, block: slice = slice(0, None)) -> descent.Rows:
