@@ -3,7 +3,9 @@
 import io
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import sqlalchemy as sa
 
@@ -181,3 +183,49 @@ def test_an_edited_answer_is_no_longer_the_same(api, db):
     with db.decision_log.write() as connection:
         connection.execute(sa.text(edit), {"told": f'["{told}"]'})
     assert api.read(DECISIONS, explain=True)["decisions"][0]["same"] is False
+
+
+@on_sqlite
+def test_a_long_text_in_every_row_is_refused_before_it_is_unpacked(api):
+    start_recording(api)
+    long = pa.DictionaryArray.from_arrays([0] * 1000, ["x" * 2**20])
+    for name in ("customer", "group"):
+        content = as_arrow(customers(1000) | {name: long})
+        assert "text takes" in refusal(api.post(PREDICT, content=content, headers={"Content-Type": ARROW}), 413)
+
+
+@on_sqlite
+@pytest.mark.parametrize("repeats", [1, 40])
+def test_columns_of_every_kind_give_the_same_answers_from_the_record(api, repeats):
+    rng = np.random.default_rng(0)
+    columns = {
+        "moment": pd.Timestamp("1960-01-01") + pd.to_timedelta(rng.integers(3 * 10**15, size=30), "us"),
+        "length": pd.to_timedelta(rng.integers(10**6, size=30), "s"),
+        "share": [f"{number}%" for number in rng.integers(90, size=30)],
+        "flag": rng.random(30) < 0.5,
+        "code": pd.Categorical(rng.choice(["1", "02", "NA"], 30)),
+        "single": rng.normal(size=30).astype(np.float32),
+        "version": rng.normal(size=30),
+        "y": rng.normal(size=30),
+    }
+    frame = pd.DataFrame(columns).mask(rng.random((30, 8)) < 0.1)
+    settings = {
+        "target": "y",
+        "algorithm": "forest",
+        "n_trees": 20,
+        "min_samples_leaf": 1,
+        "features": list(columns)[:-1],
+    }
+    expect(api.upload(f"{MODEL}/versions?wait=60", frame.to_parquet(), **settings), 201)
+    set_policy(api, record=True, id="customer")
+    sent = pd.concat([frame] * repeats).assign(customer=[*map(str, range(30 * repeats - 1)), "Total"]).to_parquet()
+    predictions = expect(api.upload(PREDICT, sent))["predictions"]
+    found = recorded(api, explain=True).to_pydict()
+    assert found["prediction"] == predictions and all(found["same"]) and "input_version" in found
+    assert api.read(DECISIONS, limit=30, explain=True)["decisions"][0]["same"]
+    expect(api.upload(f"{MODEL}/outcomes", sent))
+    dataset = expect(api.upload("/datasets", sent), 201)["id"]
+    of_record, of_file = (
+        api.retrain(f"{MODEL}/versions/1", **each) for each in ({"decisions": {}}, {"dataset": dataset})
+    )
+    assert api.read(of_record)["fingerprint"] == api.read(of_file)["fingerprint"]

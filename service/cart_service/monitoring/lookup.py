@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 import numpy as np
@@ -53,6 +55,10 @@ class RecordedDecision:
     same: bool | None = None
 
 
+# The members that are single values, and the same columns for every model.
+_ABOUT = tuple(takewhile("inputs".__ne__, RecordedDecision.__annotations__))
+
+
 def look_up(
     runtime: Runtime, window: Window, limit: int, offset: int = 0, explain: bool = False
 ) -> Page[RecordedDecision]:
@@ -94,16 +100,13 @@ def as_table(
         columns = dict(zip(table.column_names, table.columns, strict=True))
         columns |= {f"probability_{label}": shares for label, shares in part.probabilities.items()}
         why = _reasons(runtime, part) if explain else {}
-        for name, values in (part.inputs | part.kept | part.inputs).items():
+        for name, values in (part.kept | part.inputs).items():
             columns[f"input_{name}" if name in columns or name in why else name] = values
         parts.append(pa.table(columns | why))
         ranks.append(part.table["rank"].to_numpy())
     if not parts:
         return found.total, pa.table(dict.fromkeys(_ABOUT, pa.array([], pa.string())))
     return found.total, blocks.joined(parts).take(np.argsort(np.concatenate(ranks)))
-
-
-_ABOUT = tuple(RecordedDecision.__annotations__)[: tuple(RecordedDecision.__annotations__).index("inputs")]
 
 
 def _page(runtime: Runtime, window: Window, limit: int, offset: int) -> Page[Decisions]:
@@ -122,9 +125,8 @@ def _about(part: Decisions, target: str) -> pa.Table:
 def _dates_as_text(values: pa.ChunkedArray) -> pa.ChunkedArray:
     if not pa.types.is_timestamp(values.type):
         return values
-    return pc.replace_substring(
-        pc.replace_substring_regex(values.cast(pa.string()), r"( 00:00:00)?\.0+$", ""), " ", "T"
-    )
+    texts = pc.replace_substring_regex(values.cast(pa.string()), r"( 00:00:00)?\.0+$", "")
+    return pc.replace_substring(texts, " ", "T")
 
 
 def _recorded_values(part: Decisions) -> np.ndarray:
@@ -142,11 +144,8 @@ def _answered_again(runtime: Runtime, part: Decisions) -> Iterator[tuple[np.ndar
             batch = served.loaded.reader.read(tables.from_arrow(inputs.take(places)))
             values = served.subtree.values(batch.matrix, threads=None)
             again = Answer("", served, batch.matrix, values, None, batch.warnings, None)
-            same = (values == recorded[places]).all(axis=1)
-            same &= np.array(again.predictions, object) == np.array(
-                part.table["prediction"].take(places).to_pylist(), object
-            )
-            yield places, again, same
+            told = part.table["prediction"].take(places).to_pylist()
+            yield places, again, (values == recorded[places]).all(axis=1) & list(map(eq, again.predictions, told))
 
 
 def _reasons(runtime: Runtime, part: Decisions) -> dict[str, Any]:

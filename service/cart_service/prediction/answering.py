@@ -22,7 +22,7 @@ from cart_service.limits import Limits, enforce, enforce_rows
 from cart_service.logs import log
 from cart_service.prediction import recording
 from cart_service.registry import datasets, models, policies, versions
-from cart_service.registry.decisions.appending import Receipt
+from cart_service.registry.decisions.appending import Receipt, receipt_of
 from cart_service.registry.decisions.blocks import Source
 from cart_service.registry.decisions.reading import Window
 from cart_service.registry.records import Challenger, Choice, DecisionKind, Policy, Side, Version
@@ -268,7 +268,7 @@ def answer(
     model, request_id, earlier = served.loaded.version.model, question.request_id, None
     if (policy := runtime.leases.read(policies.in_force, model)).record and question.retry_key is not None:
         request_id = recording.request_id_for(model, event, question.key, question.retry_key)
-        if earlier := recording.receipt_of(runtime, request_id):
+        if earlier := receipt_of(runtime.db, request_id):
             served = _served_before(runtime, earlier)
     rows, version = question.rows, served.loaded.version
     ids = None if question.id_column is None else tables.echo(rows.table(served.loaded), question.id_column)
@@ -317,7 +317,7 @@ def _to_record(found: Answer, batch: tables.Batch, question: Question, kind: str
         choice=served.choice,
         batch=batch,
         values=found.values,
-        ids=None if policy.id is None else rows.texts(loaded, policy.id, role),
+        ids=[None] * len(found.values) if policy.id is None else rows.texts(loaded, policy.id, role),
         kept={name: rows.texts(loaded, name) for name in policy.keep_columns},
     )
 

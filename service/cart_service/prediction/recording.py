@@ -14,7 +14,7 @@ from cart_engine.wording import spell
 from cart_service import tables
 from cart_service.contract.names import check_idempotency_key
 from cart_service.errors import Unavailable
-from cart_service.registry.decisions import appending, blocks
+from cart_service.registry.decisions import blocks
 from cart_service.registry.decisions.appending import Receipt
 from cart_service.registry.decisions.blocks import INPUT, KEPT, PROBABILITY, Block, Source
 from cart_service.registry.records import Choice
@@ -41,7 +41,7 @@ class Decided:
     choice: Choice
     batch: tables.Batch
     values: np.ndarray
-    ids: Texts | None
+    ids: Texts
     kept: Mapping[str, Texts]
 
 
@@ -69,10 +69,6 @@ def record_once(runtime: Runtime, decided: Decided, asked: str, earlier: Receipt
         raise InputError("This Idempotency-Key was used for a different request.", setting="Idempotency-Key")
 
 
-def receipt_of(runtime: Runtime, request_id: str) -> Receipt | None:
-    return appending.receipt_of(runtime.db, request_id)
-
-
 def _append(runtime: Runtime, new: list[Block], receipt: Receipt | None = None) -> Receipt | None:
     turns.give_up()  # so that the next requests can join this commit, or make ready for the next
     return runtime.appender.append(new, receipt)
@@ -80,36 +76,55 @@ def _append(runtime: Runtime, new: list[Block], receipt: Receipt | None = None) 
 
 def _digest(decided: Decided, asked: str) -> str:
     """Hash the rows as they were read, since a form has another boundary each time that it is sent."""
-    ids = decided.ids.to_pylist() if isinstance(decided.ids, pa.Array) else decided.ids
-    return hashlib.sha256(orjson.dumps([asked, ids]) + decided.batch.matrix.tobytes()).hexdigest()
+    return hashlib.sha256(orjson.dumps([asked, _listed(decided.ids)]) + decided.batch.matrix.tobytes()).hexdigest()
 
 
 def _blocks_of(decided: Decided, at: int) -> list[Block]:
-    subtree, batch, values = decided.subtree, decided.batch, decided.values
-    features, classes, n_rows = subtree.model.features, subtree.model.classes, len(values)
-    names = [*_TYPES, "prediction", *[PROBABILITY + spell(label) for label in classes or ()]]
-    names += [INPUT + feature.name for feature in features] + [KEPT + name for name in decided.kept]
-    types = [
-        *_TYPES.values(),
-        _LABEL_TYPES[type(classes[-1])] if classes else "double",
-        *["double"] * len(classes or ()),
+    types, n_rows = _types(decided), len(decided.values)
+    if n_rows < blocks.FEWEST_PACKED_ROWS and n_rows * len(types) <= _MOST_LOOSE_CELLS:
+        block = blocks.loose(decided.source, dict(zip(types, _lists(decided, at), strict=True)), list(types.values()))
+        if block.row["n_bytes"] <= blocks.MOST_BLOCK_BYTES:
+            return [block]
+    return list(blocks.packed(decided.source, pa.table(_arrays(decided, at), list(types)).cast(pa.schema(types))))
+
+
+def _types(decided: Decided) -> dict[str, str]:
+    """Name a block's columns, each with its Arrow type. `_lists` and `_arrays` give them in this order."""
+    features, classes = decided.subtree.model.features, decided.subtree.model.classes
+    types = _TYPES | {"prediction": _LABEL_TYPES[type(classes[-1])] if classes else "double"}
+    types |= {PROBABILITY + spell(label): "double" for label in classes or ()}
+    types |= {INPUT + feature.name: keeping.ARROW_TYPES[feature.type] for feature in features}
+    return types | {KEPT + name: "string" for name in decided.kept}
+
+
+def _lists(decided: Decided, at: int) -> list[list[Any]]:
+    model, values, n_rows = decided.subtree.model, decided.values, len(decided.values)
+    return [
+        [at] * n_rows,
+        list(range(1, n_rows + 1)),
+        [decided.request_id] * n_rows,
+        _listed(decided.ids),
+        *([value] * n_rows for value in (decided.key, decided.choice.step, decided.choice.threshold)),
+        decided.subtree.answers(values),
+        *(values.T.tolist() if model.classes else ()),
+        *keeping.inputs_as_lists(model.features, decided.batch),
+        *map(_listed, decided.kept.values()),
     ]
-    types += [keeping.ARROW_TYPES[feature.type] for feature in features] + ["string"] * len(decided.kept)
-    shared = at, decided.request_id, None, decided.key, decided.choice.step, decided.choice.threshold
-    columns: list[Any]
-    if n_rows < blocks.FEWEST_PACKED_ROWS and n_rows * len(names) <= _MOST_LOOSE_CELLS:
-        times, request_ids, no_ids, *rest = ([value] * n_rows for value in shared)
-        ids, *kept = map(_listed, (no_ids if decided.ids is None else decided.ids, *decided.kept.values()))
-        columns = [times, list(range(1, n_rows + 1)), request_ids, ids, *rest, subtree.answers(values)]
-        columns += [*(values.T.tolist() if classes else ()), *keeping.inputs_as_lists(features, batch), *kept]
-        return [blocks.loose(decided.source, dict(zip(names, columns, strict=True)), types)]
-    times, request_ids, no_ids, *rest = (pa.repeat(value, n_rows) for value in shared)
-    decisions = subtree.decide(values)
-    columns = [times, np.arange(1, n_rows + 1), request_ids, no_ids if decided.ids is None else decided.ids, *rest]
-    columns += [pa.array(classes).take(decisions), *values.T] if classes else [decisions]
-    columns += [*keeping.inputs_as_arrays(features, batch), *decided.kept.values()]
-    table = pa.table(columns, names).cast(pa.schema(zip(names, types, strict=True)))
-    return list(blocks.packed(decided.source, table))
+
+
+def _arrays(decided: Decided, at: int) -> list[Any]:
+    model, values, n_rows = decided.subtree.model, decided.values, len(decided.values)
+    answers = decided.subtree.decide(values)
+    return [
+        pa.repeat(at, n_rows),
+        np.arange(1, n_rows + 1),
+        pa.repeat(decided.request_id, n_rows),
+        decided.ids,
+        *(pa.repeat(value, n_rows) for value in (decided.key, decided.choice.step, decided.choice.threshold)),
+        *([pa.array(model.classes).take(answers), *values.T] if model.classes else [answers]),
+        *keeping.inputs_as_arrays(model.features, decided.batch),
+        *decided.kept.values(),
+    ]
 
 
 def _listed(texts: Texts) -> list[str | None]:

@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 from cart_engine import Coded, Column, Feature, InputError, Label
 from cart_engine.data.columns import Measured
 from cart_engine.wording import spell
+from cart_service.errors import TooLarge
+from cart_service.limits import MB
 from cart_service.tables.cells import PADDING, shown
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Readings
@@ -19,6 +21,7 @@ from cart_service.tables.schema.encoding import Batch
 from cart_service.tables.table import TYPED, Scattered, Table, Typed
 from cart_service.tables.values.levels import WHOLE_WITH_POINT
 
+MOST_TEXT_BYTES = 512 * MB
 ARROW_TYPES = {"numeric": "double", "categorical": "string", "date": "timestamp[us]"}
 
 
@@ -30,9 +33,20 @@ def from_arrow(table: pa.Table) -> Table:
 def to_arrow(column: Column) -> pa.Array:
     """Levels keep their own type, so those of a target may be numbers."""
     if isinstance(column, Coded):
-        return _labels(column.levels).take(pa.array(column.codes, mask=column.codes < 0))
+        return _spread(_labels(column.levels), column.codes)
     values = column.numbers if isinstance(column, Measured) else column
     return pa.array(values.astype("datetime64[us]" if values.dtype.kind == "M" else np.float64), from_pandas=True)
+
+
+def _spread(values: pa.Array, codes: np.ndarray) -> pa.Array:
+    """Give each row its value. A small file may repeat a long text in every row, so their size is counted first."""
+    if values.type == pa.string() and values.nbytes * len(codes) > MOST_TEXT_BYTES:
+        size = np.append(pc.binary_length(values).fill_null(0), 0)[codes].sum()
+        if size > MOST_TEXT_BYTES:
+            raise TooLarge(
+                f"One column's text takes {size:,} bytes; the limit is {MOST_TEXT_BYTES:,}. Send fewer rows."
+            )
+    return values.take(pa.array(codes, mask=codes < 0))
 
 
 def _labels(levels: Sequence[Label]) -> pa.Array:
@@ -63,7 +77,7 @@ def inputs_as_lists(features: Sequence[Feature], batch: Batch) -> list[list[Any]
     columns = batch.matrix.T.tolist()
     for place, feature in enumerate(features):
         if coded := batch.unseen.get(feature.name):
-            columns[place] = [None if code < 0 else coded.levels[code] for code in coded.codes.tolist()]
+            columns[place] = to_arrow(coded).to_pylist()
         elif feature.type == "categorical":
             columns[place] = [feature.levels[int(code)] if code == code else None for code in columns[place]]
         elif feature.type == "date":
@@ -92,7 +106,7 @@ def texts_in(table: Table, name: str, required_as: str | None = None) -> pa.Arra
     if pc.any(pc.match_substring(texts, ".0")).as_py():
         texts = pc.replace_substring_regex(texts, f"^{WHOLE_WITH_POINT.pattern}$", r"\1")
     texts = pc.if_else(pc.equal(texts, ""), None, texts)
-    return texts.take(pa.array(distinct.codes, mask=distinct.codes < 0))
+    return _spread(texts, distinct.codes)
 
 
 def as_read(
