@@ -175,10 +175,14 @@ class Subtree(Predictor):
         *,
         by: Any = None,
         exposure: Any = None,
+        every_step: bool = True,
     ) -> Evaluation:
-        """Score every step on labelled rows, and this one in detail: in all, and for each value of the column `by`."""
+        """Score every step on labelled rows, and this one in detail: in all, and for each value of the column `by`.
+
+        Without `every_step`, `steps` has this one alone, which is quicker for a long sequence.
+        """
         rows = Labelled.read(self.model, matrix, y, weight, exposure)
-        return evaluate(self, matrix, rows, by, thread_count(threads))
+        return evaluate(self, matrix, rows, by, thread_count(threads), every_step)
 
     def compare(
         self,

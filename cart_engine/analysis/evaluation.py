@@ -1,6 +1,6 @@
 """Scoring a model on labelled rows: every step in brief, and one subtree in detail, in all and by segment."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import isnan
 from typing import Any
 
@@ -18,7 +18,7 @@ from cart_engine.data.columns import Label
 from cart_engine.data.encoding import check_lengths
 from cart_engine.data.frames import as_column
 from cart_engine.trees.predictor import Predictor
-from cart_engine.trees.steps import last_of_least, values_at
+from cart_engine.trees.steps import last_of_least
 
 MAX_LEAVES = 1_000  # listed for all the rows, or for one segment
 MAX_SEGMENT_LEAVES = 20_000  # listed for all the segments together
@@ -82,7 +82,9 @@ class Evaluation(Performance):
         return notebook.evaluation(self)._repr_html_()
 
 
-def evaluate(predictor: Predictor, matrix: np.ndarray, rows: Labelled, by: Any, threads: int) -> Evaluation:
+def evaluate(
+    predictor: Predictor, matrix: np.ndarray, rows: Labelled, by: Any, threads: int, every_step: bool = True
+) -> Evaluation:
     model = predictor.model
     segments = None
     if by is not None:
@@ -99,15 +101,17 @@ def evaluate(predictor: Predictor, matrix: np.ndarray, rows: Labelled, by: Any, 
         part = _performance(predictor, rows[inside], values[inside], own_nodes, thresholds, most)
         return Segment(value=value, **vars(part))
 
-    steps, chosen = _score_steps(predictor, matrix, rows, threads), predictor.step.step
-    steps[chosen] = replace(steps[chosen], score=whole.score, se=whole.se, metrics=whole.metrics)  # to the last digit
+    chosen = predictor.step.step
+    steps = _score_steps(predictor, matrix, rows, threads) if every_step else []
+    # The chosen step's scores are those above, to the last digit.
+    steps[chosen : chosen + 1] = [StepScore(chosen, predictor.step.leaves, whole.score, whole.se, whole.metrics)]
     return Evaluation(
         **vars(whole),
         subtree=Scored(chosen, predictor.threshold),
         classes=list(model.classes) if model.classes else None,
         positive=model.classes[model.positive] if model.classes and model.positive is not None else None,
         metric=model.loss.metric,
-        best_step=last_of_least(np.array([step.score for step in steps])),
+        best_step=steps[last_of_least(np.array([step.score for step in steps]))].step,
         steps=steps,
         segments=None if segments is None else [describe(value, inside, len(segments)) for value, inside in segments],
     )
@@ -119,7 +123,9 @@ def _score_steps(predictor: Predictor, matrix: np.ndarray, rows: Labelled, threa
     scorer.add(HeldOut(model.trees, model.limits, matrix, np.arange(len(matrix))), threads)
     scores = scorer.scores()
     columns = model.steps.columns["leaves"].tolist(), scores.score.tolist(), scores.standard_error.tolist()
-    return [StepScore(i, *row, values_at(scores.metrics, i)) for i, row in enumerate(zip(*columns, strict=True))]
+    by_metric = [np.where(np.isnan(column), np.array(None), column).tolist() for column in scores.metrics.values()]
+    metrics = [dict(zip(scores.metrics, row, strict=True)) for row in zip(*by_metric, strict=True)]
+    return list(map(StepScore, range(len(metrics)), *columns, metrics))
 
 
 def _performance(

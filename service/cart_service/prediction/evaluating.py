@@ -19,7 +19,13 @@ from cart_service.training.inheriting import read_options
 
 
 def evaluate(
-    served: Served, rows: Rows, strict: bool = False, by: str | None = None, only_held_out: bool = False
+    served: Served,
+    rows: Rows,
+    strict: bool = False,
+    by: str | None = None,
+    *,
+    only_held_out: bool = False,
+    every_step: bool = True,
 ) -> Figures:
     """Score every step, and the chosen one in detail: on all the rows, and on each segment of the column `by`.
 
@@ -32,7 +38,7 @@ def evaluate(
     labels = rows.labels(served.loaded)
     if only_held_out:
         labels["weight"] = _held_out_weights(served, batch.matrix, **labels)
-    evaluation = served.subtree.evaluate(batch.matrix, **labels, by=segments, threads=None)
+    evaluation = served.subtree.evaluate(batch.matrix, **labels, by=segments, threads=None, every_step=every_step)
     about = {**served.identity(), "classes": served.classes, "positive": served.positive, "by": by}
     figures = orjson.loads(to_json(vars(evaluation) | about | {"warnings": batch.warnings}))
     return _totals_only(figures) if rows.is_private else figures

@@ -17,15 +17,16 @@ from cart_service.http.api.validation import Text, count
 from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call
 from cart_service.http.pages import judging
-from cart_service.http.pages.page import checked, page, render, see, showing_refusals, url
+from cart_service.http.pages.page import checked, page, render, see, showing_refusals, url, with_query
 from cart_service.http.pages.uploads import store_file
 from cart_service.prediction import answering
 from cart_service.prediction.answering import selector_in
 from cart_service.registry import evaluations, models
 from cart_service.reports import outline, report
+from cart_service.reports.templating import spelled
 
 CARDS, RULES, STEPS = 17, 30, 15  # how many of each the page shows at first
-KEPT = ("tree", "root", "depth", "zoom", "rows", *READING)
+KEPT = ("tree", "root", "depth", "zoom", "rows")
 
 
 class ExplorerQuery(Decision, Reading):
@@ -51,7 +52,8 @@ def view_of(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
         selector, query = selector or {"step": target.step}, {"threshold": target.threshold, **query}
     if query.get("threshold") is not None:
         selector["threshold"] = query["threshold"]
-    return selector | {option: query[option] for option in KEPT if query.get(option)}
+    reading = {option: spelled(query[option]) for option in READING if query.get(option) is not None}
+    return selector | {option: query[option] for option in KEPT if query.get(option)} | reading
 
 
 @page("GET", VERSION, "read", ExplorerQuery)
@@ -69,7 +71,7 @@ def _explorer(call: Call, query: Query, name: str, ref: str) -> Response:
     subtree, steps, tree = served.subtree, served.loaded.model.steps, asked.get("tree", 0)
     # The open branch stays in the links even at a step that prunes it, so that it opens again at a larger one.
     kept = {option: value for option, value in asked.items() if option not in SELECTORS}
-    pick = partial(url, "explore", name=name, ref=served.loaded.version.version, **kept)
+    pick = partial(with_query, url("explore", name=name, ref=served.loaded.version.version), **kept)
     selector = selector_in(asked) or {"rule": served.choice.chosen_by}
     view = partial(pick, **selector)
     root = outline.nearest_node(subtree, tree, asked.get("root", 0))
@@ -110,7 +112,7 @@ def score_file(call: Call, query: Query, name: str, ref: str) -> Response:
 def save_evaluation(call: Call, query: Query, name: str, ref: str) -> Response:
     view = view_of(call, query, name, ref)
     served = answering.choose(call.runtime, name, ref, {"threshold": None} | view)
-    judged = judging.judge(call, served, served.loaded.version, view)
+    judged = judging.judge(call, served, served.loaded.version, view, to_save=True)
     if judged.may_be_saved and judged.figures and judged.digest:
         saved = evaluations.save(call.runtime.db, {"request_id": call.id} | judged.figures, judged.digest, call.actor)
         view["rows"] = f"saved-{saved['id']}"

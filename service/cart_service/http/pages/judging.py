@@ -12,6 +12,7 @@ from cart_service.contract.settings import READING
 from cart_service.contract.wording import moment
 from cart_service.errors import Problem, Refusal
 from cart_service.http.api import bodies
+from cart_service.http.api.schemas import Reading
 from cart_service.http.api.validation import Text
 from cart_service.http.call import Call
 from cart_service.http.pages.page import checked
@@ -67,11 +68,11 @@ class Judgement:
         typed = typed_thresholds(self.figures)
         return (
             lambda cutoff: pick(step=step, threshold=typed[cutoff]),
-            lambda node: pick(step=step, threshold=threshold, root=node, _anchor="tree"),
+            lambda node: pick(step=step, threshold=threshold, root=node) + "#tree",
         )
 
 
-def judge(call: Call, served: Served, version: Version, view: Mapping[str, Any]) -> Judgement:
+def judge(call: Call, served: Served, version: Version, view: Mapping[str, Any], to_save: bool = False) -> Judgement:
     """Score the subtree on a file that was sent, on the rows that `view` names, or on its own if that is quick."""
     own = _own_tables(call, version)
     judgement = Judgement(None, [*own, *_decisions(call, version), *_saved(call, version), *_other_tables(call, own)])
@@ -83,7 +84,7 @@ def judge(call: Call, served: Served, version: Version, view: Mapping[str, Any])
         judgement.source = own[0]
     if judgement.source:
         try:
-            judgement.figures, judgement.digest = _figures(call, served, judgement.source, view)
+            judgement.figures, judgement.digest = _figures(call, served, judgement.source, view, to_save)
         except (InputError, Refusal) as error:
             judgement.problem = describe(call, error)
     return judgement
@@ -143,7 +144,7 @@ def _is_quick(call: Call, source: Source, version: Version) -> bool:
     return version.n_rows * version.n_trees <= QUICK_DESCENTS and _stored(call, str(source.id)).bytes <= QUICK_BYTES
 
 
-def _figures(call: Call, served: Served, source: Source, view: Mapping[str, Any]) -> tuple[Figures, str]:
+def _figures(call: Call, served: Served, source: Source, view: Mapping[str, Any], to_save: bool) -> tuple[Figures, str]:
     version = served.loaded.version
     if source.kind == "saved":
         saved = evaluating.get(call.runtime, version.model, str(version.version), str(source.id), call.may_read_rows)
@@ -151,13 +152,14 @@ def _figures(call: Call, served: Served, source: Source, view: Mapping[str, Any]
     if source.kind == "upload":
         sent = sent_rows(call, checked(TableForm(), call.form))
         return evaluating.evaluate(served, sent), sent.digest
-    options = {name: view[name] for name in READING if name in view and source.kind == "table"}
+    options = checked(Reading(), {name: view[name] for name in READING if name in view and source.kind == "table"})
+    every_step = to_save or source.kind in ("table", "decisions")  # only new rows are drawn over the curve
     table: dict[str, Any] = (
         {"decisions": _not_trained_on(call, version)} if source.kind == "decisions" else {"dataset": source.id}
     )
     with bodies.open_rows(call, bodies.Body(table), options, version) as rows:
         assert rows, "the body names a table"
-        figures = evaluating.evaluate(served, rows, only_held_out=source.kind == "held-out")
+        figures = evaluating.evaluate(served, rows, only_held_out=source.kind == "held-out", every_step=every_step)
         return (figures | {"decided": rows.recorded.span}, rows.digest) if rows.recorded else (figures, str(source.id))
 
 

@@ -141,8 +141,13 @@ def explorer_url(model: str, version: int | str, step: int | None = None, thresh
 def here(**changes: Any) -> str:
     """Return this page's address with some of its query changed. None removes a parameter."""
     call = current_call()
-    query = {name: value for name, value in {**call.args, **changes}.items() if value is not None}
-    return f"{url_for(str(call.endpoint), **call.view_args or {})}?{urlencode(query)}".removesuffix("?")
+    return with_query(url_for(str(call.endpoint), **call.view_args or {}), **{**call.args, **changes})
+
+
+def with_query(address: str, /, **query: Any) -> str:
+    """For a page's hundreds of links to itself, this is far quicker than `url`."""
+    given = {name: value for name, value in query.items() if value is not None}
+    return f"{address}?{urlencode(given)}".removesuffix("?")
 
 
 def submission_key(call: Call) -> str:
