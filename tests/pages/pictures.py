@@ -1,7 +1,11 @@
-"""Take the README's pictures, of the tutorial's made-up loans: `python -m tests.pages.pictures`. It needs Chromium."""
+"""Take the README's pictures, of the tutorial's made-up loans: `python -m tests.pages.pictures`.
+
+It needs Chromium and pngquant.
+"""
 
 import random
 import shutil
+import subprocess
 import tempfile
 from contextlib import closing
 from datetime import date
@@ -15,14 +19,11 @@ from cart_service.registry.migration import migrate
 from examples.make_loans import loan
 from tests.harness import ROOT, InProcess, Server, expect
 from tests.months import POLICY, as_file, month, post_outcomes, serve
+from tests.pages.browsing import press
 from tests.pages.conftest import FLAGS
 
-WIDTH = 1200
-# Each picture ends below the element that is named.
-PICTURES = {
-    "explorer.png": ("/models/loans/versions/1?max_leaves=6&depth=3", "#tree"),
-    "monitor.png": ("/models/loans/monitor", "#recommendation + .columns"),
-}
+WIDE, NARROW = {"width": 1320, "height": 900}, {"width": 900, "height": 900}
+APPLICANT = {"income": "2100", "debt_ratio": "0.52", "years_employed": "1", "arrears": "0", "amount": "9000"}
 
 
 def loans(n_rows, seed, squeeze=0.0):
@@ -35,22 +36,40 @@ def loans(n_rows, seed, squeeze=0.0):
 
 
 def half_a_year(api, db):
-    expect(api.upload("/models/loans/versions?wait=120", as_file(loans(6000, 0)), target="status"), 201)
+    expect(
+        api.upload("/models/loans/versions?wait=120", as_file(loans(6000, 0)), target="status", ignore=[POLICY["id"]]),
+        201,
+    )
     expect(api.put("/models/loans/policy", json=POLICY))
     for number, squeeze in enumerate((0, 0, 0.04, 0.1, 0.17, 0.24), 1):
         serve(api, db, table := loans(2400 + 150 * number, number, squeeze), month(number))
         post_outcomes(api, table[: 2500 - 50 * number**2 // 2])
 
 
-def take(site):
+def save(page, name, first, last):
+    """Keep the page from the top of one element to the bottom of another, in few colours."""
+    page.evaluate("scrollTo(0, 0)")
+    start, end = (page.locator(each).bounding_box() for each in (first, last))
+    top = max(start["y"] - 8, 0)
+    clip = {"x": 0, "y": top, "width": page.viewport_size["width"], "height": end["y"] + end["height"] - top}
+    small = subprocess.check_output(["pngquant", "--nofs", "96", "-"], input=page.screenshot(full_page=True, clip=clip))
+    (ROOT / "docs" / name).write_bytes(small)
+
+
+def take(model):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS.split())
-        page = browser.new_page(viewport={"width": WIDTH, "height": 900})
-        for name, (address, last) in PICTURES.items():
-            page.goto(site + address)
-            box = page.locator(last).bounding_box()
-            clip = {"x": 0, "y": 0, "width": WIDTH, "height": box["y"] + box["height"] + 12}
-            page.screenshot(path=ROOT / "docs" / name, full_page=True, clip=clip)
+        page = browser.new_page(viewport=WIDE)
+        page.goto(f"{model}/versions/1?rule=cv_1se&threshold=0.3&rows=decisions")
+        save(page, "explorer.png", "body", "#judged")
+        page.set_viewport_size(NARROW)
+        page.goto(f"{model}/versions/1/try?max_leaves=6")
+        for name, text in APPLICANT.items():
+            page.get_by_label(name).first.fill(text)
+        press(page, "Explain")
+        save(page, "path.png", "section:has(.drawing)", "section:has(.drawing)")
+        page.goto(f"{model}/monitor")
+        save(page, "monitor.png", "#recommendation", "#recommendation + .columns")
 
 
 if __name__ == "__main__":
@@ -60,4 +79,4 @@ if __name__ == "__main__":
         with closing(InProcess(url)) as service:
             half_a_year(service.api, service.runtime.db)
         with closing(Server(url, Path(folder))) as server:
-            take(server.url)
+            take(f"{server.url}/models/loans")
