@@ -7,6 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
+from cart_engine.analysis.out_of_bag import answers_of_some_trees
 from cart_engine.analysis.stability import Comparison, Status, status_of
 from cart_engine.charts import notebook
 from cart_engine.data.columns import Feature
@@ -15,11 +16,10 @@ from cart_engine.errors import InputError
 from cart_engine.kernels.layout import Tree
 from cart_engine.parallel import blocks, in_order
 from cart_engine.trees.conditions import among, presence, within
-from cart_engine.trees.ensemble import read_only
 from cart_engine.trees.predictor import Predictor
 
 MAX_BINS = 1_000  # listed for a feature, or for the leaves
-_MEMBERS = 16  # of a forest, whose leaves and answers stand for all
+_MEMBERS = 16  # of a forest, whose leaves stand for all
 _CELLS_A_BLOCK = 500_000
 
 
@@ -69,9 +69,13 @@ class DriftMeter:
         self._predictor, self._model, self._profile = predictor, predictor.model, profile
         self._members = [_Leaves(*predictor.member(i)) for i in range(min(len(self._model.trees), _MEMBERS))]
         self._n_tests = len(self._model.features) + 2
-        # The counts hold each feature's bins, its unseen and its missing values, and then each member's nodes.
+        # Where a forest is cut back to its roots, its answers differ by nothing but the draw of the trees.
+        has_answers = profile and profile.answers and predictor.limits.max() > 1
+        self._answers = profile.answers[predictor.step.step] if profile and has_answers else None
+        # The counts hold each feature's bins, unseen and missing values; each member's nodes; and a forest's answers.
         n_bins = [len(each.counts) for each in profile.histograms] if profile else [1] * len(self._model.features)
-        self._ends = np.cumsum([*(n + 2 for n in n_bins), *(member.limit for member in self._members)])
+        n_answers = len(self._answers.counts) if self._answers else 0
+        self._ends = np.cumsum([*(n + 2 for n in n_bins), *(member.limit for member in self._members), n_answers])
         self.size = int(self._ends[-1])
 
     def count(self, matrix: np.ndarray, unseen: Mapping[str, int], threads: int = 1) -> np.ndarray:
@@ -90,26 +94,27 @@ class DriftMeter:
         if not (n_rows := int(parts[0].sum())):
             raise InputError("The table has no rows.")
         features = [self._of_feature(index, parts[index], most_bins) for index in range(n_features)]
-        by_member = list(zip(self._members, parts[n_features:], strict=True))
+        by_member = list(zip(self._members, parts[n_features:-1], strict=True))
         reached = [member.spread(at) for member, at in by_member]
         stopped = 1 - fmean(at[member.ids].sum() / n_rows for member, at in by_member)
-        leaves, answers = self._of_leaves(reached, stopped, most_bins), self._of_answers(reached, stopped, most_bins)
+        leaves = self._of_leaves(reached, stopped, most_bins)
+        answers = self._of_answers(reached, parts[-1], stopped, most_bins)
         greatest = max(each.net_psi or 0.0 for each in (*features, leaves, answers))
         return Drift(n_rows, status_of(greatest), greatest, features, leaves, answers)
 
     def _count_block(self, matrix: np.ndarray) -> np.ndarray:
-        parts = []
-        for index, (feature, values) in enumerate(
-            zip(self._model.features, np.ascontiguousarray(matrix.T, np.float64), strict=True)
-        ):
+        parts, by_feature = [], np.ascontiguousarray(matrix.T, np.float64)
+        for index, (feature, values) in enumerate(zip(self._model.features, by_feature, strict=True)):
             if self._profile:
-                present = self._profile.histograms[index].count(feature, values)
+                present = self._profile.histograms[index].count(values, by_level=feature.type == "categorical")
             else:
                 present = np.array([np.count_nonzero(~np.isnan(values))])
             parts += [present, np.array([0, len(values) - present.sum()])]
         nodes = np.zeros((len(self._members), len(matrix)), np.int32)
-        self._model.trees.find_leaves(read_only(matrix), self._predictor.limits[: len(nodes)], nodes)
+        self._model.trees.find_leaves(matrix, self._predictor.limits[: len(nodes)], nodes)
         parts += [np.bincount(at, minlength=member.limit) for member, at in zip(self._members, nodes, strict=True)]
+        if self._answers:
+            parts.append(self._answers.count(answers_of_some_trees(self._predictor, matrix)))
         return np.concatenate(parts)
 
     def _of_feature(self, index: int, found: np.ndarray, most_bins: int) -> Stability:
@@ -117,12 +122,13 @@ class DriftMeter:
         if not self._profile:
             return Stability(feature.name, None, None, "unknown", missing, unseen, [])
         histogram = self._profile.histograms[index]
+        edges = histogram.edges.tolist()
         training = np.append(histogram.counts, [0, self._profile.rows - histogram.counts.sum()])
 
         def label(place: int) -> str:
             if place >= len(histogram.counts):
                 return presence(feature.name, True) if place > len(histogram.counts) else "a level not seen in training"
-            return among(feature.name, [feature.levels[place]]) if feature.levels else _band(feature, histogram, place)
+            return among(feature.name, [feature.levels[place]]) if feature.levels else _band(feature, edges, place)
 
         compared = Comparison(training, found, self._n_tests, len(feature.levels) or None)
         return _stability(feature.name, [compared], missing, unseen, _bins(compared, found, label, most_bins))
@@ -135,18 +141,22 @@ class DriftMeter:
             bins = _bins(compared[0], reached[0], lambda place: f"node {ids[place]}", most_bins, ids)
         return _stability("leaves", compared, stopped, 0.0, bins)
 
-    def _of_answers(self, reached: list[np.ndarray], stopped: float, most_bins: int) -> Stability:
-        of_leaf, labels = self._answer_bins
-        training, found = (
-            np.bincount(of_leaf, np.concatenate(rows), len(labels)) / len(reached)
-            for rows in ([member.rows for member in self._members], reached)
-        )
+    def _of_answers(self, reached: list[np.ndarray], found: np.ndarray, stopped: float, most_bins: int) -> Stability:
+        """Without a forest's out-of-bag answers, each leaf's own answer counts for its rows."""
+        if self._answers and found.any():
+            training, labels = self._answers.counts, self._answer_labels(self._answers)
+        else:
+            of_leaf, labels = self._leaf_answers
+            training, found = (
+                np.bincount(of_leaf, np.concatenate(rows), len(labels)) / len(reached)
+                for rows in ([member.rows for member in self._members], reached)
+            )
         compared = Comparison(training, found, self._n_tests)
         bins = _bins(compared, found, labels.__getitem__, most_bins)
         return _stability("predictions", [compared], stopped, 0.0, bins)
 
     @cached_property
-    def _answer_bins(self) -> tuple[np.ndarray, list[str]]:
+    def _leaf_answers(self) -> tuple[np.ndarray, list[str]]:
         """Bin the members' leaves by the deciles of their number or positive probability; else by their class."""
         model, values = self._model, np.concatenate([member.values for member in self._members])
         if model.classes and model.positive is None:
@@ -154,10 +164,14 @@ class DriftMeter:
         distinct, places = np.unique(values[:, model.positive or 0], return_inverse=True)
         rows = np.bincount(places, np.concatenate([member.rows for member in self._members]))
         histogram = Histogram.of_deciles(distinct, rows)
-        named = Feature("probability" if model.classes else "prediction", "numeric")
-        rounded = Histogram(np.array([float(f"{edge:.4g}") for edge in histogram.edges]), histogram.counts)
-        labels = [_band(named, rounded, place) for place in range(len(histogram.counts))]
-        return np.searchsorted(histogram.edges, distinct)[places], labels
+        return np.searchsorted(histogram.edges, distinct)[places], self._answer_labels(histogram)
+
+    def _answer_labels(self, histogram: Histogram) -> list[str]:
+        name, edges = (
+            ("probability", histogram.edges.round(5)) if self._model.classes else ("prediction", histogram.edges)
+        )
+        rounded = [float(f"{edge:.5g}") for edge in edges]
+        return [_band(Feature(name, "numeric"), rounded, place) for place in range(len(histogram.counts))]
 
 
 class _Leaves:
@@ -209,6 +223,6 @@ def _bins(
     ]
 
 
-def _band(feature: Feature, histogram: Histogram, place: int) -> str:
-    ends = [None, *histogram.edges.tolist(), None]
+def _band(feature: Feature, edges: list[float], place: int) -> str:
+    ends = [None, *edges, None]
     return within(feature, ends[place], ends[place + 1]) if len(ends) > 2 else presence(feature.name, False)

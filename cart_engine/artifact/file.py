@@ -13,7 +13,7 @@ from cart_engine.artifact import format_1
 from cart_engine.artifact.container import Container, ReadStart, faults_named, require
 from cart_engine.artifact.on_demand import TreesOnDemand
 from cart_engine.artifact.packing import Packed, Shape, pack
-from cart_engine.artifact.profile import ROWS, pack_profile, unpack_profile
+from cart_engine.artifact.profile import SIZES, pack_profile, unpack_profile
 from cart_engine.data.columns import HOURS_IN, ColumnType, Feature, Label
 from cart_engine.errors import ArtifactError
 from cart_engine.kernels.predict.hot import MAX_FEATURES
@@ -87,7 +87,8 @@ def _rebuild(file: Container, kind: type[Kind], on_load: Callable[[], None] | No
     require(shape.n_trees == 1 or not blends, "number of trees")
     on_load = on_load if description["format"] == FORMAT and shape.n_trees > 1 else None
     file.start(file.size - file.n_bytes("tape") if on_load else file.size)  # in one read
-    steps, profile = _read_steps(file), unpack_profile(file, features) if ROWS in file.names else None
+    steps = _read_steps(file)
+    profile = unpack_profile(file, features, len(steps)) if SIZES in file.names else None
     trees = format_1.read_trees(file, shape) if description["format"] == 1 else _read_trees(file, shape, steps, on_load)
     require(steps.cv_paired is not None or settings.rule != "cv_paired", "rule")
     require(steps.metrics or settings.rule == "unpruned", "rule")

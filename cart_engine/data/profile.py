@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cart_engine.data.columns import Feature
-
 _DECILES = np.arange(1, 10)
 
 
@@ -28,10 +26,10 @@ class Histogram:
         ends = sorted({*places, *(place - 1 for place in alone if place), last})
         return cls(distinct[ends[:-1]], np.diff(up_to[ends], prepend=0))
 
-    def count(self, feature: Feature, values: np.ndarray) -> np.ndarray:
+    def count(self, values: np.ndarray, by_level: bool = False) -> np.ndarray:
         """Count encoded values into the same bins, leaving out the missing ones."""
         present = ~np.isnan(values)
-        if feature.type == "categorical":
+        if by_level:
             return np.bincount(values[present].astype(np.intp), minlength=len(self.counts))
         # A pass for each of so few edges is several times as fast as a search for each value.
         return np.diff([0, *(np.count_nonzero(values <= edge) for edge in self.edges), np.count_nonzero(present)])
@@ -41,3 +39,4 @@ class Histogram:
 class Profile:
     rows: int
     histograms: Sequence[Histogram]  # one a feature; the rows that it does not count lacked a value
+    answers: Sequence[Histogram] = ()  # one a step, of a forest that was scored out of bag and has at most two classes

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from cart_engine.analysis.out_of_bag import answers_by_step
 from cart_engine.analysis.scoring import HeldOut, Scorer
 from cart_engine.artifact.packing import read_part, write_part
 from cart_engine.data.columns import ColumnType
@@ -140,6 +141,9 @@ class Training:
             notes.append("There are too few rows to hold any out, so no step has a score and step 0 is the default.")
         served, steps = scoring.served(trees), Steps(steps.columns, scores)
         profile = profile_of(self.features, data)
+        is_out_of_bag = n_trees > 1 and scores and not self._folds and not self._validation
+        if is_out_of_bag and self._loss.n_values <= 2:
+            profile = replace(profile, answers=answers_by_step(scoring.histories, len(steps), self._loss))
         model = Model(settings, self.features, self.classes, served, steps, (), self._knows_empty_rows, profile)
         notes += notes_on(model.subtree(), self._table)
         monitor.advance(1.0)

@@ -24,6 +24,7 @@ class StepScoring:
     def __init__(self, loss: Loss, estimator: Estimator) -> None:
         self._loss, self._estimator = loss, estimator
         self.strength = 0.0 if loss.settings.shrinkage in (None, "auto") else float(loss.settings.shrinkage)
+        self.histories: list[History] = []  # of the first repeat
 
     def served(self, observed: Trees) -> Trees:
         return self._estimator.served(observed, self.strength)
@@ -46,6 +47,7 @@ class StepScoring:
                 repeats.append(Scorer(len(leaves), self._loss, rows.targets, weights, keep_histories=True))
             repeats[-1].add(part._replace(trees=self.served(part.trees)), threads, monitor)
             n_seen += len(part.rows)
+        self.histories = repeats[0].histories
         return _combined(repeats, leaves)
 
 

@@ -19,6 +19,7 @@ KINDS = {
     "forest": ({"algorithm": "forest", "n_trees": 20}, {}),
     "regression": ({"target": "loss"}, {"step": 0}),
     "regression forest": ({"target": "loss", "algorithm": "forest", "n_trees": 5}, {"max_leaves": 60}),
+    "forest with folds": ({"algorithm": "forest", "n_trees": 3, "cv_folds": 2}, {}),
     "classes": ({"target": "grade"}, {}),
 }
 
@@ -92,6 +93,18 @@ def test_a_shift_shows_in_its_feature_the_leaves_and_the_predictions(kind):
     found = drift(kind, population(1000, 1, shift=1.5)[0])
     assert [each.status for each in found.features] == ["drifted", *["stable"] * 4]
     assert (found.status, found.leaves.status, found.predictions.status) == ("drifted",) * 3
+
+
+@pytest.mark.parametrize("positive", ["yes", "no"])
+def test_a_forests_predictions_drift_about_as_its_answers_to_fresh_rows_do(positive):
+    (X, targets), same, new = population(3000, 0), population(8000, 1)[0], population(8000, 2, shift=0.6)[0]
+    model = Model.from_bytes(
+        cart_engine.Training(X, targets["bad"], algorithm="forest", positive=positive).run().to_bytes()
+    )
+    for step in (0, len(model.steps) // 2, len(model.steps) - 3):
+        before, after = (model.predict_proba(rows, step=step)[:, model.positive] for rows in (same, new))
+        assert model.drift(new, step=step).predictions.psi == pytest.approx(psi_of_numbers(before, after), abs=0.05)
+        assert model.drift(same, step=step).predictions.psi < 0.02
 
 
 def test_a_hundred_rows_show_a_shift_of_one_standard_deviation():
