@@ -119,6 +119,11 @@ def test_totals_and_hints_count_only_its_own(service, teams):
 
 def test_the_same_bytes_appear_as_each_teams_own_upload(teams):
     ads, before = teams.ads, teams.lending.read(f"/datasets/{teams.dataset}")
+    held_out = TABLE + b"2,3\n" * 10
+    store(teams.lending, held_out, "lending-2.csv")
+    expect(ads.upload(f"{teams.own}/evaluate?save=true", held_out))
+    for page in "", "/record", "/export?format=report":
+        assert "lending" not in ads.get(ads.url + teams.own + page).raise_for_status().text
     stored = store(ads, TABLE, "bought.csv")
     assert (stored["name"], stored["created_by"]) == ("bought.csv", "ads-lead")
     assert stored["created_at"] > before["created_at"]
@@ -142,6 +147,16 @@ def test_a_dataset_is_shared_within_a_team_once_one_of_its_models_reads_it(servi
         refusal(colleague.get(f"/datasets/{dataset}/data"), 404)
     teams.ads.retrain(teams.own, validation_dataset=held_out, cv_folds=None)
     assert colleague.get(f"/datasets/{held_out}/data").content == OWN_TABLE + b"6,14\n"
+
+
+def test_no_form_puts_a_version_into_another_teams_model(teams):
+    ads, bundle = teams.ads, teams.ads.get(f"{teams.own}/export?format=bundle").content
+    dataset, form = ads.read(teams.own)["dataset"], {"model": "lending-a"}
+    trained = ads.post(f"{ads.url}/train/settings?dataset={dataset}", data=form)
+    imported = ads.post(f"{ads.url}/import", data=form, files={"data": ("m.bundle", bundle)})
+    for answer in trained, imported:
+        assert answer.status_code == 403 and "is limited to the models" in answer.text
+    assert teams.lending.read("/models/lending-a")["last_version"] == 1
 
 
 def test_a_bundle_that_claims_another_teams_rows_does_not_open_them(teams):

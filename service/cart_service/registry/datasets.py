@@ -14,7 +14,7 @@ from cart_service.errors import Gone, NotFound, Unavailable
 from cart_service.registry import audit, blobs, evaluations, scopes, space
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, equal_to, first, page
-from cart_service.registry.records import Dataset, Page, Time, VersionSummary
+from cart_service.registry.records import Dataset, Page, Time
 from cart_service.registry.schema import audit_events, chunks, datasets, jobs, timestamp
 from cart_service.registry.scopes import EVERYTHING, Scope
 
@@ -66,15 +66,13 @@ def get(db: Database, dataset: str, scope: Scope = EVERYTHING) -> Dataset:
         return _get(connection, dataset, scope)
 
 
-def of_version(db: Database, version: VersionSummary) -> Dataset | None:
-    """Show a version's training table so that all who may see the version may see it."""
-    if version.dataset is None:
-        return None
+def as_used(db: Database, dataset: str, model: str, actor: str) -> Dataset:
+    """Show a table that an actor used for a model, so that all who may see the model may see it."""
     with db.read() as connection:
-        found = _get(connection, version.dataset)
-        if scopes.of_actor(connection, found.created_by).covers(version.model):
+        found = _get(connection, dataset)
+        if scopes.of_actor(connection, found.created_by).covers(model):
             return found
-        return _get(connection, version.dataset, Scope(version.created_by, [version.model]))
+        return _get(connection, dataset, Scope(actor, [model]))
 
 
 def usable(connection: sa.Connection, dataset: str, scope: Scope = EVERYTHING) -> Dataset:

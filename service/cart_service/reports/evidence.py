@@ -54,7 +54,7 @@ def saved_evaluations(runtime: Runtime, served: Served) -> SavedEvaluations:
     listed = evaluating.listing(runtime, model, ref, may_read_rows=False, limit=MOST_LISTED)
     nearest = sorted(listed.items, key=distance)[:MOST_IN_FULL]
     in_full = [evaluating.get(runtime, model, ref, each["id"], may_read_rows=False) for each in nearest]
-    names = {id: _table_name(runtime, id) for id in {each["dataset"] for each in listed.items}}
+    names = {each["dataset"]: _table_name(runtime, each) for each in listed.items}
     return SavedEvaluations(listed, in_full, names)
 
 
@@ -77,8 +77,8 @@ def in_service(runtime: Runtime, served: Served) -> Service:
     return Service(by_alias, max(others, 0))  # decisions may arrive between the counts
 
 
-def _table_name(runtime: Runtime, dataset: str) -> str | None:
+def _table_name(runtime: Runtime, saved: Figures) -> str | None:
     try:
-        return datasets.get(runtime.db, dataset).name
+        return datasets.as_used(runtime.db, saved["dataset"], saved["model"], saved["created_by"]).name
     except NotFound:  # rows that came with the request are not stored
         return None

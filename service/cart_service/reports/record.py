@@ -22,7 +22,8 @@ def record_of(db: Database, version: Version) -> Provenance:
     events = audit.of_version(db, version.model, version.version)
     head = next(iter(audit.events(db, limit=1).items), None)
     parent = versions.get(db, version.model, version.parent) if version.parent else None
-    return Provenance(version, datasets.of_version(db, version), events, head, parent)
+    dataset = datasets.as_used(db, version.dataset, version.model, version.created_by) if version.dataset else None
+    return Provenance(version, dataset, events, head, parent)
 
 
 def aliases_of(db: Database, version: Version) -> dict[str, Target]:
