@@ -32,5 +32,6 @@ def listed_tree(answer: Mapping[str, Any]) -> Html:
 
 
 def _node(fields: dict[str, Any]) -> Node:
-    split, surrogates = fields["split"] and Split(**fields["split"]), [Split(**each) for each in fields["surrogates"]]
-    return Node(**dict(fields, split=split, surrogates=surrogates))
+    fields = fields | {"surrogates": [Split(**each) for each in fields["surrogates"]]}
+    fields["split"] = fields["split"] and Split(**fields["split"])
+    return Node(**fields)

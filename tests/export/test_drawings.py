@@ -10,6 +10,7 @@ import pytest
 from cart_engine import InputError, fit
 from cart_engine.drawing.placement import centres
 from cart_engine.export import to_dot, to_svg
+from cart_engine.export.rules import rules_of
 from cart_engine.wording import shown
 from tests.export.samples import TREES, c45, chain, coded, hostile, trained
 
@@ -145,3 +146,10 @@ def test_of_very_many_branches_the_largest_and_the_lit_are_drawn():
     drawn = drawn_nodes(to_svg(model.subtree(), max_branches=2, lit=[root.children[-1]]))
     assert drawn.keys() == {0, root.children[-1], *(node.id for node in branches if node.rows > 2)}
     assert "c, 3 of 1,500 branches" in drawn[0].itertext()
+
+
+def test_what_people_read_drops_the_noise_of_halving():
+    subtree = fit({"x": [58.1, 58.2]}, ["a", "b"], min_samples_leaf=1, cv_folds=0).subtree()
+    assert repr(subtree.nodes()[0].split.threshold) == "58.150000000000006"
+    assert [rule.conditions[0].text for rule in rules_of(subtree, 0, [1, 2])] == ["x <= 58.15", "x > 58.15"]
+    assert "≤ 58.15<" in to_svg(subtree) and "58.150" not in to_svg(subtree) + to_dot(subtree)
