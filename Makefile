@@ -26,7 +26,7 @@ lint: .venv/has-lint .venv/has-test
 bench: .venv/has-test .venv-peers/ready .venv-servers/ready .venv-monitors/ready
 	$(if $(DATA),,$(error Give the folder of tables: make bench DATA=FOLDER))
 	for part in scaling latency "latency --record" recording registry; do $(BIN)/python -m benchmarks.$$part || exit; done
-	for part in trees forests prediction frames explanations steps serving features reading monitoring "forests --defaults"; do \
+	for part in trees forests artifacts prediction frames explanations steps serving features reading monitoring "forests --defaults"; do \
 		$(BIN)/python -m benchmarks.$$part --data $(DATA) || exit; \
 	done
 	.venv-peers/bin/python benchmarks/collection.py build/collection
