@@ -37,7 +37,7 @@ def main() -> None:
     for name, algorithm in MODELS:
         table = load(name, options.data)
         model = cart_engine.fit(table.X, table.y, task=table.task, algorithm=algorithm)
-        matrix, last = np.resize(model.encode(table.X), (100_000, table.X.shape[1])), len(model.steps) - 1
+        matrix, last = rng.choice(model.encode(table.X), 100_000), len(model.steps) - 1
         along = [milliseconds(partial(model.subtree(step=round(p * last)).values, matrix, None)) for p in PLACES]
         calls = [
             1000 * milliseconds(partial(one_row_calls, model, matrix, steps)) / N_CALLS

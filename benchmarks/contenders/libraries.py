@@ -5,6 +5,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ class Cart(Contender):
         return partial(super().predictor(model), threads=self.threads)
 
     def facts(self, model: Any) -> dict[str, float]:
-        return {"leaves_kept": model.subtree().step.leaves / model.steps[0].leaves}
+        return {"leaves_kept": model.subtree().step.leaves / model.steps[0].leaves, "leaves": model.steps[0].leaves}
 
 
 class ScikitLearn(Contender):
@@ -118,6 +119,24 @@ class Onnx(ScikitLearn):
         return lambda X: session.run(None, {"X": X})[-1]
 
 
+class Tl2cgen(ScikitLearn):
+    def estimator(self) -> Callable[..., Any]:
+        if not self.forest:  # treelite reads no single tree
+            self.forest, self.settings = True, self.settings | {"n_trees": 1, "max_features": None}
+            return partial(super().estimator(), bootstrap=False)
+        return super().estimator()
+
+    def predictor(self, model: Any) -> Callable[[Any], Any]:
+        import tl2cgen
+        import treelite
+
+        with TemporaryDirectory() as folder:
+            library, parts = f"{folder}/model.so", {"parallel_comp": len(model.estimators_)}
+            tl2cgen.export_lib(treelite.sklearn.import_model(model), "gcc", library, parts, nthread=self.threads)
+            compiled = tl2cgen.Predictor(library, nthread=self.threads)
+        return lambda X: compiled.predict(tl2cgen.DMatrix(X, dtype=compiled.threshold_type))
+
+
 class Ydf(Contender):
     def prepare(self, X: pd.DataFrame) -> Any:
         import ydf
@@ -159,6 +178,7 @@ class Ydf(Contender):
 cart_tree, cart_forest = partial(Cart, False), partial(Cart, True)
 sklearn_tree, sklearn_forest = partial(ScikitLearn, False), partial(ScikitLearn, True)
 onnx_tree, onnx_forest = partial(Onnx, False), partial(Onnx, True)
+tl2cgen_tree, tl2cgen_forest = partial(Tl2cgen, False), partial(Tl2cgen, True)
 ydf_tree, ydf_forest = partial(Ydf, False), partial(Ydf, True)
 sklearn_pruned_tree, intelex_forest = partial(PrunedScikitLearn, False), partial(Intelex, True)
 cart_shrunk_tree, imodels_tree = partial(Cart, False, shrinkage="auto"), partial(Imodels, False)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from math import isfinite
 from typing import Any, TypeVar, get_args
 
@@ -34,7 +34,7 @@ def write(model: Fitted) -> bytes:
     description = {
         "format": FORMAT,
         "settings": model.settings.to_dict(),
-        "features": [asdict(feature) for feature in model.features],
+        "features": [vars(feature) for feature in model.features],
         "classes": model.classes,
         "notes": model.notes,
         "knows_empty_rows": model.knows_empty_rows,

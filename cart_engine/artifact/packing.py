@@ -7,6 +7,7 @@ only the start of the file.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import safetensors.numpy
@@ -57,7 +58,8 @@ def pack(trees: Trees, limits: np.ndarray | None = None) -> dict[str, np.ndarray
         tree, served = observed[index], trees[index].values[: 0 if trees.observed is None else None]
         tape = Tape(np.zeros(most_bits(tree) // 64 + SPARE_WORDS, np.uint64), np.zeros(1, np.int64), True)
         transcribe(tape, tree, served, _draws(tree), layers[:, index].copy(), ends[index])
-        return np.split(tape.words.view(np.uint8)[: ends[index, -1, 3]].copy(), ends[index, :-1, 3])
+        written = tape.words.view(np.uint8)[: ends[index, -1, 3]].copy()
+        return [written[start:end] for start, end in pairwise([0, *ends[index, :, 3].tolist()])]
 
     pieces = in_order(write, range(len(trees)), threads_for(sizes, thread_count(None)))
     tape = np.concatenate([piece for layer in zip(*pieces, strict=True) for piece in layer])

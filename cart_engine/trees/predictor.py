@@ -8,7 +8,6 @@ import numpy as np
 from cart_engine.errors import InputError, misfit
 from cart_engine.kernels.layout import Tree
 from cart_engine.settings.declaration import is_number
-from cart_engine.trees.ensemble import read_only
 from cart_engine.trees.fitted import Fitted
 from cart_engine.trees.steps import Step
 
@@ -69,7 +68,7 @@ class Predictor:
             raise misfit("nodes", f"A row has one leaf only in a single tree, and this is a forest of {len(trees)}.")
         trees.check_matrix(matrix)
         nodes = np.zeros((1, len(matrix)), np.int32)
-        trees.find_leaves(read_only(matrix), self.limits, nodes)
+        trees.find_leaves(np.asarray(matrix, np.float64), self.limits, nodes)
         return nodes[0]
 
 

@@ -54,6 +54,20 @@ def test_a_row_gets_the_same_answer_alone_and_in_any_batch(classes, settings):
     assert (many == np.tile(alone, (900, 1))).all()
 
 
+@pytest.mark.parametrize(("classes", "settings"), [*MODELS, (0, {"features": ["x0", "x1"]})])
+def test_the_layout_of_a_matrix_and_where_it_lacks_values_change_no_answer(classes, settings):
+    """Rows are taken to be whole until one is not, and the wave then starts again."""
+    model = fit_rows(random_rows(0, 300, classes), **settings)
+    whole, lacking = (model.encode(columns_of(random_rows(1, 40, classes, gaps=gaps))) for gaps in (0, 0.3))
+    rows, subtree = np.concatenate([whole, lacking]).astype(np.float32), model.subtree(step=0)
+    alone = np.concatenate([subtree.values(row[None]) for row in rows])
+    order = np.r_[np.arange(20_000) % 40, 79, np.arange(500) % 40, np.arange(80)]
+    for dtype in (np.float32, np.float64):
+        matrix = rows[order].astype(dtype)
+        for laid_out in (matrix, np.asfortranarray(matrix), np.asfortranarray(np.repeat(matrix, 2, axis=0))[::2]):
+            assert (subtree.values(laid_out, threads=2) == alone[order]).all()
+
+
 def test_float32_rows_are_compared_with_the_float64_thresholds():
     cut = float(np.float32(0.1))
     for nudge, answers in ((1e-12, [0, 0, 1]), (-1e-12, [0, 1, 1])):

@@ -5,7 +5,7 @@ mispredicted. Every few levels, the rows that have reached a leaf make room for 
 place, such as one that needs a surrogate, waits for `route`.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -24,7 +24,8 @@ _ABREAST = 4
 _LEVELS_A_SWEEP = 6
 _NODES_FETCHED_A_ROW = 8  # with fewer rows than that, most of a tree goes unread
 _WIDEST_ROW_FETCHED = 32 * LINE  # a descent reads only a part of a wider one
-_YES, _NO = np.True_, np.False_  # Numba would compile a function anew for each of Python's own
+# Numba would compile a function anew for each of Python's own constants that it is called with.
+_YES, _NO, _ZERO = cast(bool, np.True_), cast(bool, np.False_), cast(int, np.int64(0))
 
 
 class Rows(NamedTuple):
@@ -101,8 +102,10 @@ def _sweep(
         _fetch(descent.rows, fetched + level * share, fetched + (level + 1) * share)
         # Each case is spelt out, so that it is compiled by itself.
         if may_lack:
-            _level(descent, wave, n, _YES, _YES) if by_level else _level(descent, wave, n, _NO, _YES)
-        elif _level(descent, wave, n, _YES, _NO) if by_level else _level(descent, wave, n, _NO, _NO):
+            met_nan = _level(descent, wave, n, _YES, _YES) if by_level else _level(descent, wave, n, _NO, _YES)
+        else:
+            met_nan = _level(descent, wave, n, _YES, _NO) if by_level else _level(descent, wave, n, _NO, _NO)
+        if met_nan:
             may_lack = _YES
             for cursor in wave:
                 cursor.node = 0
@@ -134,13 +137,16 @@ def _any_level(descent: Descent, tree: Tree, at: np.ndarray, wave: np.ndarray, n
 
 @routine
 def _descend(hot: Hot, index: int, rows: Rows, limit: int, at: np.ndarray, wave: np.ndarray, may_lack: bool) -> bool:
-    """Move each row from the root to its leaf, or to the first node that blends or keeps it. Note where in `at`."""
+    """Move each row from the root to its leaf, or to the first node that blends or keeps it. Note where in `at`.
+
+    `may_lack` says whether a missing value has been met among these rows, and is returned for the next tree.
+    """
     tree, first, last = member(hot.cold, index), hot.starts[index], hot.starts[index + 1]
     descent = Descent(hot.nodes[first[0] :], hot.branches[first[1] :], np.uint64(limit), rows)
     by_level, is_cold = last[1] - first[1] > 1, index == 0 and rows.width * rows.cells.itemsize <= _WIDEST_ROW_FETCHED
     for node in range(0, limit if _NODES_FETCHED_A_ROW * len(at) > limit else 0, LINE // hot.nodes.itemsize):
         prefetch(descent.nodes, node)
-    n, waiting, fetched = np.int64(0), 0, np.int64(0)
+    n, waiting, fetched = _ZERO, 0, _ZERO
     while n or waiting < len(at):
         start, waiting = waiting, min(len(at), waiting + WAVE - n)
         for row in range(start, waiting):
@@ -151,9 +157,9 @@ def _descend(hot: Hot, index: int, rows: Rows, limit: int, at: np.ndarray, wave:
             share = (waiting + WAVE // 2 - fetched) // _LEVELS_A_SWEEP + 1 if is_cold else 0
             may_lack = _sweep(descent, wave, n, by_level, may_lack, fetched, share)
             fetched += _LEVELS_A_SWEEP * share
-        if n < _ABREAST or by_level or may_lack:
+        if n < _ABREAST or by_level or may_lack:  # otherwise no row can be stuck
             n = _any_level(descent, tree, at, wave, n, by_level)
-        n_before, n = n, np.int64(0)
+        n_before, n = n, _ZERO
         for i in range(n_before):
             node = at[wave[i].row] = wave[i].node
             copy_record(wave[np.uint64(n)], wave[i])

@@ -6,7 +6,7 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, kernel
 from cart_engine.kernels.layout import BLEND, NO_CHILD, UNPLACED, Tree
-from cart_engine.kernels.machine import pick
+from cart_engine.kernels.machine import bits_of, pick
 
 MAX_FEATURES = 2**16 - 1  # a hot node has 16 bits for one
 ASK = -1  # in place of a branch: ask `route`
@@ -14,7 +14,7 @@ NO_TABLES = np.zeros(1, np.int8)  # the branches of a tree with no categorical s
 _TABLE = 256  # columns of up to this many levels have their branches in a table
 _MOST_BRANCHES = 2**7
 _MOST_TABLE_BYTES = 2**31
-_NEVER_PASSED = 1e308
+_NEVER_PASSED = 1e308  # the threshold of a categorical split
 _WHOLE = 2.0**52  # added to a level's index, this leaves it in the low bits; unlike int(), it is defined for NaN
 
 
@@ -62,7 +62,7 @@ def fill_hot_nodes(tree: Tree, n_levels: np.ndarray, nodes: np.ndarray, branches
                     branches[own.table + entry.level] = entry.branch
             else:
                 own.table, asks = 1, True
-        learned = pick(split.missing_branch == UNPLACED, np.int64(node.fallback), np.int64(split.missing_branch))
+        learned: int = pick(split.missing_branch == UNPLACED, np.int64(node.fallback), np.int64(split.missing_branch))
         own.missing_branch, n_asking = pick(asks, ASK, learned), pick(asks, i + 1, n_asking)
     return n_asking
 
@@ -75,7 +75,7 @@ def next_node(hot: Any, value: float, branches: np.ndarray, by_level: bool, may_
     """
     branch = np.int64(not value <= hot.threshold)  # written so, it compiles to one add with carry
     if by_level:
-        level = np.uint8(np.float64(value + _WHOLE).view(np.int64))
+        level = np.uint8(bits_of(value + _WHOLE))
         branch += branches[np.uint32((hot.table + level) & hot.by_level)]
     if may_lack:
         branch = pick(np.isnan(value), np.int64(hot.missing_branch), branch)

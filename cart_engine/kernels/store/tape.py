@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cart_engine.kernels.compiler import inline
-from cart_engine.kernels.machine import bit_length, pick
+from cart_engine.kernels.machine import bit_length, bits_of, float_of, pick
 
 MOST_BITS = 70  # of one difference
 SPARE_WORDS = 2  # at the tape's end, since each access touches two words
@@ -66,7 +66,7 @@ def whole(tape: Tape, value: np.int64, guess: np.int64) -> np.int64:
 def real(tape: Tape, value: float, guess: float) -> float:
     """Floats that are close have close bit patterns."""
     guess = pick(np.isnan(guess), 0.0, guess)  # processors differ in the bits of a NaN
-    return np.int64(whole(tape, np.float64(value).view(np.int64), np.float64(guess).view(np.int64))).view(np.float64)
+    return float_of(whole(tape, bits_of(value), bits_of(guess)))
 
 
 @inline
