@@ -26,6 +26,8 @@ SHORT_BODY_BYTES = 2**16
 class OnePacket(wsgi.Response):
     """Sends a short body together with its headers, which spares both sides a system call."""
 
+    headers_sent: bool
+
     def write(self, arg: bytes) -> None:
         if self.headers_sent or self._omits_body or not len(arg) == self.response_length <= SHORT_BODY_BYTES:
             super().write(arg)
@@ -39,7 +41,7 @@ class Threads(ThreadWorker):
     def run(self) -> None:
         wsgi.Response = OnePacket
         # A request reads two dozen settings, and gunicorn would search for each.
-        vars(self.cfg).update({name: setting.get() for name, setting in self.cfg.settings.items()})
+        self.cfg.__dict__.update({name: setting.get() for name, setting in self.cfg.settings.items()})
         super().run()
 
     def enqueue_req(self, conn: TConn) -> None:
