@@ -1,7 +1,8 @@
 """Time drift beside Evidently, and the monitor over a million recorded decisions.
 
 Evidently cuts numbers into bins of equal width, from both tables together. So it is timed on the tables as they are,
-and its PSI is checked on the same tables with each value replaced by the name of our bin.
+and its PSI is checked on the same tables with each value replaced by the name of our bin. An empty bin has no
+logarithm: both put 0.0001 in its place, but Evidently far less once any other bin is that small.
 """
 
 import json
@@ -56,19 +57,8 @@ def run_evidently(python: str, model: Model, training: pd.DataFrame, new: pd.Dat
 
 
 def time_drift(options: Namespace, client: Client) -> None:
-    ratios = []
-    print_head(
-        "Table",
-        "Rows",
-        "Features",
-        "Engine",
-        "Over HTTP",
-        "Evidently",
-        "Ratio",
-        "Over HTTP",
-        "Median PSI",
-        "Largest difference",
-    )
+    ratios, times = [], ("Engine", "Over HTTP", "Evidently", "Ratio", "Over HTTP")
+    print_head("Table", "Rows", "Features", *times, "Largest difference in PSI", "Where a bin is empty")
     for name in options.tables:
         table = load(name, options.data)
         half = len(table.y) // 2  # in the file's order, so that the halves differ
@@ -76,15 +66,12 @@ def time_drift(options: Namespace, client: Client) -> None:
         model = fit(training, y, task=table.task)
         client.train(name, training.assign(y=y), target="y", task=table.task)
         ours, served = seconds(partial(model.drift, new)), seconds(partial(client.drift, name, new))
-        theirs, psi = (
-            run_evidently(options.evidently, model, training, new),
-            [each.psi for each in model.drift(new).features],
-        )
+        theirs, features = run_evidently(options.evidently, model, training, new), model.drift(new).features
         ratios.append((theirs["seconds"] / ours, theirs["seconds"] / served))
-        difference = np.abs(np.subtract(psi, theirs["psi"])).max()
-        print_row(
-            name, len(new), len(psi), ours, served, theirs["seconds"], *ratios[-1], np.median(psi), f"{difference:.0e}"
-        )
+        differences = np.abs(np.subtract([each.psi for each in features], theirs["psi"]))
+        is_full = np.array([all(bin.share and bin.training_share for bin in each.bins) for each in features])
+        largest = (f"{differences[kind].max(initial=0):.0e} in {kind.sum()}" for kind in (is_full, ~is_full))
+        print_row(name, len(new), len(features), ours, served, theirs["seconds"], *ratios[-1], *largest)
     for what, column in zip(("Drift in the engine", "Drift over HTTP"), zip(*ratios, strict=True), strict=True):
         print_ratios(f"{what}, against Evidently", column)
 
@@ -102,10 +89,11 @@ def record(client: Client, db: Database, table: Table, n_rows: int) -> None:
         client.post_outcomes("watched", served[["customer", "y"]].sample(frac=0.8, random_state=0))
 
 
-def web_megabytes(server: Server) -> float:
-    """Return the highest peak among the server's children."""
-    children = Path(f"/proc/{server.process.pid}/task/{server.process.pid}/children").read_text().split()
-    return max(int(Path(f"/proc/{id}/status").read_text().split("VmHWM:")[1].split()[0]) for id in children) / 1024
+def peak_megabytes(pid: int) -> np.ndarray:
+    """Return the peak memory of a process and of each of its descendants."""
+    own = int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+    children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
+    return np.concatenate([[own], *(peak_megabytes(int(child)) for child in sorted(children))])
 
 
 def time_monitor(server: Server, client: Client) -> None:
@@ -115,13 +103,13 @@ def time_monitor(server: Server, client: Client) -> None:
         return time.perf_counter() - started
 
     client.version("watched"), client.tree("watched", max_depth=0)  # a serving process has its model loaded
-    before = web_megabytes(server)
+    before = peak_megabytes(server.process.pid)
     print_head("Period", "Decisions", "First visit", "Second visit", "The page", "Peak memory grew by, MB")
     for period in ("month", "week", "day"):
         visit = partial(client.monitor, "watched", period=period)
         page = partial(server.api.get, f"{server.url}/models/watched/monitor?period={period}")
         times = once(visit), seconds(visit), seconds(lambda page=page: page().raise_for_status())
-        print_row(period, visit()["decisions"], *times, round(web_megabytes(server) - before))
+        print_row(period, visit()["decisions"], *times, round((peak_megabytes(server.process.pid) - before).max()))
     print(f"\nA scrape of /metrics: {seconds(partial(server.api.get, f'{server.url}/metrics')):.3g} s")
 
 
