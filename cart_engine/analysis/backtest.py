@@ -9,6 +9,7 @@ from cart_engine.analysis import rates
 from cart_engine.analysis.labelled import Labelled
 from cart_engine.analysis.rates import LeafMeans, LeafRate
 from cart_engine.analysis.scoring import HeldOut, Scorer, standard_error, weight_sums
+from cart_engine.charts.sequence import thin
 from cart_engine.data.encoding import encode_weights
 from cart_engine.data.frames import as_column
 from cart_engine.parallel import blocks
@@ -16,6 +17,7 @@ from cart_engine.trees.predictor import Predictor
 from cart_engine.trees.steps import last_of_least
 
 FEWEST_ROWS = 30  # for a standard error to be worth judging by
+MAX_STEPS = 1_000  # listed; of more, a spread of sizes with the served and the best one
 _ROWS_A_BLOCK = 2**15  # the scorer keeps each one's losses along the sequence
 _BY_STEP, _BY_NODE = 5, 6  # kinds of sum
 
@@ -80,7 +82,8 @@ class Backtest:
             best = served
         by_node = self._parts(sums)[2]
         n_rows, weight, predicted, observed = by_node[:4].sum(axis=1).tolist()
-        columns = (np.arange(len(score)), sizes, score, error, gain, gain_error) if with_steps else ()
+        listed = thin(sizes.tolist(), MAX_STEPS, [served, best]) if with_steps else []
+        columns = np.arange(len(score)), sizes, score, error, gain, gain_error
         return LiveScores(
             rows=round(n_rows),
             task=str(model.settings.task),
@@ -95,7 +98,7 @@ class Backtest:
             gain_se=float(gain_error[best]),
             is_better=bool(n_rows >= FEWEST_ROWS and gain[best] > gain_error[best]),
             leaves=rates.leaf_rates(_leaf_means(by_node), model.loss, most_leaves) if len(model.trees) == 1 else [],
-            steps=[LiveStep(*row) for row in zip(*(column.tolist() for column in columns), strict=True)],
+            steps=[LiveStep(*row) for row in zip(*(column[listed].tolist() for column in columns), strict=True)],
         )
 
     def _parts(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -5,6 +5,7 @@ from dataclasses import astuple
 import numpy as np
 import pytest
 
+from cart_engine.analysis import backtest as backtesting
 from cart_engine.analysis.backtest import Backtest
 from tests.engine.samples import columns_of, fit_rows, random_rows
 
@@ -47,3 +48,14 @@ def test_batches_add_up_to_the_whole(kind):
         paired = served.compare(model.subtree(step=step.step, **choice), (matrix, matrix), **labels)
         assert (step.gain, step.gain_se) == pytest.approx((-paired.difference, paired.se), rel=1e-5, abs=1e-8)
     assert (found.gain, found.gain_se, found.is_better) == (step.gain, step.gain_se, step.gain > step.gain_se)
+
+
+def test_a_long_sequence_lists_its_ends_with_the_served_and_the_best_step(monkeypatch):
+    model, new = fit_rows(random_rows(0, 400, 0), min_samples_leaf=1), columns_of(random_rows(1, 400, 0))
+    backtest = Backtest(model.subtree(step=7))
+    sums = backtest.add_up(model.encode(new), new["y"])
+    whole = backtest.judge(sums, 0, with_steps=True)
+    monkeypatch.setattr(backtesting, "MAX_STEPS", 10)
+    listed = backtest.judge(sums, 0, with_steps=True).steps
+    assert len(listed) <= 12 < len(whole.steps)
+    assert {whole.steps[step] for step in (0, 7, whole.best_step, -1)} <= set(listed) <= set(whole.steps)

@@ -86,7 +86,8 @@ def _spelling(live: Json) -> Callable[[float | None], str]:
 
 def _steps(live: Json, served: int, everything: bool) -> Lines:
     marks = marks_by_step([("best", live["best_step"]), ("serves", served)])
-    steps = live["steps"] if everything else thinned(live["steps"], marks)
+    places = [place for place, step in enumerate(live["steps"]) if step["step"] in marks]
+    steps = live["steps"] if everything else thinned(live["steps"], places)
     columns = {">step": [str(step["step"]) for step in steps], ">leaves": [f"{step['leaves']:,}" for step in steps]}
     for title, name, digits in ((live["metric"], "score", 4), ("gain", "gain", 2), ("paired SE", "gain_se", 2)):
         columns[f">{title}"] = text.figures([step[name] for step in steps], digits)
