@@ -57,7 +57,16 @@ SPLIT = _record(
 )
 LEVEL = _record(level="i4", branch="i4")  # ascending within a split
 
-COLUMN = _record(first_value="i8", n_ranks="i8", usual_rank="i8", categorical="?", has_missing="?", direction="i1")
+COLUMN = _record(
+    first_value="i8",
+    n_ranks="i8",
+    usual_rank="i8",
+    categorical="?",
+    has_missing="?",
+    direction="i1",
+    first_tally="i8",  # where its cells start among a node's tallies
+    rows_to_tally="i8",  # a node with fewer keeps no tally of it
+)
 ITEM = _record(
     amount="f8",
     weight="f8",  # times the split weight of the row's class
@@ -67,9 +76,27 @@ ITEM = _record(
     label="u2",  # the row's class
 )
 PENDING = _record(
-    node="i8", start="i8", end="i8", depth="i8", table_rows="i8", extracts_end="i8", classes_above="i8", given="i8"
+    node="i8",
+    start="i8",
+    end="i8",
+    depth="i8",
+    table_rows="i8",
+    extracts_end="i8",
+    classes_above="i8",
+    given="i8",
+    is_tallied="?",
 )
-PROGRESS = _record(nodes="i8", splits="i8", levels="i8", pending="i8", total_weight="f8", settled="f8", random="u8")
+PROGRESS = _record(
+    nodes="i8",
+    splits="i8",
+    levels="i8",
+    pending="i8",
+    total_weight="f8",
+    settled="f8",
+    random="u8",
+    first_tally="i8",  # in a layer of the sample
+    tally_size="i8",  # cells for each pending node; 0 if the tree keeps no tallies
+)
 LINK = _record(gain="f8", leaves="f8", alpha="f8", left="i4", right="i4")
 HOT_NODE = np.dtype(
     {  # A categorical split's threshold is huge, and its low half holds where its table starts in `Hot.branches`.

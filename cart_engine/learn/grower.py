@@ -10,6 +10,7 @@ from cart_engine.kernels.grow.growth import CROWDED, DONE, FULL, grow, plant
 from cart_engine.kernels.grow.histogram import MAX_CELLS
 from cart_engine.kernels.grow.luck import FREE_LEVELS
 from cart_engine.kernels.grow.screening import MAX_BUCKETS
+from cart_engine.kernels.grow.tallies import MOST_TALLIED, tally_size
 from cart_engine.kernels.layout import Data, Growth, Scratch, Tree
 from cart_engine.kernels.machine import LINE
 from cart_engine.kernels.sorting import new_sorter
@@ -50,6 +51,17 @@ def growth_for(settings: Settings, table: TrainingSet, loss: Loss) -> Growth:
     )
 
 
+def _may_subtract(growth: Growth, weights: np.ndarray) -> bool:
+    """Whether every node searches every column on one channel, with weights whose sums are exact."""
+    if growth.n_classes != 2 or growth.criterion != layout.GINI or growth.max_features or growth.c45:
+        return False
+    return _are_whole(weights * 2**12) and _are_whole(growth.split_weights * 2**4) and growth.split_weights.max() < 2**6
+
+
+def _are_whole(numbers: np.ndarray) -> bool:
+    return bool((numbers == np.floor(numbers)).all())
+
+
 def _new_sample(n_items: int) -> np.ndarray:
     """Start on a line of the cache, so that no item lies across two."""
     room = np.empty(2 * n_items * layout.ITEM.itemsize + LINE, np.uint8)
@@ -71,7 +83,8 @@ class Grower:
             levels=np.empty(n_nodes, layout.LEVEL),
         )
         self._pending = np.empty(n_nodes, layout.PENDING)
-        self._sample = _new_sample(n_rows + 1 + MAX_CELLS + 2 * n_values)
+        self._first_tally, self._tally_size = n_rows + 1 + MAX_CELLS, tally_size(n_rows) * (n_classes == 2)
+        self._sample = _new_sample(self._first_tally + MOST_TALLIED * self._tally_size + 2 * n_values)
         self._extracts = np.empty((len(data.ranks), n_rows // (SHRINKAGE - 1) + 1), np.uint32)
         self._scratch = self._new_scratch(n_rows)
         self._state = np.zeros(1, layout.PROGRESS)
@@ -81,7 +94,8 @@ class Grower:
     ) -> Tree:
         """Grow on those `rows` that have weight. `advance` hears of each further share of the work."""
         progress, reported = self._state[0], 0.0
-        progress["random"] = seed
+        progress["random"], progress["first_tally"] = seed, self._first_tally
+        progress["tally_size"] = self._tally_size * _may_subtract(growth, weights)
         self._reset_columns(self._scratch)
         plant(rows, weights, self._labels, growth.split_weights, self._tree, self._sample, self._pending, self._state)
         while True:

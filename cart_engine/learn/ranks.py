@@ -5,6 +5,7 @@ import threading
 import numpy as np
 
 from cart_engine.kernels.grow.ranking import rank_numbers
+from cart_engine.kernels.grow.tallies import plan_tallies
 from cart_engine.kernels.layout import COLUMN, MISSING, Data
 from cart_engine.kernels.sorting import new_sorter
 from cart_engine.learn.training_set import TrainingSet
@@ -39,4 +40,5 @@ def rank_columns(table: TrainingSet, threads: int, whole_rows: bool, directions:
     each(rank, range(n_columns), threads if ranks.size > _CELLS_FOR_THREADS else 1)
     columns["n_ranks"] = [len(distinct) for distinct in values]
     columns["first_value"] = np.cumsum(columns["n_ranks"]) - columns["n_ranks"]
+    plan_tallies(columns, n_rows)
     return Data(table.matrix, table.targets, ranks, ranks[:-1].T.copy(), columns, np.concatenate(values))

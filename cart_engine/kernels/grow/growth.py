@@ -20,8 +20,9 @@ from cart_engine.kernels.grow.partition import deal, halve, heaviest, place_by_s
 from cart_engine.kernels.grow.search import BestSplit, choose_split
 from cart_engine.kernels.grow.summary import summarise_classes, summarise_targets
 from cart_engine.kernels.grow.surrogates import add_surrogates
+from cart_engine.kernels.grow.tallies import hand_down, tallies_of
 from cart_engine.kernels.layout import BLEND, EQUAL_GAIN, MULTIWAY, NOT_GIVEN, UNPLACED, Data, Growth, Scratch, Tree
-from cart_engine.kernels.machine import pick
+from cart_engine.kernels.machine import clear_record, pick
 from cart_engine.kernels.tables import write_leaf, write_split
 
 DONE, PAUSED, FULL, CROWDED = range(4)
@@ -38,20 +39,16 @@ def plant(
     n, total = 0, 0.0
     for i in range(len(weights)):
         row, label = sample[0, np.uint64(n)], labels[np.uint64(rows[i])]
-        row.slot, row.channel, row.label, row.weight, row.count = (
-            rows[i],
-            0,
-            label,
-            weights[i] * split_weights[label],
-            1.0,
-        )
+        row.slot, row.channel, row.label = rows[i], 0, label
+        row.weight, row.count = weights[i] * split_weights[label], 1.0
         total += weights[i]
         n += weights[i] > 0
     write_leaf(tree.nodes[0], -1)
     progress = state[0]
     progress.nodes, progress.total_weight, progress.settled = 1, total, 0.0
-    progress.splits = progress.levels = progress.pending = 0
-    _push(pending, progress, 0, 0, n, 0, len(labels), 0, 0, 0)
+    progress.splits, progress.levels, progress.pending = 0, 0, 1
+    clear_record(pending[0])
+    pending[0].end, pending[0].table_rows = n, len(labels)
 
 
 @kernel
@@ -116,7 +113,8 @@ def _grow_node(
     search = Search(growth.criterion, growth.min_leaf, EQUAL_GAIN * impurity, impurity, per_row, np.inf, np.int64(0))
     if growth.learns_missing and depth == 0:
         set_missing_penalties(data, rows, totals, search, growth, scratch)
-    out, halved, moves_block = sample[~depth & 1, start:], False, False
+    items, out, tallies = sample[depth & 1, start:], sample[~depth & 1, start:], tallies_of(task, progress)
+    halved = moves_block = hands_down = False
     if given != NOT_GIVEN:
         source = growth.given.nodes[given]
         copy_given(source, growth.given, tree, node, progress)
@@ -124,13 +122,14 @@ def _grow_node(
         is_open = leaves_missing_values_open(source, growth.given)
         with_surrogates = is_open and growth.max_surrogates > 0
     else:
-        items = sample[depth & 1, start:]
-        best = choose_split(data, growth, scratch, progress, start, items, len(rows), totals, search)
+        best = choose_split(data, growth, scratch, progress, start, items, len(rows), totals, search, tallies)
         gain, to_share = best.score.gain + best.luck, unit / progress.total_weight
         if best.feature < 0 or (gain + search.tolerance) * to_share < growth.min_gain:
             return _keep_as_leaf(node, progress)
         n_branches = best.n_levels if growth.categorical_split == MULTIWAY and best.n_levels else 2
         column, is_open, moves_block = data.columns[best.feature], True, best.moves_block
+        # A split that leaves no impurity ends the search, and so leaves tallies unfilled.
+        hands_down = tallies.start >= 0 and n_branches == 2 and best.score.gain < impurity - search.tolerance
         missing_alone = best.low_rank == column.n_ranks
         with_surrogates = not missing_alone and _needs_surrogates(column, best, growth)
         halved = n_branches == 2 and (missing_alone or not (column.has_missing or with_surrogates))
@@ -164,14 +163,19 @@ def _grow_node(
     if not halved:
         deal(rows, node.n_children, out, scratch)
 
-    table_rows, extracts_end, n_classes, end = task.table_rows, task.extracts_end, task.classes_above, start
-    progress.pending -= 1
+    if hands_down:
+        hand_down(data, tallies, progress.tally_size, start, items, out, scratch)
+
+    progress.pending -= 1  # the first child takes its parent's place
+    end = start
     for branch in range(node.n_children):
-        first, end = end, start + scratch.branch_ends[branch]
-        below = NOT_GIVEN if given == NOT_GIVEN else growth.given.nodes[given].first_child + branch
+        child = pending[progress.pending]
+        child.table_rows, child.extracts_end, child.depth = task.table_rows, task.extracts_end, depth + 1
+        child.classes_above, child.is_tallied = task.classes_above, hands_down
+        child.node, child.start, child.end = progress.nodes, end, start + scratch.branch_ends[branch]
+        child.given = NOT_GIVEN if given == NOT_GIVEN else growth.given.nodes[given].first_child + branch
         write_leaf(tree.nodes[progress.nodes], index)
-        _push(pending, progress, progress.nodes, first, end, depth + 1, table_rows, extracts_end, n_classes, below)
-        progress.nodes += 1
+        end, progress.pending, progress.nodes = child.end, progress.pending + 1, progress.nodes + 1
     return True
 
 
@@ -180,18 +184,6 @@ def _keep_as_leaf(node: Any, progress: Any) -> bool:
     progress.pending -= 1
     progress.settled += node.share
     return True
-
-
-@inline
-def _push(
-    pending: np.ndarray, progress: Any, node: int, start: int, end: int, depth: int, table_rows: int, extracts_end: int,
-    classes_above: int, given: int,
-) -> None:  # fmt: skip
-    task = pending[progress.pending]
-    task.node, task.start, task.end, task.depth = node, start, end, depth
-    task.table_rows, task.extracts_end, task.classes_above = table_rows, extracts_end, classes_above
-    task.given = given
-    progress.pending += 1
 
 
 @inline

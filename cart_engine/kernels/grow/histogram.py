@@ -66,25 +66,33 @@ def _fill(source: np.ndarray, keyed: bool, n: int, items: np.ndarray, cells: np.
 
 
 @inline
-def _by_rank(
-    source: np.ndarray, keyed: bool, n: int, low: int, high: int, items: np.ndarray, first_cell: int, n_channels: int,
-    keys: np.ndarray,
-) -> int:  # fmt: skip
-    """Add up `n` items by rank and channel. Write a key for each cell that holds rows, and return how many do.
-
-    `source` is their keys or, if not `keyed`, the column's ranks by slot.
-    """
-    cells, n_ranks, n_keys, n_unlisted = items[first_cell:], high - low + 1, 0, 0 if keyed else 1
-    least, n_buckets, first_listed = low - n_unlisted, n_ranks + n_unlisted, first_cell + n_unlisted * n_channels
-    key = low << 32 | first_listed
+def _fill_by_rank(
+    source: np.ndarray, keyed: bool, n: int, low: int, n_ranks: int, items: np.ndarray, cells: np.ndarray,
+    n_channels: int,
+) -> None:  # fmt: skip
+    """`source` is the items' keys or, if not `keyed`, the column's ranks by slot."""
     if n_channels == 1:
-        _fill(source, keyed, n, items, cells, Grid(least, 0, n_buckets, _WHOLE, 1, 0.0))
+        _fill(source, keyed, n, items, cells, Grid(low, 0, n_ranks, _WHOLE, 1, 0.0))
+    else:
+        _fill(source, keyed, n, items, cells, Grid(low, 0, n_ranks, _BY_CHANNEL, n_channels, 0.0))
+
+
+@routine
+def fill_column(ranks: np.ndarray, n_ranks: int, items: np.ndarray, n: int, cells: np.ndarray, n_channels: int) -> None:
+    """Add up `n` items by rank and channel. Those that lack the column come before rank 0."""
+    _fill_by_rank(ranks, False, n, -1, n_ranks + 1, items, cells, n_channels)
+
+
+@inline
+def list_cells(items: np.ndarray, first_cell: int, low: int, n_ranks: int, n_channels: int, keys: np.ndarray) -> int:
+    """Write a key for each cell that holds rows, and return how many do."""
+    key, n_keys = low << 32 | first_cell, 0
+    if n_channels == 1:
         for _ in range(n_ranks):
             keys[np.uint64(n_keys)] = key
             n_keys += item_of(key, items).weight > 0
             key += 1 + (1 << 32)
         return n_keys
-    _fill(source, keyed, n, items, cells, Grid(least, 0, n_buckets, _BY_CHANNEL, n_channels, 0.0))
     for _ in range(n_ranks):
         for channel in range(n_channels):
             cell = item_of(key + channel, items)
@@ -96,17 +104,12 @@ def _by_rank(
 
 
 @routine
-def tally_column(
-    ranks: np.ndarray, n_ranks: int, items: np.ndarray, n_rows: int, n_channels: int, keys: np.ndarray
-) -> int:
-    return _by_rank(ranks, False, n_rows, 0, n_ranks - 1, items, n_rows, n_channels, keys)
-
-
-@routine
 def tally_keys(
     keys: np.ndarray, n: int, low: int, high: int, items: np.ndarray, first_cell: int, n_channels: int
 ) -> int:
-    return _by_rank(keys, True, n, low, high, items, first_cell, n_channels, keys)
+    """Replace the keys of `n` items with those of their sums by rank and channel, and return how many these are."""
+    _fill_by_rank(keys, True, n, low, high - low + 1, items, items[first_cell:], n_channels)
+    return list_cells(items, first_cell, low, high - low + 1, n_channels, keys)
 
 
 @inline

@@ -9,9 +9,10 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline
 from cart_engine.kernels.grow.gain import Search
-from cart_engine.kernels.grow.histogram import MAX_CELLS, ROWS_FOR_BANKS, tally_column, tally_keys
+from cart_engine.kernels.grow.histogram import MAX_CELLS, ROWS_FOR_BANKS, fill_column, list_cells, tally_keys
 from cart_engine.kernels.grow.items import item_of
 from cart_engine.kernels.grow.screening import LEAST_ROWS_A_CHANNEL, screen
+from cart_engine.kernels.grow.tallies import Tallies
 from cart_engine.kernels.layout import GINI, MISSING, Data, Scratch, Totals
 from cart_engine.kernels.sorting import sort_keys
 
@@ -22,7 +23,7 @@ _ROUNDING = 2.0**-52
 @inline
 def order_column(
     data: Data, feature: int, items: np.ndarray, n_rows: int, node: Totals, search: Search, to_beat: float,
-    scratch: Scratch,
+    tallies: Tallies, scratch: Scratch,
 ) -> int:  # fmt: skip
     """List keys in rank order for those of the first `n_rows` items that have the column, and return how many.
 
@@ -35,7 +36,11 @@ def order_column(
     keep_constant = column.has_missing and search.missing_luck < np.inf
     # Most of a lumped column falls in one cell, which is quick only in banks.
     if (column.n_ranks * ROWS_FOR_BANKS if lumped else column.n_ranks * n_channels) <= min(n_rows, MAX_CELLS):
-        n = tally_column(ranks, column.n_ranks, items, n_rows, n_channels, keys)
+        is_kept = tallies.start >= 0 and n_rows >= column.rows_to_tally
+        first_cell = tallies.start + column.first_tally if is_kept else n_rows
+        if not (is_kept and tallies.are_filled):
+            fill_column(ranks, column.n_ranks, items, n_rows, items[first_cell:], n_channels)
+        n = list_cells(items, first_cell + n_channels, np.int64(0), column.n_ranks, n_channels, keys)
         return n if n and (keep_constant or (keys[0] ^ keys[n - 1]) >> 32 != 0) else 0
 
     if lumped or column.has_missing:

@@ -12,6 +12,7 @@ from cart_engine.kernels.grow.luck import FREE_LEVELS, luck_of_levels
 from cart_engine.kernels.grow.missing import append_block, for_column, put_block_first
 from cart_engine.kernels.grow.ordering import order_column
 from cart_engine.kernels.grow.subsets import gain_between_levels, split_levels
+from cart_engine.kernels.grow.tallies import Tallies
 from cart_engine.kernels.layout import EQUAL_GAIN, ERROR, GINI, Data, Growth, Scratch, Totals
 from cart_engine.kernels.machine import prefetch
 from cart_engine.kernels.random import below, word
@@ -32,7 +33,7 @@ class BestSplit(NamedTuple):
 @inline
 def choose_split(
     data: Data, growth: Growth, scratch: Scratch, progress: Any, start: int, items: np.ndarray, n_rows: int,
-    node: Totals, search: Search,
+    node: Totals, search: Search, tallies: Tallies,
 ) -> BestSplit:  # fmt: skip
     """Search the first `n_rows` items, which are the rows of the node at `start` of the sample."""
     n_columns, order = len(data.columns), scratch.column_order
@@ -58,7 +59,7 @@ def choose_split(
             continue
 
         terms = for_column(search, data, feature, scratch)
-        n_keys = order_column(data, feature, items, n_rows, node, terms, best.score.gain, scratch)
+        n_keys = order_column(data, feature, items, n_rows, node, terms, best.score.gain, tallies, scratch)
         if n_keys == 0:
             # Nodes are taken from the end of the sample, so a later node that starts here or after is a descendant.
             scratch.constant_from[feature] = start
