@@ -18,7 +18,7 @@ from cart_engine.trees.steps import Scores
 
 _LEAST_BLOCKS = 8
 _LEAST_DESCENTS, _MOST_DESCENTS = 30_000, 1_200_000  # rows times trees, in a block
-_BYTES_A_GROUP = 600_000  # of changes, which stay in the cache from tree to tree
+_BYTES_A_GROUP = 200_000  # of changes, which stay in the cache from tree to tree
 _NOISE = 1e-14
 _MOST_HISTORIES = 100_000  # rows; of a larger table, an even sample has its history kept
 _USUAL_CHANGES = 24  # of a row's answer along a tree's steps

@@ -71,16 +71,24 @@ def kernel(function: Function) -> Function:
     return KERNELS[-1]
 
 
+def _step(function: Function, **options: Any) -> Function:
+    step = numba.njit(function, **options, **_INNER_OPTIONS)
+    compile_for = step.get_call_template
+    # Numba would compile the step once more for each constant that a caller gives it.
+    step.get_call_template = lambda kinds, named: compile_for(tuple(map(numba.types.unliteral, kinds)), named)
+    return cast(Function, step)
+
+
 def routine(function: Function) -> Function:
     """Compile a step that only kernels call."""
-    return cast(Function, numba.njit(function, pipeline_class=Compact, **_INNER_OPTIONS))
+    return _step(function, pipeline_class=Compact)
 
 
 def inline(function: Function) -> Function:
     """Compile a step into its callers, where a call would cost more than the step."""
-    return cast(Function, numba.njit(function, forceinline=True, pipeline_class=Compact, **_INNER_OPTIONS))
+    return _step(function, forceinline=True, pipeline_class=Compact)
 
 
 def wide(function: Function) -> Function:
     """As `inline`, but not `Compact`: for a step whose loop is to be vectorised."""
-    return cast(Function, numba.njit(function, forceinline=True, **_INNER_OPTIONS))
+    return _step(function, forceinline=True)

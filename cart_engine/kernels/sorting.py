@@ -19,12 +19,11 @@ def new_sorter(capacity: int) -> Sorter:
 @inline
 def sort_keys(keys: np.ndarray, low: int, high: int, sorter: Sorter) -> None:
     """Sort `keys`, whose ranks lie from `low` to `high`."""
-    least: int = np.int64(low)  # else the sorts are compiled anew for each constant that a caller gives
-    span: int = np.int64(high - low)
+    span = high - low
     if len(keys) <= _FEW and span < 1 << (30 - _FEW_BITS):
-        _sort_by_counting_smaller(keys, least, sorter.spare, sorter.narrow, sorter.places)
+        _sort_by_counting_smaller(keys, low, sorter.spare, sorter.narrow, sorter.places)
     else:
-        _sort_by_digits(keys, least, span, sorter.spare, sorter.places, sorter.counts)
+        _sort_by_digits(keys, low, span, sorter.spare, sorter.places, sorter.counts)
 
 
 @inline

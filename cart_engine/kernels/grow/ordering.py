@@ -40,7 +40,7 @@ def order_column(
         first_cell = tallies.start + column.first_tally if is_kept else n_rows
         if not (is_kept and tallies.are_filled):
             fill_column(ranks, column.n_ranks, items, n_rows, items[first_cell:], n_channels)
-        n = list_cells(items, first_cell + n_channels, np.int64(0), column.n_ranks, n_channels, keys)
+        n = list_cells(items, first_cell + n_channels, 0, column.n_ranks, n_channels, keys)
         return n if n and (keep_constant or (keys[0] ^ keys[n - 1]) >> 32 != 0) else 0
 
     if lumped or column.has_missing:
@@ -75,11 +75,21 @@ def order_column(
 @inline
 def _list_rows_but(left_out: int, ranks: np.ndarray, items: np.ndarray, n_rows: int, keys: np.ndarray) -> int:
     n = 0
-    for i in range(n_rows):
-        rank = ranks[items[i].slot]
-        keys[np.uint64(n)] = np.int64(rank) << 32 | i
-        n += rank != np.uint32(left_out)
+    for quarter in range(n_rows >> 2):  # as in a histogram, the look-ups go before the stores
+        i = quarter << 2
+        four = items[i:]
+        a, b, c, d = ranks[four[0].slot], ranks[four[1].slot], ranks[four[2].slot], ranks[four[3].slot]
+        n = _list_unless(left_out, b, i + 1, keys, _list_unless(left_out, a, i, keys, n))
+        n = _list_unless(left_out, d, i + 3, keys, _list_unless(left_out, c, i + 2, keys, n))
+    for i in range(n_rows & -4, n_rows):
+        n = _list_unless(left_out, ranks[items[np.uint64(i)].slot], i, keys, n)
     return n
+
+
+@inline
+def _list_unless(left_out: int, rank: np.uint32, i: int, keys: np.ndarray, n: int) -> int:
+    keys[np.uint64(n)] = np.int64(rank) << 32 | i
+    return n + (rank != np.uint32(left_out))
 
 
 @inline

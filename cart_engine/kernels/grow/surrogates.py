@@ -12,7 +12,7 @@ from cart_engine.kernels.grow.gain import Search
 from cart_engine.kernels.grow.items import add_up, ends_rank, find_levels, item_of, plain_weight
 from cart_engine.kernels.grow.luck import luck_of_surrogate
 from cart_engine.kernels.grow.ordering import order_column, threshold_between
-from cart_engine.kernels.grow.tallies import Tallies
+from cart_engine.kernels.grow.tallies import NO_TALLIES
 from cart_engine.kernels.layout import EQUAL_GAIN, ERROR, UNPLACED, Data, Growth, Scratch, Totals, Tree
 from cart_engine.kernels.machine import bits_of, float_of, pick
 from cart_engine.kernels.tables import copy_split, write_split
@@ -26,8 +26,7 @@ def add_surrogates(
     first_level: int, scratch: Scratch,
 ) -> int:  # fmt: skip
     """Append surrogates to the node's split, best first. Return the new end of the levels table."""
-    most = growth.max_surrogates
-    n_rows: int = np.int64(0)  # a plain 0 would have every callee compiled once more, for that constant
+    most, n_rows = growth.max_surrogates, 0
     for i in range(len(rows)):
         item, branch = items[n_rows], scratch.branches[i]
         item.slot, item.channel, item.count, item.weight = rows[i].slot, 0, 1.0, plain_weight(rows[i], growth)
@@ -38,14 +37,13 @@ def add_surrogates(
     node, tolerance = Totals(float(n_rows), placed, scratch.sums[0, :1]), EQUAL_GAIN * placed
     # The split that agrees most is the one that makes the fewest errors about the branch.
     search = Search(int(ERROR), float(_MIN_ROWS_EACH_WAY), tolerance, placed, 0.0, np.inf, np.int64(0))
-    no_tallies = Tallies(np.int64(-1), np.bool(False))
     own, kept, n_kept = tree.splits[parent.first_split], tree.splits[parent.first_split + 1 :], 0
 
     for feature in range(len(data.columns)):
         # As a surrogate, a constrained column could move a row against its direction.
         if feature == own.feature or start >= scratch.constant_from[feature] or data.columns[feature].direction:
             continue
-        keys = scratch.keys[: order_column(data, feature, items, n_rows, node, search, 0.0, no_tallies, scratch)]
+        keys = scratch.keys[: order_column(data, feature, items, n_rows, node, search, 0.0, NO_TALLIES, scratch)]
         if len(keys) == 0:
             continue
         cut, low_branch, n_levels = 0, 0, 0

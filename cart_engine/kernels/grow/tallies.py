@@ -18,8 +18,11 @@ _ROWS_A_RANK, _LEAST_ROWS = 3, 24
 
 
 class Tallies(NamedTuple):
-    start: np.int64  # among the node's items; -1 if it keeps none
-    are_filled: np.bool
+    start: int  # among the node's items; -1 if it keeps none
+    are_filled: bool
+
+
+NO_TALLIES = Tallies(-1, False)
 
 
 def plan_tallies(columns: np.ndarray, n_rows: int) -> None:
@@ -43,7 +46,7 @@ def tallies_of(task: Any, progress: Any) -> Tallies:
     """Return the tallies of the last pending node."""
     keeps = progress.tally_size > 0 and progress.pending < MOST_TALLIED
     start = progress.first_tally + (progress.pending - 1) * progress.tally_size - task.start
-    return Tallies(start if keeps else np.int64(-1), keeps & task.is_tallied)
+    return Tallies(start, task.is_tallied) if keeps else NO_TALLIES
 
 
 @routine
@@ -60,7 +63,7 @@ def hand_down(
             continue
         place = tallies.start + column.first_tally
         whole, part, rest = items[place:], out[place + to_smaller :], out[place + to_larger :]
-        fill_column(data.ranks[feature], column.n_ranks, smaller, len(smaller), part, np.int64(1))
+        fill_column(data.ranks[feature], column.n_ranks, smaller, len(smaller), part, 1)
         for i in range(1, column.n_ranks + 1):
             rest[i].amount, rest[i].weight = whole[i].amount - part[i].amount, whole[i].weight - part[i].weight
             rest[i].count, rest[i].channel = whole[i].count - part[i].count, 0
