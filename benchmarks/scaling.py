@@ -1,17 +1,20 @@
-"""How a tree's training time and peak memory grow from 100,000 to 1,000,000 rows."""
+"""How a tree's training time and peak memory grow from 100,000 to 1,000,000 rows; and a first start."""
 
 import argparse
 import multiprocessing
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 import cart_engine
 from benchmarks.contest import print_head, print_row
 from benchmarks.tables import load
+from tests.harness import Server
 
 
 def train(name: str, n_rows: int) -> tuple[float, float, float]:
@@ -26,6 +29,16 @@ def train(name: str, n_rows: int) -> tuple[float, float, float]:
     return float(np.median(seconds)), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, X.nbytes / 2**20
 
 
+def first_start() -> float:
+    """Return the seconds from `cart serve`, with no kernel compiled, to a first trained tree."""
+    with TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        with closing(Server(f"sqlite:///{folder}/registry.db", Path(folder), CART_KERNEL_CACHE=folder)) as server:
+            server.api.event_hooks = {}  # no check of each answer against the specification
+            server.api.train_penguins()
+            return time.perf_counter() - start
+
+
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     print_head("Table", "100,000 rows, s", "1,000,000 rows, s", "Growth", "Peak MB", "5 tables + 500 MB")
@@ -33,6 +46,7 @@ def main() -> None:
         for name in ("waveform", "friedman"):
             (small, _, _), (large, peak, size) = pool.map(train, [name] * 2, (100_000, 1_000_000))
             print_row(name, small, large, large / small, round(peak), round(5 * size + 500))
+    print(f"\nFirst start to first trained tree: {first_start():.1f} s")
 
 
 if __name__ == "__main__":

@@ -5,8 +5,10 @@ from benchmarks.tables import SPEED_TABLES, load
 
 
 def main() -> None:
-    options = command_line(__doc__, SPEED_TABLES).parse_args()
-    for surrogates in (5, 0):
+    parser = command_line(__doc__, SPEED_TABLES)
+    parser.add_argument("--surrogates", type=int, nargs="+", default=(5, 0))
+    options = parser.parse_args()
+    for surrogates in options.surrogates:
         print_head(f"{surrogates} surrogates", "cart-service", "rpart", "Ratio")
         ratios = []
         for name in options.tables:

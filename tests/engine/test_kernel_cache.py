@@ -41,3 +41,10 @@ def test_another_installation_of_the_same_kernels_compiles_nothing(tmp_path):
 def test_with_no_cache_the_kernels_compile_in_memory(tmp_path):
     code = "from cart_engine.learn.seeds import random_words; print(len(random_words(0, 0, 3)))"
     assert printed(code, CART_KERNEL_CACHE=str(tmp_path / "absent")) == "3\n"
+
+
+def test_the_helper_of_a_first_start_reaches_prediction_without_growing():
+    cart_engine.warm_up()
+    code = "from cart_engine import warmup; warmup._use_roots(); print(*(k.__name__ for k in KERNELS if k.signatures))"
+    reached = set(printed(code).split())
+    assert {"predict", "score_steps"} <= reached and "grow" not in reached

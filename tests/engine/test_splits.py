@@ -92,6 +92,20 @@ def test_large_nodes_are_searched_as_exactly_as_small_ones(classes, signal):
     assert len(inside) > 20
 
 
+@pytest.mark.parametrize("settings", [{}, {"min_samples_leaf": 1, "max_surrogates": 0}, {"missing_rule": "surrogates"}])
+def test_histograms_found_by_subtraction_give_the_same_tree(settings):
+    """Only whole weights are subtracted, so a third for every row has each histogram added up."""
+    rows = random_rows(0, 12_000, levels=(2, 6, 30), numbers=(4, 12, 100, 1000, 3, 8))
+    for row in rows[::7]:
+        row["x1"] = row["c1"] = None
+    for row in rows:
+        row["x4"] *= row["c2"] < "l16"  # mostly zeros
+    subtracted = fit_rows(rows, cv_folds=2, **settings)
+    added = fit_rows([row | {"w": 1 / 3} for row in rows], cv_folds=2, **settings)
+    assert subtracted.steps[0].leaves > 300
+    assert subtracted.fingerprint == added.fingerprint
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_surrogates_are_the_best_mimics_in_order(seed):
     rows = random_rows(seed, 80, [0, 2, 3][seed % 3], gaps=0.1 * (seed % 4), weighted=seed % 2 == 0)
