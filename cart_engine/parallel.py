@@ -42,7 +42,7 @@ def thread_count(threads: int | None) -> int:
 
 
 def in_order(work: Callable[[Task], Result], tasks: Sequence[Task], threads: int, ahead: int = 2) -> Iterator[Result]:
-    """Yield each task's result in the tasks' order. At most `ahead` more for each thread are under way, or waiting."""
+    """Yield each task's result in the tasks' order. Each thread starts at most `ahead` more, so none pile up."""
     if threads == 1 or len(tasks) == 1:
         yield from map(work, tasks)
         return

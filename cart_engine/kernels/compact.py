@@ -26,6 +26,7 @@ class _Step(JITCodeLibrary):
         pass
 
     def _finalize_final_module(self) -> None:
+        # Kernels link a copy, which is taken first. Numba's engine then gets the step's globals and no code.
         self._finalized = True
         self._get_module_for_linking()
         for function in self.get_defined_functions():
@@ -59,7 +60,7 @@ class _Lowering(NativeLowering):
 class Compact(CompilerBase):
     def compile_extra(self, function: Any) -> Any:
         was_collecting = gc.isenabled()
-        gc.disable()  # the compiler makes millions of objects, and searching them for cycles takes a fifth of its time
+        gc.disable()  # the compiler makes millions of objects, which would be searched for cycles again and again
         try:
             return super().compile_extra(function)
         finally:

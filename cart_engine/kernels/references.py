@@ -1,7 +1,7 @@
 """Hand a large named tuple from step to step as one pointer.
 
-Numba passes a tuple field by field, and an array as seven words. With hundreds of words to a call, writing the calls
-took a third of the time to compile, and making them slowed the search of small nodes.
+Numba passes a tuple field by field, and an array as seven words. With hundreds of words to a call, the calls are slow
+to compile, and slow to make in small nodes.
 """
 
 from typing import Any, TypeVar
@@ -53,7 +53,7 @@ class _Model(models.PrimitiveModel):
 class _Fields(AttributeTemplate):
     key = _Reference
 
-    def generic_resolve(self, kind: _Reference, name: str) -> Any:
+    def generic_resolve(self, kind: _Reference, name: str) -> Any:  # type: ignore[override]
         return dict(zip(kind.fields.fields, kind.fields, strict=True)).get(name)
 
 

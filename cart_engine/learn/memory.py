@@ -31,4 +31,4 @@ def estimated_bytes(table: TrainingSet, settings: Settings, n_folds: int, thread
     histories = (
         min(n_rows, 100_000) * (settings.cv_repeats or 1) * (64 if settings.n_trees else 24) * 2 * CHANGE.itemsize
     )
-    return int(2.5 * table.matrix.nbytes + threads * a_thread + finished * (_COPIES + folds_held) + histories)
+    return int(3.1 * table.matrix.nbytes + threads * a_thread + finished * (_COPIES + folds_held) + histories)

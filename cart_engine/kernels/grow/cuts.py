@@ -8,7 +8,7 @@ from cart_engine.kernels.grow.items import ends_rank, item_of
 from cart_engine.kernels.layout import GINI, Totals
 from cart_engine.kernels.machine import bits_of, float_of, pick
 
-_NO_CUT = -(2**63)
+_NO_CUT = -(2**63)  # below the bits of any float
 _SLACK = 1e-9  # more than the rounding of a running sum of squares
 
 
@@ -28,7 +28,8 @@ def _cut_one_channel(
 ) -> tuple[int, Score]:
     # Regression and two-class Gini are most of all work, so this is `score_split` again, in registers and with no jump.
     mean = whole.sums[0] / whole.weight
-    bar, margin = bits_of((best.gain + search.tolerance) / whole.weight), search.tolerance / whole.weight
+    margin = search.tolerance / whole.weight
+    bar: int = bits_of((best.gain + search.tolerance) / whole.weight)
     found, n_rows, weight, excess = -1, 0.0, 0.0, 0.0
     for i in range(len(keys) - 1):
         item = item_of(keys[i], items)

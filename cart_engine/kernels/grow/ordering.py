@@ -75,21 +75,11 @@ def order_column(
 @inline
 def _list_rows_but(left_out: int, ranks: np.ndarray, items: np.ndarray, n_rows: int, keys: np.ndarray) -> int:
     n = 0
-    for quarter in range(n_rows >> 2):  # as in a histogram, the look-ups go before the stores
-        i = quarter << 2
-        four = items[i:]
-        a, b, c, d = ranks[four[0].slot], ranks[four[1].slot], ranks[four[2].slot], ranks[four[3].slot]
-        n = _list_unless(left_out, b, i + 1, keys, _list_unless(left_out, a, i, keys, n))
-        n = _list_unless(left_out, d, i + 3, keys, _list_unless(left_out, c, i + 2, keys, n))
-    for i in range(n_rows & -4, n_rows):
-        n = _list_unless(left_out, ranks[items[np.uint64(i)].slot], i, keys, n)
+    for i in range(n_rows):
+        rank = ranks[items[i].slot]
+        keys[np.uint64(n)] = np.int64(rank) << 32 | i
+        n += rank != np.uint32(left_out)
     return n
-
-
-@inline
-def _list_unless(left_out: int, rank: np.uint32, i: int, keys: np.ndarray, n: int) -> int:
-    keys[np.uint64(n)] = np.int64(rank) << 32 | i
-    return n + (rank != np.uint32(left_out))
 
 
 @inline

@@ -44,5 +44,5 @@ def rank_numbers(
 @inline
 def _in_order(number: float) -> int:
     """Return an integer that sorts as the number does. -0.0 and 0.0 are one value."""
-    bits = bits_of(number + 0.0)
-    return int(bits ^ (bits >> 63 & 2**63 - 1))
+    bits: int = bits_of(number + 0.0)
+    return bits ^ (bits >> 63 & 2**63 - 1)

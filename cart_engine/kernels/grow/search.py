@@ -104,7 +104,7 @@ def _search_column(
         floor = max(best.score.gain, 0.0) if level_luck else best.score.gain
         bar, counts = Score(floor + luck, best.score.tiebreak), counts or (level_luck == 0 and not column.direction)
         if column.categorical:
-            if search.criterion == GINI and most < bar.gain:
+            if search.criterion == GINI and most < bar.gain:  # no subset of the levels need be tried
                 continue
             won, score = split_levels(keys, starts, items, whole, search, bar, growth, scratch)
             low_rank, high_rank, n_levels = 0, 0, len(starts) - 1 - way

@@ -82,7 +82,8 @@ def _mimic_by_cut(keys: np.ndarray, items: np.ndarray, whole: Totals, search: Se
         is_better = pick(is_cut, bits_of(edge), -1) > bar
         bar, cut = pick(is_better, bits_of(edge + search.tolerance), bar), pick(is_better, i, cut)
         best_lead = pick(is_better, bits_of(lead - half_lead), best_lead)
-    return whole.weight / 2 + abs(float_of(best_lead)) if cut >= 0 else -np.inf, cut, int(best_lead < 0)
+    agreement = whole.weight / 2 + abs(float_of(best_lead)) if cut >= 0 else -np.inf
+    return agreement, cut, int(best_lead < 0)
 
 
 @inline

@@ -22,7 +22,7 @@ def expected_cost(shares: np.ndarray, label: int, costs: np.ndarray) -> float:
 @inline
 def decide(shares: np.ndarray, costs: np.ndarray) -> int:
     best, bar = 0, np.inf
-    if len(costs) == 0:
+    if len(costs) == 0:  # the greatest share
         least = -1
         for label in range(len(shares)):
             is_more = bits_of(shares[label]) > least
