@@ -43,7 +43,7 @@ def fill(service, api):
     )
     recorded.set_policy(api, approvals=True)
     ben = service.client(keys.create(service.runtime.db, "ben", "admin", "cli:root")[1])
-    for number in (2, 7):
-        expect(ben.put(f"{MODEL}/aliases/production", json={"version": number, **WHY}), 202)
+    for alias, number in (("production", 7), ("canary", 1)):
+        expect(ben.put(f"{MODEL}/aliases/{alias}", json={"version": number, **WHY}), 202)
     service.run_queued_jobs = lambda: None
     expect(api.post(f"{first}/retrain", json={"seed": 1}), 202)
