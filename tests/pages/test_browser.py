@@ -7,18 +7,20 @@ from playwright.sync_api import expect
 
 from cart_service import demo
 from tests import harness
-from tests.pages.browsing import train, upload
+from tests.pages.browsing import sign_in, train, upload
 
 MARKUP = "<img src=x onerror=alert(1)></title></option>\"'&amp;{{7*7}}"
 
 
-def test_upload_train_pick_promote_and_find_it_in_the_timeline(page, start_server):
-    server = start_server()
+def sign_in_as_admin(page, server):
     key = harness.expect(server.api.post("/keys", json={"name": "ana", "role": "admin"}), 201)["key"]
     server.api.headers["Authorization"] = f"Bearer {key}"
-    page.goto(f"{server.url}/sign-in")
-    page.fill("[name=key]", key)
-    page.keyboard.press("Enter")
+    sign_in(page, server.url, key)
+
+
+def test_upload_train_pick_promote_and_find_it_in_the_timeline(page, start_server):
+    server = start_server()
+    sign_in_as_admin(page, server)
     expect(page.locator("h1")).to_have_text("Models")
 
     upload(page, server.url, "penguins.csv", demo.PENGUINS.read_bytes())
@@ -78,6 +80,7 @@ def test_markup_stays_text_on_every_page_and_in_the_report_and_drawing(page, sta
 
 def test_follow_cancel_reproduce_archive_and_download(page, start_server, start_worker, tmp_path):
     server = start_server("--no-worker")
+    sign_in_as_admin(page, server)
 
     def queue_a_job():
         job = harness.expect(server.api.upload("/models/m/versions", demo.PENGUINS.read_bytes(), **demo.SETTINGS), 202)

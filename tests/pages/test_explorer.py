@@ -44,7 +44,7 @@ def test_a_shown_alpha_or_cp_selects_its_step(page, api, site, version):
         shows_step(page, step)
 
 
-def test_the_selector_and_the_chosen_step_stay(page, site, version):
+def test_the_selector_and_the_chosen_step_stay(page, site, version, signed_in):
     page.goto(site + version)
     page.select_option("#by", "step")
     for step in ("5", "2"):
@@ -82,9 +82,12 @@ def test_an_export_that_cannot_be_made_says_why_in_the_explorer(page, api, site)
     expect(page.get_by_role("alert")).to_contain_text("That export cannot be made")
     shows_step(page, 1)
     assert page.goto(f"{site}{version}?stpe=1").status == 422  # a slip must not pass for the default
+    page.goto(f"{site}{version}?by=step&value=9999")
+    expect(page.get_by_role("alert")).to_contain_text("9999")
+    expect(page.locator("#chosen")).to_be_visible()
 
 
-def test_cancel_takes_a_click_while_the_page_is_redrawn(page, api, service, site, monkeypatch):
+def test_cancel_takes_a_click_while_the_page_is_redrawn(page, api, service, site, signed_in, monkeypatch):
     monkeypatch.setattr(service, "run_queued_jobs", lambda: None)
     job = api.post("/models/m/versions", json={"target": "y", "columns": noisy_table(20)}).json()["id"]
     page.goto(f"{site}/jobs/{job}")
