@@ -25,7 +25,7 @@ lint: .venv/has-lint .venv/has-test
 # DATA is the folder of public tables; docs/performance.md lists them and what else this needs.
 bench: .venv/has-test .venv-peers/ready .venv-servers/ready .venv-monitors/ready
 	$(if $(DATA),,$(error Give the folder of tables: make bench DATA=FOLDER))
-	for part in scaling latency "latency --record" recording registry; do $(BIN)/python -m benchmarks.$$part || exit; done
+	for part in scaling latency "latency --record" recording registry pages; do $(BIN)/python -m benchmarks.$$part || exit; done
 	for part in trees forests artifacts prediction frames explanations steps serving features reading monitoring "forests --defaults"; do \
 		$(BIN)/python -m benchmarks.$$part --data $(DATA) || exit; \
 	done

@@ -122,5 +122,5 @@ def test_the_pages_state_the_threshold_and_a_promotion_from_them_keeps_it(api):
     for path in ("/", "/models/m", "/audit", LIVE, f"{LIVE}/try", f"{LIVE}/export?format=report", review):
         assert "threshold 0.2" in api.get(api.url + path).text, path
     assert "threshold 0.2" not in api.get(f"{api.url}/models/m/versions/1").text
-    assert f'action="{review}?alias=production&amp;rule=unpruned&amp;threshold=0.2"' in api.get(api.url + review).text
+    assert f'action="{review}?alias=production&amp;threshold=0.2&amp;rule=unpruned"' in api.get(api.url + review).text
     assert "it would pin none" in api.get(f"{api.url}{review}?threshold=null").text

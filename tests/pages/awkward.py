@@ -42,7 +42,7 @@ def fill(service, api):
         422,
     )
     recorded.set_policy(api, approvals=True)
-    ben = service.client(keys.create(service.runtime.db, "ben", "admin", "cli:root")[1])
+    ben = service.client(keys.create(service.runtime.db, "ben", "admin", "cli:ben")[1])
     for alias, number in (("production", 7), ("canary", 1)):
         expect(ben.put(f"{MODEL}/aliases/{alias}", json={"version": number, **WHY}), 202)
     service.run_queued_jobs = lambda: None

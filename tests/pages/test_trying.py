@@ -10,7 +10,7 @@ import cart_engine
 from cart_service import demo
 from cart_service.prediction import stability
 from tests import harness
-from tests.api.samples import noisy_table
+from tests.api.samples import EXACT, noisy_table
 from tests.pages.browsing import choose_file, press
 
 
@@ -92,3 +92,8 @@ def test_the_answers_along_the_sequence_are_those_of_each_step(settings):
                 subtree.values(row)[0, 0],
                 subtree.answers(subtree.values(row)),
             )
+
+
+def test_a_threshold_on_the_path_has_no_noise(api, admin):
+    version = api.train(**EXACT, columns={"x": [58.1, 58.2], "y": ["a", "b"]})
+    assert "<code>x &lt;= 58.15</code>" in api.post(f"{api.url}{version}/try", data={"feature-0": "1"}).text

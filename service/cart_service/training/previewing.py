@@ -67,7 +67,8 @@ def _roles_in(table: tables.Table, settings: Given) -> tables.Roles:
         given[name] = list(filter(table.find, given[name]))
     for name in given.keys() & {"types", "monotone", "order"}:
         given[name] = {column: value for column, value in given[name].items() if table.find(column)}
-    return tables.Roles(**given | {"target": given["target"] or ""})
+    given["target"] = given["target"] or ""
+    return tables.Roles(**given)
 
 
 def _summary(name: str, column: Column) -> Summary:

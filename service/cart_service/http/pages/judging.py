@@ -23,7 +23,7 @@ from cart_service.prediction.answering import Served
 from cart_service.registry import datasets
 from cart_service.registry.decisions import outcomes
 from cart_service.registry.evaluations import Figures
-from cart_service.registry.records import Dataset, Version
+from cart_service.registry.records import Version
 
 Kind = Literal["held-out", "training", "validation", "decisions", "saved", "table", "upload"]
 
@@ -99,11 +99,7 @@ def _own_tables(call: Call, version: Version) -> list[Source]:
         Source("held-out", "The held-out rows", version.settings.get("validation_fraction") and version.dataset),
         Source("training", "The training table", version.dataset),
     ]
-    return [each for each in tables if each.id and not _stored(call, each.id).erased_at]
-
-
-def _stored(call: Call, dataset: str) -> Dataset:
-    return datasets.get(call.runtime.db, dataset)
+    return [each for each in tables if each.id and not datasets.get(call.runtime.db, each.id).erased_at]
 
 
 def _decisions(call: Call, version: Version) -> list[Source]:
@@ -113,15 +109,12 @@ def _decisions(call: Call, version: Version) -> list[Source]:
 
 def _saved(call: Call, version: Version) -> list[Source]:
     found = evaluating.listing(call.runtime, version.model, str(version.version), call.may_read_rows, limit=MOST_SAVED)
-    label = "Saved {} UTC: step {}, {}".format
-    return [
-        Source(
-            "saved",
-            label(moment(each["created_at"]), each["subtree"]["step"], counted(each["rows"], "row")),
-            each["id"],
-        )
-        for each in found.items
-    ]
+
+    def label(saved: Figures) -> str:
+        step, rows = saved["subtree"]["step"], counted(saved["rows"], "row")
+        return f"Saved {moment(saved['created_at'])} UTC: step {step}, {rows}"
+
+    return [Source("saved", label(each), each["id"]) for each in found.items]
 
 
 def _other_tables(call: Call, own: list[Source]) -> list[Source]:
@@ -141,7 +134,8 @@ def _named(name: str, offered: list[Source]) -> Source | None:
 
 
 def _is_quick(call: Call, source: Source, version: Version) -> bool:
-    return version.n_rows * version.n_trees <= QUICK_DESCENTS and _stored(call, str(source.id)).bytes <= QUICK_BYTES
+    size = datasets.get(call.runtime.db, str(source.id)).bytes
+    return size <= QUICK_BYTES and version.n_rows * version.n_trees <= QUICK_DESCENTS
 
 
 def _figures(call: Call, served: Served, source: Source, view: Mapping[str, Any], to_save: bool) -> tuple[Figures, str]:

@@ -73,7 +73,7 @@ def page(
                 if role != "public":
                     cookie.check_form(call)
             else:  # some clients keep a form's Content-Type when they follow its redirect
-                call.form = call.files = ImmutableMultiDict()
+                call.form, call.files = ImmutableMultiDict(), ImmutableMultiDict()
             return view(call, checked(schema, _meant_for(schema, call.args), "query parameter"), **path_values)
 
         pages.add_url_rule(path, view_func=requires(role, scope, session=True)(serve), methods=methods.split())

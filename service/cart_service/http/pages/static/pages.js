@@ -122,7 +122,7 @@ document.addEventListener("pointerdown", (event) => {
 });
 
 document.addEventListener("click", (event) => {
-  closeMenus(event.target);
+  closeMenus(event.target.closest("a[href]") ? null : event.target); // a download leaves the page as it is
   const link = event.target.closest("[data-explorer] a[href]");
   if (link && !isModified(event)) explore(event, new URL(link.getAttribute("href"), location));
 });
