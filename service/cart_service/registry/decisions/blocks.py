@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from itertools import chain, groupby
+from itertools import chain, groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -248,5 +248,5 @@ def _tables(connection: sa.Connection, batch: Sequence[Head], keys_only: bool) -
 def _by_bucket(hashes: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     """A hash's first bits name its bucket, so that sorting them groups them."""
     hashes = np.sort(hashes)
-    buckets, starts = np.unique(hashes // (2**32 // BUCKETS), return_index=True)
-    return zip(buckets.tolist(), np.split(hashes, starts[1:]), strict=False)
+    edges = np.searchsorted(hashes, np.arange(BUCKETS + 1) * (2**32 // BUCKETS)).tolist()
+    return ((bucket, hashes[start:end]) for bucket, (start, end) in enumerate(pairwise(edges)) if start < end)

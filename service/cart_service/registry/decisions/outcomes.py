@@ -80,8 +80,8 @@ def _last_decisions(connection: sa.Connection, found: list[Head], ids: pa.Array)
     batches = list(blocks.batches(found))
     for batch in batches:
         waiting.append(blocks.load_keys(connection, batch).drop_columns("request_id"))
-        # Each search first hashes all the ids, so it waits for as many decisions.
-        if sum(map(len, waiting)) >= len(ids) or batch is batches[-1]:
+        # Each search first hashes all the ids, so it waits for twice as many decisions.
+        if sum(map(len, waiting)) >= 2 * len(ids) or batch is batches[-1]:
             keys, waiting = pa.concat_tables(waiting), []
             keys = keys.append_column("owner", pc.index_in(keys["id"], ids)).drop_null()
             best = pa.concat_tables([best, keys.select(best.column_names).cast(best.schema)])
