@@ -9,6 +9,7 @@ from cart_service.config import Config
 from cart_service.errors import Busy, Unavailable
 from cart_service.registry.database import Database
 from cart_service.registry.decisions.appending import Appender
+from cart_service.runtime import turns
 from cart_service.runtime.cache import ModelCache
 from cart_service.runtime.leases import Leases
 from cart_service.runtime.metrics import Metrics
@@ -28,7 +29,7 @@ class Runtime:
         self.limits = config.limits
         self.db = Database(config.database_url)
         self.leases = Leases(self.db)
-        self.appender = Appender(self.db)
+        self.appender = Appender(self.db, turns.let_the_line_pass)
         self.cache = ModelCache(self.db, config.limits)
         self.metrics = Metrics(self.db)
         self._slow_threads = threading.Semaphore(max(config.web_threads * 3 // 4, 1))

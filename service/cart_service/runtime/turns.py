@@ -21,3 +21,9 @@ def give_up() -> None:
     """Let the next request go on, because this one has ended or is about to wait."""
     if finished := vars(_mine).pop("finished", None):
         finished.release()
+
+
+def let_the_line_pass() -> None:
+    """Wait until each request that is in line now has given up its turn."""
+    take()
+    give_up()

@@ -2,7 +2,8 @@
 
 import copy
 import threading
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
@@ -35,53 +36,52 @@ class Receipt:
 class _Request:
     blocks: list[Block]
     receipt: Receipt | None
-    is_done: bool = False
     earlier: Receipt | None = None
+
+
+@dataclass(slots=True)
+class _Group:
+    requests: list[_Request] = field(default_factory=list)
+    is_done: threading.Event = field(default_factory=threading.Event)
     error: BaseException | None = None
 
 
 class Appender:
-    """Whichever thread finds no commit under way makes the next one, for itself and for those that came meanwhile."""
+    """The first request of a group commits for all that join it before the commit can begin.
 
-    def __init__(self, db: Database) -> None:
-        self._db = db
-        self._changed = threading.Condition(threading.Lock())
-        self._waiting: list[_Request] = []
-        self._is_committing = False
+    It first calls `gather`, which should return once the requests that are about to come have joined.
+    """
+
+    def __init__(self, db: Database, gather: Callable[[], None] = lambda: None) -> None:
+        self._db, self._gather = db, gather
+        self._group = _Group()
+        self._joining, self._committing = threading.Lock(), threading.Lock()
 
     def append(self, new: list[Block], receipt: Receipt | None = None) -> Receipt | None:
         """Return once the blocks are on disk. If the request has a receipt already, return that and store nothing."""
-        request, group = _Request(new, receipt), []
-        with self._changed:
-            self._waiting.append(request)
-            while self._is_committing and not request.is_done:
-                self._changed.wait()
-            if not request.is_done:
-                group, self._waiting, self._is_committing = self._waiting, [], True
-        if group:
-            self._commit(group)
-        elif request.error:
-            raise copy.copy(request.error) from request.error
-        self._db.decision_log.sync()
+        request = _Request(new, receipt)
+        with self._joining:
+            (group := self._group).requests.append(request)
+        if request is group.requests[0]:
+            self._lead(group)
+        elif group.is_done.wait() and group.error:
+            raise copy.copy(group.error) from group.error
         return request.earlier
 
-    def _commit(self, group: list[_Request]) -> None:
-        error = None
+    def _lead(self, group: _Group) -> None:
+        self._gather()
         try:
-            with self._db.decision_log.write() as connection:
-                # In one order, so that two processes never wait for each other's receipts.
-                for each in sorted(group, key=lambda each: each.receipt.request_id if each.receipt else ""):
-                    each.earlier = each.receipt and _hand_in(connection, each.receipt)
-                blocks.insert(connection, [block for each in group if not each.earlier for block in each.blocks])
-        except BaseException as raised:
-            error = raised
+            with self._committing:
+                with self._joining:
+                    self._group = _Group()
+                with self._db.decision_log.write() as connection:
+                    _insert(connection, group.requests)
+            self._db.decision_log.sync()
+        except BaseException as error:
+            group.error = error
             raise
         finally:
-            with self._changed:
-                for each in group:
-                    each.is_done, each.error = True, error
-                self._is_committing = False
-                self._changed.notify_all()
+            group.is_done.set()
 
 
 def receipt_of(db: Database, request_id: str) -> Receipt | None:
@@ -94,6 +94,13 @@ def receipt_of(db: Database, request_id: str) -> Receipt | None:
 def _receipt_of(connection: sa.Connection, request_id: str) -> Receipt | None:
     row = connection.execute(_RECEIPT, {"request_id": request_id}).first()
     return Receipt(*row) if row else None
+
+
+def _insert(connection: sa.Connection, requests: list[_Request]) -> None:
+    """Receipts go in one order, so that two processes never wait for each other's."""
+    for each in sorted(requests, key=lambda each: each.receipt.request_id if each.receipt else ""):
+        each.earlier = each.receipt and _hand_in(connection, each.receipt)
+    blocks.insert(connection, [block for each in requests if not each.earlier for block in each.blocks])
 
 
 def _hand_in(connection: sa.Connection, receipt: Receipt) -> Receipt | None:
