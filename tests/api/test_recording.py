@@ -120,6 +120,17 @@ def test_explanations_are_recorded_apart_and_refusals_not_at_all(api):
     assert api.read(DECISIONS)["total"] == 0 and api.read(DECISIONS, kind="explanation")["total"] == 1
 
 
+@on_sqlite
+def test_a_full_disk_gives_no_answer(api, db):
+    start_recording(api)
+    serve(api, customers(1))
+    db.decision_log.close()
+    sa.event.listen(db.decision_log.engine, "connect", lambda driver, _: driver.execute("PRAGMA max_page_count = 1"))
+    for n_rows in (500, 5000):
+        assert "disk is full" in refusal(api.post(PREDICT, json={"columns": customers(n_rows)}), 507)
+    assert api.read(DECISIONS)["total"] == 1
+
+
 def test_what_cannot_be_recorded_is_not_answered(service, api, monkeypatch):
     start_recording(api)
 

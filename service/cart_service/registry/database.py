@@ -7,7 +7,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from operator import methodcaller
 from pathlib import Path
@@ -159,6 +159,14 @@ class Database:
                 connection.exec_driver_sql(POSTGRES_PATIENCE)
             yield connection
             connection.commit()
+        self._keep_journal_short()
+
+    def insert(self, table: sa.Table, rows: list[dict[str, Any]]) -> None:
+        """Write rows of plain values in a transaction of their own."""
+        with self.write() as connection:
+            connection.execute(table.insert(), rows)
+
+    def _keep_journal_short(self) -> None:
         with suppress(Refusal, OSError):  # the write is safe in the journal, whatever happens here
             if self.is_sqlite and self._journal.stat().st_size > JOURNAL_BYTES:
                 self.checkpoint()
@@ -232,6 +240,14 @@ class BusyFile(Database):
     def __init__(self, url: str) -> None:
         super().__init__(url)
         sa.event.listen(self.engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = NORMAL"))
+
+    def insert(self, table: sa.Table, rows: list[dict[str, Any]]) -> None:
+        """Go straight to the driver: SQLAlchemy would take longer than the prediction that is being recorded."""
+        statement = f"INSERT INTO {table.name} ({', '.join(rows[0])}) VALUES (:{', :'.join(rows[0])})"
+        with self.outages(), closing(self.engine.raw_connection()) as connection:
+            connection.cursor().executemany(statement, rows)
+            connection.commit()
+        self._keep_journal_short()
 
     def sync(self) -> None:
         """A commit is in the journal, or else in the database file, which SQLite syncs at each checkpoint."""

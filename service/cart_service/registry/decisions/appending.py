@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from cart_service.registry.database import Database
-from cart_service.registry.decisions import blocks
+from cart_service.registry.decisions import blocks, schema
 from cart_service.registry.decisions.blocks import Block
 from cart_service.registry.decisions.schema import receipts
 
@@ -74,8 +74,7 @@ class Appender:
             with self._committing:
                 with self._joining:
                     self._group = _Group()
-                with self._db.decision_log.write() as connection:
-                    _insert(connection, group.requests)
+                _commit(self._db.decision_log, group.requests)
             self._db.decision_log.sync()
         except BaseException as error:
             group.error = error
@@ -96,11 +95,16 @@ def _receipt_of(connection: sa.Connection, request_id: str) -> Receipt | None:
     return Receipt(*row) if row else None
 
 
-def _insert(connection: sa.Connection, requests: list[_Request]) -> None:
-    """Receipts go in one order, so that two processes never wait for each other's."""
-    for each in sorted(requests, key=lambda each: each.receipt.request_id if each.receipt else ""):
-        each.earlier = each.receipt and _hand_in(connection, each.receipt)
-    blocks.insert(connection, [block for each in requests if not each.earlier for block in each.blocks])
+def _commit(log: Database, requests: list[_Request]) -> None:
+    new = [block for each in requests for block in each.blocks]
+    if not any(each.receipt for each in requests) and not any(block.contents for block in new):
+        log.insert(schema.blocks, [block.row for block in new])  # a loose block is just its row
+        return
+    with log.write() as connection:
+        # In one order, so that two processes never wait for each other's receipts.
+        for each in sorted(requests, key=lambda each: each.receipt.request_id if each.receipt else ""):
+            each.earlier = each.receipt and _hand_in(connection, each.receipt)
+        blocks.insert(connection, [block for each in requests if not each.earlier for block in each.blocks])
 
 
 def _hand_in(connection: sa.Connection, receipt: Receipt) -> Receipt | None:

@@ -28,7 +28,6 @@ MOST_BLOCK_ROWS, MOST_BLOCK_BYTES = 4096, 2**22  # a look-up and an erasure unpa
 MOST_BATCH_BLOCKS, MOST_BATCH_BYTES = 2048, 2**24
 BUCKETS = 64
 
-_INSERT = blocks.insert().inline()
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _COMPRESSED = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
 _WHOLE = pa.ipc.IpcReadOptions(use_threads=False)
@@ -99,7 +98,7 @@ def packed(source: Source, table: pa.Table) -> Iterator[Block]:
 
 def insert(connection: sa.Connection, new: Sequence[Block]) -> None:
     if rows := [block.row for block in new if block.hashes is None]:
-        connection.execute(_INSERT, rows)
+        connection.execute(blocks.insert(), rows)
     entries = []
     for block in new:
         if block.hashes is not None:
