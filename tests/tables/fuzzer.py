@@ -244,8 +244,10 @@ class Targets:
     def artifact(self):
         data = damage_artifact(self.rng.choice(self.artifacts), self.rng)
 
+        on_demand = self.rng.random() < 0.5
+
         def use():
-            model = Model.from_bytes(data)
+            model = Model.on_demand(lambda size: data) if on_demand else Model.from_bytes(data)
             rows = np.random.default_rng(0).choice([0, 1, 2, 900.5, np.nan], (9, len(model.features)))
             for subtree in (model.subtree(), model.subtree(step=0)):
                 subtree.answers(subtree.values(rows)), subtree.nodes(), subtree.importances()
