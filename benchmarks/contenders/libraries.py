@@ -134,7 +134,7 @@ class Tl2cgen(ScikitLearn):
             library, parts = f"{folder}/model.so", {"parallel_comp": len(model.estimators_)}
             tl2cgen.export_lib(treelite.sklearn.import_model(model), "gcc", library, parts, nthread=self.threads)
             compiled = tl2cgen.Predictor(library, nthread=self.threads)
-        return lambda X: compiled.predict(tl2cgen.DMatrix(X, dtype=compiled.threshold_type))
+        return lambda X: compiled.predict(tl2cgen.DMatrix(X))
 
 
 class Ydf(Contender):

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from math import isfinite
 from typing import Any, TypeVar, get_args
 
@@ -11,12 +12,14 @@ import safetensors.numpy
 
 from cart_engine.artifact import format_1
 from cart_engine.artifact.container import Container, ReadStart, faults_named, require
-from cart_engine.artifact.on_demand import TreesOnDemand
+from cart_engine.artifact.on_demand import Check, TreesOnDemand
 from cart_engine.artifact.packing import Packed, Shape, pack
 from cart_engine.artifact.profile import SIZES, pack_profile, unpack_profile
 from cart_engine.data.columns import HOURS_IN, ColumnType, Feature, Label
 from cart_engine.errors import ArtifactError
+from cart_engine.kernels.layout import LEVEL, NODE, SPLIT
 from cart_engine.kernels.predict.hot import MAX_FEATURES
+from cart_engine.losses import Loss, loss_for
 from cart_engine.settings import CLASSIFICATION, Settings
 from cart_engine.trees.ensemble import Trees
 from cart_engine.trees.fitted import Fitted
@@ -60,6 +63,17 @@ def read_whole(data: bytes, kind: type[Kind]) -> Kind:
         return _rebuild(file, kind, None)
 
 
+def bytes_when_read(data: bytes) -> int:
+    """Return about how much memory `read_whole` would take, which may be many times the artifact's size."""
+    with faults_named():
+        file = Container(lambda size: data)
+        if "layers" not in file.names:
+            return len(data)
+        n_values = len(json.loads(file.metadata[_KEY])["classes"] or [0])
+        sizes = file.array("layers", np.int64)[-1, :, :3].sum(axis=0, dtype=np.float64)
+        return int(sizes @ (NODE.itemsize + 8 * n_values, SPLIT.itemsize, LEVEL.itemsize))
+
+
 def read_on_demand(read: ReadStart, kind: type[Kind], on_load: Callable[[], None]) -> Kind:
     with faults_named():
         return _rebuild(Container(read), kind, on_load)
@@ -89,7 +103,11 @@ def _rebuild(file: Container, kind: type[Kind], on_load: Callable[[], None] | No
     file.start(file.size - file.n_bytes("tape") if on_load else file.size)  # in one read
     steps = _read_steps(file)
     profile = unpack_profile(file, features, len(steps)) if SIZES in file.names else None
-    trees = format_1.read_trees(file, shape) if description["format"] == 1 else _read_trees(file, shape, steps, on_load)
+    check = partial(_check_steps, steps, loss_for(settings, classes))
+    if description["format"] == 1:
+        check(trees := format_1.read_trees(file, shape), None)
+    else:
+        trees = _read_trees(file, shape, steps, check, on_load)
     require(steps.cv_paired is not None or settings.rule != "cv_paired", "rule")
     require(steps.metrics or settings.rule == "unpruned", "rule")
     model = kind(settings, features, classes, trees, steps, notes, knows_empty_rows, profile)
@@ -97,15 +115,22 @@ def _rebuild(file: Container, kind: type[Kind], on_load: Callable[[], None] | No
     return model
 
 
-def _read_trees(file: Container, shape: Shape, steps: Steps, on_load: Callable[[], None] | None) -> Trees:
-    alphas, limits = steps.columns["alpha_min"], file.array("limits", np.int64, (len(steps), shape.n_trees))
-    packed = Packed(file, shape)
+def _read_trees(file: Container, shape: Shape, steps: Steps, check: Check, on_load: Callable[[], None] | None) -> Trees:
+    packed, limits = Packed(file, shape), file.array("limits", np.int64, (len(steps), shape.n_trees))
     if on_load:
         file.release()
-        return TreesOnDemand(packed, alphas, limits, on_load)
-    trees = packed.whole()
-    require((trees.limits_at(alphas) == limits).all(), "limits")
+        return TreesOnDemand(packed, steps.columns["alpha_min"], limits, check, on_load)
+    check(trees := packed.whole(), limits)
     return trees
+
+
+def _check_steps(steps: Steps, loss: Loss, trees: Trees, stored_limits: np.ndarray | None) -> None:
+    """The steps must be those of the trees: an explanation's working space is only as large as a step's depth."""
+    limits = trees.limits_at(alphas := steps.columns["alpha_min"])
+    require(stored_limits is None or (limits == stored_limits).all(), "limits")
+    with np.errstate(all="ignore"):  # the risks are measured too, and may be anything
+        found = Steps.measured(trees, alphas, limits, loss)
+    require(all((found.columns[name] == steps.columns[name]).all() for name in ("leaves", "depth")), "sizes of steps")
 
 
 def _are_labels(labels: tuple[Any, ...]) -> bool:

@@ -15,14 +15,19 @@ from cart_engine.trees.ensemble import Trees, threads_for
 from cart_engine.trees.hot import HotBuilder, bytes_in
 from cart_engine.trees.joining import join
 
+Check = Callable[[Trees, np.ndarray | None], None]  # refuses whole trees that do not fit their steps or stored limits
+
 
 class TreesOnDemand(Trees):
-    def __init__(self, packed: Packed, alphas: np.ndarray, limits: np.ndarray, on_load: Callable[[], None]) -> None:
+    def __init__(
+        self, packed: Packed, alphas: np.ndarray, limits: np.ndarray, check: Check, on_load: Callable[[], None]
+    ) -> None:
         """`limits` are the stored ones for the steps' `alphas`. `on_load` hears whenever `nbytes` has grown."""
         shape = packed.shape
         self._describe(shape.n_trees, shape.features, shape.n_values, shape.blends, shape.keeps_empty_rows)
         require(((limits >= 1) & (limits <= packed.ends[-1, :, 0])).all(), "limits")
-        self._packed, self._alphas, self._limits, self._on_load = packed, alphas, limits, on_load
+        self._packed, self._alphas, self._limits = packed, alphas, limits
+        self._check, self._on_load = check, on_load
         self._whole: Trees | None = None
         self._reach = np.zeros(shape.n_trees, np.int64)  # of the hot nodes
         self._loading = Lock()
@@ -80,9 +85,7 @@ class TreesOnDemand(Trees):
         if self._whole is None:
             with self._loading:
                 if self._whole is None:
-                    whole = self._packed.whole()
-                    for index, tree in enumerate(whole):
-                        self._check_limits(index, tree)
+                    self._check(whole := self._packed.whole(), self._limits)
                     self._whole = whole
             self._on_load()
         return self._whole

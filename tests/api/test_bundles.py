@@ -156,6 +156,12 @@ def test_a_model_that_loads_but_that_no_training_gives_is_refused(development, a
         assert "out of range" in said or "not Unicode" in said
 
 
+def test_a_bundle_is_measured_by_the_memory_that_its_trees_take(development, start_service):
+    bundle = bundle_of(development, development.train_penguins(algorithm="forest", n_trees=100))
+    api = start_service(worker=False, max_upload_bytes=2 * len(bundle)).api
+    assert "unpacks to" in refusal(api.post("/models/m/import", content=bundle), 413)
+
+
 def test_a_bundle_is_held_to_the_limits_of_an_upload(development, start_service):
     bundle = bundle_of(development, development.train_penguins(algorithm="forest", n_trees=3))
     for limit, size in ("max_upload_bytes", len(bundle) - 1), ("max_trees", 2), ("max_classes", 2):

@@ -126,6 +126,16 @@ def test_a_forest_on_demand_reads_only_its_step_and_answers_the_same(settings, b
     assert opened.to_bytes() == data
 
 
+@pytest.mark.parametrize("name", ["steps.depth", "steps.leaves", "limits"])
+@pytest.mark.parametrize("load", [Model.from_bytes, lambda data: Model.on_demand(lambda size: data)])
+def test_steps_that_understate_their_trees_are_refused_before_a_kernel_trusts_them(name, load):
+    arrays, description = opened(fit_rows(ROWS, algorithm="forest", n_trees=3).to_bytes())
+    arrays[name] = arrays[name].copy()
+    arrays[name].flat[0] -= 1
+    with pytest.raises(ArtifactError):
+        load(saved(arrays, description)).subtree(step=0).contributions(np.zeros((1, 5)), method="shap")
+
+
 def test_a_model_that_could_not_be_read_is_not_written():
     model = fit_rows(ROWS)
     model.trees[0].impurities[1] = np.inf

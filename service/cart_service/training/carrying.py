@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from cart_engine import ArtifactError, InputError, Model
+from cart_engine.artifact.file import bytes_when_read
 from cart_service import tables
 from cart_service.contract.names import NAME_PATTERN, check_name
 from cart_service.contract.settings import READING, TRAINING
@@ -93,7 +94,9 @@ def _check_claims(manifest: Manifest) -> None:
 
 def _fit_of(runtime: Runtime, manifest: Manifest, path: Path, blob: Blob) -> versions.Fit:
     try:
-        model = Model.load(path)
+        artifact = path.read_bytes()
+        enforce(runtime.limits, "max_upload_bytes", bytes_when_read(artifact), "The model unpacks to {} bytes")
+        model = Model.from_bytes(artifact)
     except ArtifactError as error:
         raise damaged(f"its artifact does not load. {error}") from None
     _enforce_limits(model, runtime.limits)
