@@ -20,7 +20,7 @@ def test_every_link_and_button_works_or_says_why(service, api, db, admin, monkey
         assert client.post(f"{client.url}/sign-in", data={"csrf_token": token, "key": secret}).status_code == 303
         visitors.append(visitor := Visitor(client, *visitors[-1:]))
         visitor.roam()
-        visitor.press_buttons(unless=f"/sign-out|/keys/{name}/revoke")
+        visitor.press_buttons(unless=f"/sign-out|/keys/({name}|ben)/revoke")  # ben has proposals to approve
     dead_ends = [end for visitor in visitors for end in visitor.dead_ends]
     assert not dead_ends, "\n".join(dead_ends)
 
