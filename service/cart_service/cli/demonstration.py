@@ -8,7 +8,8 @@ import click
 from cart_service.cli.views.steps import pruning_table
 from cart_service.config import Config
 from cart_service.demo import MODEL, PENGUINS, ROW, SETTINGS
-from cart_service.prediction import answering, inspecting
+from cart_service.prediction import choosing, inspecting
+from cart_service.prediction.rows import Rows
 from cart_service.registry import keys
 from cart_service.runtime.process import Runtime
 from cart_service.training import submitting
@@ -25,8 +26,8 @@ def show(config: Config, url: str) -> None:
     if job.status != "succeeded":
         print(f"The demo's training is {job.status}. {job.error or 'Is a worker running?'}", flush=True)
         return
-    served = answering.choose(runtime, MODEL, str(job.version), {})
-    batch = answering.Rows({"rows": [ROW]}, runtime.limits).encode(served.loaded)
+    served = choosing.choose(runtime, MODEL, str(job.version), {})
+    batch = Rows({"rows": [ROW]}, runtime.limits).encode(served.loaded)
     (species,) = served.subtree.answers(served.subtree.values(batch.matrix))
     version = f"{url}/api/v1/models/{MODEL}/versions/{job.version}"
     is_open = config.open_to_local_callers and not keys.ever_existed(runtime.db)

@@ -7,7 +7,7 @@ from typing import Any
 from cart_service.contract.settings import PRODUCTION
 from cart_service.errors import Damaged, NotFound
 from cart_service.governance import comparison
-from cart_service.prediction import answering, evaluating
+from cart_service.prediction import choosing, evaluating
 from cart_service.registry import aliases, approvals, proposals
 from cart_service.registry.aliases import Change, Destination
 from cart_service.registry.records import Challenger, Move, Proposal, Target
@@ -61,10 +61,10 @@ def evidence_for(
         if old is None or new is None:
             return None
         try:
-            before = answering.choose(runtime, model, str(old.version), vars(old))
+            before = choosing.choose(runtime, model, str(old.version), vars(old))
         except Damaged:  # which must not keep it from being replaced
             return None
-        after = answering.choose(runtime, model, str(new.version), vars(new))
+        after = choosing.choose(runtime, model, str(new.version), vars(new))
         return comparison.compare(runtime, before, after, may_read_rows=may_read_rows)
 
     saved = (

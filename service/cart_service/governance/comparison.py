@@ -9,8 +9,9 @@ import numpy as np
 from cart_engine import InputError, Label, PairedScores, Step
 from cart_engine.settings import HOLDOUTS
 from cart_service.errors import Forbidden, Gone, TooLarge
-from cart_service.prediction import answering, evaluating
-from cart_service.prediction.answering import Rows, Served
+from cart_service.prediction import evaluating
+from cart_service.prediction.choosing import Served
+from cart_service.prediction.rows import Rows, stored_rows
 from cart_service.registry import datasets, versions
 from cart_service.registry.records import Version
 from cart_service.runtime.process import Runtime
@@ -143,7 +144,7 @@ def compare(
         for version in (new, old) if old.dataset != new.dataset else (new,):
             try:
                 dataset = versions.dataset_of(version)
-                with answering.stored_rows(runtime, dataset, version, {}, may_read=may_read_rows) as stored:
+                with stored_rows(runtime, dataset, version, {}, may_read=may_read_rows) as stored:
                     found = _decisions(baseline, candidate, stored, _encoded(baseline, candidate, stored))
                 decisions = replace(found, training_rows_of=version.version)
                 break

@@ -5,7 +5,7 @@ from dataclasses import replace
 from cart_service.contract.names import check_alias
 from cart_service.errors import Conflict, Damaged
 from cart_service.governance.approvals import Proposed, propose
-from cart_service.prediction import answering
+from cart_service.prediction import choosing
 from cart_service.registry import aliases, models, purging, versions
 from cart_service.registry.aliases import Change, Destination
 from cart_service.registry.proposals import NeedsApproval
@@ -36,8 +36,8 @@ def destination(runtime: Runtime, model: str, alias: str, ref: str | None, given
     if ref is None:
         to = Destination.of(aliases.get(runtime.db, model, alias))
     else:
-        served = answering.choose(runtime, model, ref, given)
-        loaded, selector = served.loaded, answering.selector_in(given)
+        served = choosing.choose(runtime, model, ref, given)
+        loaded, selector = served.loaded, choosing.selector_in(given)
         to = Destination(loaded.version.version, served.choice, selector, best_cv_score(loaded.model))
     return replace(to, challenger=_challenger(runtime, model, to, given.get("challenger")))
 
@@ -76,8 +76,8 @@ def archive(runtime: Runtime, model: str, ref: str, actor: str, reason: str | No
 def _challenger(runtime: Runtime, model: str, champion: Destination, given: Given | None) -> Challenger | None:
     if not given:
         return None
-    served = answering.choose(runtime, model, given["version"], given)
-    other = answering.choose(runtime, model, str(champion.version), {})
+    served = choosing.choose(runtime, model, given["version"], given)
+    other = choosing.choose(runtime, model, str(champion.version), {})
     if served.classes == other.classes and served.positive != other.positive:
         raise Conflict(
             f"The challenger's positive class is {served.positive!r} and the champion's is {other.positive!r}, so a "

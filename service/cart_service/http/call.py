@@ -11,7 +11,7 @@ from werkzeug.formparser import FormDataParser
 
 from cart_service.errors import Problem
 from cart_service.governance.access import may_read_rows
-from cart_service.prediction.answering import Served
+from cart_service.prediction.choosing import Served
 from cart_service.registry.records import Key
 from cart_service.registry.scopes import Scope
 from cart_service.runtime.process import Runtime

@@ -16,7 +16,7 @@ from cart_engine import Explanation, Label
 from cart_service import tables
 from cart_service.errors import Gone
 from cart_service.limits import enforce, enforce_rows
-from cart_service.prediction import answering
+from cart_service.prediction import choosing
 from cart_service.prediction.answering import Answer
 from cart_service.registry import policies, versions
 from cart_service.registry.decisions import blocks, reading
@@ -139,7 +139,7 @@ def _answered_again(runtime: Runtime, part: Decisions) -> Iterator[tuple[np.ndar
     subtrees = part.table.select(["step", "threshold"]).append_column("place", pa.array(np.arange(len(part))))
     with suppress(Gone):  # the version was purged
         for given in subtrees.group_by(["step", "threshold"]).aggregate([("place", "list")]).to_pylist():
-            served = answering.choose(runtime, source.model, str(source.version), given)
+            served = choosing.choose(runtime, source.model, str(source.version), given)
             places = np.array(given["place_list"])
             batch = served.loaded.reader.read(tables.from_arrow(inputs.take(places)))
             values = served.subtree.values(batch.matrix, threads=None)

@@ -10,7 +10,7 @@ from cart_engine.analysis.labelled import Labelled
 from cart_service.contract.names import LATEST
 from cart_service.contract.settings import PRODUCTION
 from cart_service.errors import Conflict
-from cart_service.prediction.answering import Rows
+from cart_service.prediction.rows import Rows
 from cart_service.registry import models, policies
 from cart_service.registry.decisions import outcomes
 from cart_service.registry.records import Posting

@@ -9,7 +9,9 @@ from cart_engine import Column, InputError
 from cart_engine.analysis.labelled import Labelled
 from cart_engine.learn.holdout import Targets, validation_rows
 from cart_service.errors import Forbidden
-from cart_service.prediction.answering import Rows, Served, enforce_cells
+from cart_service.prediction.answering import enforce_cells
+from cart_service.prediction.choosing import Served
+from cart_service.prediction.rows import Rows
 from cart_service.registry import evaluations, models
 from cart_service.registry.evaluations import FEWEST_PRIVATE_ROWS, Figures
 from cart_service.registry.records import Page

@@ -5,7 +5,7 @@ import random
 from contextlib import suppress
 
 from cart_service.errors import NotFound
-from cart_service.prediction.answering import Served, choose, selector_in
+from cart_service.prediction.choosing import Served, choose, selector_in
 from cart_service.registry import models
 from cart_service.runtime.process import Runtime
 from cart_service.training.inheriting import Given

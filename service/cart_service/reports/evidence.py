@@ -10,7 +10,7 @@ from cart_service.errors import NotFound
 from cart_service.monitoring.monitor import Asked, monitor
 from cart_service.monitoring.records import Monitoring
 from cart_service.prediction import evaluating
-from cart_service.prediction.answering import Served
+from cart_service.prediction.choosing import Served
 from cart_service.registry import aliases, datasets, proposals
 from cart_service.registry.decisions import reading
 from cart_service.registry.decisions.reading import Window

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from cart_engine import export as engine
 from cart_engine.errors import misfit
-from cart_service.prediction.answering import Served
+from cart_service.prediction.choosing import Served
 from cart_service.registry import versions
 from cart_service.reports import report
 from cart_service.runtime.process import Runtime

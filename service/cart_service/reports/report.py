@@ -11,7 +11,7 @@ from cart_engine.drawing.parts import Room, in_parts
 from cart_engine.drawing.selection import drawing_of, heaviest_nodes
 from cart_engine.drawing.svg import Layout, render
 from cart_service.prediction import inspecting
-from cart_service.prediction.answering import Served
+from cart_service.prediction.choosing import Served
 from cart_service.registry import versions
 from cart_service.registry.schema import timestamp
 from cart_service.reports import evidence, outline

@@ -21,8 +21,7 @@ from cart_service.http.api.schemas import Reading
 from cart_service.http.api.validation import from_text, load, once_each
 from cart_service.http.call import Call
 from cart_service.limits import MB, enforce
-from cart_service.prediction import answering
-from cart_service.prediction.answering import Rows
+from cart_service.prediction.rows import Rows, recorded_rows, stored_rows
 from cart_service.registry import datasets
 from cart_service.registry.decisions.reading import Window
 from cart_service.registry.records import Version
@@ -122,10 +121,10 @@ def open_rows(call: Call, body: Body, query: Mapping[str, Any], version: Version
     table, options = _take_table(body, version.model), _reading_options(body, query)
     how = {"may_read": call.may_read_rows, "strict": query.get("strict", False)}
     if isinstance(table, Window):
-        opened = answering.recorded_rows(call.runtime, table, options, **how)
+        opened = recorded_rows(call.runtime, table, options, **how)
     else:
         dataset = datasets.get(call.runtime.db, str(table), call.scope).id
-        opened = answering.stored_rows(call.runtime, dataset, version, options, **how)
+        opened = stored_rows(call.runtime, dataset, version, options, **how)
     with opened as rows:
         yield rows
 

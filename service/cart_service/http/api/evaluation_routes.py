@@ -14,7 +14,7 @@ from cart_service.http.api.shapes import shape
 from cart_service.http.api.validation import Text, about
 from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call
-from cart_service.prediction import answering, evaluating
+from cart_service.prediction import choosing, evaluating
 from cart_service.registry import evaluations
 from cart_service.registry.evaluations import DETAILS, Figures
 from cart_service.registry.records import Page, Time
@@ -58,7 +58,7 @@ def evaluate(call: Call, query: Query, name: str, ref: str) -> Figures:
     """Score every step on labelled rows, and the chosen one in detail."""
     if query["save"] and call.caller:
         check_role(call.caller, "train", setting="save")
-    served = answering.choose(call.runtime, name, ref, query)
+    served = choosing.choose(call.runtime, name, ref, query)
     body = bodies.read(call, EvaluationRequest(), bare_file=True)
     with bodies.open_rows(call, body, query, served.loaded.version) as rows:
         if rows is None:

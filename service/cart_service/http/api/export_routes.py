@@ -9,7 +9,7 @@ from cart_service.http.api.schemas import Decision
 from cart_service.http.api.validation import Text, about, count
 from cart_service.http.api.version_routes import VERSION, identity_headers
 from cart_service.http.call import Call
-from cart_service.prediction import answering
+from cart_service.prediction import choosing
 from cart_service.reports import exports
 
 routes = Resource("exports", "An export answers as the service does, or is refused with the reason.")
@@ -41,7 +41,7 @@ class ExportQuery(Decision):
 )
 def export(call: Call, query: Query, name: str, ref: str) -> Response:
     """Download a subtree as rules, SQL, a drawing, ONNX or a report, or the version as its artifact or a bundle."""
-    served = answering.choose(call.runtime, name, ref, query)
+    served = choosing.choose(call.runtime, name, ref, query)
     file = exports.export(call.runtime, served, query)
     headers = {
         "Content-Disposition": f'attachment; filename="{file.name}"',

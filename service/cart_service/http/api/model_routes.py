@@ -10,7 +10,7 @@ from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import AnyTable, Decision, Paging, Reading, SubtreeRef
 from cart_service.http.api.validation import about
 from cart_service.http.call import Call
-from cart_service.prediction import answering
+from cart_service.prediction import choosing
 from cart_service.registry import models
 from cart_service.registry.records import Model, Page
 
@@ -51,6 +51,6 @@ def compare(call: Call, query: Query, name: str) -> comparison.Comparison:
     """
     body = bodies.read(call, ComparisonRequest())
     sides = body.fields.get("baseline", {"ref": PRODUCTION}), body.fields.get("candidate", {"ref": LATEST})
-    baseline, candidate = (answering.choose(call.runtime, name, side["ref"], side) for side in sides)
+    baseline, candidate = (choosing.choose(call.runtime, name, side["ref"], side) for side in sides)
     with bodies.open_rows(call, body, query, candidate.loaded.version) as rows:
         return comparison.compare(call.runtime, baseline, candidate, rows, may_read_rows=call.may_read_rows)

@@ -19,7 +19,7 @@ from cart_service.monitoring import gauges
 from cart_service.monitoring import monitor as monitoring
 from cart_service.monitoring.periods import Period
 from cart_service.monitoring.records import Monitoring
-from cart_service.prediction import answering
+from cart_service.prediction import choosing
 from cart_service.registry.evaluations import Figures
 
 routes = Resource("monitoring", "Whether the population has changed, and whether the served subtree is still right.")
@@ -51,7 +51,7 @@ class MonitorQuery(Schema):
 )
 def drift(call: Call, query: Query, name: str, ref: str) -> Figures:
     """Compare a table with the version's training rows: by feature, by leaf and by prediction."""
-    served = answering.choose(call.runtime, name, ref, query)
+    served = choosing.choose(call.runtime, name, ref, query)
     body = bodies.read(call, DriftRequest(), bare_file=True)
     profile = drifting.profile_of(call.runtime, served.loaded)
     with bodies.open_rows(call, body, query, served.loaded.version) as rows:

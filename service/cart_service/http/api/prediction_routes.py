@@ -25,7 +25,8 @@ from cart_service.http.api.version_routes import IDENTITY, VERSION, identity_hea
 from cart_service.http.call import Call
 from cart_service.limits import Limits, enforce
 from cart_service.prediction import answering, routing
-from cart_service.prediction.answering import Answer, Question, Rows, Warnings
+from cart_service.prediction.answering import Answer, Question, Warnings
+from cart_service.prediction.rows import Rows
 from cart_service.registry.records import Side
 
 routes = Resource("predictions", "Give at most one selector. With none, the alias's step serves, else the default.")

@@ -11,7 +11,8 @@ from cart_service.http.api.schemas import Decision, OptionalReason, Paging, Sele
 from cart_service.http.api.shapes import shape
 from cart_service.http.api.validation import Text, about, count
 from cart_service.http.call import Call
-from cart_service.prediction import answering, inspecting
+from cart_service.prediction import choosing, inspecting
+from cart_service.prediction.choosing import Served
 from cart_service.registry import versions
 from cart_service.registry.records import Choice, Page, Side, Version, VersionSummary
 
@@ -32,7 +33,7 @@ IMPORTANCES = shape(
 )
 
 
-def identity_headers(served: answering.Served) -> dict[str, str]:
+def identity_headers(served: Served) -> dict[str, str]:
     """Name the subtree behind an answer that is not JSON."""
     version = served.loaded.version
     headers = {
@@ -87,7 +88,7 @@ def list_steps(call: Call, query: Query, name: str, ref: str) -> inspecting.Sequ
 @routes.operation("GET", f"{VERSION}/tree", "read", query=TreeQuery, answers={200: TREE})
 def get_tree(call: Call, query: Query, name: str, ref: str) -> dict[str, Any]:
     """Show a subtree's nodes as a flat list, parents first."""
-    served = answering.choose(call.runtime, name, ref, query)
+    served = choosing.choose(call.runtime, name, ref, query)
     nodes = served.subtree.nodes(query["tree"], query["root"], query.get("max_depth"))
     return {**served.identity(), "tree": query["tree"], "classes": served.classes, "nodes": nodes}
 
@@ -99,7 +100,7 @@ def get_importances(call: Call, query: Query, name: str, ref: str) -> dict[str, 
     `surrogate_use` is the share of the impurity removed for which a feature routed rows in another's place. It is null
     for a surrogate in a version that did not record it.
     """
-    served = answering.choose(call.runtime, name, ref, query)
+    served = choosing.choose(call.runtime, name, ref, query)
     importances = inspecting.importances(call.runtime, served, query["method"], call.may_read_rows)
     found = {"method": query["method"], "importances": importances, "surrogate_use": served.subtree.surrogate_use()}
     return {**served.identity(), **found}

@@ -22,7 +22,7 @@ from cart_service.http.guard import Access, RouteScope
 from cart_service.http.kserve import tensors
 from cart_service.http.kserve.tensors import Tensor, parameters_of
 from cart_service.limits import enforce
-from cart_service.prediction import answering, routing
+from cart_service.prediction import answering, choosing, routing
 from cart_service.registry import policies, versions
 
 routes = Blueprint("inference", __name__, url_prefix="/v2")
@@ -71,13 +71,13 @@ def server_metadata(call: Call) -> dict[str, Any]:
 
 @_route("GET", "predict", *(f"{path}/ready" for path in MODEL))
 def model_ready(call: Call, name: str, ref: str = PRODUCTION) -> dict[str, Any]:
-    answering.choose(call.runtime, name, ref, {}, to_predict=True)
+    choosing.choose(call.runtime, name, ref, {}, to_predict=True)
     return {"name": name, "ready": True}
 
 
 @_route("GET", "predict", *MODEL)
 def model_metadata(call: Call, name: str, ref: str = PRODUCTION) -> dict[str, Any]:
-    model = answering.choose(call.runtime, name, ref, {}).loaded.model
+    model = choosing.choose(call.runtime, name, ref, {}).loaded.model
     outputs = [{"name": PREDICT, "datatype": tensors.datatype_of(model.classes), "shape": [-1]}]
     inputs = {feature.name: "FP64" if feature.type == "numeric" else tensors.BYTES for feature in model.features}
     if (policy := policies.in_force(call.runtime.db, name)).record and policy.id:

@@ -12,7 +12,7 @@ import pyarrow as pa
 from cart_engine import InputError, Label
 from cart_service import tables
 from cart_service.limits import Limits, enforce, enforce_rows, enforce_shape
-from cart_service.prediction.answering import Rows
+from cart_service.prediction.rows import Rows
 from cart_service.tables.table import TYPED, Typed, tidy_names
 
 BYTES = "BYTES"

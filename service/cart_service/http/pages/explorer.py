@@ -19,8 +19,8 @@ from cart_service.http.call import Call
 from cart_service.http.pages import judging
 from cart_service.http.pages.page import checked, page, render, see, showing_refusals, url, with_query
 from cart_service.http.pages.uploads import store_file
-from cart_service.prediction import answering
-from cart_service.prediction.answering import selector_in
+from cart_service.prediction import choosing
+from cart_service.prediction.choosing import selector_in
 from cart_service.registry import evaluations, models
 from cart_service.reports import outline, report
 from cart_service.reports.templating import spelled
@@ -67,7 +67,7 @@ def explore(call: Call, query: Query, name: str, ref: str) -> Response:
 
 def _explorer(call: Call, query: Query, name: str, ref: str) -> Response:
     asked = view_of(call, query, name, ref)
-    served = answering.choose(call.runtime, name, ref, {"threshold": None} | asked)
+    served = choosing.choose(call.runtime, name, ref, {"threshold": None} | asked)
     subtree, steps, tree = served.subtree, served.loaded.model.steps, asked.get("tree", 0)
     # The open branch stays in the links even at a step that prunes it, so that it opens again at a larger one.
     kept = {option: value for option, value in asked.items() if option not in SELECTORS}
@@ -111,7 +111,7 @@ def score_file(call: Call, query: Query, name: str, ref: str) -> Response:
 @page("POST", f"{VERSION}/evaluations", "train", ExplorerQuery)
 def save_evaluation(call: Call, query: Query, name: str, ref: str) -> Response:
     view = view_of(call, query, name, ref)
-    served = answering.choose(call.runtime, name, ref, {"threshold": None} | view)
+    served = choosing.choose(call.runtime, name, ref, {"threshold": None} | view)
     judged = judging.judge(call, served, served.loaded.version, view, to_save=True)
     if judged.may_be_saved and judged.figures and judged.digest:
         saved = evaluations.save(call.runtime.db, {"request_id": call.id} | judged.figures, judged.digest, call.actor)

@@ -17,8 +17,8 @@ from cart_service.http.call import Call
 from cart_service.http.pages.model_pages import show_record
 from cart_service.http.pages.moving import change_in_form, keeping_refusals, see_outcome, typed_reason
 from cart_service.http.pages.page import checked, page, render
-from cart_service.prediction import answering
-from cart_service.prediction.answering import Served, selector_in
+from cart_service.prediction import choosing
+from cart_service.prediction.choosing import Served, selector_in
 from cart_service.registry import aliases, models, policies, versions
 from cart_service.registry.records import Move
 
@@ -90,12 +90,12 @@ def archive(call: Call, query: Query, name: str, ref: str) -> Response:
 
 def _candidate(call: Call, query: Query, model: str, ref: str, last: Move | None) -> Served:
     """An alias that pins a threshold for the same positive class keeps it, unless the address gives one, or a blank."""
-    candidate = answering.choose(call.runtime, model, ref, query)
+    candidate = choosing.choose(call.runtime, model, ref, query)
     pinned = last.subtree.threshold if last and last.subtree else None
     if not last or pinned is None or candidate.choice.threshold is not None or "threshold" in call.args:
         return candidate
-    is_alike = candidate.positive == answering.choose(call.runtime, model, str(last.version), {}).positive
-    return answering.choose(call.runtime, model, ref, {**query, "threshold": pinned}) if is_alike else candidate
+    is_alike = candidate.positive == choosing.choose(call.runtime, model, str(last.version), {}).positive
+    return choosing.choose(call.runtime, model, ref, {**query, "threshold": pinned}) if is_alike else candidate
 
 
 def _request(ref: str, query: Query) -> tuple[str | None, dict[str, Any]]:

@@ -19,8 +19,10 @@ from cart_service.http.pages import row_form, tried_file
 from cart_service.http.pages.explorer import ExplorerQuery, view_of
 from cart_service.http.pages.page import checked, page, render, see, showing_refusals, url
 from cart_service.http.pages.uploads import RowsForm, sent_rows
-from cart_service.prediction import answering, stability
-from cart_service.prediction.answering import Answer, Rows, Served
+from cart_service.prediction import answering, choosing, stability
+from cart_service.prediction.answering import Answer
+from cart_service.prediction.choosing import Served
+from cart_service.prediction.rows import Rows
 from cart_service.prediction.stability import Stretch
 from cart_service.registry import models, policies, versions
 from cart_service.reports import outline
@@ -39,7 +41,7 @@ def try_row(call: Call, query: Query, name: str, ref: str) -> Response:
     if (resolved := models.resolve(call.runtime.db, name, ref)).purged:
         return see(url("show_record", name=name, ref=resolved.version))
     runtime, view = call.runtime, view_of(call, query, name, ref)
-    served = answering.choose(runtime, name, ref, {"threshold": None} | view)
+    served = choosing.choose(runtime, name, ref, {"threshold": None} | view)
     version, model = versions.get(runtime.db, name, served.loaded.version.version), served.loaded.model
     texts, listed, picked = row_form.sent(model.features, call.form), tried_file.carried(call), call.form.get("pick")
     found: dict[str, Any] = {"file": None, "answers": [], "tried": None}

@@ -10,7 +10,7 @@ from cart_service.http.api import bodies, dataset_routes
 from cart_service.http.api.schemas import Reading
 from cart_service.http.api.validation import Text
 from cart_service.http.call import Call
-from cart_service.prediction.answering import Rows
+from cart_service.prediction.rows import Rows
 from cart_service.registry import datasets
 from cart_service.registry.records import Dataset
 from cart_service.training import submitting
