@@ -23,9 +23,9 @@ from cart_engine.charts import Html
 from cart_engine.data.columns import Label
 from cart_engine.data.encoder import Encoder
 from cart_engine.data.novelty import unseen_levels
+from cart_engine.drawing.displays import sequence_of, tree_of
 from cart_engine.drawing.notebook import MOST_NODES
 from cart_engine.errors import InputError
-from cart_engine.notebook import sequence_of, tree_of
 from cart_engine.parallel import thread_count
 from cart_engine.trees.ensemble import Trees
 from cart_engine.trees.fitted import Fitted

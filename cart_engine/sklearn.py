@@ -12,7 +12,7 @@ from sklearn.utils.validation import _check_sample_weight, assert_all_finite, ch
 import cart_engine
 from cart_engine.charts.markup import joined
 from cart_engine.data.frames import is_named, named_columns
-from cart_engine.notebook import sequence_of
+from cart_engine.drawing.displays import sequence_of
 from cart_engine.parallel import thread_count
 from cart_engine.settings import ROLES, SETTINGS
 

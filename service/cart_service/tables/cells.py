@@ -46,7 +46,7 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def shown(value: object) -> str:
+def quote(value: object) -> str:
     """Quote a user's value for a message."""
     text = repr(value)
     return text if len(text) <= 80 else f"{text[:76]}...{text[-1]}"
@@ -58,7 +58,7 @@ def question(setting: str, message: str) -> InputError:
 
 
 def damaged(kind: str, cause: object) -> InputError:
-    return bad_file(f"The {kind} file is damaged or cut short: {shown(str(cause))}.")
+    return bad_file(f"The {kind} file is damaged or cut short: {quote(str(cause))}.")
 
 
 def flags(mask: pa.Array | pa.ChunkedArray) -> np.ndarray:
@@ -217,13 +217,13 @@ class Cells:
 
     def quoted(self, row: int) -> str:
         if self.is_timestamp or self.is_time:  # Python's own types hold fewer years
-            return shown("".join(self._as_text(self.values[row : row + 1].combine_chunks().drop_null()).to_pylist()))
-        return shown(self.sent[row] if self.sent else self.values[row].as_py())
+            return quote("".join(self._as_text(self.values[row : row + 1].combine_chunks().drop_null()).to_pylist()))
+        return quote(self.sent[row] if self.sent else self.values[row].as_py())
 
     def fault_at(self, row: int, problem: str, settled_by: str | None = None) -> InputError:
         """Make the error for a cell. One that can be read two ways names the setting that it is `settled_by`."""
         number = self.rows_before + row + 1
-        message = f"Column {shown(self.name)}, row {number}: {self.quoted(row)} {problem}"
+        message = f"Column {quote(self.name)}, row {number}: {self.quoted(row)} {problem}"
         return InputError(message, code=settled_by and "ambiguous", setting=settled_by, column=self.name, row=number)
 
     def fault(self, chosen: np.ndarray, problem: str, settled_by: str | None = None) -> InputError:

@@ -13,7 +13,7 @@ from cart_engine.data.columns import Measured
 from cart_engine.wording import spell
 from cart_service.errors import TooLarge
 from cart_service.limits import MB
-from cart_service.tables.cells import PADDING, shown
+from cart_service.tables.cells import PADDING, quote
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Readings
 from cart_service.tables.schema.applying import StoredReader
@@ -99,7 +99,7 @@ def texts_in(table: Table, name: str, required_as: str | None = None) -> pa.Arra
     column = table.columns[found]
     if required_as and isinstance(column, Scattered) and (row := column.first_absent()) is not None:
         row += table.rows_before + 1
-        message = f"Row {row} has no {shown(name)} ({required_as}). Send null if it has none."
+        message = f"Row {row} has no {quote(name)} ({required_as}). Send null if it has none."
         raise InputError(message, code="missing_column", column=name, row=row)
     distinct = table.cells(found).distinct
     texts = distinct.texts

@@ -11,7 +11,7 @@ from cart_engine.settings import ROLES
 from cart_engine.wording import spell
 from cart_service.contract.files import DELIMITER_NAMES
 from cart_service.contract.settings import READING
-from cart_service.tables.cells import shown, tidy
+from cart_service.tables.cells import quote, tidy
 
 DELIMITERS = tuple(",;\t|:~^ ")
 NO_HEADER = "none"
@@ -70,7 +70,7 @@ def _header_line(given: object) -> int | str:
     text = str(given).strip().lower().removesuffix(".0")
     if text != NO_HEADER and not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= _LAST_HEADER_LINE):
         raise InputError(
-            f"`header` must be a line's number, from 1 to {_LAST_HEADER_LINE:,}, or 'none', not {shown(given)}.",
+            f"`header` must be a line's number, from 1 to {_LAST_HEADER_LINE:,}, or 'none', not {quote(given)}.",
             setting="header",
         )
     return text if text == NO_HEADER else int(text)

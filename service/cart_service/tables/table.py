@@ -14,7 +14,7 @@ import pyarrow as pa
 from cart_engine import InputError, did_you_mean
 from cart_engine.data.arrow import places_in_order, unusable
 from cart_service.contract.files import bad_file
-from cart_service.tables.cells import Cells, shown, tidy
+from cart_service.tables.cells import Cells, quote, tidy
 from cart_service.tables.readings import EDITION, Dialect
 from cart_service.tables.schema.pieces import PieceState
 from cart_service.tables.values import first_edition
@@ -38,7 +38,7 @@ def tidy_names(names: Iterable[str]) -> list[str]:
     tidied = list(map(tidy, names))
     if len(set(tidied)) < len(tidied):
         name, times = Counter(tidied).most_common(1)[0]
-        raise InputError(f"{times} columns are named {shown(name)}. Give each its own name.", column=name)
+        raise InputError(f"{times} columns are named {quote(name)}. Give each its own name.", column=name)
     return tidied
 
 
@@ -127,7 +127,7 @@ class Table:
         found = [other for other in self._by_key.get(name_key(name), ()) if other not in taken]
         if len(found) > 1:
             raise InputError(
-                f"{shown(name)} could be column {shown(found[0])} or {shown(found[1])}. Rename one.", column=name
+                f"{quote(name)} could be column {quote(found[0])} or {quote(found[1])}. Rename one.", column=name
             )
         return found[0] if found else None
 
@@ -137,12 +137,12 @@ class Table:
     def require(self, name: str, role: str, taken: Collection[str] = (), setting: str | None = None) -> str:
         if (found := self.find(name, taken)) is not None:
             return found
-        listed = ", ".join(map(shown, self.names[:12])) + (", ..." if len(self.columns) > 12 else "")
+        listed = ", ".join(map(quote, self.names[:12])) + (", ..." if len(self.columns) > 12 else "")
         hint = did_you_mean(name[:200], (other[:200] for other in self.columns if other not in taken))
         hint = hint or f" Its columns are: {listed}."
         if re.fullmatch(r"x\d+", name) and isinstance(self.dialect.header, int):
             hint += " If the file has no header, set `header` to 'none'."
-        message = f"The table has no column {shown(name)} ({role}).{hint}{self.elsewhere}"
+        message = f"The table has no column {quote(name)} ({role}).{hint}{self.elsewhere}"
         raise InputError(message, code="missing_column", setting=setting, column=name)
 
     def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

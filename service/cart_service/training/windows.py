@@ -16,7 +16,7 @@ from cart_service.registry.decisions import blocks, reading
 from cart_service.registry.decisions.reading import DECIDED_AT, Window
 from cart_service.registry.schema import timestamp
 from cart_service.runtime.process import Runtime
-from cart_service.tables.cells import shown
+from cart_service.tables.cells import quote
 
 
 class WindowTable:
@@ -54,7 +54,7 @@ class WindowTable:
         return hashlib.sha256(orjson.dumps(figures)).hexdigest()
 
     def table(self) -> tables.Table:
-        listed = ", ".join(map(shown, self._partial[:12]))
+        listed = ", ".join(map(quote, self._partial[:12]))
         hint = f" Only some of these decisions have {listed}: narrow the window by `version` or `since`."
         return replace(tables.from_arrow(self.arrow), elsewhere=hint if self._partial else "")
 

@@ -6,11 +6,11 @@ from flask import Response
 from marshmallow import Schema, fields, validate
 
 from cart_service.contract.answers import to_arrow, to_csv
+from cart_service.contract.shapes import shape
 from cart_service.http.api import bodies
 from cart_service.http.api.prediction_routes import AS_A_TABLE, PREDICTION_REQUEST, PredictionRequest, wanted_type
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import DecisionWindow, Paging, Reading, reason
-from cart_service.http.api.shapes import shape
 from cart_service.http.api.validation import Moment, Text, about, count
 from cart_service.http.call import Call
 from cart_service.monitoring import erasure, lookup, outcomes

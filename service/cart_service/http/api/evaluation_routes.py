@@ -5,12 +5,12 @@ from typing import Any, get_type_hints
 from marshmallow import fields
 
 from cart_engine import Evaluation, Label
+from cart_service.contract.shapes import shape
 from cart_service.governance.access import check_role
 from cart_service.http.api import bodies, prediction_routes
 from cart_service.http.api.prediction_routes import ANSWER, RowsQuery
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import AnyTable, Paging, Reading
-from cart_service.http.api.shapes import shape
 from cart_service.http.api.validation import Text, about
 from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call

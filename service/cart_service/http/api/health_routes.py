@@ -2,8 +2,8 @@
 
 from flask import Response
 
+from cart_service.contract.shapes import shape
 from cart_service.http.api.resource import Query, Resource
-from cart_service.http.api.shapes import shape
 from cart_service.http.call import Call
 from cart_service.runtime.metrics import CONTENT_TYPE
 

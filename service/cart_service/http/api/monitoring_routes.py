@@ -6,11 +6,11 @@ from marshmallow import Schema, validate
 
 from cart_engine import Drift
 from cart_service.contract.settings import PRODUCTION
+from cart_service.contract.shapes import shape
 from cart_service.http.api import bodies
 from cart_service.http.api.prediction_routes import ANSWER
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import AnyTable, Reading, Selection
-from cart_service.http.api.shapes import shape
 from cart_service.http.api.validation import Moment, Text, about, count
 from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call

@@ -16,10 +16,10 @@ from cart_engine.wording import spell
 from cart_service import tables
 from cart_service.contract.answers import to_arrow, to_csv
 from cart_service.contract.settings import PRODUCTION
+from cart_service.contract.shapes import shape
 from cart_service.http.api import bodies
 from cart_service.http.api.resource import BINARY, Query, Resource
 from cart_service.http.api.schemas import Decision, InlineTable, Reading, Routing
-from cart_service.http.api.shapes import shape
 from cart_service.http.api.validation import Text, about, count, load
 from cart_service.http.api.version_routes import IDENTITY, VERSION, identity_headers
 from cart_service.http.call import Call

@@ -4,13 +4,13 @@ from typing import Any, get_args, get_type_hints
 
 from marshmallow import Schema, validate
 
+from cart_service.contract.shapes import shape
 from cart_service.governance import approvals
 from cart_service.governance.approvals import Proposed
 from cart_service.governance.comparison import Comparison
 from cart_service.http.api.evaluation_routes import SUMMARY
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import Paging, reason
-from cart_service.http.api.shapes import shape
 from cart_service.http.api.validation import Text
 from cart_service.http.call import Call, json_response
 from cart_service.registry import proposals

@@ -13,9 +13,9 @@ from apispec import APISpec
 from apispec.ext.marshmallow import MarshmallowPlugin
 from marshmallow import Schema, fields
 
+from cart_service.contract.shapes import shape, shape_of
 from cart_service.http.api import bodies, examples
 from cart_service.http.api.resource import BINARY, Operation, Resource
-from cart_service.http.api.shapes import shape, shape_of
 from cart_service.http.api.validation import takes_a_list
 from cart_service.http.problems import PROBLEM_TYPE
 from cart_service.registry.records import Page

@@ -5,10 +5,10 @@ from typing import Any
 from marshmallow import validate
 
 from cart_engine import Label, Node
+from cart_service.contract.shapes import shape
 from cart_service.governance import promotion
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import Decision, OptionalReason, Paging, Selection
-from cart_service.http.api.shapes import shape
 from cart_service.http.api.validation import Text, about, count
 from cart_service.http.call import Call
 from cart_service.prediction import choosing, inspecting

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from cart_service.contract.files import bad_file
 from cart_service.limits import Limits, enforce_shape
-from cart_service.tables.cells import Cells, shown
+from cart_service.tables.cells import Cells, quote
 from cart_service.tables.formats.records import enforce_lines, lines_of
 from cart_service.tables.table import Table, tidy_names
 from cart_service.unpacking import CELL_BYTES
@@ -50,7 +50,7 @@ def _attributes(lines: Iterator[tuple[int, str]], limits: Limits) -> tuple[list[
             kinds.append(found[2])
             enforce_shape(limits, 0, len(names))
         elif not line.lower().startswith("@relation"):
-            raise bad_file(f"Line {number} of the ARFF file is no @attribute, and not @data: {shown(line)}.")
+            raise bad_file(f"Line {number} of the ARFF file is no @attribute, and not @data: {quote(line)}.")
     return tidy_names(names), kinds
 
 
@@ -63,14 +63,14 @@ def _values(line: str, number: int) -> list[str | None]:
             return values
         end = found.end()
     where = f"Line {number}" if number else "A list of levels"
-    raise bad_file(f"{where} has a quote that is not closed: {shown(line)}.")
+    raise bad_file(f"{where} has a quote that is not closed: {quote(line)}.")
 
 
 def _sparse(line: str, zeros: list[str | None], number: int) -> list[str | None]:
     values, inner, end = list(zeros), line[1:].removesuffix("}").strip(), 0
     while end < len(inner):
         if not (found := _SPARSE_VALUE.match(inner, end)) or int(found[1]) >= len(values):
-            raise bad_file(f"Line {number} is not a sparse row of this file, such as {{0 5, 3 yes}}: {shown(line)}.")
+            raise bad_file(f"Line {number} is not a sparse row of this file, such as {{0 5, 3 yes}}: {quote(line)}.")
         values[int(found[1])], end = _unquoted(found[2]), found.end()
     return values
 

@@ -12,7 +12,7 @@ import pyarrow.csv
 
 from cart_service.contract.files import HEAD_ROWS, bad_file
 from cart_service.limits import MB, Limits, enforce, enforce_shape
-from cart_service.tables.cells import shown
+from cart_service.tables.cells import quote
 from cart_service.tables.formats.footer import count_notes, notes_note
 from cart_service.tables.formats.header import blank_rows, kind_of, name_columns
 from cart_service.tables.formats.layout import survey
@@ -58,7 +58,7 @@ def read_delimited(
         try:
             columns = _read(pa.py_buffer(rows), layout, len(layout.header), rewritten=True)
         except pa.ArrowInvalid as error:
-            raise bad_file(f"The text is not a table: {shown(str(error))}.") from None
+            raise bad_file(f"The text is not a table: {quote(str(error))}.") from None
     drop_repeats = layout.has_header and not expected.every_line
     table = name_columns(layout.header, columns, layout.form, (), drop_repeats, rows_before)
     return replace(table, notes=(*table.notes, *notes), dialect=dialect)

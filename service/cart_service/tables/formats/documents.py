@@ -13,7 +13,7 @@ import orjson
 from cart_engine import InputError, did_you_mean
 from cart_service.contract.files import bad_file, is_json_line
 from cart_service.limits import MB, Limits, enforce, enforce_rows, enforce_shape
-from cart_service.tables.cells import shown
+from cart_service.tables.cells import quote
 from cart_service.tables.table import TYPED, Scattered, Table, name_key, tidy_names
 
 _PARSER_DEPTH = 1024  # where orjson itself gives up
@@ -68,7 +68,7 @@ def _loads(data: bytes | bytearray, what: str, limits: Limits) -> Any:
             else ""
         )
         place = f"line {error.lineno}, character {error.colno}" if error.lineno > 1 else f"character {error.colno}"
-        raise bad_file(f"{what} is not valid JSON at {place}, near {shown(near)}: {error.msg}.{hint}") from None
+        raise bad_file(f"{what} is not valid JSON at {place}, near {quote(near)}: {error.msg}.{hint}") from None
     _enforce_depth(parsed, _count_openings(data), limits)
     return parsed
 
@@ -100,7 +100,7 @@ def _from_columns(columns: Any, limits: Limits) -> Table:
         if len(values) != n_rows:
             first = next(iter(columns))
             raise InputError(
-                f"Column {shown(name)} has {len(values)} values, but {shown(first)} has {n_rows}.", column=name
+                f"Column {quote(name)} has {len(values)} values, but {quote(first)} has {n_rows}.", column=name
             )
     return Table(dict(zip(tidy_names(columns), columns.values(), strict=True)), n_rows, TYPED)
 

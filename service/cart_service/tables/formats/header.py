@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from cart_engine import InputError
 from cart_service.contract.files import bad_file
-from cart_service.tables.cells import PADDING, USUAL_MISSING, Cells, flags, question, shown
+from cart_service.tables.cells import PADDING, USUAL_MISSING, Cells, flags, question, quote
 from cart_service.tables.options import NO_HEADER, ReadOptions
 from cart_service.tables.readings import Dialect, Expected
 from cart_service.tables.table import Table, name_key, tidy_names
@@ -123,7 +123,7 @@ def _ask_if_doubtful(top: Sequence[str], below: Rows, lines: Sequence[int], opti
     if _could_be_data(top, below):
         raise question(
             "header",
-            f"Line {lines[0]} could be the header or a row of data: {shown(list(top[:12]))}. Set `header` to "
+            f"Line {lines[0]} could be the header or a row of data: {quote(list(top[:12]))}. Set `header` to "
             f"{lines[0]} if it names the columns, or to 'none', which names them x0, x1 and so on.",
         )
     if (
@@ -136,7 +136,7 @@ def _ask_if_doubtful(top: Sequence[str], below: Rows, lines: Sequence[int], opti
         if len(set(over_numbers)) > 1 and all(kind_of(cell) == "word" for cell in over_numbers):
             raise question(
                 "header",
-                f"Line {lines[1]} looks like a second row of the header: {shown(list(below[0][:12]))}. Set `header` "
+                f"Line {lines[1]} looks like a second row of the header: {quote(list(below[0][:12]))}. Set `header` "
                 f"to {lines[1]} if it names the columns, or else delete it.",
             )
 
@@ -229,7 +229,7 @@ def name_columns(
                 row = int(blank.argmin())
                 raise InputError(
                     f"Column {place + 1} has no name in the header, but row {rows_before + row + 1} has "
-                    f"{shown(values[row].as_py())} there. Name the column, or remove the extra cell.",
+                    f"{quote(values[row].as_py())} there. Name the column, or remove the extra cell.",
                     row=rows_before + row + 1,
                 )
             notes.append("The first column has no name, and was left out as row numbers.")

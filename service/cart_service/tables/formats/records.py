@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from cart_service.contract.files import bad_file
 from cart_service.limits import Limits, enforce_shape
-from cart_service.tables.cells import PADDING, shown
+from cart_service.tables.cells import PADDING, quote
 from cart_service.unpacking import CELL_BYTES
 
 LONGEST_LINE = 2**22
@@ -60,7 +60,7 @@ def walk(lines: Iterable[str], delimiter: str, first_line: int = 1, strict: bool
     except csv.Error:
         raise bad_file(
             f"Line {line} has a quote that is not closed, or a cell of over {csv.field_size_limit():,} characters: "
-            f"{shown(taken[0].rstrip())}. Inside quotes, write a quote twice."
+            f"{quote(taken[0].rstrip())}. Inside quotes, write a quote twice."
         ) from None
 
 
@@ -96,7 +96,7 @@ def regular(
             if len(cells) < width or "".join(cells[width:]).strip(PADDING):
                 advice = "Write its empty cells too" if len(cells) < width else "Quote a value that holds the delimiter"
                 raise bad_file(
-                    f"Line {record.line} has {len(cells)} cells, but the header has {width}: {shown(line)}. "
+                    f"Line {record.line} has {len(cells)} cells, but the header has {width}: {quote(line)}. "
                     f"{advice}, or set `delimiter` if it is not {delimiter!r}.",
                     "delimiter",
                 )

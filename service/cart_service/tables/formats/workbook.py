@@ -8,7 +8,7 @@ import pyarrow as pa
 from cart_engine import InputError, did_you_mean
 from cart_service.contract.files import HEAD_ROWS, bad_file
 from cart_service.limits import Limits
-from cart_service.tables.cells import shown
+from cart_service.tables.cells import quote
 from cart_service.tables.formats.footer import count_notes, notes_note
 from cart_service.tables.formats.header import blank_rows, choose_header, name_columns
 from cart_service.tables.formats.isolation import most_bytes_of, unpack
@@ -30,14 +30,14 @@ def read_workbook(
     if "top" not in found and sheet is not None:
         hint = did_you_mean(sheet[:200], (name[:200] for name in sheets))
         raise InputError(
-            f"The workbook has no `sheet` {shown(sheet)}; it has {', '.join(map(shown, sheets))}.{hint}",
+            f"The workbook has no `sheet` {quote(sheet)}; it has {', '.join(map(quote, sheets))}.{hint}",
             setting="sheet",
         )
     texts, numbers = cells.columns[: cells.num_columns // 2], cells.columns[cells.num_columns // 2 :]
     rows = np.delete(np.arange(len(cells)), blank_rows(texts)) if texts else np.array([], int)
     if len(rows) < 2 and (len(sheets) > 1 or not len(rows)):
         raise InputError(
-            f"The sheet is empty, or has only a title. Set `sheet` to one of {shown(sheets)}.", setting="sheet"
+            f"The sheet is empty, or has only a title. Set `sheet` to one of {quote(sheets)}.", setting="sheet"
         )
 
     # Cells that are merged downwards may hold a name. Those merged across a title or a note must stay one cell.
@@ -59,7 +59,7 @@ def read_workbook(
         texts, numbers = _filled(texts, numbers, [each for each in merged if each[0] >= rows[0]], limits)
     columns, typed = [values.take(rows) for values in texts], [values.to_numpy()[rows] for values in numbers]
     table = name_columns(header.names, columns, SHEET, typed, header.index >= 0 and not expected.every_line)
-    others = f" Set `sheet` to read another of {shown(sheets)}." if len(sheets) > 1 else ""
+    others = f" Set `sheet` to read another of {quote(sheets)}." if len(sheets) > 1 else ""
     return replace(table, notes=(*table.notes, *notes), elsewhere=others, dialect=header.dialect)
 
 

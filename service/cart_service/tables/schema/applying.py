@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cart_engine import Column, InputError, Label, did_you_mean
-from cart_service.tables.cells import Cells, shown
+from cart_service.tables.cells import Cells, quote
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Reading, Readings
 from cart_service.tables.schema.evidence import Evidence
@@ -72,7 +72,7 @@ class StoredReader:
         if isinstance(column, Scattered) and (row := column.first_absent()) is not None:
             hint = did_you_mean(name, (key[:200] for key in column.rows[row] if key not in self.readings.columns))
             row += table.rows_before + 1
-            message = f"Row {row} has no {shown(name)} ({role}). Send null for a missing value.{hint}"
+            message = f"Row {row} has no {quote(name)} ({role}). Send null for a missing value.{hint}"
             raise InputError(message, code="missing_column", column=name, row=row)
 
     def labels(self, table: Table, options: ReadOptions, need_weights: bool) -> dict[str, Any]:
@@ -87,7 +87,7 @@ class StoredReader:
             labels["weight"] = self.read(table, [weight], "the weights", options)[weight]
         elif weight is not None and need_weights:
             raise InputError(
-                f"The table has no column {shown(weight)}, by which this version weighs its rows. Add it, or fill it "
+                f"The table has no column {quote(weight)}, by which this version weighs its rows. Add it, or fill it "
                 "with 1 for scores in which each row counts the same.",
                 code="missing_column",
                 column=weight,

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from cart_engine.data.columns import HOURS_IN
 from cart_engine.data.keys import too_long
-from cart_service.tables.cells import USUAL_MISSING, Cells, is_missing, shown
+from cart_service.tables.cells import USUAL_MISSING, Cells, is_missing, quote
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Reading
 from cart_service.tables.values.dates import MONTH_AND_YEAR, OPENING_WORDS, Dates
@@ -67,7 +67,7 @@ def draft(cells: Cells, kind: str | None, options: ReadOptions, parent: Reading 
     if isinstance(found.parsed, Dates):
         found.reading = Reading("date", missing, date_order=base.date_order)
         if found.parsed.plain is None and cells.distinct.any_match(MONTH_AND_YEAR):
-            found.notes.append(f"Column {shown(cells.name)} was read as months and years: Jan-10 is January 2010.")
+            found.notes.append(f"Column {quote(cells.name)} was read as months and years: Jan-10 is January 2010.")
     elif isinstance(found.parsed, Numbers):
         unit = _unit(found.parsed) or base.unit
         found.reading = Reading("numeric", missing, form=base.form, decimal=base.decimal, unit=unit)
@@ -95,7 +95,7 @@ def _take_labels(found: Draft) -> Draft:
     cells = found.cells
     codes = {text: cells.labels[text] for text in cells.distinct.listed if text in cells.labels}
     reading = replace(found.reading, codes=codes, letter_case=found.reading.letter_case or "keep")
-    note = f'Column {shown(cells.name)} was read by its value labels. Give it the type "numeric" to use its codes.'
+    note = f'Column {quote(cells.name)} was read by its value labels. Give it the type "numeric" to use its codes.'
     return Draft(cells.labelled(reading.missing), reading, notes=[note])
 
 
@@ -116,7 +116,7 @@ def _time_unit(cells: Cells, missing: tuple[str, ...], inherited: str | None, is
 
 def _take_as_times(found: Draft, unit: str) -> Draft:
     cells, missing = Times(found.cells).as_numbers(unit), found.reading.missing
-    note = f"Column {shown(cells.name)} holds times or durations, which the model takes as a number of {unit}."
+    note = f"Column {quote(cells.name)} holds times or durations, which the model takes as a number of {unit}."
     numbers = Numbers(cells, missing)
     is_empty = found.cells.is_time and _all_missing(numbers.plain)
     return Draft(cells, Reading("numeric", missing, unit=unit), numbers, is_empty, [note])
@@ -130,7 +130,7 @@ def _take_as_codes(found: Draft, with_note: bool) -> None:
     found.reading = replace(found.reading, usual_gaps=True, letter_case=None)
     if with_note:
         found.notes.append(
-            f"Column {shown(found.cells.name)} has numbers with leading zeros, and was read as codes. "
+            f"Column {quote(found.cells.name)} has numbers with leading zeros, and was read as codes. "
             'Give it the type "numeric" in `types` if they are amounts.'
         )
 
@@ -164,8 +164,8 @@ def _look_at_text(found: Draft, numbers: Numbers, may_change: bool) -> None:
             found.parsed, found.notes = parsed, []
             break
         if 4 * counts[fits].sum() >= counts[present].sum():
-            word = shown(texts[int((present & ~fits).argmax())].as_py())
-            found.notes = [f"Column {shown(cells.name)} mixes {kind} with text such as {word}, so it is categorical."]
+            word = quote(texts[int((present & ~fits).argmax())].as_py())
+            found.notes = [f"Column {quote(cells.name)} mixes {kind} with text such as {word}, so it is categorical."]
     return None
 
 

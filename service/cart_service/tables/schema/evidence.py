@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from cart_service.tables.cells import question, shown
+from cart_service.tables.cells import question, quote
 from cart_service.tables.table import TYPED, Table
 from cart_service.tables.values.dates import Dates
 from cart_service.tables.values.number_text import other_mark
@@ -40,7 +40,7 @@ class Evidence:
             if name in self._numbers and self._contradicts(name, decimal):
                 raise question(
                     "decimal",
-                    f"Column {shown(name)} has values that can be read two ways, and further down the file has the "
+                    f"Column {quote(name)} has values that can be read two ways, and further down the file has the "
                     f"decimal mark {other_mark(decimal)!r}, unlike training. Set `decimal` to '.' or ','.",
                 )
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cart_engine import Column
 from cart_engine.data.casting import ordered_by
-from cart_service.tables.cells import shown
+from cart_service.tables.cells import quote
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Reading
 from cart_service.tables.schema.drafting import MANY_VALUES, Draft
@@ -31,10 +31,10 @@ class Finisher:
         if isinstance(draft.parsed, Numbers):
             values, reading = self._numbers(draft.parsed, draft.reading)
             if draft.parsed.plain is None and (draft.parsed.text.units == "%").any():
-                draft.notes.append(f"Column {shown(draft.cells.name)} holds percentages, and 15% was read as 0.15.")
+                draft.notes.append(f"Column {quote(draft.cells.name)} holds percentages, and 15% was read as 0.15.")
             if not reading.unit and _look_like_day_counts(values):
                 draft.notes.append(
-                    f"Column {shown(draft.cells.name)} was read as numbers, but they may be dates as a spreadsheet "
+                    f"Column {quote(draft.cells.name)} was read as numbers, but they may be dates as a spreadsheet "
                     "counts them. If so, save them as dates: rows to score must have the same form."
                 )
             return with_unit(reading, values), reading
@@ -46,7 +46,7 @@ class Finisher:
         if draft.cells.places is not None:
             coded = ordered_by(coded, draft.cells.places)
         elif draft.reading.order and not coded.ordered:
-            draft.notes.append(f"Column {shown(draft.cells.name)} has new levels, and lost its order. Give `order`.")
+            draft.notes.append(f"Column {quote(draft.cells.name)} has new levels, and lost its order. Give `order`.")
         return coded, replace(draft.reading, order=tuple(map(str, coded.levels)) if coded.ordered else ())
 
     def _numbers(self, numbers: Numbers, reading: Reading) -> tuple[np.ndarray, Reading]:

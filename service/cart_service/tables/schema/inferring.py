@@ -9,7 +9,7 @@ from cart_engine.data import keys
 from cart_engine.settings import ROLES
 from cart_engine.wording import spell
 from cart_service.limits import Limits, enforce
-from cart_service.tables.cells import shown, tidy
+from cart_service.tables.cells import quote, tidy
 from cart_service.tables.options import ReadOptions, Roles
 from cart_service.tables.readings import EDITION, Readings
 from cart_service.tables.schema.applying import StoredReader
@@ -115,7 +115,7 @@ def bind(table: Table, roles: Roles) -> BoundRoles:
     listed = [table.named_in("features", name) for name in roles.features or ()]
     for role, name in (*sides.items(), *(("features", name) for name in listed)):
         if name == target:
-            raise InputError(f"The target {shown(target)} cannot also be in `{role}`.", setting=role, column=target)
+            raise InputError(f"The target {quote(target)} cannot also be in `{role}`.", setting=role, column=target)
     others = {target, *sides.values()}
     candidates = listed if roles.features is not None else [name for name in table.names if name not in others]
     candidates = [name for name in dict.fromkeys(candidates) if name not in ignored]
@@ -166,4 +166,4 @@ def _draft_columns(
 
 def _enforce_levels(name: str, count: int, is_target: bool, limits: Limits) -> None:
     limit, what = ("max_classes", "classes") if is_target else ("max_levels", "levels")
-    enforce(limits, limit, count, f"Column {shown(name)} has {{}} {what}")
+    enforce(limits, limit, count, f"Column {quote(name)} has {{}} {what}")

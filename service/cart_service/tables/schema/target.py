@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cart_engine import Coded, Column, InputError, Label
-from cart_service.tables.cells import Cells, is_missing, matches, question, shown
+from cart_service.tables.cells import Cells, is_missing, matches, question, quote
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Reading
 from cart_service.tables.schema.drafting import MANY_VALUES, Draft, draft
@@ -25,7 +25,7 @@ def draft_target(
     if task == "regression":
         if kind not in (None, "numeric"):
             raise InputError(
-                f"`types` makes the target {shown(cells.name)} {kind}, but regression needs numbers.",
+                f"`types` makes the target {quote(cells.name)} {kind}, but regression needs numbers.",
                 setting="types",
                 column=cells.name,
             )
@@ -33,7 +33,7 @@ def draft_target(
     found = draft(cells, kind, options, parent)
     _refuse_mixed_kinds(cells, found.reading)
     if found.reading.type == "date" and task is None:
-        raise question("task", f"The target {shown(cells.name)} holds dates. Set `task` to use them as classes.")
+        raise question("task", f"The target {quote(cells.name)} holds dates. Set `task` to use them as classes.")
     if found.reading.type == "date" or (
         kind is None and parent is None and not cells.is_time and _are_names(found, form, task)
     ):

@@ -11,7 +11,7 @@ import numpy as np
 from cart_engine import Coded, Label
 from cart_engine.data.levels import amount_of, in_order, places_by_amount
 from cart_engine.wording import spell
-from cart_service.tables.cells import USUAL_MISSING, Cells, composed, shown
+from cart_service.tables.cells import USUAL_MISSING, Cells, composed, quote
 from cart_service.tables.readings import Reading
 
 BOOLEANS = ("false", "true")
@@ -54,7 +54,7 @@ def learn_levels(cells: Cells, reading: Reading) -> tuple[Coded, list[str]]:
     if chosen.keys() <= set(BOOLEANS):
         chosen = {key: key for key in chosen}
     elif len(set(keys)) < len(keys) and (example := _choose_spellings(cells, texts, keys, chosen, reading)):
-        notes.append(f"Column {shown(cells.name)}: spellings of one level were merged, such as those of {example}.")
+        notes.append(f"Column {quote(cells.name)}: spellings of one level were merged, such as those of {example}.")
     levels = in_order(chosen.values()) if reading.edition > 1 else sorted(chosen.values())
     if is_ordered := bool(reading.order) and set(levels) <= set(reading.order):
         levels = list(filter(set(levels).__contains__, reading.order))
@@ -82,11 +82,11 @@ def _choose_spellings(cells: Cells, texts: list[str], keys: list[str], chosen: d
             if reading.letter_case is None and _is_short_code(key) and len({_key(text, "keep") for text in group}) > 1:
                 raise cells.fault(
                     np.array([text == other for text in texts]),
-                    f"differs from {shown(chosen[key])} only in letter case, which may matter in so short a code. "
+                    f"differs from {quote(chosen[key])} only in letter case, which may matter in so short a code. "
                     "Set `letter_case` to 'fold' for one level, or 'keep' for two.",
                     "letter_case",
                 )
-            examples.append(shown(chosen[key]))
+            examples.append(quote(chosen[key]))
     return min(examples, default="")
 
 

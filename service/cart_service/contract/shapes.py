@@ -1,4 +1,4 @@
-"""Describes answers for OpenAPI from the dataclasses that are sent, so that the two cannot disagree."""
+"""Schemas made from the types of dataclasses, so that the two cannot disagree."""
 
 import dataclasses
 from functools import cache
@@ -38,9 +38,12 @@ def _field(hint: Any, **options: Any) -> fields.Field:
         if all(kind in JSON_TYPES for kind in kinds):
             return fields.Raw(metadata={"type": [JSON_TYPES[kind] for kind in kinds]}, **options)
     if origin is Annotated:
-        return _field(arguments[0], metadata={"format": arguments[1]}, **options)
+        kind, more = arguments  # a validator, or the name of a format
+        return _field(kind, **{"validate": more} if callable(more) else {"metadata": {"format": more}}, **options)
     if origin is Literal:
         return fields.String(validate=validate.OneOf(arguments), **options)
+    if origin is tuple and ... not in arguments:
+        return fields.Tuple(tuple(map(_field, arguments)), **options)
     if origin in (list, tuple):
         return fields.List(_field(arguments[0]), **options)
     if origin is dict:
