@@ -26,7 +26,7 @@ def test_the_file_has_not_drifted():
 
 def test_training_takes_every_setting_of_the_engine_and_the_reader():
     settings = {field.name for part in (Settings, tables.Roles, tables.ReadOptions) for field in fields(part)}
-    assert set(TrainingRequest().fields) == settings | {"note", "rows", "columns", "dataset"}
+    assert set(TrainingRequest().fields) == settings | {"note", "rows", "columns", "dataset", "decisions", "append"}
 
 
 def test_the_manual_names_every_call_setting_and_limit():
