@@ -125,7 +125,7 @@ def test_nonsense_in_any_column_is_found_or_known_not_to_be_and_never_stops_the_
     of_a_run = "progress attempts created_at started_at finished_at seconds idempotency_key request_digest"
     of_a_run += " error error_code error_setting error_column error_row validation_dataset"
     outside = [
-        *map(str, (*sessions.c, *workers.c, chunks.c.written_at, chunks.c.is_padded)),
+        *map(str, (*sessions.c, *workers.c, chunks.c.written_at, chunks.c.is_padded, chunks.c.checksum)),
         *(f"jobs.{name}" for name in of_a_run.split()),
     ]
     assert unnoticed == set(outside)
