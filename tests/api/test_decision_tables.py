@@ -186,3 +186,14 @@ def test_an_exposure_may_come_with_the_outcome(api):
     of_window, of_file = (expect(api.post(f"{version}/evaluate", json=each)) for each in (ALL, {"columns": table}))
     assert of_window["steps"] == of_file["steps"]
     assert "negative" in refusal(api.post(f"{MODEL}/outcomes", json={"rows": [{"customer": 1, "y": -1}]}))
+
+
+@on_sqlite
+def test_an_id_is_one_however_it_is_spelled(api):
+    start_recording(api)
+    serve(api, customers(3) | {"customer": ["Mu\u0308ller", "7.0", "007"]})
+    posted = post_outcomes(api, {"customer": [" M\xfcller", 7, "07"], "y": ["bad"] * 3})
+    assert (posted["matched"], posted["unmatched_ids"]) == (2, ["07"])
+    for id in ("Mu\u0308ller", 7):
+        assert expect(api.post(f"{DECISIONS}/erase", json={"id": id, "reason": "asked to"}))["erased"] == 1
+    assert recorded(api)["id"].to_pylist() == ["007"]
