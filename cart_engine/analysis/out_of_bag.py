@@ -26,7 +26,7 @@ def answers_by_step(histories: Sequence[History], n_steps: int, loss: Loss) -> l
     """Bin the out-of-bag numbers, or probabilities of the positive class. A forest's histories hold every step."""
     stride = sum(len(history.rows) for history in histories) // _MOST_ROWS + 1
     shares = np.concatenate([history.changes["share"].reshape(-1, n_steps)[::stride] for history in histories])
-    answers = 1 - shares if loss.positive == 0 else shares
+    answers = np.nan_to_num(1 - shares if loss.positive == 0 else shares)  # a history's float32 may have overflowed
     grain, histograms = _GRAIN * float(np.abs(answers).max()) or 1.0, []
     for column in np.rint(answers.T / np.float64(grain), order="C"):
         binned = Histogram.of_deciles(*np.unique(column, return_counts=True))

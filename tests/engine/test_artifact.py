@@ -192,3 +192,9 @@ def test_mutated_artifacts_of_format_1_are_refused_or_harmless():
             arrays[name].flat[rng.integers(arrays[name].size)] = value
             outcomes.append(loads_and_works(saved(arrays, description)))
     assert 0.1 < np.mean(outcomes) < 0.9
+
+
+def test_a_forest_whose_answers_pass_float32_still_loads():
+    X = np.random.default_rng(0).random((300, 3))
+    model = cart_engine.Training(X, X[:, 0] * 1e39, algorithm="forest", n_trees=10).run()
+    assert Model.from_bytes(model.to_bytes()).fingerprint == model.fingerprint
