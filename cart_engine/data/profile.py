@@ -20,11 +20,11 @@ class Histogram:
         """Bin rising values, given with their counts. A value that spans deciles, such as a usual 0, is a bin alone."""
         if not len(distinct):
             return cls(np.empty(0), np.zeros(1, np.int64))
-        up_to, last = np.cumsum(counts), len(distinct) - 1
-        places = np.searchsorted(up_to, _DECILES * up_to[-1] / 10).tolist()
+        up_to, last = counts.cumsum(), len(distinct) - 1
+        places = up_to.searchsorted(_DECILES * up_to[-1] / 10).tolist()
         alone = [place for place in places if place == last or places.count(place) > 1]
         ends = sorted({*places, *(place - 1 for place in alone if place), last})
-        return cls(distinct[ends[:-1]], np.diff(up_to[ends], prepend=0))
+        return cls(distinct[ends[:-1]], np.add.reduceat(counts, [0, *(end + 1 for end in ends[:-1])]))
 
     def count(self, values: np.ndarray, by_level: bool = False) -> np.ndarray:
         """Count encoded values into the same bins, leaving out the missing ones."""

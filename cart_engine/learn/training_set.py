@@ -154,10 +154,10 @@ def _read_feature(
     if every_row and isfinite(low) and isfinite(high):
         return Feature(name, kind, (), low, high, 0.0, unit), numbers
     numbers = finite_numbers(name, numbers)[kept]
-    missing = float(np.isnan(numbers).mean())
+    missing = int(np.count_nonzero(np.isnan(numbers))) / len(numbers)
     if missing == 1:
         return Feature(name, kind, missing_share=missing, unit=unit), numbers
-    low, high = float(np.nanmin(numbers)) + 0.0, float(np.nanmax(numbers)) + 0.0
+    low, high = float(np.fmin.reduce(numbers)) + 0.0, float(np.fmax.reduce(numbers)) + 0.0
     return Feature(name, kind, (), low, high, missing, unit), numbers
 
 

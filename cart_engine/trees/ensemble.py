@@ -33,7 +33,7 @@ def count_levels(features: Sequence[Feature]) -> np.ndarray:
 
 def threads_for(sizes: np.ndarray, threads: int) -> int:
     """Return how many threads to use for a quick pass over trees of these sizes. Small ones only queue for the GIL."""
-    return threads if sizes.mean() > _NODES_FOR_THREADS else 1
+    return threads if sizes.sum() > _NODES_FOR_THREADS * len(sizes) else 1
 
 
 class Trees(Sequence[Tree]):
@@ -88,7 +88,7 @@ class Trees(Sequence[Tree]):
     @property
     def sizes(self) -> np.ndarray:
         """Each tree's number of nodes."""
-        return np.diff(self.forest.starts[:, 0])
+        return self.forest.starts[1:, 0] - self.forest.starts[:-1, 0]
 
     def threads_for_members(self, threads: int) -> int:
         return threads_for(self.sizes, threads)
