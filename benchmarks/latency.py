@@ -84,8 +84,9 @@ def while_a_forest_is_stored(api: Api, port: int, url: str, seed: int) -> list[f
     version = api.read(f"/models/stored/versions/{ending.result()['version']}")
     with closing(Database(url)) as db, db.read() as connection:
         began = connection.scalar(sa.select(sa.func.min(chunks.c.written_at)).filter_by(digest=version["digest"]))
-    found = found[int((datetime.fromisoformat(began) - start).total_seconds() * RATE) :]
-    print(f"Storing {version['artifact_bytes'] / 2**20:.0f} MB took {len(found) / RATE:.1f} s.")
+    first_chunk = (datetime.fromisoformat(began) - start).total_seconds()
+    found = [latency for number, latency in enumerate(found) if number / RATE + latency >= first_chunk]
+    print(f"{len(found)} requests were answered while {version['artifact_bytes'] / 2**20:.0f} MB were stored.")
     return found
 
 

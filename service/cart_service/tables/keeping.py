@@ -13,7 +13,7 @@ from cart_engine.data.columns import Measured
 from cart_engine.wording import spell
 from cart_service.errors import TooLarge
 from cart_service.limits import MB
-from cart_service.tables.cells import PADDING, quote
+from cart_service.tables.cells import quote, tidy
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Readings
 from cart_service.tables.schema.applying import StoredReader
@@ -87,7 +87,7 @@ def inputs_as_lists(features: Sequence[Feature], batch: Batch) -> list[list[Any]
 
 def as_text(value: Any) -> str | None:
     """Write an id so that 7, 7.0, "7.0" and " 7" are one, and "007" is another. An empty one is None."""
-    text = "" if value is None else spell(value).strip(PADDING)
+    text = "" if value is None else tidy(spell(value))
     return whole[1] if text.endswith("0") and (whole := WHOLE_WITH_POINT.fullmatch(text)) else text or None
 
 
@@ -103,7 +103,9 @@ def texts_in(table: Table, name: str, required_as: str | None = None) -> pa.Arra
         raise InputError(message, code="missing_column", column=name, row=row)
     distinct = table.cells(found).distinct
     texts = distinct.texts
-    if pc.any(pc.match_substring(texts, ".0")).as_py():
+    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():  # an accent may be written in two ways
+        texts = pa.array(map(as_text, distinct.listed), pa.string())
+    elif pc.any(pc.match_substring(texts, ".0")).as_py():
         texts = pc.replace_substring_regex(texts, f"^{WHOLE_WITH_POINT.pattern}$", r"\1")
     texts = pc.if_else(pc.equal(texts, ""), None, texts)
     return _spread(texts, distinct.codes)
