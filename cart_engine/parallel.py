@@ -41,8 +41,8 @@ def thread_count(threads: int | None) -> int:
     return threads
 
 
-def in_order(work: Callable[[Task], Result], tasks: Sequence[Task], threads: int, ahead: int = 2) -> Iterator[Result]:
-    """Yield each task's result in the tasks' order. Each thread starts at most `ahead` more, so none pile up."""
+def in_order(work: Callable[[Task], Result], tasks: Sequence[Task], threads: int) -> Iterator[Result]:
+    """Yield each task's result in the tasks' order, working only a few ahead so that results do not pile up."""
     if threads == 1 or len(tasks) == 1:
         yield from map(work, tasks)
         return
@@ -51,7 +51,7 @@ def in_order(work: Callable[[Task], Result], tasks: Sequence[Task], threads: int
     try:
         for task in tasks:
             started.append(pool.submit(work, task))
-            if len(started) > ahead * threads:
+            if len(started) > 2 * threads:
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()

@@ -49,7 +49,6 @@ from cart_engine.trees.steps import Steps, own_alphas
 from cart_engine.wording import spell
 
 _OWN = -1  # in place of a fold's number: the model's own trees
-_MANY_ROWS = 400_000
 _GROWING = 0.8  # of a training's progress
 
 
@@ -199,22 +198,16 @@ class Training:
             rows = np.flatnonzero(self._own_rows if fold == _OWN else Folds.learning_rows(*self._folds[fold]))
             return rows, scaled(table.weights[rows])
 
-        # A large tree's working space is given back before its sequence is found, and few such trees wait at once.
-        is_large = self.n_rows > _MANY_ROWS and not settings.n_trees
-
-        def grower() -> Grower:
-            own = getattr(local, "grower", None) or Grower(data, len(self.classes or ()))
-            local.grower = None if is_large else own
-            return own
-
         def grow(task: tuple[int, int]) -> Tree:
             fold, tree = task
+            if not hasattr(local, "grower"):
+                local.grower = Grower(data, len(self.classes or ()))
             rows, weights = sample_of(fold)
             if settings.n_trees:
                 weights = weights * self._bags.counts(tree, len(rows))
             if self._loss.priors is not None:
                 weights = self._loss.weigh(weights, table.targets[rows])
-            grown = grower().grow(
+            grown = local.grower.grow(
                 rows,
                 weights,
                 growth._replace(only_scored=fold != _OWN),
@@ -223,7 +216,7 @@ class Training:
             )
             return with_sequence(grown, settings, self._loss)
 
-        yield from in_order(grow, tasks, threads, ahead=1 if is_large else 2)
+        yield from in_order(grow, tasks, threads)
 
     def _held_out(
         self, trees: Trees, alphas: np.ndarray, limits: np.ndarray, grown: Iterator[Tree]
