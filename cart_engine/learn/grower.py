@@ -107,12 +107,19 @@ class Grower:
             if outcome == DONE:
                 return Tree(*(table[:n] for table, n in zip(self._tree, self._used(), strict=True)))
             if outcome == FULL:
-                self._tree = Tree(*(enlarged(t, n, 2 * len(t)) for t, n in zip(self._tree, self._used(), strict=True)))
-                self._pending = enlarged(self._pending, progress["pending"], len(self._tree.nodes))
+                self._enlarge_full_tables()
             elif outcome == CROWDED:
                 n_rows = len(self._scratch.branches)
                 self._sample = np.concatenate([self._sample, self._sample[:, :n_rows]], axis=1)
                 self._scratch = self._new_scratch(2 * n_rows)
+
+    def _enlarge_full_tables(self) -> None:
+        columns = self._data.columns
+        most_added = len(columns) + len(self._scratch.branch_ends) + columns["n_ranks"][columns["categorical"]].sum()
+        tables = zip(self._tree, self._used(), strict=True)
+        self._tree = Tree(*(enlarged(t, n, 2 * len(t)) if n + most_added > len(t) else t for t, n in tables))
+        if len(self._pending) < len(self._tree.nodes):
+            self._pending = enlarged(self._pending, self._state[0]["pending"], len(self._tree.nodes))
 
     def _used(self) -> tuple[int, ...]:
         return tuple(int(self._state[0][name]) for name in ("nodes", "nodes", "splits", "levels"))
