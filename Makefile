@@ -9,7 +9,7 @@ run: .venv/has-service
 
 test: .venv/has-test
 	$(BIN)/python -c "import cart_engine; cart_engine.warm_up()"
-	$(BIN)/pytest -n auto --maxprocesses 4
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 # Kernels check no index, unless they are compiled like this.
 bounds: .venv/has-test

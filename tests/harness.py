@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import ClassVar
 
 import httpx
-import jsonschema
+import jsonschema_rs
 import orjson
 import yaml
 
@@ -218,13 +218,27 @@ def _specification():
     return yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
 
+@cache
+def _paths():
+    return {template: re.compile(re.sub(r"\{\w+\}", "[^/]+", template)) for template in _specification()["paths"]}
+
+
+@cache
+def _validator(template, method, status, media_type):
+    spec = _specification()
+    if (operation := spec["paths"][template].get(method)) is None:
+        return None
+    answer = operation["responses"].get(str(status), spec["components"]["responses"]["Problem"])
+    if "$ref" in answer:
+        answer = spec["components"]["responses"][answer["$ref"].rpartition("/")[2]]
+    schema = {**answer["content"][media_type]["schema"], "components": spec["components"]}
+    return jsonschema_rs.Draft202012Validator(schema)
+
+
 def _check_against_specification(response):
-    spec, request, media_type = _specification(), response.request, response.headers.get("Content-Type", "")
-    for template, operations in spec["paths"].items():
-        operation = operations.get(request.method.lower())
-        if operation and "json" in media_type and re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", template), request.url.path):
-            answer = operation["responses"].get(str(response.status_code), spec["components"]["responses"]["Problem"])
-            if "$ref" in answer:
-                answer = spec["components"]["responses"][answer["$ref"].rpartition("/")[2]]
-            schema = {**answer["content"][media_type]["schema"], "components": spec["components"]}
-            jsonschema.Draft202012Validator(schema).validate(orjson.loads(response.read()))
+    request, media_type = response.request, response.headers.get("Content-Type", "")
+    for template, pattern in _paths().items():
+        if "json" in media_type and pattern.fullmatch(request.url.path):
+            validator = _validator(template, request.method.lower(), response.status_code, media_type)
+            if validator is not None:
+                validator.validate(orjson.loads(response.read()))

@@ -168,6 +168,14 @@ def test_the_client_reaches_every_call_and_its_page_names_every_method(service, 
     assert client.evaluations("m")["total"] == 1 and client.evaluation("m", saved["id"])["score"] == saved["score"]
     assert client.export("m", "sql").count(b"CASE") > 0
     assert client.reproduce("m")["same"]
+    client.set_policy("m", record=True, id="customer", reason="to monitor")
+    client.predict("m", customers := pd.DataFrame(ROWS).assign(customer=range(300)))
+    assert client.policy("m")["record"] and client.decisions("m")["total"] == 300
+    assert client.post_outcomes("m", customers)["matched"] == client.outcomes("m")["postings"][0]["matched"] == 300
+    assert client.drift("m", ROWS)["status"] == client.monitor("m")["status"] == "stable"
+    client.erase_decisions("m", id=7, reason="asked for")
+    assert client.import_bundle("copy", io.BytesIO(client.export("m", "bundle")))["version"] == 1
+    assert client.download_dataset(job["dataset"])
     before = datetime.now(UTC)
     time.sleep(0.002)
     client.promote("m", 2, reason="up")
@@ -177,13 +185,19 @@ def test_the_client_reaches_every_call_and_its_page_names_every_method(service, 
     assert client.history("m")["total"] == 3
     client.remove_alias("m", "production", reason="gone")
     assert client.aliases("m")["total"] == 0
-    assert client.archive("m", 2)["archived_at"]
+    assert client.archive("m", 2)["archived_at"] and client.purge("m", 2)["purged_at"]
     client.erase_dataset(job["dataset"])
     assert client.dataset(job["dataset"])["erased_at"]
     with pytest.raises(package.Conflict):
         client.cancel(job["id"])
     admin = connect(service, client.create_key("k", "admin")["key"], requests.append)
     admin.revoke_key(admin.create_key("other", "read")["name"])
+    admin.set_policy("m", approvals=True, reason="two people")
+    proposal = admin.promote("m", 1, reason="again")["proposal"]["id"]
+    assert admin.proposals("m")["total"] == 1 and admin.proposal("m", proposal)["status"] == "pending"
+    with pytest.raises(package.Forbidden):
+        admin.approve("m", proposal, reason="my own")
+    assert admin.reject("m", proposal, reason="withdrawn")["status"] == "rejected"
 
     paths = yaml.load((ROOT / "openapi.yaml").read_text(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))["paths"]
     called = "\n".join(f"{request.method.lower()} {request.url.path}" for request in requests)

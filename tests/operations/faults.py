@@ -241,6 +241,7 @@ def drill(database, n_faults, seed, folder):
                 load.done.set()
         for caller in callers:
             caller.result()
+        fleet.wait_until_ready()
         return {"faults": inflicted, **check(load, url, fault_times)}
 
 

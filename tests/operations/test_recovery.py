@@ -151,7 +151,7 @@ def test_a_full_disk_gives_507_stores_nothing_and_heals(small_disk, monkeypatch)
         migrate(db)
     with closing(InProcess(url, worker=False)) as service:
         api, db = service.api, service.runtime.db
-        table, settings = noisy_table(3000), {"algorithm": "forest", "n_trees": 300}
+        table, settings = noisy_table(3000), {"algorithm": "forest", "n_trees": 1200}
         first, too_large = submit(service), submit(service, {"target": "y", "columns": table, **settings})
         service.run_queued_jobs()
         assert [jobs.get(db, job).error_status for job in (first, too_large)] == [None, 507]
