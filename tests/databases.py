@@ -6,7 +6,8 @@ import socket
 import subprocess
 import tempfile
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 import psycopg
@@ -14,6 +15,7 @@ import pytest
 import sqlalchemy as sa
 
 POSTGRES_VARIABLE = "CART_TEST_POSTGRES_URL"
+_PORTS = count(10_000 + os.getpid() % 100 * 200)  # each process of a run has its own stretch
 
 
 @contextmanager
@@ -43,8 +45,10 @@ def postgres_programs():
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Pick from below the ports that the system hands out, so that none is taken while its server restarts."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", next(_PORTS))) as probe:
+            return probe.getsockname()[1]
 
 
 class OwnPostgres:
