@@ -195,7 +195,7 @@ def test_the_client_reaches_every_call_and_its_page_names_every_method(service, 
     admin.set_policy("m", approvals=True, reason="two people")
     proposal = admin.promote("m", 1, reason="again")["proposal"]["id"]
     assert admin.proposals("m")["total"] == 1 and admin.proposal("m", proposal)["status"] == "pending"
-    with pytest.raises(package.):
+    with pytest.raises(package.NotAllowed):
         admin.approve("m", proposal, reason="my own")
     assert admin.reject("m", proposal, reason="withdrawn")["status"] == "rejected"
 
