@@ -12,8 +12,6 @@ from cart_service.http.guard import requires, rule_of, scope_of
 from cart_service.registry import keys
 from tests.harness import expect, refusal
 
-pytestmark = pytest.mark.database("sqlite")
-
 
 def least_role(method, path):
     """The policy, written apart from the routes' own rules."""

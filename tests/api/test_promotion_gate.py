@@ -9,8 +9,6 @@ from cart_service.registry import keys
 from tests.api.samples import EXACT, STAIRS
 from tests.harness import expect, refusal
 
-pytestmark = pytest.mark.database("sqlite")
-
 PRODUCTION = "/models/m/aliases/production"
 ROLLBACK = f"{PRODUCTION}/rollback"
 
