@@ -10,7 +10,7 @@ from cart_engine.analysis.labelled import Labelled
 from cart_engine.analysis.rates import LeafMeans, LeafRate
 from cart_engine.analysis.scoring import HeldOut, Scorer, standard_error, weight_sums
 from cart_engine.charts.sequence import thin
-from cart_engine.data.encoding import encode_weights
+from cart_engine.data.checks import as_weights
 from cart_engine.data.frames import as_column
 from cart_engine.parallel import blocks
 from cart_engine.trees.predictor import Predictor
@@ -65,7 +65,7 @@ class Backtest:
     def add_up(self, matrix: np.ndarray, y: Any, weight: Any = None, exposure: Any = None) -> np.ndarray:
         """Return the sums over these rows. Without `weight` each counts once, whatever training had."""
         rows = Labelled.of(self._model.loss, matrix, y, weight, exposure)
-        given = 1.0 if weight is None else encode_weights("weight", as_column("weight", weight))[rows.places]
+        given = 1.0 if weight is None else as_weights("weight", as_column("weight", weight))[rows.places]
         weights = given * rows.exposure  # `rows.weights` are scaled to suit this one batch
         sums = np.zeros(self.size)
         for block in blocks(len(weights), _ROWS_A_BLOCK):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cart_engine.analysis.labelled import Labelled
-from cart_engine.data.encoding import check_lengths
+from cart_engine.data.checks import check_lengths
 from cart_engine.data.frames import as_column
 from cart_engine.errors import InputError
 from cart_engine.trees.fitted import Fitted

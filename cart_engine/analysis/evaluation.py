@@ -14,8 +14,8 @@ from cart_engine.analysis.scoring import HeldOut, Scorer
 from cart_engine.analysis.segments import rows_by_value
 from cart_engine.charts import notebook
 from cart_engine.data.casting import take
+from cart_engine.data.checks import check_lengths
 from cart_engine.data.columns import Label
-from cart_engine.data.encoding import check_lengths
 from cart_engine.data.frames import as_column
 from cart_engine.trees.predictor import Predictor
 from cart_engine.trees.steps import last_of_least

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cart_engine.analysis.scoring import row_losses
-from cart_engine.data.encoding import check_lengths, encode_weights
+from cart_engine.data.checks import as_weights, check_lengths
 from cart_engine.data.frames import as_column
 from cart_engine.errors import InputError, misfit
 from cart_engine.losses.loss import Loss, scaled
@@ -70,4 +70,4 @@ class Labelled:
 
 
 def _amounts(name: str, given: Any, n_rows: int) -> np.ndarray:
-    return np.ones(n_rows) if given is None else encode_weights(name, as_column(name, given))
+    return np.ones(n_rows) if given is None else as_weights(name, as_column(name, given))

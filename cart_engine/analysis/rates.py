@@ -1,21 +1,14 @@
 """What was predicted beside what was observed: by leaf, with a 95% interval, and by bin of probability."""
 
 from dataclasses import dataclass
-from math import inf, isnan
+from math import isnan
 
 import numpy as np
 
-from cart_engine.kernels.layout import POISSON
 from cart_engine.losses import Loss
 from cart_engine.trees.fitted import Fitted
 
-Interval = tuple[np.ndarray, np.ndarray]  # the low and the high end, by group
-
 _CALIBRATION_BINS = 10
-_Z = 1.959963984540054
-# The 97.5% point of Student's t, by degrees of freedom. Between these it is nearly a line in their inverse.
-_T = {inf: _Z, 60: 2.000298, 30: 2.042272, 20: 2.085963, 15: 2.131450, 12: 2.178813, 10: 2.228139, 9: 2.262157}
-_T |= {8: 2.306004, 7: 2.364624, 6: 2.446912, 5: 2.570582, 4: 2.776445, 3: 3.182446, 2: 4.302653, 1: 12.706205}
 
 
 @dataclass(frozen=True)
@@ -89,32 +82,12 @@ def rates_of(classes: np.ndarray, shares: np.ndarray, targets: np.ndarray) -> tu
 def leaf_rates(leaves: LeafMeans, loss: Loss, most: int) -> list[LeafRate]:
     """Describe the `most` leaves that hold the most rows, in the order of their ids."""
     listed = np.sort(np.argsort(-leaves.rows, kind="stable")[:most])
-    interval = _wilson_interval if loss.classes else _poisson_interval if loss.criterion == POISSON else _t_interval
-    columns = leaves.nodes, leaves.rows, leaves.predicted, leaves.observed, *interval(leaves)
+    interval = loss.interval(leaves.observed, np.where(leaves.rows > 1, leaves.variance, np.nan), leaves.size)
+    columns = leaves.nodes, leaves.rows, leaves.predicted, leaves.observed, *interval
     return [
         LeafRate(node, rows, expected, found, None if isnan(low) else low, None if isnan(high) else high)
         for node, rows, expected, found, low, high in zip(*(column[listed].tolist() for column in columns), strict=True)
     ]
-
-
-def _wilson_interval(leaves: LeafMeans) -> Interval:
-    rate, pull = leaves.observed.clip(0, 1), _Z**2 / leaves.size
-    centre, radius = rate + pull / 2, np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
-    return ((centre - radius) / (1 + pull)).clip(0, rate), ((centre + radius) / (1 + pull)).clip(rate, 1)
-
-
-def _poisson_interval(leaves: LeafMeans) -> Interval:
-    """Return the score interval, which is to counts what Wilson's is to classes."""
-    rate, pull = leaves.observed.clip(0), _Z**2 / leaves.size
-    centre, radius = rate + pull / 2, np.sqrt(pull * rate + pull**2 / 4)
-    return (centre - radius).clip(0, rate), centre + radius
-
-
-def _t_interval(leaves: LeafMeans) -> Interval:
-    freedom = np.where(leaves.rows > 1, np.maximum(leaves.size - 1, 1e-9), np.nan)
-    points = np.interp(1 / freedom, 1 / np.array(list(_T)), list(_T.values()))
-    radius = points * np.sqrt(leaves.variance / freedom)
-    return leaves.observed - radius, leaves.observed + radius
 
 
 def calibration(predicted: np.ndarray, happened: np.ndarray, weights: np.ndarray) -> list[CalibrationBin]:

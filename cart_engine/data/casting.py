@@ -126,6 +126,14 @@ def recode(column: Coded, levels: Iterable[Label]) -> np.ndarray:
     return np.array([*places_of(column.levels, levels), -1], np.int32)[column.codes]
 
 
+def level_indexes(column: Column, levels: Sequence[Label], unseen: float) -> np.ndarray:
+    """Return each row's place among `levels`. Empty text is a missing value."""
+    coded = column if isinstance(column, Coded) else as_coded(column)
+    places = np.array(places_of(coded.levels, levels))
+    otherwise = np.where([level == "" for level in coded.levels], np.nan, unseen)
+    return np.append(np.where(places < 0, otherwise, places), np.nan)[coded.codes]
+
+
 def places_of(labels: Sequence[Label], levels: Iterable[Label]) -> list[int]:
     """Return each label's place in `levels`, or -1. It is found in any equal form, such as 3 for "03"."""
     spellings = list(map(spell, levels))

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from cart_engine.data.casting import as_numbers, missing_in, type_of
+from cart_engine.data.casting import as_numbers, level_indexes, missing_in, type_of
+from cart_engine.data.checks import check_lengths, quoted, refuse_rows
 from cart_engine.data.columns import Coded, Column, Feature, Measured
-from cart_engine.data.encoding import check_lengths, level_indexes, quoted, refuse_rows
 from cart_engine.data.frames import as_column, is_named, named_columns
 from cart_engine.data.labels import as_labels
 from cart_engine.data.novelty import Novelty, RowWarning

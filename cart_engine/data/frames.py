@@ -10,7 +10,7 @@ import numpy as np
 
 from cart_engine.data.casting import ordered_by
 from cart_engine.data.columns import Coded, Column, Measured
-from cart_engine.data.levels import in_order
+from cart_engine.data.levels import sorted_levels
 from cart_engine.errors import InputError
 from cart_engine.wording import plain_value
 
@@ -159,7 +159,7 @@ def _ordered(column: Column, places: np.ndarray | None) -> Column:
 
 
 def _sorted(codes: np.ndarray, levels: list[Any]) -> Coded:
-    ordered = in_order(levels)
+    ordered = sorted_levels(levels)
     places = {level: place for place, level in enumerate(ordered)}
     return Coded(np.array([*map(places.__getitem__, levels), -1], np.int32)[codes], tuple(ordered))
 

@@ -30,7 +30,7 @@ def places_by_amount(texts: Iterable[str]) -> dict[Decimal | None, int]:
     return {amount: place for place, amount in enumerate(amounts) if amount is not None and counts[amount] == 1}
 
 
-def in_order(levels: Iterable[Label]) -> list[Label]:
+def sorted_levels(levels: Iterable[Label]) -> list[Label]:
     """Sort levels. Numbers that are written as text are sorted as numbers, so that both forms give one model."""
     ordered = sorted(levels)
     if all(isinstance(level, str) and _NUMBER.fullmatch(level) for level in ordered):

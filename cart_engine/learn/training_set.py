@@ -10,15 +10,9 @@ import numpy as np
 
 from cart_engine.analysis.labelled import Labelled
 from cart_engine.data.casting import as_coded, as_numbers, check_types, in_sorted_order, missing_in, take, type_of
+from cart_engine.data.checks import as_amounts, as_weights, check_lengths, finite_numbers
 from cart_engine.data.columns import Coded, Column, ColumnType, Feature, Label, Measured
 from cart_engine.data.encoder import Encoder
-from cart_engine.data.encoding import (
-    check_lengths,
-    encode_amounts,
-    encode_weights,
-    finite_numbers,
-    side_by_side,
-)
 from cart_engine.data.frames import as_column, named_columns
 from cart_engine.errors import InputError
 from cart_engine.kernels.layout import MAX_CLASSES, MAX_TARGET
@@ -27,10 +21,12 @@ from cart_engine.learn.constraints import check_names, in_given_order
 from cart_engine.learn.features import read_features
 from cart_engine.losses import Loss
 from cart_engine.losses.poisson import Poisson
+from cart_engine.parallel import blocks
 from cart_engine.settings import CLASSIFICATION, HOLDOUTS, REGRESSION, ROLES, SETTINGS, Settings
 from cart_engine.trees.ensemble import read_only
 
 _MAX_AMBIGUOUS_VALUES = 20
+_ROWS_A_BLOCK = 1000
 _MAX_LEVEL_BYTES = 96_000_000  # safetensors takes a header of 100 MB
 _LEAST_WEIGHT = 1e-100  # beside the greatest: a lighter row is absent, as its square would be 0
 
@@ -69,12 +65,12 @@ def read_training_set(
     used = {name: as_column(name, columns[name]) for name in roles.values()}
     target = as_column("target", y)
     check_lengths({"the target": target, **chosen, **used})
-    weights = encode_weights(settings.weight, used[settings.weight]) if settings.weight else np.ones(len(target))
+    weights = as_weights(settings.weight, used[settings.weight]) if settings.weight else np.ones(len(target))
     unlabelled, mean_exposure = missing_in(target), 1.0
     if settings.criterion == "poisson":
-        exposure = encode_weights(settings.exposure, used[settings.exposure]) if settings.exposure else None
+        exposure = as_weights(settings.exposure, used[settings.exposure]) if settings.exposure else None
         mean_exposure = 1.0 if exposure is None else float(np.average(exposure, weights=weights / weights.max()))
-        target, weights = Poisson.rows(encode_amounts(target), weights, exposure)
+        target, weights = Poisson.rows(as_amounts(target), weights, exposure)
     kept = np.flatnonzero(~unlabelled & (weights > _LEAST_WEIGHT * weights.max(initial=0)))
     if len(kept) == 0:
         raise InputError("No row has both a target and a weight above 0." if len(target) else "The table has no rows.")
@@ -91,7 +87,7 @@ def read_training_set(
     order = _orders(chosen, settings)
     described = [_read_feature(name, column, types.get(name), kept, order.get(name)) for name, column in chosen.items()]
     _limit_level_text({feature.name: feature.levels for feature, _ in described} | {"the target": classes or ()})
-    matrix = read_only(side_by_side([numbers for _, numbers in described]))
+    matrix = read_only(_side_by_side([numbers for _, numbers in described]))
     found = tuple(feature for feature, _ in described)
     return TrainingSet(matrix, targets, weights[kept], found, classes, holdout, tuple(notes), order, mean_exposure)
 
@@ -161,6 +157,13 @@ def _read_feature(
     return Feature(name, kind, (), low, high, missing, unit), numbers
 
 
+def _side_by_side(columns: Sequence[np.ndarray]) -> np.ndarray:
+    matrix, upright = np.empty((len(columns[0]), len(columns))), [column[:, None] for column in columns]
+    for block in blocks(len(matrix), _ROWS_A_BLOCK):  # a block stays in the cache while its columns are filled
+        np.concatenate([column[block] for column in upright], axis=1, out=matrix[block])
+    return matrix
+
+
 def _limit_level_text(levels: dict[str, tuple[Label, ...]]) -> None:
     """Measure the levels as an artifact holds them: as JSON inside JSON."""
     sizes = {name: len(json.dumps(json.dumps(each))) for name, each in levels.items() if each}
@@ -178,7 +181,7 @@ def _read_target(target: Column, kept: np.ndarray, settings: Settings) -> tuple[
     target = target.numbers if isinstance(target, Measured) else target
     task = settings.task or settings.implied_task or _infer_task(take(target, kept))
     if task == REGRESSION or not isinstance(target, Coded):
-        numbers = encode_amounts(target)[kept]
+        numbers = as_amounts(target)[kept]
     if task == CLASSIFICATION:
         coded = in_sorted_order(take(target, kept))
         if len(coded.levels) > MAX_CLASSES:

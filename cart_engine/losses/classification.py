@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from cart_engine.data.casting import places_of
+from cart_engine.data.casting import level_indexes, places_of
+from cart_engine.data.checks import quoted
 from cart_engine.data.columns import Column, Label
-from cart_engine.data.encoding import encode_classes
 from cart_engine.errors import InputError, did_you_mean, misfit
 from cart_engine.kernels.layout import Tree
 from cart_engine.kernels.predict.decision import decide_all, error_risks
-from cart_engine.losses.loss import Loss, scaled
+from cart_engine.losses.loss import Z_95, Interval, Loss, scaled
 from cart_engine.settings import Settings
 
 
@@ -29,7 +29,11 @@ class Classification(Loss):
             self.positive = class_places([settings.positive], classes, "positive")[0]
 
     def encode(self, target: Column) -> np.ndarray:
-        return encode_classes(target, self.classes)
+        codes = level_indexes(target, self.classes, unseen=-1)
+        for row in np.flatnonzero(codes < 0)[:1]:
+            message = f"The target has a class that training never saw: {quoted(target, row)}, in row {row + 1}."
+            raise InputError(message, code="unseen_level", row=row + 1)
+        return codes
 
     def decide(self, values: np.ndarray) -> np.ndarray:
         labels = np.empty(len(values), np.int64)
@@ -63,6 +67,12 @@ class Classification(Loss):
         self, means: dict[str, np.ndarray], error: np.ndarray, targets: np.ndarray, weights: np.ndarray
     ) -> tuple[dict[str, np.ndarray], np.ndarray]:
         return {name: mean for name, mean in means.items() if name != "cost" or len(self.costs)}, error
+
+    def interval(self, mean: np.ndarray, variance: np.ndarray, size: np.ndarray) -> Interval:
+        """Return Wilson's interval."""
+        rate, pull = mean.clip(0, 1), Z_95**2 / size
+        centre, radius = rate + pull / 2, np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
+        return ((centre - radius) / (1 + pull)).clip(0, rate), ((centre + radius) / (1 + pull)).clip(rate, 1)
 
     def _priors(self, given: Mapping[str, float]) -> np.ndarray:
         priors = np.zeros(len(self.classes))

@@ -10,7 +10,10 @@ from cart_engine.data.columns import Column, Label
 from cart_engine.kernels.layout import CRITERIA, Tree
 from cart_engine.settings import Settings
 
+Interval = tuple[np.ndarray, np.ndarray]  # the low ends and the high ends
+
 NO_COSTS = np.empty((0, 0))
+Z_95 = 1.959963984540054
 
 
 def scaled(weights: np.ndarray) -> np.ndarray:
@@ -43,6 +46,10 @@ class Loss(ABC):
         self, means: dict[str, np.ndarray], error: np.ndarray, targets: np.ndarray, weights: np.ndarray
     ) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """Turn the kernel's mean losses, and the standard error of `metric`, into what is reported."""
+
+    @abstractmethod
+    def interval(self, mean: np.ndarray, variance: np.ndarray, size: np.ndarray) -> Interval:
+        """Return the 95% interval of each group's observed mean. The variance of a single row is NaN."""
 
     def probabilities(self, values: np.ndarray) -> tuple[float, ...] | None:
         """Return one row's values as probabilities, if that is what they are."""

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from cart_engine.data.encoding import refuse_rows
+from cart_engine.data.checks import refuse_rows
 from cart_engine.kernels.layout import Tree
+from cart_engine.losses.loss import Z_95, Interval
 from cart_engine.losses.regression import Regression
 
 
@@ -34,3 +35,9 @@ class Poisson(Regression):
     ) -> tuple[dict[str, np.ndarray], np.ndarray]:
         usual, error = super().finish_scores(means, error, targets, weights)
         return usual | {"deviance": means["deviance"] / self.target_scale(targets)}, error
+
+    def interval(self, mean: np.ndarray, variance: np.ndarray, size: np.ndarray) -> Interval:
+        """Return the score interval, which is to counts what Wilson's is to classes."""
+        rate, pull = mean.clip(0), Z_95**2 / size
+        centre, radius = rate + pull / 2, np.sqrt(pull * rate + pull**2 / 4)
+        return (centre - radius).clip(0, rate), centre + radius

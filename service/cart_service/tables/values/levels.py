@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from cart_engine import Coded, Label
-from cart_engine.data.levels import amount_of, in_order, places_by_amount
+from cart_engine.data.levels import amount_of, places_by_amount, sorted_levels
 from cart_engine.wording import spell
 from cart_service.tables.cells import USUAL_MISSING, Cells, composed, quote
 from cart_service.tables.readings import Reading
@@ -55,7 +55,7 @@ def learn_levels(cells: Cells, reading: Reading) -> tuple[Coded, list[str]]:
         chosen = {key: key for key in chosen}
     elif len(set(keys)) < len(keys) and (example := _choose_spellings(cells, texts, keys, chosen, reading)):
         notes.append(f"Column {quote(cells.name)}: spellings of one level were merged, such as those of {example}.")
-    levels = in_order(chosen.values()) if reading.edition > 1 else sorted(chosen.values())
+    levels = sorted_levels(chosen.values()) if reading.edition > 1 else sorted(chosen.values())
     if is_ordered := bool(reading.order) and set(levels) <= set(reading.order):
         levels = list(filter(set(levels).__contains__, reading.order))
     place = dict(zip(levels, range(len(levels)), strict=True))

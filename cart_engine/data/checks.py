@@ -1,25 +1,13 @@
-"""Turn columns into the numbers that a model reads: levels, targets and weights."""
+"""Check targets, weights and other columns, and name the first row that is at fault."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from cart_engine.data.casting import as_coded, as_numbers, places_of
-from cart_engine.data.columns import Coded, Column, Label, Measured
+from cart_engine.data.casting import as_numbers
+from cart_engine.data.columns import Coded, Column, Measured
 from cart_engine.errors import InputError
 from cart_engine.kernels.layout import MAX_TARGET
-from cart_engine.parallel import blocks
-
-_ROWS_A_BLOCK = 1000
-
-
-def level_indexes(column: Column, levels: Sequence[Label], unseen: float) -> np.ndarray:
-    """Return each row's place among `levels`. Empty text is a missing value."""
-    coded = column if isinstance(column, Coded) else as_coded(column)
-    places = np.array(places_of(coded.levels, levels))
-    otherwise = np.where([level == "" for level in coded.levels], np.nan, unseen)
-    return np.append(np.where(places < 0, otherwise, places), np.nan)[coded.codes]
 
 
 def quoted(column: Column, row: int) -> str:
@@ -28,7 +16,7 @@ def quoted(column: Column, row: int) -> str:
     return str((column.numbers if isinstance(column, Measured) else column)[row])
 
 
-def encode_amounts(column: Column) -> np.ndarray:
+def as_amounts(column: Column) -> np.ndarray:
     """Return a numeric target, with NaN where it is missing."""
     numbers = finite_numbers("target", column)
     refuse_rows(
@@ -37,16 +25,7 @@ def encode_amounts(column: Column) -> np.ndarray:
     return numbers
 
 
-def encode_classes(column: Column, classes: Sequence[Label]) -> np.ndarray:
-    """Return each row's class index, with NaN where it is missing."""
-    codes = level_indexes(column, classes, unseen=-1)
-    for row in np.flatnonzero(codes < 0)[:1]:
-        message = f"The target has a class that training never saw: {quoted(column, row)}, in row {row + 1}."
-        raise InputError(message, code="unseen_level", row=row + 1)
-    return codes
-
-
-def encode_weights(name: str, column: Column) -> np.ndarray:
+def as_weights(name: str, column: Column) -> np.ndarray:
     weights = finite_numbers(name, column)
     for row in np.flatnonzero(~(weights >= 0))[:1]:
         fault = "missing" if np.isnan(weights[row]) else f"negative ({weights[row]:g})"
@@ -78,10 +57,3 @@ def check_lengths(columns: dict[str, Any]) -> int:
                 f"Column {name!r} has {len(column)} rows, but {first!r} has {len(columns[first])}.", column=name
             )
     return len(columns[first])
-
-
-def side_by_side(columns: Sequence[np.ndarray]) -> np.ndarray:
-    matrix, upright = np.empty((len(columns[0]), len(columns))), [column[:, None] for column in columns]
-    for block in blocks(len(matrix), _ROWS_A_BLOCK):  # a block stays in the cache while its columns are filled
-        np.concatenate([column[block] for column in upright], axis=1, out=matrix[block])
-    return matrix
