@@ -9,6 +9,7 @@ import orjson
 import pytest
 from pytest import approx
 
+from cart_service import tables
 from cart_service.governance import comparison
 from cart_service.prediction import answering
 from tests.api.samples import EXACT, STAIRS, noisy_table
@@ -123,3 +124,15 @@ def test_an_archived_version_explains_as_before_and_does_not_predict(api):
     expect(api.post(f"{version}/archive"))
     assert expect(api.post(f"{version}/explain", json=body))["explanations"] == before
     assert "archived" in refusal(api.post(f"{version}/predict", json=body), 410)
+
+
+def test_a_preview_does_not_hold_up_the_explorer(api, monkeypatch):
+    version, explored = api.train(columns={"x": [1, 2, 3, 4], "y": list("aabb")}, target="y", cv_folds=0), []
+
+    def explore_meanwhile(*arguments, original=tables.preview_columns):
+        explored.append(api.get(f"{api.url}{version}", timeout=30).text)
+        return original(*arguments)
+
+    monkeypatch.setattr(tables, "preview_columns", explore_meanwhile)
+    assert api.get(f"{api.url}/train/settings", params={"dataset": api.read(version)["dataset"]}).status_code == 200
+    assert "of the training table" in explored[0]

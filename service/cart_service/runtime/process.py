@@ -34,7 +34,7 @@ class Runtime:
         self.metrics = Metrics(self.db)
         self._slow_threads = threading.Semaphore(max(config.web_threads * 3 // 4, 1))
         self._followers = threading.Semaphore(max(config.web_threads // 4, 1))
-        self._analysing = threading.Lock()
+        self._analysing, self._preparing = threading.Lock(), threading.Lock()
 
     def check_ready(self) -> None:
         self.db.ping()
@@ -54,13 +54,20 @@ class Runtime:
         ):
             yield granted
 
-    @contextmanager
-    def analysis(self) -> Iterator[None]:
+    def analysis(self) -> AbstractContextManager[None]:
         """Run one analysis of a whole stored table at a time, so that their memory does not add up."""
+        return self._in_turn(self._analysing)
+
+    def preparation(self) -> AbstractContextManager[None]:
+        """Prepare one training table at a time. These have their own queue, so that a huge one stalls no analysis."""
+        return self._in_turn(self._preparing)
+
+    @contextmanager
+    def _in_turn(self, turn: threading.Lock) -> Iterator[None]:
         with self.spare_thread() as granted:
             if not granted:
                 raise Busy("Too many slow requests are under way (CART_WEB_THREADS). Try again shortly.")
-            with self._analysing:
+            with turn:
                 yield
 
 

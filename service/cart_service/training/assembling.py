@@ -54,7 +54,7 @@ def table_for(
     if not append and not isinstance(data, Window):
         yield data, settings
         return
-    with runtime.analysis(), tempfile.TemporaryFile() as file:
+    with runtime.preparation(), tempfile.TemporaryFile() as file:
         if parent and append:
             assembled = _appended(runtime, parent, data, settings)
         else:

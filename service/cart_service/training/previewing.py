@@ -39,7 +39,7 @@ class Preview:
 def preview(runtime: Runtime, dataset: str, parent: Version | None, settings: Given) -> Preview:
     """Read the table with these settings. Those that name a column which it lacks are passed over."""
     options = read_options(settings)
-    with runtime.analysis():
+    with runtime.preparation():
         table = preparing.stored_table(runtime, dataset, options, preparing.expected_of_child(parent))
         roles = _roles_in(table, settings)
         columns = tables.preview_columns(table, roles, options, parent.readings if parent else None)
@@ -56,7 +56,7 @@ def preview(runtime: Runtime, dataset: str, parent: Version | None, settings: Gi
 def rehearse(runtime: Runtime, model: str, dataset: str, parent: int | None, settings: Given) -> None:
     """Raise what the job would fail with before it fits, so that a question about the table leaves no failed job."""
     inheriting.check(settings, runtime.limits)
-    with runtime.analysis():
+    with runtime.preparation():
         preparing.prepare(runtime, model, dataset, parent, structures.pinned(runtime, model, settings))
 
 
