@@ -373,3 +373,19 @@ def test_verification_finds_an_edited_proposal_or_policy(ana, ben, db, guarded, 
     assert named in ana.read("/audit/verify")["problems"][0]
     decide(ben, pending)  # an honest change afterwards does not cover the edit
     assert not ana.read("/audit/verify")["intact"]
+
+
+@on_both_databases
+def test_an_edited_proposal_is_named_cannot_be_approved_and_blocks_nothing(ana, ben, db, guarded):
+    edits = ("move = '{\"a\": 1}'", "move = 'nothing'", "evidence = '[1]'", "kind = 'policy'", "reason = 'other'")
+    for edit in edits:
+        id = (edited := propose(ana, 2))["id"]
+        with db.write() as connection:
+            connection.exec_driver_sql(f"UPDATE proposals SET {edit} WHERE id = {id}")
+        for answer in (ana.get(f"{PROPOSALS}/{id}"), decide(ben, edited)):
+            assert f"Proposal {id} of 'm' was changed outside" in refusal(answer, 409)
+    expect(decide(ben, sound := propose(ana, 3)))
+    assert [each["id"] for each in ana.read(PROPOSALS)["proposals"]] == [sound["id"]]
+    for page in ("", "/proposals", "/versions/2/export?format=report"):
+        assert ana.get(f"{ana.url}/models/m{page}").status_code == 200
+    assert len(ana.read("/audit/verify")["problems"]) == len(edits)

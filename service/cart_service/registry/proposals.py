@@ -8,10 +8,10 @@ import sqlalchemy as sa
 
 from cart_service.errors import Conflict, NotFound
 from cart_service.registry import audit, models, targets
-from cart_service.registry.database import Database
+from cart_service.registry.database import Database, bearing_any_text
 from cart_service.registry.queries import PAGE_SIZE, equal_to, first, page
 from cart_service.registry.records import Challenger, Choice, Page, Proposal, ProposalKind, ProposalStatus, ProposedMove
-from cart_service.registry.schema import policies, proposals, timestamp, to_json
+from cart_service.registry.schema import audit_events, policies, proposals, timestamp, to_json
 
 NO_EVIDENCE: dict[str, Any] = {"comparison": None, "challenger_comparison": None, "evaluations": []}
 
@@ -60,14 +60,17 @@ def lapse(connection: sa.Connection, model: str, actor: str, cause: str, overtak
 
 
 def pending(connection: sa.Connection, model: str) -> list[Proposal]:
-    query = sa.select(proposals).filter_by(model=model, status="pending").order_by(proposals.c.id)
+    query = _unedited(connection, model=model, status="pending").order_by(proposals.c.id)
     return [_proposal(**row) for row in connection.execute(query).mappings().all()]
 
 
 def find(connection: sa.Connection, model: str, id: int | str) -> Proposal:
     number = int(id) if models.VERSION_NUMBER.fullmatch(str(id)) else 0
-    if found := first(connection, sa.select(proposals).filter_by(model=model, id=number), _proposal):
+    if found := first(connection, _unedited(connection, model=model, id=number), _proposal):
         return found
+    if connection.scalar(sa.select(proposals.c.id).filter_by(model=model, id=number)):
+        message = f"Proposal {number} of {model!r} was changed outside the service, so it is void. Verify the registry."
+        raise Conflict(message)
     raise NotFound(f"Model {model!r} has no proposal {str(id)[:100]}.")
 
 
@@ -78,10 +81,10 @@ def get(db: Database, model: str, id: int | str) -> Proposal:
 
 def listing(db: Database, model: str, limit: int = PAGE_SIZE, offset: int = 0, **filters: Any) -> Page[Proposal]:
     """List a model's proposals, newest first. The filters are `status` and `alias`."""
-    query = sa.select(proposals).where(*equal_to(proposals, model=model, **filters)).order_by(proposals.c.id.desc())
     with db.snapshot() as connection:
         if connection.scalar(sa.select(policies.c.model).filter_by(model=model)) is None:
             models.require(connection, model)
+        query = _unedited(connection, model=model, **filters).order_by(proposals.c.id.desc())
         return page(connection, query, _proposal, limit, offset)
 
 
@@ -89,6 +92,18 @@ def count_pending(db: Database, names: list[str]) -> dict[str, int]:
     query = sa.select(proposals.c.model, sa.func.count()).filter_by(status="pending").group_by(proposals.c.model)
     with db.read() as connection:
         return dict(connection.execute(query.where(proposals.c.model.in_(names))).all())
+
+
+def _unedited(connection: sa.Connection, **filters: Any) -> sa.Select:
+    """Select those that still match the seal of their last event. Any other may hold nonsense, or a forged change."""
+    event, wanted = audit_events.c, equal_to(proposals, **filters)
+    own = event.model == proposals.c.model, event.subject == sa.cast(proposals.c.id, sa.Text)
+    seals = sa.select(event.seal_after).where(*own, event.action.startswith("proposal.")).order_by(event.id.desc())
+    query = audit.as_stored(proposals).add_columns(seals.limit(1).scalar_subquery().label("seal")).where(*wanted)
+    with bearing_any_text(connection):
+        rows = map(dict, connection.execute(query).mappings())
+        edited = [row["id"] for row in rows if row.pop("seal") != audit.seal(row)]
+    return sa.select(proposals).where(*wanted, proposals.c.id.not_in(edited))
 
 
 def _plain(value: Any) -> Any:
