@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow.parquet
 import pytest
 
-from cart_service.registry import datasets, keys
+from cart_service.registry import datasets
 from tests.api.recorded import (
     DECISIONS,
     FEATURES,
@@ -82,22 +82,11 @@ def test_a_window_is_evaluated_compared_and_checked_for_drift_as_its_file_would_
 
 
 @on_sqlite
-def test_a_read_key_learns_only_totals_of_decisions_and_a_saved_evaluation_keeps_no_more(service, api, db):
+def test_a_saved_evaluation_of_decisions_keeps_no_small_group(api):
     version = start_recording(api)
-    labelled(api, 5)
-    reader, trainer = (service.client(keys.create(db, role, role, "test")[1]) for role in ("read", "train"))
-    assert "fewer than 10" in refusal(reader.post(f"{version}/evaluate", json=ALL), 403)
-    labelled(trainer, 60, first=5)
-    assert "needs the role" in refusal(reader.post(f"{version}/evaluate?missing=north", json=ALL), 403)
-    assert expect(reader.post(f"{version}/evaluate?by=customer", json=ALL))["segments"] == []
-    assert (
-        expect(reader.post(f"{MODEL}/compare", json=ALL | {"candidate": {"ref": 1, "step": 0}}))["decisions"][
-            "changed_rows"
-        ]
-        == []
-    )
-    saved = expect(trainer.post(f"{version}/evaluate?by=customer&save=true", json=ALL))
-    assert len(saved["segments"]) == 65 and trainer.read(f"{version}/evaluations/{saved['id']}")["segments"] == []
+    labelled(api, 65)
+    saved = expect(api.post(f"{version}/evaluate?by=customer&save=true", json=ALL))
+    assert len(saved["segments"]) == 65 and api.read(f"{version}/evaluations/{saved['id']}")["segments"] == []
 
 
 def test_a_training_on_decisions_uses_only_the_inputs_and_can_be_reproduced(api, db):

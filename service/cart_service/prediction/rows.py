@@ -93,15 +93,15 @@ def stored_rows(
 
 
 @contextmanager
-def recorded_rows(
-    runtime: Runtime, window: Window, options: Given, *, may_read: bool, strict: bool = False
-) -> Iterator[Rows]:
+def recorded_rows(runtime: Runtime, window: Window, options: Given, *, may_read: bool) -> Iterator[Rows]:
     """Open a window of decisions as `stored_rows` opens a dataset."""
-    options = _allowed(options, strict, may_read)
+    if not may_read:
+        message = "`decisions` needs the role 'train', as the totals of two windows can reveal a single decision."
+        raise Forbidden(message, setting="decisions")
     enforce_rows(runtime.limits, windows.require_some(runtime, window))
-    with reading_stored_rows(runtime, may_read):
+    with runtime.analysis():
         recorded = WindowTable(runtime, window)
-        yield Rows(recorded.table(), runtime.limits, options, is_private=not may_read, recorded=recorded)
+        yield Rows(recorded.table(), runtime.limits, without_nulls(options), recorded=recorded)
 
 
 def _allowed(options: Given, strict: bool, may_read: bool) -> dict[str, Any]:

@@ -118,13 +118,14 @@ def open_rows(call: Call, body: Body, query: Mapping[str, Any], version: Version
     if body.fields.get("dataset") is None and body.fields.get("decisions") is None:
         yield take_rows(call, body, query)
         return
-    table, options = _take_table(body, version.model), _reading_options(body, query)
-    how = {"may_read": call.may_read_rows, "strict": query.get("strict", False)}
+    table, options, may_read = _take_table(body, version.model), _reading_options(body, query), call.may_read_rows
     if isinstance(table, Window):
-        opened = recorded_rows(call.runtime, table, options, **how)
+        opened = recorded_rows(call.runtime, table, options, may_read=may_read)
     else:
         dataset = datasets.get(call.runtime.db, str(table), call.scope).id
-        opened = stored_rows(call.runtime, dataset, version, options, **how)
+        opened = stored_rows(
+            call.runtime, dataset, version, options, may_read=may_read, strict=query.get("strict", False)
+        )
     with opened as rows:
         yield rows
 

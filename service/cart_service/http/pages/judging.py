@@ -103,8 +103,8 @@ def _own_tables(call: Call, version: Version) -> list[Source]:
 
 
 def _decisions(call: Call, version: Version) -> list[Source]:
-    has_outcomes = outcomes.totals(call.runtime.db, version.model).matched
-    return [Source("decisions", "The recorded decisions")] if has_outcomes else []
+    is_offered = call.may_read_rows and outcomes.totals(call.runtime.db, version.model).matched
+    return [Source("decisions", "The recorded decisions")] if is_offered else []
 
 
 def _saved(call: Call, version: Version) -> list[Source]:
