@@ -2,14 +2,15 @@
 
 import hashlib
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sqlalchemy as sa
 
 import cart_engine
 from cart_service.demo import PENGUINS
-from cart_service.registry import queue
-from cart_service.training import storing
+from cart_service.registry import jobs, queue
+from cart_service.training import storing, submitting
 from cart_service.worker import running
 from tests.api.samples import STAIRS, noisy_table
 from tests.harness import expect, refusal, until
@@ -145,6 +146,17 @@ def test_slow_requests_get_a_thread_and_leave_the_rest_for_predictions(start_ser
         assert granted
         assert expect(service.api.post("/models/m/versions?wait=3600", json=STAIRS), 202)["status"] == "queued"
         assert "slow requests" in refusal(service.api.get("/audit/verify"), 429)
+
+
+def test_callers_who_wait_for_jobs_share_their_queries(start_service):
+    runtime, statements = (service := start_service(worker=False)).runtime, []
+    job = jobs.get(runtime.db, expect(service.api.post("/models/m/versions", json=STAIRS), 202)["id"])
+    sa.event.listen(runtime.db.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
+    with ThreadPoolExecutor(20) as pool:
+        waited = list(pool.map(lambda _: submitting.wait(runtime, job, 0.3), range(20)))
+    assert {each.status for each in waited} == {"queued"}
+    assert sum("FROM jobs" in each for each in statements) <= 2 * 20  # at the start and at the end
+    assert sum("FROM audit_head" in each for each in statements) < 150  # a query each would make 600
 
 
 def test_names_are_checked_and_near_misses_offered(api):

@@ -13,6 +13,7 @@ from cart_service.runtime import turns
 from cart_service.runtime.cache import ModelCache
 from cart_service.runtime.leases import Leases
 from cart_service.runtime.metrics import Metrics
+from cart_service.runtime.polling import AuditPoller
 
 kernels_ready = threading.Event()
 
@@ -29,6 +30,7 @@ class Runtime:
         self.limits = config.limits
         self.db = Database(config.database_url)
         self.leases = Leases(self.db)
+        self.poller = AuditPoller(self.db)
         self.appender = Appender(self.db, turns.let_the_line_pass)
         self.cache = ModelCache(self.db, config.limits)
         self.metrics = Metrics(self.db)

@@ -1,8 +1,6 @@
 """Asking for a training, a retraining or a reproduction, and waiting for it. A worker does the work."""
 
 import hashlib
-import threading
-import time
 from dataclasses import replace
 from typing import IO, Any
 
@@ -23,9 +21,6 @@ from cart_service.training.inheriting import Given
 
 Data = Upload | str | Window  # a table to store, the id of a stored one, or recorded decisions
 Retry = str | None  # an idempotency key
-
-# Callers who wait take turns to ask. All at once, they would keep a prediction from the GIL and the pool.
-_polling = threading.Lock()
 
 
 def upload(runtime: Runtime, file: IO[bytes], name: str | None = None) -> Upload:
@@ -74,13 +69,13 @@ def reproduce(runtime: Runtime, model: str, ref: str, actor: str, key: Retry = N
 
 def wait(runtime: Runtime, job: Job, seconds: float) -> Job:
     """Return the job once it has ended or the time is up; at once, if too many requests wait already."""
-    start = time.monotonic()
     with runtime.spare_thread() as granted:
-        while granted and not job.finished and (waited := time.monotonic() - start) < seconds:
-            time.sleep(min(max(waited / 50, 0.01), 0.25, seconds - waited))
-            with _polling:
-                job = jobs.get(runtime.db, job.id)
-    return job
+        if job.finished or not granted or not seconds:
+            return job
+        for _ in runtime.poller.changes(seconds):
+            if (job := jobs.get(runtime.db, job.id)).finished:
+                return job
+    return jobs.get(runtime.db, job.id)  # for its progress
 
 
 def _submit(runtime: Runtime, submission: jobs.Submission, key: Retry, request: list[Any]) -> Job:
