@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from cart_service.errors import Problem
 from cart_service.registry import blobs, database, datasets, jobs, keys
+from cart_service.registry.migration import migrate
 from cart_service.registry.schema import chunks
 from tests.api.samples import STAIRS
 from tests.harness import expect, refusal
@@ -42,10 +43,16 @@ def test_erased_rows_are_gone_from_every_file(db, checkpointed):
 
 
 @on_sqlite
-def test_rows_never_lie_in_a_page_that_sqlite_shares_and_rearranges(db):
+@pytest.mark.parametrize("by_first_release", [False, True])
+def test_rows_never_lie_in_a_page_that_sqlite_shares_and_rearranges(db, by_first_release):
     """Moving a value within such a page leaves a copy that no deletion clears."""
-    for size in 1, 100, 400, 5000:
-        store(db, SECRET * size)
+    stored = {store(db, SECRET * size): SECRET * size for size in (1, 100, 400, 5000)}
+    if by_first_release:
+        with db.write() as connection:
+            for digest, rows in stored.items():
+                connection.execute(chunks.update().filter_by(digest=digest).values(data=rows, is_padded=None))
+        migrate(db)
+    assert {digest: datasets.read(db, digest) for digest in stored} == stored
     db.flush_journal(5)
     file = subprocess.run(["cat", db.path], capture_output=True, check=True).stdout
     pages = [file[start : start + 4096] for start in range(0, len(file), 4096)]

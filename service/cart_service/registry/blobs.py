@@ -152,6 +152,19 @@ def sweep(db: Database, older_than: timedelta = timedelta(days=1)) -> None:
     delete_unused(db, erased | (chunks.c.written_at < timestamp(datetime.now(UTC) - older_than)))
 
 
+def pad_old_datasets(db: Database) -> bool:
+    """Put `PADDING` before the chunks of datasets that release 0.1 stored, and say whether there were any."""
+    unpadded = chunks.c.kind == "dataset", chunks.c.is_padded.is_(None)
+    with db.read() as connection:
+        found = connection.execute(sa.select(chunks.c.digest, chunks.c.position).where(*unpadded)).all()
+    for digest, position in found:
+        with db.change() as connection:
+            data = PADDING + (_read_chunk(connection, "dataset", digest, position) or b"")
+            write = chunks.update().where(*unpadded).filter_by(digest=digest, position=position)
+            connection.execute(write.values(data=data, is_padded=True))
+    return bool(found)
+
+
 def _repair(db: Database, blob: Blob) -> None:
     """Replace the stored chunks that differ from the blob's own, whose hash has just been taken."""
     with db.read() as connection:

@@ -38,7 +38,7 @@ def migrate(db: Database) -> None:
                 DBOS.migrate(db.url.render_as_string(hide_password=False))
             if db.is_sqlite:
                 decisions_file.prepare(db)
-                space.let_shrink(db)
+                space.rewrite_old_file(db)
         artifacts.fill_in_fingerprints(db)
     except (Refusal, OSError, sqlite3.Error, sa.exc.DatabaseError, dbos_error.DBOSException) as error:
         raise _cannot_open(db, error) from error

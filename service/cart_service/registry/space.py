@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from cart_service.errors import Refusal
 from cart_service.logs import log
+from cart_service.registry import blobs
 from cart_service.registry.database import Database
 from cart_service.registry.schema import chunks
 
@@ -11,11 +12,15 @@ INCREMENTAL = 2  # SQLite's number for that mode of `auto_vacuum`
 PAGES_AT_A_TIME = 2000  # so that other writers wait for a moment only
 
 
-def let_shrink(db: Database) -> None:
-    """Rewrite, once, a SQLite file that cannot shrink. One that lacks the room for that goes on as it is."""
+def rewrite_old_file(db: Database) -> None:
+    """Rewrite, once, a SQLite file of release 0.1, so that it can shrink and its datasets can be erased without trace.
+
+    One that lacks the room for that goes on as it is.
+    """
     try:
+        had_unpadded_rows = blobs.pad_old_datasets(db)  # the rewriting then clears any stray copies of them
         with db.read() as connection:
-            if _pragma(connection, "auto_vacuum") == INCREMENTAL:
+            if _pragma(connection, "auto_vacuum") == INCREMENTAL and not had_unpadded_rows:
                 return
             db.require_room(2 * _pragma(connection, "page_count") * _pragma(connection, "page_size"))
             connection.exec_driver_sql(f"PRAGMA auto_vacuum = {INCREMENTAL}")
