@@ -50,6 +50,14 @@ def check_choice(setting: str, value: object, choices: Sequence[str]) -> None:
         raise InputError(message, setting=setting)
 
 
+def check_size(size: int, limit: int, unit: str, what: str) -> None:
+    """Refuse a subtree that is too large for `what`, a drawing or an export."""
+    if size > limit:
+        advice = "Choose a smaller subtree, with max_leaves for example."
+        message = f"{what} holds at most {limit:,} {unit}, and this subtree needs more. {advice}"
+        raise InputError(message, code="too_large", setting="max_leaves")
+
+
 def did_you_mean(name: object, known: Iterable[object]) -> str:
     """Return a sentence that offers the nearest known name, or nothing if none is near."""
     spellings = {str(other).casefold(): other for other in known}

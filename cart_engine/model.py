@@ -19,18 +19,19 @@ from cart_engine.analysis.labelled import Labelled
 from cart_engine.artifact import file as artifact
 from cart_engine.artifact.container import ReadStart
 from cart_engine.artifact.fingerprint import fingerprint
-from cart_engine.charts import Html
+from cart_engine.charts import Html, notebook
 from cart_engine.data.columns import Label
 from cart_engine.data.encoder import Encoder
 from cart_engine.data.novelty import unseen_levels
-from cart_engine.drawing.displays import sequence_of, tree_of
-from cart_engine.drawing.notebook import MOST_NODES
+from cart_engine.drawing.parts import NOTEBOOK_CELL, NOTEBOOK_NODES, in_parts
+from cart_engine.drawing.selection import drawing_of, heaviest_nodes
 from cart_engine.errors import InputError
 from cart_engine.parallel import thread_count
 from cart_engine.trees.ensemble import Trees
 from cart_engine.trees.fitted import Fitted
 from cart_engine.trees.joining import join
-from cart_engine.trees.nodes import Node, list_nodes
+from cart_engine.trees.listing import list_nodes
+from cart_engine.trees.nodes import Node
 from cart_engine.trees.predictor import Predictor
 from cart_engine.trees.steps import Steps, own_alphas
 
@@ -125,7 +126,7 @@ class Model(Fitted):
         return f"<Model: {self.settings.algorithm} {self.settings.task}, {len(self.features)} features, {self.steps}>"
 
     def _repr_html_(self) -> str:
-        return sequence_of(self.subtree())._repr_html_()
+        return notebook.model_of(self.subtree())._repr_html_()
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,9 +139,9 @@ class Subtree(Predictor):
         """List one tree's nodes from `root` down, depth first, to `max_depth` levels below it."""
         return list_nodes(self, tree, root, max_depth)
 
-    def draw(self, tree: int = 0, max_nodes: int = MOST_NODES) -> Html:
+    def draw(self, tree: int = 0, max_nodes: int = NOTEBOOK_NODES) -> Html:
         """Draw one tree for a notebook. Of a large tree, that is the nodes with the most rows."""
-        return tree_of(self, tree, max_nodes)
+        return in_parts(drawing_of(self, tree, heaviest_nodes(self, tree, max_nodes)), NOTEBOOK_CELL)
 
     def _repr_html_(self) -> str:
         return self.draw()._repr_html_()

@@ -12,8 +12,7 @@ from cart_engine.learn.importing import structure_of
 from cart_engine.model import Model, Subtree
 from cart_engine.parallel import Monitor
 from cart_engine.settings import SELECTORS, Settings
-from cart_engine.trees.conditions import Split
-from cart_engine.trees.nodes import Node
+from cart_engine.trees.nodes import Node, Split
 from cart_engine.trees.steps import Step, Steps
 from cart_engine.warmup import kernels_are_cached, warm_up
 

@@ -10,9 +10,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, assert_all_finite, check_is_fitted, validate_data
 
 import cart_engine
+from cart_engine.charts import notebook
 from cart_engine.charts.markup import joined
 from cart_engine.data.frames import is_named, named_columns
-from cart_engine.drawing.displays import sequence_of
 from cart_engine.parallel import thread_count
 from cart_engine.settings import ROLES, SETTINGS
 
@@ -104,7 +104,7 @@ class _Estimator(BaseEstimator):
         if "text/html" in bundle and hasattr(self, "model_"):
             subtree = self._subtree()
             drawing = subtree.draw() if self.model_.n_trees == 1 else None
-            bundle["text/html"] += joined(sequence_of(subtree), drawing)._repr_html_()
+            bundle["text/html"] += joined(notebook.model_of(subtree), drawing)._repr_html_()
         return bundle
 
     def __sklearn_tags__(self) -> Tags:

@@ -12,7 +12,7 @@ from cart_engine.kernels.layout import BLEND
 from cart_engine.kernels.predict.tracing import trace
 from cart_engine.trees.conditions import condition, decoded, presence
 from cart_engine.trees.ensemble import read_only
-from cart_engine.trees.nodes import describe_splits
+from cart_engine.trees.listing import describe_splits
 from cart_engine.trees.predictor import Predictor
 
 

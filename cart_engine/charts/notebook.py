@@ -1,4 +1,4 @@
-"""What a notebook shows of a pruning sequence, an evaluation and drift. None of it grows with the model."""
+"""What a notebook shows of a model, its pruning sequence, an evaluation and drift. None of it grows with the model."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -10,8 +10,20 @@ from cart_engine.charts.markup import Html, joined, tag
 from cart_engine.charts.sequence import marks_of, number_within, thin
 from cart_engine.wording import clipped, counted, figure, full_name, percent, shown
 
-MOST_STEPS, MOST_ROWS = 12, 25
+MOST_STEPS, MOST_ROWS, MOST_NOTES = 12, 25, 8
 _TONES = {"stable": "good", "watch": "warn", "drifted": "bad"}
+
+
+def model_of(subtree: Any) -> Html:
+    """Show the curve, the table and the notes of a subtree's model, with the subtree ringed."""
+    model, step = subtree.model, subtree.step
+    kind = full_name(model.settings.algorithm) + f" of {len(model.trees):,} trees" * (len(model.trees) > 1)
+    heading = (
+        f"{kind} for {model.settings.task}, with {counted(len(model.features), 'feature')}. "
+        f"Step {step.step}, by {subtree.chosen_by}, has {counted(step.leaves, 'leaf', 'leaves')}"
+    )
+    notes = [tag("p", clipped(note, 600)) for note in model.notes[-MOST_NOTES:]]
+    return joined(sequence(model.steps, heading, model.loss.metric, step.step), *notes)
 
 
 def sequence(steps: Any, heading: str, metric: str | None, chosen: int | None = None) -> Html:

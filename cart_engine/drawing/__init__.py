@@ -1,1 +1,1 @@
-"""A tree as a drawing: which nodes it shows, what each says, where they stand, and the SVG."""
+"""A tree as a drawing: which nodes it shows, what each says, where they stand, and its SVG and DOT."""

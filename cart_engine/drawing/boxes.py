@@ -8,8 +8,7 @@ from math import floor, log10
 from typing import Self
 
 from cart_engine.data.columns import Label
-from cart_engine.trees.conditions import Split
-from cart_engine.trees.node_record import Node
+from cart_engine.trees.nodes import Node, Split
 from cart_engine.wording import clipped, counted, percent, shown
 
 DEFAULT_BRANCH = "default branch, for rows that no test places"
@@ -93,7 +92,7 @@ class Drawing:
 
     def _box(self, node: Node) -> Box:
         children = tuple(child for child in node.children if child in self._nodes)
-        support = f"{counted(node.rows, 'row', 'rows')} · {percent(node.share)}"
+        support = f"{counted(node.rows, 'row')} · {percent(node.share)}"
         if node.probabilities:
             by_class = dict(zip(self._colours, node.probabilities, strict=True))
             largest = sorted(filter(by_class.__getitem__, by_class), key=by_class.__getitem__, reverse=True)

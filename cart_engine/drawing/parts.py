@@ -18,6 +18,10 @@ class Room:
     height: int
 
 
+NOTEBOOK_CELL = Room(1300, 1400)  # a drawing shrinks to the width of the cell
+NOTEBOOK_NODES = 41
+
+
 def heaviest(root: int, children: Callable[[int], Sequence[int]], share: Callable[[int], float], most: int) -> set[int]:
     """Open the nodes with the most training weight first, until about `most` are drawn."""
     nodes, frontier = {root}, [(0.0, root)]
@@ -45,7 +49,7 @@ def cut(drawing: Drawing, room: Room) -> list[set[int]]:
             taken += 1
         if children[taken:]:  # more branches than stand side by side
             pending.append((start, children[taken:]))
-        nodes, left_shut = {start, *children[:taken]}, []
+        nodes, unopened = {start, *children[:taken]}, []
         frontier = sorted((-boxes[child].node.share, child) for child in children[:taken])
         while frontier:
             below = boxes[node := heappop(frontier)[1]].children
@@ -54,14 +58,14 @@ def cut(drawing: Drawing, room: Room) -> list[set[int]]:
                 for child in below:
                     heappush(frontier, (-boxes[child].node.share, child))
             elif below:
-                left_shut.append(node)
+                unopened.append(node)
         parts.append(nodes)
-        pending += [(node, boxes[node].children) for node in sorted(left_shut, key=place.__getitem__, reverse=True)]
+        pending += [(node, boxes[node].children) for node in sorted(unopened, key=place.__getitem__, reverse=True)]
     return parts
 
 
 def in_parts(drawing: Drawing, room: Room, linked: bool = False) -> Html:
-    """Draw the parts, and say what they leave out. `linked` gives them anchors, so a page can hold only one such."""
+    """Draw the parts, and say what they leave out. `linked` gives them anchors, which a page can hold only once."""
     parts = cut(drawing, room)
     starts = {min(nodes): number for number, nodes in reversed(list(enumerate(parts, 1)))}
     shown_in = {node: number for number, nodes in enumerate(parts, 1) for node in nodes - {min(nodes)}}

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from cart_engine.errors import check_choice, misfit
-from cart_engine.export.dot import to_dot
+from cart_engine.export.drawings import to_dot, to_svg
 from cart_engine.export.onnx import to_onnx
 from cart_engine.export.rules import to_rules
 from cart_engine.export.sql import to_sql
-from cart_engine.export.svg import to_svg
 from cart_engine.model import Subtree
 
 _WRITERS: dict[str, tuple[Callable[..., str | bytes], str, str]] = {

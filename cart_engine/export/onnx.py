@@ -12,11 +12,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cart_engine.data.columns import Feature
-from cart_engine.drawing.scope import check_size
-from cart_engine.errors import InputError
+from cart_engine.errors import InputError, check_size
 from cart_engine.export.automaton import Automaton
 from cart_engine.export.scope import answering_trees
-from cart_engine.export.spellings import is_storable, level_spellings
+from cart_engine.export.spellings import check_storable, level_spellings
 from cart_engine.kernels.predict.decision import EQUAL_COST
 from cart_engine.model import Subtree
 
@@ -37,7 +36,7 @@ def to_onnx(subtree: Subtree, tree: int | None = None, *, title: str = "") -> by
     model = subtree.model
     indexes = answering_trees(subtree, tree, _WHAT, MAX_LEAVES)
     _check_texts(model.features, model.classes or ())
-    automaton, width = Automaton(model.features), len(model.classes or ()) or 1
+    automaton, width = Automaton(model.features), model.loss.n_values
     for index in indexes:
         automaton.add(subtree.nodes(index))
         entries = 2 * len(automaton.moves) + 2 * len(automaton.level_moves) + width * len(automaton.values)
@@ -67,8 +66,7 @@ def _check_texts(features: Sequence[Feature], classes: Sequence[object]) -> None
     if not all(feature.name for feature in features):
         raise InputError("ONNX cannot name an input whose name is empty.")
     for text in (*classes, *(text for feature in features for text in (feature.name, *feature.levels))):
-        if isinstance(text, str) and not is_storable(text):
-            raise InputError(f"ONNX cannot spell {text!r}: it holds a NUL or is not valid Unicode.")
+        check_storable(str(text), "ONNX")
 
 
 def _unused(name: str, taken: set[str]) -> str:
@@ -137,11 +135,9 @@ def _mean(graph: "Graph", automaton: Automaton, states: str) -> str:
         [(body.op("Identity", going), bool, []), (added, float, None)],
     )
     first, n_trees = graph.op("Gather", values, graph.op("Gather", leaves, 0)), len(automaton.roots)
-    return (
-        first
-        if n_trees == 1
-        else graph.op("Div", graph.op("Loop", n_trees - 1, True, first, body=loop), float(n_trees))
-    )
+    if n_trees == 1:
+        return first
+    return graph.op("Div", graph.op("Loop", n_trees - 1, True, first, body=loop), float(n_trees))
 
 
 def _decide(graph: "Graph", shares: str, subtree: Subtree) -> str:

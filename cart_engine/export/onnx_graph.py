@@ -45,11 +45,9 @@ class Graph:
         return self.op("Cast", value, to=_element(dtype))
 
     def look_up(self, value: str, table: dict[Any, int], default: int) -> str:
-        keys = {"keys_strings" if isinstance(next(iter(table)), str) else "keys_int64s": list(table)}
+        keys: dict[str, Any] = {"keys_strings" if isinstance(next(iter(table)), str) else "keys_int64s": list(table)}
         values = list(table.values())
-        return self.op(
-            "LabelEncoder", value, name=None, domain=_ML, values_int64s=values, default_int64=default, **keys
-        )
+        return self.op("LabelEncoder", value, domain=_ML, values_int64s=values, default_int64=default, **keys)
 
     def finish(self, inputs: Sequence[Port], outputs: Sequence[Port]) -> GraphProto:
         inner, outer = (

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from textwrap import fill
 
 from cart_engine.data.columns import Feature, Label
-from cart_engine.drawing.scope import caption, check_size, one_tree
-from cart_engine.drawing.selection import way_to
+from cart_engine.drawing.selection import caption, way_to
+from cart_engine.errors import check_size
+from cart_engine.export.scope import one_tree
 from cart_engine.model import Subtree
-from cart_engine.trees.conditions import Split, among, condition, or_missing, presence, within
-from cart_engine.trees.nodes import Node, list_nodes
+from cart_engine.trees.conditions import among, condition, or_missing, presence, within
+from cart_engine.trees.listing import list_nodes
+from cart_engine.trees.nodes import Node, Split
 from cart_engine.wording import counted, percent, shown
 
 MAX_LEAVES = 100_000
@@ -47,13 +49,13 @@ class Rule:
 
 def list_rules(subtree: Subtree, tree: int | None = None) -> list[Rule]:
     """Return the rules in the order of their leaves, left to right."""
-    return list(_rules(_nodes(subtree, one_tree(subtree, tree, _WHAT)), _features(subtree)))
+    return list(_rules(_nodes(subtree, one_tree(subtree, tree, _WHAT)), subtree.model.features_by_name))
 
 
 def rules_of(subtree: Subtree, tree: int, leaves: Iterable[int]) -> list[Rule]:
     """Return the rules of some leaves for people to read: their thresholds have at most 15 digits."""
     nodes = list_nodes(subtree, tree, 0, None, way_to(subtree.member(tree)[0], leaves))
-    return list(_rules(nodes, _features(subtree), brief=True))
+    return list(_rules(nodes, subtree.model.features_by_name, brief=True))
 
 
 def gap_policy(subtree: Subtree) -> str:
@@ -79,10 +81,6 @@ def to_rules(subtree: Subtree, tree: int | None = None, *, title: str = "") -> s
 def _nodes(subtree: Subtree, tree: int) -> list[Node]:
     check_size(subtree.count_leaves(tree), MAX_LEAVES, "leaves", _WHAT)
     return subtree.nodes(tree)
-
-
-def _features(subtree: Subtree) -> dict[str, Feature]:
-    return {feature.name: feature for feature in subtree.model.features}
 
 
 def _rules(nodes: Sequence[Node], features: Mapping[str, Feature], brief: bool = False) -> Iterator[Rule]:
@@ -124,12 +122,12 @@ def _narrowed(before: Condition | None, split: Split, branch: int, feature: Feat
 
 
 def _lines(subtree: Subtree, tree: int, title: str) -> Iterator[str]:
-    nodes, features = _nodes(subtree, tree), _features(subtree)
+    nodes, features = _nodes(subtree, tree), subtree.model.features_by_name
     yield caption(subtree, tree, nodes[0].leaves, title)
     if subtree.model.trees.keeps_empty_rows and len(nodes) > 1:
         yield f"\nBefore any rule: a row with no value at all gets the root's answer, {shown(nodes[0].prediction)}"
     for rule in _rules(nodes, features):
-        yield f"\nNode {rule.node}: {counted(rule.rows, 'training row', 'training rows')} ({percent(rule.share)})"
+        yield f"\nNode {rule.node}: {counted(rule.rows, 'training row')} ({percent(rule.share)})"
         for place, text in enumerate([each.text for each in rule.conditions] or ["any row"]):
             yield f"  {'AND ' if place else 'IF  '} {text}"
         yield f"  THEN {shown(rule.prediction)}"

@@ -1,10 +1,20 @@
-"""Which trees an export that computes the prediction covers."""
+"""Which of a subtree's trees an export covers."""
 
 from collections.abc import Sequence
 
-from cart_engine.drawing.scope import check_size
-from cart_engine.errors import InputError
+from cart_engine.errors import InputError, check_size
 from cart_engine.model import Subtree
+
+
+def one_tree(subtree: Subtree, tree: int | None, what: str) -> int:
+    """Return the tree for a format that shows only one."""
+    n_trees = subtree.model.n_trees
+    if tree is None and n_trees > 1:
+        raise InputError(
+            f"{what} shows one tree, and this forest has {n_trees}. Set tree to a number from 0 to {n_trees - 1}.",
+            setting="tree",
+        )
+    return tree or 0
 
 
 def answering_trees(subtree: Subtree, tree: int | None, what: str, max_leaves: int) -> Sequence[int]:

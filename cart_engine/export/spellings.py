@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from cart_engine.data.columns import Feature, Label
 from cart_engine.data.levels import places_by_amount
+from cart_engine.errors import InputError
 from cart_engine.wording import spell
 
 _DIGITS = re.compile(r"-?[0-9]+(\.[0-9]+)?")
@@ -28,6 +29,7 @@ def plain_digits(feature: Feature) -> dict[Label, str]:
     return {level: text.rstrip("0").removesuffix(".") if "." in text else text for level, text in digits.items()}
 
 
-def is_storable(text: str) -> bool:
-    """PostgreSQL and ONNX runtimes take UTF-8 that a NUL ends."""
-    return not re.search("[\0\ud800-\udfff]", text)
+def check_storable(text: str, language: str) -> None:
+    """PostgreSQL and ONNX runtimes take only UTF-8, and end a text at a NUL."""
+    if re.search("[\0\ud800-\udfff]", text):
+        raise InputError(f"{language} cannot spell {text!r}: it holds a NUL or is not valid Unicode.")

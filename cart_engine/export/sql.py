@@ -10,15 +10,14 @@ from functools import cache
 
 import numpy as np
 
-from cart_engine.data.columns import Feature, Label
-from cart_engine.drawing.scope import check_size, one_tree, plain_title
-from cart_engine.errors import InputError, check_choice, misfit
-from cart_engine.export.scope import answering_trees
+from cart_engine.data.columns import Label
+from cart_engine.drawing.selection import plain_title
+from cart_engine.errors import InputError, check_choice, check_size, misfit
+from cart_engine.export.scope import answering_trees, one_tree
 from cart_engine.export.sql_terms import SqlColumn, check_names_differ, double, literal
 from cart_engine.kernels.predict.decision import EQUAL_COST
 from cart_engine.model import Subtree
-from cart_engine.trees.conditions import Split
-from cart_engine.trees.nodes import Node
+from cart_engine.trees.nodes import Node, Split
 from cart_engine.trees.predictor import what_it_predicts
 
 SQL_OUTPUTS = "label", "probability", "node"
@@ -64,12 +63,8 @@ def _answer_if_empty(subtree: Subtree, tree: int | None, output: str) -> str:
     else:
         answer = (literal if model.classes else double)(subtree.answers(values)[0])
     usable = [feature for feature in features if feature.levels or feature.type != "categorical"]
-    cases = "".join(f"\n  WHEN {_is_present(SqlColumn(feature), feature)} THEN NULL" for feature in usable)
+    cases = "".join(f"\n  WHEN {SqlColumn(feature).is_present} THEN NULL" for feature in usable)
     return f"CASE{cases}\n  ELSE {answer}\nEND"
-
-
-def _is_present(column: SqlColumn, feature: Feature) -> str:
-    return column.among(feature.levels) if feature.levels else column.is_present
 
 
 def _expression(subtree: Subtree, tree: int | None, output: str) -> str:
@@ -125,9 +120,7 @@ class _Writer:
     """Writes trees, and stops as soon as the text passes the limit."""
 
     def __init__(self, subtree: Subtree) -> None:
-        features = {feature.name: feature for feature in subtree.model.features}
-        self._column = cache(lambda name: SqlColumn(features[name]))
-        self._is_present = cache(lambda name: _is_present(self._column(name), features[name]))
+        self._column = cache(lambda name: SqlColumn(subtree.model.features_by_name[name]))
         self._size = 0
 
     def mean(self, trees: Sequence[list[Node]], answer: Callable[[Node], Label], max_nesting: int) -> str:
@@ -138,33 +131,28 @@ class _Writer:
     def tree(self, nodes: list[Node], answer: Callable[[Node], Label], max_nesting: int) -> str:
         settled, nesting = _survey(nodes, answer)
         check_size(nesting[0], max_nesting, "levels of nested CASE", _WHAT)
-        if 0 in settled:
-            return literal(settled[0])
         by_id = {node.id: node for node in nodes}
 
-        def path(node: Node, indent: str) -> Iterator[str | Node]:
-            """Yield the text of one CASE, and the nodes where another begins."""
+        def path(node: int, indent: str) -> Iterator[str]:
+            """Yield the answer of a settled node, or else the CASE that follows one path down from it."""
+            if node in settled:
+                yield literal(settled[node])
+                return
             yield "CASE"
-            while node.id not in settled:
-                onward = max(reversed(node.children), key=nesting.__getitem__)
-                for branch, child in enumerate(node.children):
+            while node not in settled:
+                onward = max(reversed(children := by_id[node].children), key=nesting.__getitem__)
+                for branch, child in enumerate(children):
                     if child != onward:
-                        yield f"\n{indent}  WHEN {self._takes(node, branch)} THEN "
-                        yield literal(settled[child]) if child in settled else by_id[child]
-                node = by_id[onward]
-            yield f"\n{indent}  ELSE {literal(settled[node.id])}\n{indent}END"
+                        yield f"\n{indent}  WHEN {self._takes(by_id[node], branch)} THEN "
+                        yield from path(child, indent + "  ")
+                node = onward
+            yield f"\n{indent}  ELSE {literal(settled[node])}\n{indent}END"
 
-        parts, open_paths = [], [path(nodes[0], "")]
-        while open_paths:
-            part = next(open_paths[-1], None)
-            if part is None:
-                open_paths.pop()
-            elif isinstance(part, Node):
-                open_paths.append(path(part, "  " * len(open_paths)))
-            else:
-                self._size += len(part)
-                check_size(self._size, MAX_CHARACTERS, "characters", _WHAT)
-                parts.append(part)
+        parts = []
+        for part in path(0, ""):
+            self._size += len(part)
+            check_size(self._size, MAX_CHARACTERS, "characters", _WHAT)
+            parts.append(part)
         return "".join(parts)
 
     def _takes(self, node: Node, branch: int) -> str:
@@ -175,7 +163,7 @@ class _Writer:
             return self._column(split.feature).among(split.branches[branch])
         tests, otherwise = [test for each in (split, *node.surrogates) for test in self._tests(each)], node.fallback
         if split.missing_branch not in (None, otherwise):
-            tests.append((self._is_present(split.feature), node.fallback or 0))
+            tests.append((self._column(split.feature).is_present, node.fallback or 0))
             otherwise = split.missing_branch
         cases = " ".join(f"WHEN {test} THEN {to}" for test, to in tests)
         return f"CASE {cases} ELSE {otherwise} END = {branch}"
@@ -189,7 +177,7 @@ class _Writer:
 
 
 def _survey(nodes: list[Node], answer: Callable[[Node], Label]) -> tuple[dict[int, Label], dict[int, int]]:
-    """Return the answer of each node whose leaves all agree, and how deep each node's CASEs nest."""
+    """Return the answer of each settled node, whose leaves all agree, and how deep each node's CASEs nest."""
     settled: dict[int, Label] = {}
     nesting: dict[int, int] = {}
     for node in reversed(nodes):

@@ -9,7 +9,7 @@ from math import nextafter, ulp
 
 from cart_engine.data.columns import Feature, Label
 from cart_engine.errors import InputError
-from cart_engine.export.spellings import is_storable, level_spellings, plain_digits
+from cart_engine.export.spellings import check_storable, level_spellings, plain_digits
 from cart_engine.trees.conditions import last_moment
 
 _NAME_BYTES = 63  # PostgreSQL drops the rest
@@ -42,8 +42,7 @@ def literal(value: Label) -> str:
 
 
 def _quoted(text: str, quote: str) -> str:
-    if not is_storable(text):
-        raise InputError(f"SQL cannot spell {text!r}: it holds a NUL or is not valid Unicode.")
+    check_storable(text, "SQL")
     return quote + text.replace(quote, quote * 2) + quote
 
 
@@ -54,6 +53,11 @@ class SqlColumn:
         if not feature.name:
             raise InputError("SQL cannot name a column whose name is empty.")
         self._feature, self._name = feature, _quoted(feature.name, '"')
+        self._spellings = level_spellings(feature)
+        # Fractions are compared as numbers, since the two databases spell them differently.
+        self._has_fractions = bool(feature.levels) and isinstance(feature.levels[0], float)
+        # A stem is a number's decimal spelling with no zeros at the end: `12.` or `2.5`.
+        self._stems = {level: text if "." in text else f"{text}." for level, text in plain_digits(feature).items()}
         self.at_most, self._literals = cache(self._at_most), cache(self._write_literals)
 
     def _at_most(self, threshold: float) -> str:
@@ -71,9 +75,11 @@ class SqlColumn:
 
     @cached_property
     def is_present(self) -> str:
-        """PostgreSQL's NaN, and text such as '' or 'NA' in SQLite, are greater than every number."""
+        if self._feature.levels:
+            return self.among(self._feature.levels)
         if self._feature.type == "date":
             return f"{self._name} BETWEEN '0001-01-01' AND '9999-12-31T23:59:59.999999'"
+        # PostgreSQL's NaN, and text such as '' or 'NA' in SQLite, are greater than every number.
         return self.at_most(1e308 if (self._feature.maximum or 0) < 1e308 else sys.float_info.max)
 
     def among(self, levels: Iterable[Label]) -> str:
@@ -87,21 +93,6 @@ class SqlColumn:
 
     def _write_literals(self, level: Label) -> str:
         return literal(level) if self._has_fractions else ", ".join(map(literal, self._spellings[level]))
-
-    @cached_property
-    def _has_fractions(self) -> bool:
-        """Such levels are compared as numbers, since the two databases spell a fraction differently."""
-        return isinstance(self._feature.levels[0], float)
-
-    @cached_property
-    def _spellings(self) -> dict[Label, tuple[str, ...]]:
-        return level_spellings(self._feature)
-
-    @cached_property
-    def _stems(self) -> dict[Label, str]:
-        """For each level that is a number, its decimal spelling with no zeros at the end: `12.` or `2.5`."""
-        digits = plain_digits(self._feature)
-        return {level: text if "." in text else f"{text}." for level, text in digits.items()}
 
 
 def check_names_differ(features: Sequence[Feature]) -> None:

@@ -1,40 +1,18 @@
-"""Splits, and their conditions as people read them.
+"""The conditions of splits, as people read them.
 
 A condition holds for exactly the values that the model sends that way: no threshold is rounded across a value.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import inf, isnan, nextafter
 
 import numpy as np
 
 from cart_engine.data.columns import Feature, Label
+from cart_engine.trees.nodes import Split
 from cart_engine.wording import shown
 
 _MAX_SECONDS = 9e12  # microseconds since 1970 must fit in 64 bits
-
-
-@dataclass(frozen=True)
-class Split:
-    """A test that sends a row to one of a node's children, its branches.
-
-    For a number or a date (in seconds since 1970), `x <= threshold` takes `low_branch` and the rest take the other.
-    For a category, `branches[i]` lists the levels of branch i, and an unlisted level is not placed. A missing value
-    takes `missing_branch`, or without one is not placed. A split with neither a threshold nor branches asks only
-    whether the value is missing: those that are present take the first branch.
-    """
-
-    feature: str
-    threshold: float | None
-    low_branch: int | None
-    branches: tuple[tuple[Label, ...], ...] | None
-    agreement: float | None  # of a surrogate: the share of weight that it sends the way of the node's own split
-    missing_branch: int | None = None
-
-    @property
-    def asks_if_missing(self) -> bool:
-        return self.threshold is None and self.branches is None
 
 
 def decoded(value: float, feature: Feature) -> Label | None:
@@ -89,9 +67,8 @@ def condition(split: Split, branch: int, feature: Feature, brief: bool = False) 
     if split.branches is not None:
         test = among(split.feature, split.branches[branch])
     elif split.threshold is not None:
-        test = " ".join(
-            (shown(split.feature), *comparison(split.threshold, branch == split.low_branch, feature, brief))
-        )
+        above, up_to = (None, split.threshold) if branch == split.low_branch else (split.threshold, None)
+        test = within(feature, above, up_to, brief)
     else:
         return presence(split.feature, is_missing=branch == split.missing_branch)
     return or_missing(test, split.feature) if branch == split.missing_branch else test

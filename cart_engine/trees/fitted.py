@@ -30,6 +30,10 @@ class Fitted:
         return loss_for(self.settings, self.classes)
 
     @cached_property
+    def features_by_name(self) -> dict[str, Feature]:
+        return {feature.name: feature for feature in self.features}
+
+    @cached_property
     def limits(self) -> np.ndarray:
         return self.trees.limits_at(self.steps.columns["alpha_min"])
 

@@ -1,7 +1,7 @@
 import pytest
 
 from cart_engine import InputError, Model, fit
-from cart_engine.drawing import selection as cards
+from cart_engine.drawing import selection
 from cart_engine.export import FORMATS, export, onnx, rules, sql
 from tests.export.samples import c45, trained
 
@@ -56,7 +56,7 @@ def test_blending_is_refused(format):
         ("rules", rules, "MAX_CHARACTERS", 3000),
         ("sql", sql, "MAX_LEAVES", 5),
         ("sql", sql, "MAX_CHARACTERS", 3000),
-        ("svg", cards, "MAX_NODES", 5),
+        ("svg", selection, "MAX_NODES", 5),
         ("onnx", onnx, "MAX_LEAVES", 5),
         ("onnx", onnx, "MAX_ENTRIES", 200),
     ],

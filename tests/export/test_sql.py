@@ -46,7 +46,7 @@ def test_a_very_deep_tree(database):
 
 
 def _perfect(depth, **settings):
-    """Parity needs every fork of a perfect tree, which nests deepest of all."""
+    """Parity needs every internal node of a perfect tree, which nests deepest of all."""
     bits = np.arange(2**depth * (16 if settings else 1))[:, None] >> np.arange(depth) & 1
     X = {f"d{i}": np.datetime64("2020-01-01") + bits[:, i].astype("timedelta64[D]") for i in range(depth)}
     return fit(X, coded(bits.sum(axis=1) % 2, "ab"), min_samples_leaf=1, cv_folds=0, **settings), X

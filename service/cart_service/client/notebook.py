@@ -18,9 +18,16 @@ class Sequence(dict[str, Any]):
 
 class Tree(dict[str, Any]):
     def _repr_html_(self) -> str:
-        from cart_engine.drawing.notebook import listed_tree  # numpy is slow to import
+        # These import numpy, which is slow.
+        from cart_engine.drawing import boxes, parts
+        from cart_engine.trees.nodes import Node
 
-        return listed_tree(self)._repr_html_()
+        listed = {fields["id"]: Node.from_json(fields) for fields in self["nodes"]}
+        children = {id: [child for child in node.children if child in listed] for id, node in listed.items()}
+        kept = parts.heaviest(min(listed), children.__getitem__, lambda id: listed[id].share, parts.NOTEBOOK_NODES)
+        caption = f"{self['model']}, version {self['version']}, step {self['subtree']['step']}, tree {self['tree']}"
+        drawing = boxes.Drawing([node for id, node in listed.items() if id in kept], self["classes"], caption)
+        return parts.in_parts(drawing, parts.NOTEBOOK_CELL)._repr_html_()
 
 
 class Evaluation(dict[str, Any]):

@@ -12,7 +12,7 @@ from cart_engine.drawing.selection import nodes_by_depth
 from cart_engine.export import Rule, gap_policy, to_svg
 from cart_engine.export.rules import rules_of
 from cart_engine.trees.conditions import condition
-from cart_engine.trees.nodes import describe_splits
+from cart_engine.trees.listing import describe_splits
 
 MOST_CARDS = 1100  # ten full levels
 MOST_BRANCHES_DRAWN, MOST_BRANCHES_LISTED = 30, 200
@@ -87,11 +87,10 @@ def commonest_rules(subtree: Subtree, tree: int, most: int, root: int = 0) -> Ru
 
 
 def _path(subtree: Subtree, tree: int, node: int) -> list[tuple[int, str]]:
-    member, features = subtree.model.trees[tree], subtree.model.features
-    by_name, path = {feature.name: feature for feature in features}, []
+    model, member, path = subtree.model, subtree.model.trees[tree], []
     while node:
         parent = int(member.parents[node])
-        split, branch = describe_splits(member, parent, features)[0], node - int(member.first_children[parent])
-        path.append((node, condition(split, branch, by_name[split.feature], brief=True)))
+        split, branch = describe_splits(member, parent, model.features)[0], node - int(member.first_children[parent])
+        path.append((node, condition(split, branch, model.features_by_name[split.feature], brief=True)))
         node = parent
     return path[::-1]

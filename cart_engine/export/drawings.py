@@ -1,10 +1,10 @@
-"""A tree as an SVG file, or as a drawing inside a page."""
+"""A tree as a drawing: in SVG, for a file or a page, and in DOT."""
 
 from collections.abc import Callable, Collection, Mapping
 
-from cart_engine.drawing.scope import one_tree
+from cart_engine.drawing import dot, svg
 from cart_engine.drawing.selection import WHAT, drawing_of, top_nodes, way_to
-from cart_engine.drawing.svg import render
+from cart_engine.export.scope import one_tree
 from cart_engine.model import Subtree
 
 
@@ -30,4 +30,12 @@ def to_svg(
     tree, marks = one_tree(subtree, tree, WHAT), marks or {}
     nodes = top_nodes(subtree, tree, root, max_depth, max_branches, [*lit, *marks])
     way = way_to(subtree.member(tree)[0], lit)
-    return render(drawing_of(subtree, tree, nodes, title), embedded, link, way, marks)
+    return svg.render(drawing_of(subtree, tree, nodes, title), embedded, link, way, marks)
+
+
+def to_dot(
+    subtree: Subtree, tree: int | None = None, *, root: int = 0, max_depth: int | None = None, title: str = ""
+) -> str:
+    """Describe the drawing from `root` to `max_depth` levels below it."""
+    tree = one_tree(subtree, tree, WHAT)
+    return dot.render(drawing_of(subtree, tree, top_nodes(subtree, tree, root, max_depth), title))

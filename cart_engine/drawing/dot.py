@@ -1,20 +1,12 @@
 """A tree in Graphviz's DOT language."""
 
-from cart_engine.drawing.boxes import DEFAULT_BRANCH, Box
-from cart_engine.drawing.scope import one_tree
-from cart_engine.drawing.selection import WHAT, drawing_of, top_nodes
-from cart_engine.model import Subtree
+from cart_engine.drawing.boxes import DEFAULT_BRANCH, Box, Drawing
 
 _PIECE = 1000  # Graphviz reads at most 16 kB between two quotes
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "&": "&amp;"})
 
 
-def to_dot(
-    subtree: Subtree, tree: int | None = None, *, root: int = 0, max_depth: int | None = None, title: str = ""
-) -> str:
-    """Describe the drawing from `root` to `max_depth` levels below it."""
-    tree = one_tree(subtree, tree, WHAT)
-    drawing = drawing_of(subtree, tree, top_nodes(subtree, tree, root, max_depth), title)
+def render(drawing: Drawing) -> str:
     marks = any(box.is_default for box in drawing.boxes.values())
     caption = drawing.caption + f"\nAn arrowhead marks the {DEFAULT_BRANCH}" * marks
     lines = [
