@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --constraint constraints.txt
+# Installs compile nothing, so Python must keep what it compiles, or every start would take seconds longer.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test bounds lint bench constraints
 
