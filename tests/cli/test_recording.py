@@ -41,6 +41,8 @@ def test_from_turning_it_on_to_a_refit_and_an_erasure(cart):
     assert "nothing else" in cart("decisions m --erase --id c3 --version 1 --reason asked", status=2).output
     erased = cart("decisions m --erase --id c3 --reason asked").stdout
     assert "Erased 1 decision." in erased and json.loads(cart("versions m@2 --json").stdout)["dataset"] in erased
+    command, dataset = erased.partition("Erase each with: cart ")[2].splitlines()[:2]
+    assert "Erased" in cart(command.replace("ID", dataset)).stdout
 
 
 @pytest.mark.filterwarnings("ignore::cart_service.client.DataWarning")

@@ -18,6 +18,7 @@ def test_a_version_is_exported_imported_and_purged(cart, api, client):
     assert "Imported there@1, which local trained as m@1" in cart("import there m.bundle").stdout
     assert client.import_bundle("there", client.export("m", "bundle"))["version"] == 2
     assert "from m@1 of another registry" in cart("versions there@1").stdout
+    assert "in another registry" in cart("compare there 1 2").stdout
     assert "was imported" in cart("reproduce there@1", status=4).stderr
     assert "Archive it first" in cart("purge there@1", status=6).stderr
     for number in 1, 2:

@@ -54,7 +54,7 @@ def erasure(found: Json) -> Lines:
         ("unchecked_datasets", "could not be read, and may hold them"),
     ):
         if found[member]:
-            yield f"These datasets {claim}. Erase each with: cart datasets ID --erase"
+            yield f"These datasets {claim}. Erase each with: cart datasets --erase ID"
             yield from (f"  {dataset}" for dataset in found[member])
 
 

@@ -158,6 +158,7 @@ def comparison(answer: Json) -> Lines:
 def _side(side: Json) -> dict[str, str]:
     step = side["subtree"]
     score = f"{with_se(step['cv_score'], step['cv_se'])} ({side['cv_metric']})"
+    table = f"of {side['dataset'][:12]}" if side["dataset"] else "in another registry"
     return {
         "version": f"@{side['version']}" + (f" ({side['alias']})" if side["alias"] else ""),
         "step": str(step["step"]),
@@ -165,7 +166,7 @@ def _side(side: Json) -> dict[str, str]:
         "leaves": f"{step['leaves']:,}",
         "depth": str(step["depth"]),
         "CV score": text.NOTHING if step["cv_score"] is None else score,
-        "trained on": f"{counted(side['n_rows'], 'row')} of {side['dataset'][:12]}",
+        "trained on": f"{counted(side['n_rows'], 'row')} {table}",
     }
 
 
