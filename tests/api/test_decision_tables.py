@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow.parquet
 import pytest
 
-from cart_service.registry import datasets
+from cart_service.registry import datasets, keys
 from tests.api.recorded import (
     DECISIONS,
     FEATURES,
@@ -82,9 +82,13 @@ def test_a_window_is_evaluated_compared_and_checked_for_drift_as_its_file_would_
 
 
 @on_sqlite
-def test_a_saved_evaluation_of_decisions_keeps_no_small_group(api):
+def test_a_saved_evaluation_of_decisions_keeps_no_small_group(service, api, db):
     version = start_recording(api)
     labelled(api, 65)
+    api = service.client(keys.create(db, "ana", "train", "test")[1])
+    assert api.post(f"{api.url}{version}/evaluations?step=0&rows=decisions").status_code == 303  # the page's Save
+    by_the_page = api.read(f"{version}/evaluations/{api.read(f'{version}/evaluations')['evaluations'][0]['id']}")
+    assert all(leaf["rows"] >= 10 for leaf in by_the_page["leaves"])
     saved = expect(api.post(f"{version}/evaluate?by=customer&save=true", json=ALL))
     assert len(saved["segments"]) == 65 and api.read(f"{version}/evaluations/{saved['id']}")["segments"] == []
 

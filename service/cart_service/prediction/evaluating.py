@@ -42,6 +42,7 @@ def evaluate(
         labels["weight"] = _held_out_weights(served, batch.matrix, **labels)
     evaluation = served.subtree.evaluate(batch.matrix, **labels, by=segments, threads=None, every_step=every_step)
     about = {**served.identity(), "classes": served.classes, "positive": served.positive, "by": by}
+    about |= {"decided": rows.recorded.span} if rows.recorded else {}
     figures = orjson.loads(to_json(vars(evaluation) | about | {"warnings": batch.warnings}))
     return _totals_only(figures) if rows.is_private else figures
 

@@ -25,6 +25,8 @@ _SUMMARIES = sa.select(*evaluations.c["id", "dataset", "created_at", "created_by
 
 def save(db: Database, figures: Figures, dataset: str, actor: str) -> Figures:
     """Store an evaluation, and return the members that saving adds to it."""
+    if "decided" in figures:  # no erasure of decisions reaches a saved evaluation, so it must tell of no single row
+        figures = without_small_groups(figures)
     model, version, n_rows = figures["model"], figures["version"], figures["rows"]
     summary = {name: value for name, value in figures.items() if name not in DETAILS}
     details = {name: figures[name] for name in DETAILS}

@@ -64,11 +64,7 @@ def evaluate(call: Call, query: Query, name: str, ref: str) -> Figures:
         if rows is None:
             raise bodies.no_table()
         figures = {"request_id": call.id} | evaluating.evaluate(served, rows, query["strict"], query.get("by"))
-        kept = figures
-        if rows.recorded:  # no erasure of decisions reaches a saved evaluation, so it must tell of no single row
-            figures["decided"] = rows.recorded.span
-            kept = evaluations.without_small_groups(figures)
-        return figures | (evaluations.save(call.runtime.db, kept, rows.digest, call.actor) if query["save"] else {})
+        return figures | (evaluations.save(call.runtime.db, figures, rows.digest, call.actor) if query["save"] else {})
 
 
 @routes.operation("GET", f"{VERSION}/evaluations", "read", query=Paging, answers={200: Page[SUMMARY]})

@@ -154,7 +154,7 @@ def _figures(call: Call, served: Served, source: Source, view: Mapping[str, Any]
     with bodies.open_rows(call, bodies.Body(table), options, version) as rows:
         assert rows, "the body names a table"
         figures = evaluating.evaluate(served, rows, only_held_out=source.kind == "held-out", every_step=every_step)
-        return (figures | {"decided": rows.recorded.span}, rows.digest) if rows.recorded else (figures, str(source.id))
+        return figures, source.id or rows.digest
 
 
 def _not_trained_on(call: Call, version: Version) -> dict[str, datetime]:
