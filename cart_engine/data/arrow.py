@@ -39,16 +39,14 @@ def places_in_order(values: pa.ChunkedArray) -> np.ndarray | None:
     return np.concatenate([chunk.indices.fill_null(0).to_numpy() for chunk in chunks])
 
 
-def distinct_texts(values: pa.Array | pa.ChunkedArray) -> tuple[list[Any], np.ndarray] | None:
-    """Return the distinct values of a column of text, and each row's place among them or -1. Else return None."""
+def factorize(values: pa.Array | pa.ChunkedArray) -> tuple[list[Any], np.ndarray]:
+    """As `distinct.factorize`, for text, a dictionary of text, numbers or booleans."""
     chunks = values.chunks if isinstance(values, pa.ChunkedArray) else [values]
-    if chunks and values.type in TEXT_TYPES:
-        chunks = [(chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)).dictionary_encode()]
-    if len(chunks) != 1 or not isinstance(coded := chunks[0], pa.DictionaryArray):
-        return None
-    if coded.type.value_type not in TEXT_TYPES or len(coded.dictionary) > len(coded):
-        return None
-    return coded.dictionary.to_pylist(), coded.indices.cast(pa.int32()).fill_null(-1).to_numpy()
+    if pa.types.is_dictionary(values.type) and (len(chunks) != 1 or len(chunks[0].dictionary) > len(values)):
+        chunks = [chunk.dictionary.cast(pa.string()).take(chunk.indices) for chunk in chunks]
+    coded = (chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks or [pa.nulls(0)])).dictionary_encode()
+    distinct = list(coded.dictionary.to_numpy()) if values.type == pa.float32() else coded.dictionary.to_pylist()
+    return distinct, coded.indices.cast(pa.int32()).fill_null(-1).to_numpy()
 
 
 def unusable(name: str, kind: str) -> InputError:

@@ -9,8 +9,7 @@ import numpy as np
 from cart_engine.data.casting import as_numbers, level_indexes, missing_in, type_of
 from cart_engine.data.checks import check_lengths, quoted, refuse_rows
 from cart_engine.data.columns import Coded, Column, Feature, Measured
-from cart_engine.data.frames import as_column, is_named, named_columns
-from cart_engine.data.labels import as_labels
+from cart_engine.data.frames import as_column, as_labels, is_named, named_columns
 from cart_engine.data.novelty import Novelty, RowWarning
 from cart_engine.errors import InputError, did_you_mean
 from cart_engine.parallel import each, thread_count

@@ -1,5 +1,6 @@
 """Take arrays, sparse matrices, dicts of columns, and pandas, polars or Arrow frames as the engine's columns."""
 
+import re
 from collections.abc import Container, Mapping
 from contextlib import suppress
 from datetime import date
@@ -10,9 +11,13 @@ import numpy as np
 
 from cart_engine.data.casting import ordered_by
 from cart_engine.data.columns import Coded, Column, Measured
+from cart_engine.data.distinct import factorize, library_of
 from cart_engine.data.levels import sorted_levels
 from cart_engine.errors import InputError
 from cart_engine.wording import plain_value
+
+_FEW_ROWS = 64  # looking these up one by one takes less time than a call to their library
+_TEXT_OR_CATEGORY = re.compile(r"categor|enum|str$|(dictionary<values=)?(large_)?string")
 
 
 def is_named(table: Any) -> bool:
@@ -21,7 +26,7 @@ def is_named(table: Any) -> bool:
 
 
 def named_columns(table: Any, only: Container[str] | None = None) -> dict[str, Any]:
-    """Return a table's columns by name, as they are, or `only` some. An array's are all called x0, x1, and so on."""
+    """Return a table's columns by name, as they are, or `only` some. An array's are named x0, x1, and so on."""
     if is_named(table):
         table = table.collect() if type(table).__name__ == "LazyFrame" else table
         keys = _keys_of(table)
@@ -47,8 +52,30 @@ def _keys_of(table: Any) -> list[Any]:
 
 def is_category(values: Any) -> bool:
     """Say whether the column's own type says that its values are levels."""
-    kind = str(values.type if library_of(values) == "pyarrow" else getattr(values, "dtype", ""))
-    return isinstance(values, Coded) or kind.lower().startswith(("categor", "enum", "dictionary"))
+    return isinstance(values, Coded) or _type_name(values).startswith(("categor", "enum", "dictionary"))
+
+
+def _type_name(values: Any) -> str:
+    return str(values.type if library_of(values) == "pyarrow" else getattr(values, "dtype", "")).lower()
+
+
+def as_labels(values: Any) -> tuple[list[str | None], np.ndarray] | None:
+    """Read a library's column as `factorize` does, if it holds only text or whole numbers. None is a missing value.
+
+    To predict, this is much quicker than `as_column`, which also sorts the levels and codes the rows anew.
+    """
+    library = library_of(values)
+    if library in ("pandas", "polars") and len(values) <= _FEW_ROWS:
+        distinct, codes = values.to_list() if library == "polars" else values.tolist(), np.arange(len(values))
+    elif library in ("pandas", "polars", "pyarrow") and _TEXT_OR_CATEGORY.match(_type_name(values)):
+        distinct, codes = factorize(values)
+    else:
+        return None
+    labels = [None if type(value) is float and value != value else value for value in distinct]
+    kinds = set(map(type, labels)) - {type(None)}
+    if kinds == {int}:
+        return [None if label is None else str(label) for label in labels], codes
+    return (labels, codes) if kinds <= {str} else None
 
 
 def as_column(name: str, values: Any) -> Column:
@@ -60,11 +87,8 @@ def as_column(name: str, values: Any) -> Column:
     if library == "pyarrow" or (library == "polars" and not values.dtype.is_object()):
         return _from_arrow(name, values.to_arrow() if library == "polars" else values, is_category(values))
     if hasattr(values, "factorize") and (values.dtype.kind in "ObU" or not isinstance(values.dtype, np.dtype)):
-        # pandas finds a column's distinct values fastest itself, and knows its own marks for a missing value.
-        with suppress(TypeError):  # lists in its cells are reported below
-            codes, distinct = values.factorize()
-            distinct = narrow if (narrow := np.asarray(distinct)).dtype == np.float32 else distinct
-            column = _from_distinct(name, codes, list(distinct), is_category(values))
+        with suppress(TypeError):  # a list in a cell is reported below
+            column = _from_distinct(name, *factorize(values), is_category(values))
             is_ordered = getattr(values.dtype, "ordered", False)
             return _ordered(column, getattr(values, "array", values).codes if is_ordered else None)
     array = np.array(values, dtype=object) if isinstance(values, list | tuple) else np.asanyarray(values)
@@ -82,15 +106,9 @@ def as_column(name: str, values: Any) -> Column:
     if bool in kinds and kinds & {int, float} and any(type(cell) in (int, float) and cell == cell for cell in cells):
         raise InputError(f"Column {name!r} mixes booleans and numbers.", column=name)  # a dict would take True for 1
     if not all(kind.__hash__ for kind in kinds):
-        raise InputError(
-            f"Column {name!r} holds lists or other values that are not numbers, text or dates.", column=name
-        )
-    places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
-    return _from_distinct(name, np.fromiter(map(places.__getitem__, cells), np.int32, len(cells)), list(places))
-
-
-def library_of(values: Any) -> str:
-    return type(values).__module__.partition(".")[0]
+        message = f"Column {name!r} holds lists or other values that are not numbers, text or dates."
+        raise InputError(message, column=name)
+    return _from_distinct(name, *factorize(cells))
 
 
 def _holds_plain_numbers(values: Any, library: str) -> bool:
@@ -100,11 +118,14 @@ def _holds_plain_numbers(values: Any, library: str) -> bool:
     return library == "pandas" and isinstance(dtype, np.dtype) and dtype.kind in "iuf"
 
 
-def _from_distinct(name: str, codes: np.ndarray, distinct: list[Any], as_levels: bool = False) -> Column:
+def _from_distinct(name: str, distinct: list[Any], codes: np.ndarray, as_levels: bool = False) -> Column:
+    """Give a column the type of its distinct values. With `as_levels`, numbers are levels too."""
     if as_levels:  # a float32 level is 0.1, and not 0.10000000149
         distinct = [float(str(value)) if isinstance(value, np.floating) else value for value in distinct]
     distinct = [value if type(value) is str else plain_value(value) for value in distinct]
     present = np.array([value is not None and value == value for value in distinct] + [False])
+    if as_levels:
+        present[:-1] &= np.bincount(codes + 1, minlength=len(present))[1:] > 0
     values = [value for value, is_present in zip(distinct, present, strict=False) if is_present]
     codes = np.where(present, np.cumsum(present) - 1, -1).astype(np.int32)[codes]
     kinds = set(map(type, values))
@@ -118,13 +139,11 @@ def _from_distinct(name: str, codes: np.ndarray, distinct: list[Any], as_levels:
     if all(isinstance(value, date) and not getattr(value, "tzinfo", None) for value in values):
         return _spread(np.array(values, "datetime64[us]"), codes)
     if len(kinds) > 1 and kinds & {str, bool}:
-        odd = next(value for value in values if type(value) is not type(values[0]))
+        first = values[codes[codes >= 0][0]]
+        odd = next(value for value in values if type(value) is not type(first))
         row = np.flatnonzero(codes == values.index(odd))[0] + 1
-        raise InputError(
-            f"Column {name!r} must hold one kind of value, text, numbers or dates: row {row} is {odd!r}.",
-            column=name,
-            row=row,
-        )
+        message = f"Column {name!r} must hold one kind of value, text, numbers or dates: row {row} is {odd!r}."
+        raise InputError(message, column=name, row=row)
     from cart_engine.data.arrow import from_objects
 
     return _spread(_from_arrow(name, from_objects(name, values), as_levels), codes)
@@ -145,12 +164,7 @@ def _from_arrow(name: str, values: Any, as_levels: bool) -> Column:
     is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind)
     if pa.types.is_temporal(kind) or (is_number and not as_levels):
         return as_column(name, values.to_numpy())
-    if pa.types.is_dictionary(kind):
-        chunks = [chunk.dictionary.cast(pa.string()).take(chunk.indices) for chunk in values.chunks]
-        values = pa.chunked_array(chunks, pa.string())
-    coded = values.combine_chunks().dictionary_encode()
-    distinct = list(coded.dictionary.to_numpy(zero_copy_only=False))
-    column = _from_distinct(name, coded.indices.fill_null(-1).to_numpy(), distinct, as_levels)
+    column = _from_distinct(name, *factorize(values), as_levels)
     return _ordered(column, places_in_order(given) if getattr(given.type, "ordered", False) else None)
 
 
@@ -159,7 +173,7 @@ def _ordered(column: Column, places: np.ndarray | None) -> Column:
 
 
 def _sorted(codes: np.ndarray, levels: list[Any]) -> Coded:
-    ordered = sorted_levels(levels)
+    ordered = sorted_levels(set(levels))
     places = {level: place for place, level in enumerate(ordered)}
     return Coded(np.array([*map(places.__getitem__, levels), -1], np.int32)[codes], tuple(ordered))
 
