@@ -49,7 +49,7 @@ def as_csv(table: pa.Table) -> bytes:
 
 
 def read(data: bytes, target: str = "y") -> tables.TrainingTable:
-    return tables.for_training(tables.read_file(data, OPTIONS, LIMITS), tables.Roles(target), OPTIONS, LIMITS)
+    return tables.for_training(tables.read_file(data, OPTIONS, LIMITS), {"target": target}, LIMITS)
 
 
 def medians(*works: Callable[[], object], repeats: int = 7, calls: int = 1) -> list[float]:

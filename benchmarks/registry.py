@@ -15,7 +15,7 @@ from benchmarks.contest import print_head, print_row
 from benchmarks.features import seconds
 from cart_service import demo
 from cart_service.registry import audit
-from cart_service.registry.schema import timestamp, to_json
+from cart_service.registry.values import timestamp, to_json
 from tests.harness import Api, Server, run_cart
 
 MODEL = "/models/penguins"

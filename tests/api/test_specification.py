@@ -25,7 +25,8 @@ def test_the_file_has_not_drifted():
 
 
 def test_training_takes_every_setting_of_the_engine_and_the_reader():
-    settings = {field.name for part in (Settings, tables.Roles, tables.ReadOptions) for field in fields(part)}
+    settings = {field.name for part in (Settings, tables.ReadOptions) for field in fields(part)}
+    settings |= {"target", "features", "ignore", "types"}
     assert set(TrainingRequest().fields) == settings | {"note", "rows", "columns", "dataset", "decisions", "append"}
 
 

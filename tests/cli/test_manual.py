@@ -84,8 +84,8 @@ def test_every_command_and_option_is_documented():
 
 
 def test_every_setting_can_be_given_and_is_documented():
-    read = {each.name for reader in (Settings, tables.Roles, tables.ReadOptions) for each in fields(reader)}
-    assert set(TRAINING | READING) == read | {"note"}
+    read = {each.name for reader in (Settings, tables.ReadOptions) for each in fields(reader)}
+    assert set(TRAINING | READING) == read | {"target", "features", "ignore", "types", "note"}
     assert SELECTION == SELECTORS
     first_cells = " ".join(re.findall(r"^\| (`.*?) \|", page("docs/api.md"), re.MULTILINE))
     assert absent(TRAINING | READING | SELECTION, first_cells) == []

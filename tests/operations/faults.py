@@ -26,6 +26,7 @@ import sqlalchemy as sa
 import cart_engine
 from cart_service.registry import schema
 from cart_service.registry.database import Database
+from cart_service.registry.values import timestamp
 from cart_service.worker.running import MOST_ATTEMPTS
 from tests.api.recorded import ARROW
 from tests.api.samples import noisy_table
@@ -70,13 +71,13 @@ class Fleet:
         """Return the time of the kill."""
         if fault == "postgres":
             self.wait_until_ready()  # a process that cannot open the database at its start ends, and says so
-            now = schema.timestamp()
+            now = timestamp()
             self._postgres.crash()
             time.sleep(rng.uniform(0, 1))
             self._postgres.start()
             return now
         at = rng.randrange(2) + 2 * (fault == "worker")
-        process, now = self._ready(at), schema.timestamp()
+        process, now = self._ready(at), timestamp()
         if fault == "web process":  # gunicorn's master replaces it
             forks = until(lambda: [fork for master in _children(process.process.pid) for fork in _children(master)])
             with suppress(ProcessLookupError):

@@ -21,6 +21,7 @@ import xlwt
 from cart_engine import Coded, Training
 from cart_engine.data.columns import Measured
 from cart_service import tables
+from cart_service.contract.settings import READING, part_for
 from cart_service.limits import Limits
 
 LIMITS = Limits()
@@ -187,9 +188,8 @@ def table_of(source, limits=LIMITS, **options):
 
 
 def train(source, target="y", limits=LIMITS, inherited=None, **settings):
-    options = {name: settings.pop(name) for name in list(settings) if hasattr(tables.ReadOptions, name)}
-    table, roles = table_of(source, limits, **options), tables.Roles(target, **settings)
-    return tables.for_training(table, roles, tables.ReadOptions(**options), limits, inherited)
+    table = table_of(source, limits, **part_for(READING, settings))
+    return tables.for_training(table, {"target": target, **settings}, limits, inherited)
 
 
 def scored(read, file, **options):

@@ -156,7 +156,7 @@ def test_an_ordered_category_keeps_its_order_through_every_door():
         assert cart_engine.fit(read.X, read.y, **read.settings).fingerprint == model.fingerprint
 
     names = ["grade", "term"]
-    again = tables.for_refit(saving.table_of(file), tables.Roles("y"), names, read.readings)
+    again = tables.for_refit(saving.table_of(file), {"target": "y"}, names, read.readings)
     child = train(frame.to_csv(), inherited=read.readings)
     assert again.X["grade"].levels == child.X["grade"].levels == ("AAA", "AA", "A", "BBB")
     changed = train(frame.to_csv().replace("BBB", "CCC"), inherited=read.readings)

@@ -8,9 +8,10 @@ import click
 from cart_service.cli.views.steps import pruning_table
 from cart_service.config import Config
 from cart_service.demo import MODEL, PENGUINS, ROW, SETTINGS
-from cart_service.prediction import choosing, inspecting
+from cart_service.prediction import inspecting
 from cart_service.prediction.rows import Rows
 from cart_service.registry import keys
+from cart_service.runtime import choosing
 from cart_service.runtime.process import Runtime
 from cart_service.training import submitting
 

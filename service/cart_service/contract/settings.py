@@ -3,12 +3,14 @@
 The API's schemas, the command line's options and the training form are all made from these.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
 from cart_engine.settings import COLUMN_CHOICES, ROLES, SELECTORS, SETTINGS, Setting
 from cart_engine.settings.declaration import COLUMN, Values, one_of
+
+Given = Mapping[str, Any]  # settings by their names
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 PRODUCTION = "production"  # the alias that is meant where none is named
@@ -40,5 +42,10 @@ TRAINING = {
 }
 
 
-def without_nulls(settings: Mapping[str, Any]) -> dict[str, Any]:
+def part_for(declared: Iterable[str], settings: Given) -> dict[str, Any]:
+    """Pick the settings of one group, such as `READING`."""
+    return {name: settings[name] for name in declared if name in settings}
+
+
+def without_nulls(settings: Given) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None}

@@ -10,8 +10,8 @@ from cart_service.errors import Forbidden, Problem
 from cart_service.registry import audit, keys, verification
 from cart_service.registry.database import Database
 from cart_service.registry.records import Job, Key, Role, Time, Verification, job_fields
-from cart_service.registry.schema import timestamp
 from cart_service.registry.scopes import Scope
+from cart_service.registry.values import timestamp
 from cart_service.runtime.leases import outlasting_leases
 
 ROLES: tuple[Role, ...] = get_args(Role)

@@ -7,10 +7,12 @@ from typing import Any
 from cart_service.contract.settings import PRODUCTION
 from cart_service.errors import Damaged, NotFound
 from cart_service.governance import comparison
-from cart_service.prediction import choosing, evaluating
+from cart_service.prediction import evaluating
 from cart_service.registry import aliases, approvals, proposals
-from cart_service.registry.aliases import Change, Destination
-from cart_service.registry.records import Challenger, Move, Proposal, Target
+from cart_service.registry.aliases import Change
+from cart_service.registry.proposals import Proposal
+from cart_service.registry.targets import Challenger, Destination, Move, Target
+from cart_service.runtime import choosing
 from cart_service.runtime.leases import outlasting_leases
 from cart_service.runtime.process import Runtime
 

@@ -10,10 +10,10 @@ from cart_engine import InputError, Label, PairedScores, Step
 from cart_engine.settings import HOLDOUTS
 from cart_service.errors import Forbidden, Gone, TooLarge
 from cart_service.prediction import evaluating
-from cart_service.prediction.choosing import Served
 from cart_service.prediction.rows import Rows, stored_rows
 from cart_service.registry import datasets, versions
 from cart_service.registry.records import Version
+from cart_service.runtime.choosing import Served
 from cart_service.runtime.process import Runtime
 
 ROWS_LISTED = 100

@@ -3,17 +3,18 @@
 from dataclasses import replace
 
 from cart_service.contract.names import check_alias
+from cart_service.contract.settings import Given
 from cart_service.errors import Conflict, Damaged
 from cart_service.governance.approvals import Proposed, propose
-from cart_service.prediction import choosing
 from cart_service.registry import aliases, models, purging, versions
-from cart_service.registry.aliases import Change, Destination
+from cart_service.registry.aliases import Change
 from cart_service.registry.proposals import NeedsApproval
-from cart_service.registry.records import Challenger, Move, Version
+from cart_service.registry.records import Version
+from cart_service.registry.targets import Challenger, Destination, Move
+from cart_service.runtime import choosing
 from cart_service.runtime.cache import best_cv_score
 from cart_service.runtime.leases import outlasting_leases
 from cart_service.runtime.process import Runtime
-from cart_service.training.inheriting import Given
 
 
 @outlasting_leases()

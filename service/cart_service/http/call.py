@@ -11,9 +11,9 @@ from werkzeug.formparser import FormDataParser
 
 from cart_service.errors import Problem
 from cart_service.governance.access import may_read_rows
-from cart_service.prediction.choosing import Served
 from cart_service.registry.records import Key
 from cart_service.registry.scopes import Scope
+from cart_service.runtime.choosing import Served
 from cart_service.runtime.process import Runtime
 
 JSON_OPTIONS = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS | orjson.OPT_APPEND_NEWLINE

@@ -6,7 +6,7 @@ from cart_engine import Drift
 from cart_engine.analysis.backtest import FEWEST_ROWS, LiveScores
 from cart_engine.wording import counted, figure, full_name, shown
 from cart_service.monitoring.records import CurrentRecord, Recommendation
-from cart_service.registry.records import Move
+from cart_service.registry.targets import Move
 
 # In standard errors. The best of many steps often leads by one through luck, so advice waits for more.
 CLEAR = 2

@@ -13,10 +13,10 @@ from cart_engine.data.profile import Profile
 from cart_engine.parallel import thread_count
 from cart_service.errors import Gone, TooLarge
 from cart_service.prediction import evaluating
-from cart_service.prediction.choosing import Served
 from cart_service.prediction.rows import Rows
 from cart_service.registry.evaluations import Figures, large_groups
 from cart_service.runtime.cache import Loaded
+from cart_service.runtime.choosing import Served
 from cart_service.runtime.process import Runtime
 from cart_service.training import preparing
 

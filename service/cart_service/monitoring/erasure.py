@@ -12,10 +12,9 @@ from cart_service.errors import Damaged, Gone, TooLarge, Unavailable
 from cart_service.registry import datasets, jobs, policies
 from cart_service.registry.decisions import rewriting
 from cart_service.registry.decisions.reading import Window
-from cart_service.registry.schema import timestamp
+from cart_service.registry.values import timestamp
 from cart_service.runtime.process import Runtime
-from cart_service.tables import ReadOptions, keeping
-from cart_service.training.inheriting import read_options
+from cart_service.tables import ReadOptions, keeping, read_options
 from cart_service.training.preparing import stored_table
 
 

@@ -16,12 +16,12 @@ from cart_engine import Explanation, Label
 from cart_service import tables
 from cart_service.errors import Gone
 from cart_service.limits import enforce, enforce_rows
-from cart_service.prediction import choosing
 from cart_service.prediction.answering import Answer
 from cart_service.registry import policies, versions
 from cart_service.registry.decisions import blocks, reading
 from cart_service.registry.decisions.reading import Decisions, Window
 from cart_service.registry.records import DecisionKind, Page, Side, Time
+from cart_service.runtime import choosing
 from cart_service.runtime.process import Runtime
 
 

@@ -18,8 +18,8 @@ from cart_service.registry import aliases, policies
 from cart_service.registry.decisions import outcomes, reading
 from cart_service.registry.decisions.reading import Window
 from cart_service.registry.evaluations import FEWEST_PRIVATE_ROWS, large_groups
-from cart_service.registry.records import Move
-from cart_service.registry.schema import timestamp
+from cart_service.registry.targets import Move
+from cart_service.registry.values import timestamp
 from cart_service.runtime.process import Runtime
 
 MOST_PERIODS = {"day": 92, "week": 105, "month": 120}  # the latest of a window

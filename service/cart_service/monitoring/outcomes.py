@@ -16,8 +16,7 @@ from cart_service.registry.decisions import outcomes
 from cart_service.registry.records import Posting
 from cart_service.runtime.cache import Loaded
 from cart_service.runtime.process import Runtime
-from cart_service.tables import keeping
-from cart_service.training.inheriting import read_options
+from cart_service.tables import keeping, read_options
 
 IDS_LISTED = 100
 

@@ -1,1 +1,1 @@
-"""Choosing a subtree, answering with it, and looking into it."""
+"""Using a chosen subtree: answering with it, recording the answers, scoring it and looking into it."""

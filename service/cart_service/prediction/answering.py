@@ -16,12 +16,12 @@ from cart_service import tables
 from cart_service.limits import Limits, enforce
 from cart_service.logs import log
 from cart_service.prediction import recording
-from cart_service.prediction.choosing import Served
 from cart_service.prediction.rows import Rows
 from cart_service.registry import policies
 from cart_service.registry.decisions.appending import Receipt, receipt_of
 from cart_service.registry.decisions.blocks import Source
 from cart_service.registry.records import Choice, DecisionKind, Policy
+from cart_service.runtime.choosing import Served
 from cart_service.runtime.process import Runtime
 
 Warnings = tuple[tables.RowWarning, ...]

@@ -10,14 +10,14 @@ from cart_engine.analysis.labelled import Labelled
 from cart_engine.learn.holdout import Targets, validation_rows
 from cart_service.errors import Forbidden
 from cart_service.prediction.answering import enforce_cells
-from cart_service.prediction.choosing import Served
 from cart_service.prediction.rows import Rows
 from cart_service.registry import evaluations, models
 from cart_service.registry.evaluations import FEWEST_PRIVATE_ROWS, Figures
 from cart_service.registry.records import Page
-from cart_service.registry.schema import to_json
+from cart_service.registry.values import to_json
+from cart_service.runtime.choosing import Served
 from cart_service.runtime.process import Runtime
-from cart_service.training.inheriting import read_options
+from cart_service.tables import read_options
 
 
 def evaluate(

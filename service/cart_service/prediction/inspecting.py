@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from cart_engine import Step
 from cart_engine.errors import misfit
-from cart_service.prediction.choosing import Served, choose
 from cart_service.prediction.rows import reading_stored_rows
 from cart_service.registry import models, purging, versions
+from cart_service.runtime.choosing import Served, choose
 from cart_service.runtime.process import Runtime
 from cart_service.training import preparing
 

@@ -4,11 +4,11 @@ import hashlib
 import random
 from contextlib import suppress
 
+from cart_service.contract.settings import Given
 from cart_service.errors import NotFound
-from cart_service.prediction.choosing import Served, choose, selector_in
 from cart_service.registry import models
+from cart_service.runtime.choosing import Served, choose, selector_in
 from cart_service.runtime.process import Runtime
-from cart_service.training.inheriting import Given
 
 
 def serve(

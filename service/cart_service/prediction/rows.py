@@ -11,7 +11,7 @@ import orjson
 
 from cart_engine import InputError
 from cart_service import tables
-from cart_service.contract.settings import without_nulls
+from cart_service.contract.settings import READING, Given, part_for, without_nulls
 from cart_service.errors import Forbidden
 from cart_service.limits import Limits, enforce_rows
 from cart_service.prediction import recording
@@ -20,9 +20,8 @@ from cart_service.registry.decisions.reading import Window
 from cart_service.registry.records import Version
 from cart_service.runtime.cache import Loaded
 from cart_service.runtime.process import Runtime
-from cart_service.tables import keeping
+from cart_service.tables import keeping, read_options
 from cart_service.training import windows
-from cart_service.training.inheriting import Given, part_for, read_options
 from cart_service.training.windows import WindowTable
 
 _FEW_ROWS, _CELL_TYPES = 200, (str, int, float, bool, NoneType)
@@ -87,7 +86,7 @@ def stored_rows(
     """
     options = _allowed(options, strict, may_read)
     if dataset in (version.dataset, version.requested_settings.get("validation_dataset")):
-        options = part_for(tables.ReadOptions, version.requested_settings) | options
+        options = part_for(READING, version.requested_settings) | options
     with reading_stored_rows(runtime, may_read):
         yield Rows(datasets.read(runtime.db, dataset), runtime.limits, options, is_private=not may_read)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import sqlalchemy as sa
 
@@ -12,31 +12,10 @@ from cart_service.registry.approvers import Approval
 from cart_service.registry.database import Database
 from cart_service.registry.proposals import NeedsApproval
 from cart_service.registry.queries import PAGE_SIZE, page
-from cart_service.registry.records import Challenger, Choice, Move, Page, ProposedMove, Target
-from cart_service.registry.schema import alias_moves, aliases, timestamp, versions
-
-
-@dataclass(frozen=True)
-class Destination:
-    """Where an alias is to point, and how that was chosen."""
-
-    version: int | None
-    subtree: Choice | None
-    selector: dict[str, Any]
-    best_cv_score: float | None
-    challenger: Challenger | None = None
-
-    @classmethod
-    def of(cls, move: Move | ProposedMove) -> "Destination":
-        return cls(move.version, move.subtree, move.selector, move.best_cv_score, move.challenger)
-
-    @property
-    def target(self) -> Target | None:
-        to = self.subtree
-        return Target(self.version, to.step, to.threshold, self.challenger) if self.version and to else None
-
-
-NOWHERE = Destination(None, None, {}, None)
+from cart_service.registry.records import Page
+from cart_service.registry.schema import alias_moves, aliases, versions
+from cart_service.registry.targets import NOWHERE, Destination, Move, Target
+from cart_service.registry.values import timestamp
 
 
 @dataclass(frozen=True)

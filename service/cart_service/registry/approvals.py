@@ -6,10 +6,11 @@ import sqlalchemy as sa
 
 from cart_service.errors import Conflict, Forbidden
 from cart_service.registry import aliases, approvers, keys, models, policies, proposals
-from cart_service.registry.aliases import Change, Destination
+from cart_service.registry.aliases import Change
 from cart_service.registry.approvers import Approval
 from cart_service.registry.database import Database
-from cart_service.registry.records import Proposal, ProposalKind, ProposalStatus, ProposedMove
+from cart_service.registry.proposals import Proposal, ProposalKind, ProposalStatus
+from cart_service.registry.targets import Destination, ProposedMove
 
 
 def propose_move(

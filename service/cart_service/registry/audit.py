@@ -24,11 +24,10 @@ from cart_service.registry.schema import (
     evaluations,
     policies,
     proposals,
-    timestamp,
-    to_json,
     versions,
 )
 from cart_service.registry.scopes import EVERYTHING, Scope
+from cart_service.registry.values import timestamp, to_json
 
 Action = Literal[
     "version.trained",

@@ -14,7 +14,8 @@ import sqlalchemy as sa
 from cart_service.errors import Damaged, Refusal, Unavailable
 from cart_service.logs import log
 from cart_service.registry.database import PADDING, Database
-from cart_service.registry.schema import chunks, datasets, timestamp, versions
+from cart_service.registry.schema import chunks, datasets, versions
+from cart_service.registry.values import timestamp
 
 CHUNK_BYTES = 8 * 2**20
 Kind = str  # "dataset", "artifact", or that of one job's parts

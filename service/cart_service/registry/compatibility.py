@@ -6,8 +6,9 @@ import sqlalchemy as sa
 
 from cart_service.errors import Conflict
 from cart_service.registry import models
-from cart_service.registry.records import Target
-from cart_service.registry.schema import to_json, versions
+from cart_service.registry.schema import versions
+from cart_service.registry.targets import Target
+from cart_service.registry.values import to_json
 
 MOST_NAMED = 10
 

@@ -11,7 +11,8 @@ import sqlalchemy as sa
 from cart_service.errors import Damaged
 from cart_service.registry import audit, moves
 from cart_service.registry.records import Event
-from cart_service.registry.schema import alias_moves, audit_events, jobs, models, to_json, versions
+from cart_service.registry.schema import alias_moves, audit_events, jobs, models, versions
+from cart_service.registry.values import to_json
 
 ROWS_AT_A_TIME = 5000
 # The first release read the clock once for a model and again for its first version, in one transaction.

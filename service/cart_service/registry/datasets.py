@@ -15,8 +15,9 @@ from cart_service.registry import audit, blobs, evaluations, scopes, space
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, equal_to, first, page
 from cart_service.registry.records import Dataset, Page, Time
-from cart_service.registry.schema import audit_events, chunks, datasets, jobs, timestamp
+from cart_service.registry.schema import audit_events, chunks, datasets, jobs
 from cart_service.registry.scopes import EVERYTHING, Scope
+from cart_service.registry.values import timestamp
 
 ERASURE_SECONDS = 5.0  # how long an erasure waits for open reads to end
 ERASED_ERROR = "The job's table or settings were refused. The reason may have quoted a row, and was erased with them."

@@ -12,7 +12,8 @@ from cart_service.registry import audit
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, equal_to, first, page
 from cart_service.registry.records import Page
-from cart_service.registry.schema import evaluations, timestamp
+from cart_service.registry.schema import evaluations
+from cart_service.registry.values import timestamp
 
 Figures = dict[str, Any]  # an evaluation as plain JSON values
 Group = TypeVar("Group")

@@ -15,8 +15,9 @@ from cart_service.registry import audit, blobs, datasets, queue, scopes
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, equal_to, page, select_fields
 from cart_service.registry.records import Job, JobKind, Page, job_fields
-from cart_service.registry.schema import jobs, timestamp
+from cart_service.registry.schema import jobs
 from cart_service.registry.scopes import EVERYTHING, Scope
+from cart_service.registry.values import timestamp
 
 _JOBS = select_fields(jobs, Job)
 _UNFINISHED = jobs.c.status.in_(("queued", "running"))

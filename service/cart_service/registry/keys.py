@@ -11,8 +11,9 @@ from cart_service.registry import audit
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, first, select_fields
 from cart_service.registry.records import Key, Page, Role
-from cart_service.registry.schema import api_keys, timestamp
+from cart_service.registry.schema import api_keys
 from cart_service.registry.scopes import EVERYTHING, Scope, of_actor
+from cart_service.registry.values import timestamp
 
 # The actors that have no key. No key can take either name.
 LOCAL_ACTOR = "local"  # whoever calls a loopback service that has never had a key

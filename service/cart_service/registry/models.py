@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from dataclasses import dataclass
 from typing import NoReturn
 
 import sqlalchemy as sa
@@ -13,12 +14,34 @@ from cart_service.errors import NoSuchModel, NotFound
 from cart_service.registry import targets
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, page
-from cart_service.registry.records import Model, Page, Resolved, Target
+from cart_service.registry.records import Page, Time
 from cart_service.registry.schema import aliases, models, versions
 from cart_service.registry.scopes import EVERYTHING, Scope
+from cart_service.registry.targets import Target
 
 VERSION_NUMBER = re.compile(r"[1-9][0-9]{0,8}")
 MOST_NAMES_COMPARED = 1000
+
+
+@dataclass(frozen=True)
+class Model:
+    """A named line of versions."""
+
+    name: str
+    last_version: int
+    aliases: dict[str, Target]
+    created_at: Time
+    created_by: str
+
+
+@dataclass(frozen=True)
+class Resolved:
+    """What a version number, an alias or `latest` refers to. Only an alias has a `target`."""
+
+    version: int
+    archived: bool
+    target: Target | None = None
+    purged: bool = False
 
 
 def get(db: Database, name: str) -> Model:

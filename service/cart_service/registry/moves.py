@@ -8,8 +8,10 @@ import sqlalchemy as sa
 
 from cart_service.registry import targets
 from cart_service.registry.queries import first
-from cart_service.registry.records import Choice, Event, Move
-from cart_service.registry.schema import alias_moves, timestamp
+from cart_service.registry.records import Choice, Event
+from cart_service.registry.schema import alias_moves
+from cart_service.registry.targets import Move
+from cart_service.registry.values import timestamp
 
 
 def add(connection: sa.Connection, event: Event) -> Move:

@@ -13,7 +13,8 @@ from cart_service.registry.database import Database
 from cart_service.registry.proposals import NeedsApproval
 from cart_service.registry.queries import select_fields
 from cart_service.registry.records import Policy
-from cart_service.registry.schema import audit_events, policies, timestamp
+from cart_service.registry.schema import audit_events, policies
+from cart_service.registry.values import timestamp
 
 TERMS = ("record", "id", "keep_columns", "keep_days", "approvals")
 

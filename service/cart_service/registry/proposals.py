@@ -1,7 +1,8 @@
 """Proposals: changes that wait for a second person. Each is sealed by its audit events."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import orjson
 import sqlalchemy as sa
@@ -10,8 +11,13 @@ from cart_service.errors import Conflict, NotFound
 from cart_service.registry import audit, models, targets
 from cart_service.registry.database import Database, bearing_any_text
 from cart_service.registry.queries import PAGE_SIZE, equal_to, first, page
-from cart_service.registry.records import Challenger, Choice, Page, Proposal, ProposalKind, ProposalStatus, ProposedMove
-from cart_service.registry.schema import audit_events, policies, proposals, timestamp, to_json
+from cart_service.registry.records import Choice, Page, Time
+from cart_service.registry.schema import audit_events, policies, proposals
+from cart_service.registry.targets import Challenger, ProposedMove
+from cart_service.registry.values import timestamp, to_json
+
+ProposalKind = Literal["promotion", "rollback", "policy"]
+ProposalStatus = Literal["pending", "approved", "rejected", "lapsed"]
 
 NO_EVIDENCE: dict[str, Any] = {"comparison": None, "challenger_comparison": None, "evaluations": []}
 
@@ -20,6 +26,32 @@ _ACTIONS: dict[ProposalStatus, audit.Action] = {
     "rejected": "proposal.rejected",
     "lapsed": "proposal.lapsed",
 }
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A `move` of an alias, or a `policy` that turns approvals off, and what a second person made of it.
+
+    `comparison` sets the proposed subtree against the one that served, and `challenger_comparison` its challenger
+    against it. `evaluations` are those that had been saved of the proposed versions.
+    """
+
+    model: str
+    id: int
+    kind: ProposalKind
+    alias: str | None
+    status: ProposalStatus
+    reason: str
+    created_at: Time
+    created_by: str
+    closed_at: Time | None
+    closed_by: str | None
+    closing_reason: str | None
+    move: ProposedMove | None
+    policy: dict[str, Any] | None
+    comparison: dict[str, Any] | None
+    challenger_comparison: dict[str, Any] | None
+    evaluations: list[dict[str, Any]]
 
 
 class NeedsApproval(Conflict):

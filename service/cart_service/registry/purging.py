@@ -12,8 +12,9 @@ from cart_service.registry import audit, blobs, space, steps, versions
 from cart_service.registry.database import Database
 from cart_service.registry.queries import equal_to
 from cart_service.registry.records import Version
-from cart_service.registry.schema import chunks, timestamp
+from cart_service.registry.schema import chunks
 from cart_service.registry.schema import versions as table
+from cart_service.registry.values import timestamp
 
 SHRINK_SECONDS = 2.0  # how long to wait for open reads; after that, the file shrinks at a later checkpoint
 

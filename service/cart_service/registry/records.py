@@ -1,19 +1,17 @@
-"""What the registry returns. The API writes these as they are, so their fields are public names."""
+"""The records that much of the service shares. The API writes these as they are, so their fields are public names."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from cart_engine import Label
 from cart_service.errors import Problem
-from cart_service.registry.schema import timestamp
+from cart_service.registry.values import timestamp
 
 T = TypeVar("T")
 Time = Annotated[str, "date-time"]
 Role = Literal["predict", "read", "train", "admin"]  # each may do all that those before it may
 Side = Literal["champion", "challenger"]
 DecisionKind = Literal["prediction", "explanation"]
-ProposalKind = Literal["promotion", "rollback", "policy"]
-ProposalStatus = Literal["pending", "approved", "rejected", "lapsed"]
 JobKind = Literal["train", "reproduce"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 _PROBLEM_FIELDS = ("error_status", "error", "error_code", "error_setting", "error_column", "error_row")
@@ -146,129 +144,6 @@ class Version(VersionSummary):
 
 
 @dataclass(frozen=True)
-class Challenger:
-    """A second subtree on an alias, which answers this share of its requests."""
-
-    version: int
-    step: int
-    threshold: float | None
-    share: float
-
-
-@dataclass(frozen=True)
-class Target:
-    """What an alias points at: a step of a version, any threshold that it pins, and any challenger."""
-
-    version: int
-    step: int
-    threshold: float | None = None
-    challenger: Challenger | None = None
-
-    @property
-    def sides(self) -> "list[Target | Challenger]":
-        return [side for side in (self, self.challenger) if side]
-
-    @property
-    def versions(self) -> list[int]:
-        return [side.version for side in self.sides]
-
-    @property
-    def champion(self) -> "Target":
-        return replace(self, challenger=None)
-
-    def new_versions(self, previous: "Target | None") -> list[int]:
-        """List the versions that this puts forward: all but a champion that stays as it is."""
-        return self.versions[1:] if previous and previous.champion == self.champion else self.versions
-
-
-@dataclass(frozen=True)
-class Move:
-    """One move of an alias.
-
-    `best_cv_score` is that of the version's CV optimum. A removal has no `version`. A rollback `restores` a revision.
-    The `actor` and the `reason` of an approved move are those of its proposal.
-    """
-
-    model: str
-    alias: str
-    revision: int
-    action: str
-    version: int | None
-    subtree: Choice | None
-    selector: dict[str, Any]
-    best_cv_score: float | None
-    challenger: Challenger | None
-    previous: Target | None
-    restores: int | None
-    reason: str
-    actor: str
-    proposal_id: int | None
-    approved_by: str | None
-    at: Time
-
-    @property
-    def target(self) -> Target | None:
-        to = self.subtree
-        return Target(self.version, to.step, to.threshold, self.challenger) if self.version and to else None
-
-
-@dataclass(frozen=True)
-class ProposedMove:
-    """A move that waits for approval. It holds only while the alias is at `revision`, and points at `previous`."""
-
-    revision: int
-    previous: Target | None
-    version: int
-    subtree: Choice
-    selector: dict[str, Any]
-    best_cv_score: float | None
-    challenger: Challenger | None
-    restores: int | None
-    allow_incompatible: bool
-
-    @property
-    def target(self) -> Target:
-        return Target(self.version, self.subtree.step, self.subtree.threshold, self.challenger)
-
-
-@dataclass(frozen=True)
-class Proposal:
-    """A `move` of an alias, or a `policy` that turns approvals off, and what a second person made of it.
-
-    `comparison` sets the proposed subtree against the one that served, and `challenger_comparison` its challenger
-    against it. `evaluations` are those that had been saved of the proposed versions.
-    """
-
-    model: str
-    id: int
-    kind: ProposalKind
-    alias: str | None
-    status: ProposalStatus
-    reason: str
-    created_at: Time
-    created_by: str
-    closed_at: Time | None
-    closed_by: str | None
-    closing_reason: str | None
-    move: ProposedMove | None
-    policy: dict[str, Any] | None
-    comparison: dict[str, Any] | None
-    challenger_comparison: dict[str, Any] | None
-    evaluations: list[dict[str, Any]]
-
-
-@dataclass(frozen=True)
-class Model:
-    """A named line of versions."""
-
-    name: str
-    last_version: int
-    aliases: dict[str, Target]
-    created_at: Time
-    created_by: str
-
-
-@dataclass(frozen=True)
 class Policy:
     """What is recorded of a model's answers, and whether its aliases need approval. `id` names a column."""
 
@@ -292,16 +167,6 @@ class Posting:
     key: str
     matched: int
     unmatched: int
-
-
-@dataclass(frozen=True)
-class Resolved:
-    """What a version number, an alias or `latest` refers to. Only an alias has a `target`."""
-
-    version: int
-    archived: bool
-    target: Target | None = None
-    purged: bool = False
 
 
 @dataclass(frozen=True)

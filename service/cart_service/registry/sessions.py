@@ -7,7 +7,8 @@ from cart_service.registry.database import Database
 from cart_service.registry.keys import are_live, digest_of
 from cart_service.registry.queries import first, select_fields
 from cart_service.registry.records import Key
-from cart_service.registry.schema import api_keys, sessions, timestamp
+from cart_service.registry.schema import api_keys, sessions
+from cart_service.registry.values import timestamp
 
 LIFETIME = timedelta(hours=12)
 

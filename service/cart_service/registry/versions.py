@@ -14,7 +14,9 @@ from cart_service.registry import aliases, artifacts, audit, blobs, jobs, models
 from cart_service.registry.database import Database
 from cart_service.registry.queries import PAGE_SIZE, first, page
 from cart_service.registry.records import Choice, Job, Origin, Page, Version, VersionSummary
-from cart_service.registry.schema import fingerprints, timestamp, versions
+from cart_service.registry.schema import fingerprints, versions
+from cart_service.registry.targets import Destination
+from cart_service.registry.values import timestamp
 
 V = TypeVar("V", bound=VersionSummary)
 
@@ -41,7 +43,7 @@ def add(db: Database, job: Job, fit: Fit) -> int | None:
         connection.execute(schema.jobs.update().where(schema.jobs.c.id == job.id).values(version=number))
         if number == 1 and aliases.may_move_alone(connection, job.model, job.created_by):
             change = aliases.Change(job.model, PRODUCTION, job.created_by, "The first version of the model.")
-            aliases.point(connection, change, aliases.Destination(number, fit.subtree, {}, fit.best_cv_score))
+            aliases.point(connection, change, Destination(number, fit.subtree, {}, fit.best_cv_score))
     return number
 
 

@@ -10,14 +10,15 @@ from cart_service.errors import NotFound
 from cart_service.monitoring.monitor import Asked, monitor
 from cart_service.monitoring.records import Monitoring
 from cart_service.prediction import evaluating
-from cart_service.prediction.choosing import Served
 from cart_service.registry import aliases, datasets, proposals
 from cart_service.registry.decisions import reading
 from cart_service.registry.decisions.reading import Window
 from cart_service.registry.evaluations import Figures
-from cart_service.registry.records import Page, Proposal, Version
+from cart_service.registry.proposals import Proposal
+from cart_service.registry.records import Page, Version
 from cart_service.reports.record import EVERY
 from cart_service.reports.trends import live_leaf_rates, live_overlay
+from cart_service.runtime.choosing import Served
 from cart_service.runtime.process import Runtime
 
 MOST_LISTED, MOST_IN_FULL = 100, 3

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from cart_engine import export as engine
 from cart_engine.errors import misfit
-from cart_service.prediction.choosing import Served
+from cart_service.contract.settings import Given
 from cart_service.registry import versions
 from cart_service.reports import report
+from cart_service.runtime.choosing import Served
 from cart_service.runtime.process import Runtime
 from cart_service.training import carrying
-from cart_service.training.inheriting import Given
 
 FORMATS = (*engine.FORMATS, "report", "artifact", "bundle")
 _WHOLE = ("artifact", "bundle")

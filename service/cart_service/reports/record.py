@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from cart_service.registry import audit, datasets, models, versions
 from cart_service.registry.database import Database
-from cart_service.registry.records import Dataset, Event, Target, Version
+from cart_service.registry.records import Dataset, Event, Version
+from cart_service.registry.targets import Target
 
 EVERY = 2**31 - 1
 

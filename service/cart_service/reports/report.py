@@ -11,12 +11,12 @@ from cart_engine.drawing.parts import Room, in_parts
 from cart_engine.drawing.selection import drawing_of, heaviest_nodes
 from cart_engine.drawing.svg import Layout, render
 from cart_service.prediction import inspecting
-from cart_service.prediction.choosing import Served
 from cart_service.registry import versions
-from cart_service.registry.schema import timestamp
+from cart_service.registry.values import timestamp
 from cart_service.reports import evidence, outline
 from cart_service.reports.record import aliases_of, record_of
 from cart_service.reports.templating import environment
+from cart_service.runtime.choosing import Served
 from cart_service.runtime.process import Runtime
 
 NODES, RULES, RULE_LETTERS, STEPS = 301, 500, 200_000, 200  # the most that a report holds of each

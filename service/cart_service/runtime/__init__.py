@@ -1,1 +1,1 @@
-"""What one process holds: its database, its loaded models, its briefly trusted look-ups and its metrics."""
+"""What one process holds: its database, the loaded models that it chooses from, its leases and its metrics."""

@@ -11,7 +11,8 @@ from cart_service import tables
 from cart_service.limits import Limits
 from cart_service.registry import versions
 from cart_service.registry.database import Database
-from cart_service.registry.records import Challenger, Choice, Target, Version
+from cart_service.registry.records import Choice, Version
+from cart_service.registry.targets import Challenger, Target
 
 # These estimate a loaded version's Python objects: the record, the reader and their look-up tables.
 BYTES_PER_VERSION, BYTES_PER_FEATURE, BYTES_PER_LEVEL = 20_000, 2_000, 500

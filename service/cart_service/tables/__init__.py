@@ -11,7 +11,7 @@ from cart_engine.data.novelty import RowWarning
 from cart_service.tables.formats.documents import parse_json, read_json
 from cart_service.tables.formats.files import read_file
 from cart_service.tables.keeping import from_arrow
-from cart_service.tables.options import ReadOptions, Roles
+from cart_service.tables.options import ReadOptions, read_options
 from cart_service.tables.readings import NOTHING_EXPECTED, Expected, expected_by
 from cart_service.tables.schema.encoding import Batch, RowReader
 from cart_service.tables.schema.inferring import TrainingTable, for_training, for_validation

@@ -1,16 +1,13 @@
-"""What a user can say about a table: how it is written, and what its columns are for."""
+"""What a user can say about how a table is written."""
 
 import codecs
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, make_dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from cart_engine import InputError, Label
-from cart_engine.data.casting import check_types
-from cart_engine.settings import ROLES
 from cart_engine.wording import spell
 from cart_service.contract.files import DELIMITER_NAMES
-from cart_service.contract.settings import READING
+from cart_service.contract.settings import READING, Given, part_for
 from cart_service.tables.cells import quote, tidy
 
 DELIMITERS = tuple(",;\t|:~^ ")
@@ -66,6 +63,10 @@ class ReadOptions:
             object.__setattr__(self, "missing", tuple(tidy(spell(mark)) for mark in marks))
 
 
+def read_options(settings: Given) -> ReadOptions:
+    return ReadOptions(**part_for(READING, settings))
+
+
 def _header_line(given: object) -> int | str:
     text = str(given).strip().lower().removesuffix(".0")
     if text != NO_HEADER and not (text.isdecimal() and len(text) < 10 and 1 <= int(text) <= _LAST_HEADER_LINE):
@@ -85,22 +86,3 @@ def check_encoding(encoding: str) -> None:
         raise InputError(
             f"`encoding` {encoding!r} is not known. Try 'utf-8', 'cp1252' or 'gb18030'.", setting="encoding"
         ) from None
-
-
-_SideRoles: Any = make_dataclass("_SideRoles", [(role, str | None, None) for role in ROLES], frozen=True, kw_only=True)
-
-
-@dataclass(frozen=True)
-class Roles(_SideRoles):
-    """The training settings that name columns. Each of the engine's `ROLES`, such as `weight`, is a field too."""
-
-    target: str
-    task: str | None = None
-    features: Sequence[str] | None = None
-    ignore: Sequence[str] | None = None
-    types: Mapping[str, str] | None = None
-    monotone: Mapping[str, str] | None = None
-    order: Mapping[str, Sequence[Label]] | None = None
-
-    def __post_init__(self) -> None:
-        check_types(self.types or {})

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 
 from cart_service import tables
-from cart_service.contract.settings import ROLE_COLUMNS
+from cart_service.contract.settings import ROLE_COLUMNS, Given
 from cart_service.limits import enforce
 from cart_service.registry import datasets, versions
 from cart_service.registry.blobs import Blob
@@ -23,9 +23,9 @@ from cart_service.registry.decisions import blocks
 from cart_service.registry.decisions.reading import DECIDED_AT, Window
 from cart_service.registry.records import Version
 from cart_service.runtime.process import Runtime
-from cart_service.tables import keeping
+from cart_service.tables import keeping, read_options
 from cart_service.training import inheriting
-from cart_service.training.inheriting import ABOUT_ONE_FILE, Given, read_options
+from cart_service.training.inheriting import ABOUT_ONE_FILE
 from cart_service.training.preparing import expected_of_child, stored_table
 from cart_service.training.windows import WindowTable
 

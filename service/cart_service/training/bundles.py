@@ -15,7 +15,7 @@ from cart_engine import InputError
 from cart_service import tables
 from cart_service.limits import Limits, enforce
 from cart_service.registry.records import Origin
-from cart_service.registry.schema import to_json
+from cart_service.registry.values import to_json
 from cart_service.tables.readings import Readings
 
 FORMAT = 1

@@ -18,7 +18,7 @@ from cart_service.limits import Limits, enforce
 from cart_service.registry import audit, steps, versions
 from cart_service.registry.blobs import Blob
 from cart_service.registry.records import Origin, Version
-from cart_service.registry.schema import to_json
+from cart_service.registry.values import to_json
 from cart_service.runtime.cache import Loaded
 from cart_service.runtime.process import Runtime
 from cart_service.tables.readings import EDITION, Readings

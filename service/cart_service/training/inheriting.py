@@ -1,30 +1,20 @@
-"""A training's settings: which part of the service reads each, and what a retraining inherits."""
+"""A training's settings: what can be checked before its table is read, and what a retraining inherits."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
 from typing import Any
 
 from cart_engine import InputError, Settings
-from cart_service import tables
-from cart_service.contract.settings import ROLE_COLUMNS, without_nulls
+from cart_engine.data.casting import check_types
+from cart_engine.settings import SETTINGS
+from cart_service.contract.settings import ROLE_COLUMNS, Given, part_for, without_nulls
 from cart_service.limits import Limits, enforce
 from cart_service.registry.records import Version
+from cart_service.tables import read_options
 from cart_service.tables.table import name_key
-
-Given = Mapping[str, Any]
 
 # The parent's readings still serve a new file that leaves one of these open.
 ABOUT_ONE_FILE = ("encoding", "delimiter", "header", "decimal", "date_order")
 _ABOUT_THE_TARGET = ("task", "priors", "costs", "positive", "monotone", "exposure")
-
-
-def part_for(reader: type, settings: Given) -> dict[str, Any]:
-    """Pick the settings that a dataclass has as fields."""
-    return {field.name: settings[field.name] for field in fields(reader) if field.name in settings}
-
-
-def read_options(settings: Given) -> tables.ReadOptions:
-    return tables.ReadOptions(**part_for(tables.ReadOptions, settings))
 
 
 def check(settings: Given, limits: Limits) -> None:
@@ -32,7 +22,7 @@ def check(settings: Given, limits: Limits) -> None:
     if not settings.get("target"):
         raise InputError("Say which column to predict, with `target`.", setting="target")
     _check_for_the_engine(settings)
-    tables.Roles(**part_for(tables.Roles, settings))
+    check_types(settings.get("types", {}))
     read_options(settings)
     enforce(limits, "max_trees", settings.get("n_trees", 0), "n_trees is {}")
     enforce(limits, "max_folds", folds := settings.get("cv_folds", 0), "cv_folds is {}")
@@ -95,7 +85,7 @@ def _merge(inherited: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]
 
 def _check_for_the_engine(settings: Given) -> None:
     """A structure that names a version has no nodes until the job runs, so its ref stands in for them."""
-    given = part_for(Settings, settings)
+    given = part_for(SETTINGS, settings)
     if isinstance(given.get("structure"), Mapping):
         given["structure"] = str(given["structure"]["ref"])
     Settings.check(**given)

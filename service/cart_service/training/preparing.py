@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from cart_engine import Column, InputError, Settings, Training
+from cart_engine.settings import SETTINGS
 from cart_service import tables
+from cart_service.contract.settings import Given, part_for
 from cart_service.limits import enforce
 from cart_service.registry import datasets, versions
 from cart_service.registry.records import Version
 from cart_service.runtime.process import Runtime
-from cart_service.training.inheriting import ABOUT_ONE_FILE, Given, part_for, read_options
+from cart_service.tables import read_options
+from cart_service.training.inheriting import ABOUT_ONE_FILE
 from cart_service.training.structures import with_nodes
 
 
@@ -44,13 +47,11 @@ def expected_of_child(parent: Version | None) -> tables.Expected:
 
 
 def prepare(runtime: Runtime, model: str, dataset: str, parent: int | None, requested: Given) -> Prepared:
-    options, roles = read_options(requested), tables.Roles(**part_for(tables.Roles, requested))
     version = versions.get(runtime.db, model, parent) if parent else None
-    inherited, expected = version.readings if version else None, expected_of_child(version)
-    read = tables.for_training(
-        stored_table(runtime, dataset, options, expected), roles, options, runtime.limits, inherited
-    )
-    settings = with_nodes(runtime, model, part_for(Settings, requested))
+    options, expected = read_options(requested), expected_of_child(version)
+    inherited = version.readings if version else None
+    read = tables.for_training(stored_table(runtime, dataset, options, expected), requested, runtime.limits, inherited)
+    settings = with_nodes(runtime, model, part_for(SETTINGS, requested))
     return _prepared(runtime, read, requested, settings, to_refit=False)
 
 
@@ -60,8 +61,8 @@ def prepare_again(runtime: Runtime, version: Version) -> Prepared:
     options = tables.as_read_before(read_options(requested), version.readings)
     expected = tables.expected_by(names, version.readings, to_refit=True)
     table = stored_table(runtime, versions.dataset_of(version), options, expected)
-    read = tables.for_refit(table, tables.Roles(**part_for(tables.Roles, requested)), names, version.readings)
-    settings = Settings.as_stored(**part_for(Settings, version.settings)).to_dict()
+    read = tables.for_refit(table, requested, names, version.readings)
+    settings = Settings.as_stored(**part_for(SETTINGS, version.settings)).to_dict()
     return _prepared(runtime, read, requested, settings, to_refit=True)
 
 

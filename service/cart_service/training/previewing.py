@@ -10,12 +10,12 @@ from cart_engine.data.columns import Feature
 from cart_engine.trees.conditions import decoded
 from cart_engine.wording import spell
 from cart_service import tables
-from cart_service.contract.settings import ROLE_COLUMNS
+from cart_service.contract.settings import Given, part_for
 from cart_service.registry.records import Version
 from cart_service.runtime.process import Runtime
+from cart_service.tables import read_options
 from cart_service.tables.schema.previewing import FIRST_CELLS
 from cart_service.training import inheriting, preparing, structures
-from cart_service.training.inheriting import Given, part_for, read_options
 
 
 @dataclass(frozen=True)
@@ -38,14 +38,12 @@ class Preview:
 
 def preview(runtime: Runtime, dataset: str, parent: Version | None, settings: Given) -> Preview:
     """Read the table with these settings. Those that name a column which it lacks are passed over."""
-    options = read_options(settings)
     with runtime.preparation():
-        table = preparing.stored_table(runtime, dataset, options, preparing.expected_of_child(parent))
-        roles = _roles_in(table, settings)
-        columns = tables.preview_columns(table, roles, options, parent.readings if parent else None)
+        table = preparing.stored_table(runtime, dataset, read_options(settings), preparing.expected_of_child(parent))
+        columns = tables.preview_columns(table, settings, parent.readings if parent else None)
         summaries = {name: _summary(name, each.values) for name, each in columns.items() if each.values is not None}
         shares: dict[str, float] = {}
-        if (target := columns.get(roles.target)) and target.values is not None:
+        if (target := columns.get(table.find(settings.get("target", "")) or "")) and target.values is not None:
             try:
                 shares = _class_shares(target.values, settings)
             except InputError as error:
@@ -58,17 +56,6 @@ def rehearse(runtime: Runtime, model: str, dataset: str, parent: int | None, set
     inheriting.check(settings, runtime.limits)
     with runtime.preparation():
         preparing.prepare(runtime, model, dataset, parent, structures.pinned(runtime, model, settings))
-
-
-def _roles_in(table: tables.Table, settings: Given) -> tables.Roles:
-    given = part_for(tables.Roles, settings)
-    given |= {role: table.find(settings.get(role, "")) for role in ROLE_COLUMNS}
-    for name in given.keys() & {"features", "ignore"}:
-        given[name] = list(filter(table.find, given[name]))
-    for name in given.keys() & {"types", "monotone", "order"}:
-        given[name] = {column: value for column, value in given[name].items() if table.find(column)}
-    given["target"] = given["target"] or ""
-    return tables.Roles(**given)
 
 
 def _summary(name: str, column: Column) -> Summary:
@@ -85,7 +72,7 @@ def _summary(name: str, column: Column) -> Summary:
 
 def _class_shares(target: Column, settings: Given) -> dict[str, float]:
     """Let the engine say whether the target holds classes, by setting up a training on it alone."""
-    deciding = {name: settings[name] for name in ("algorithm", "task", "criterion") if name in settings}
+    deciding = part_for(("algorithm", "task", "criterion"), settings)
     constant = {"constant": Coded(np.zeros(len(target), np.int32), ("",))}
     if not (classes := Training(constant, target, cv_folds=0, **deciding).classes):
         return {}

@@ -9,14 +9,14 @@ import orjson
 
 import cart_engine
 from cart_engine import ArtifactError, Feature, Model
+from cart_service.contract.settings import Given
 from cart_service.errors import Damaged
 from cart_service.registry import blobs, versions
 from cart_service.registry.blobs import Blob
 from cart_service.registry.records import Version
-from cart_service.registry.schema import to_json
+from cart_service.registry.values import to_json
 from cart_service.runtime.cache import best_cv_score, choice_of, reader_for
 from cart_service.runtime.process import Runtime
-from cart_service.training.inheriting import Given
 from cart_service.training.preparing import Prepared
 
 NOT_STORED = "so no version was stored. This is a fault in the service."

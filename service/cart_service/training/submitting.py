@@ -8,7 +8,7 @@ import orjson
 
 from cart_engine import InputError
 from cart_service.contract.names import check_idempotency_key, check_name
-from cart_service.contract.settings import without_nulls
+from cart_service.contract.settings import Given, without_nulls
 from cart_service.limits import enforce
 from cart_service.registry import jobs, versions
 from cart_service.registry.blobs import Blob
@@ -17,7 +17,6 @@ from cart_service.registry.decisions.reading import Window
 from cart_service.registry.records import Job
 from cart_service.runtime.process import Runtime
 from cart_service.training import assembling, inheriting, structures
-from cart_service.training.inheriting import Given
 
 Data = Upload | str | Window  # a table to store, the id of a stored one, or recorded decisions
 Retry = str | None  # an idempotency key

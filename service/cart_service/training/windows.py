@@ -14,7 +14,7 @@ from cart_service.registry import policies, versions
 from cart_service.registry.datasets import Span
 from cart_service.registry.decisions import blocks, reading
 from cart_service.registry.decisions.reading import DECIDED_AT, Window
-from cart_service.registry.schema import timestamp
+from cart_service.registry.values import timestamp
 from cart_service.runtime.process import Runtime
 from cart_service.tables.cells import quote
 

@@ -105,6 +105,5 @@ def _wake_queues(runtime: Runtime, stopping: threading.Event) -> None:
 
 def _import_readers() -> None:
     """pyarrow's first use imports more, and the first job should not pay for that."""
-    options = tables.ReadOptions()
-    table = tables.read_file(b"x,y\n1,a\n2,b", options, Limits())
-    tables.for_training(table, tables.Roles("y"), options, Limits())
+    table = tables.read_file(b"x,y\n1,a\n2,b", tables.ReadOptions(), Limits())
+    tables.for_training(table, {"target": "y"}, Limits())

@@ -11,7 +11,8 @@ from cart_service.http.api.schemas import Decision, Paging, Ref, reason
 from cart_service.http.api.validation import Moment, about, count, refuse_unknown
 from cart_service.http.call import Call
 from cart_service.registry import aliases
-from cart_service.registry.records import Move, Page
+from cart_service.registry.records import Page
+from cart_service.registry.targets import Move
 
 routes = Resource("aliases", "An alias points at one step of one version. Every move needs a reason.")
 

@@ -14,10 +14,11 @@ from cart_service.http.api.schemas import AnyTable, Paging, Reading
 from cart_service.http.api.validation import Text, about
 from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call
-from cart_service.prediction import choosing, evaluating
+from cart_service.prediction import evaluating
 from cart_service.registry import evaluations
 from cart_service.registry.evaluations import DETAILS, Figures
 from cart_service.registry.records import Page, Time
+from cart_service.runtime import choosing
 
 routes = Resource("evaluations", "The evaluations that `evaluate` saved. Each is sealed in the audit log.")
 

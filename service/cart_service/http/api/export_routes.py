@@ -9,8 +9,8 @@ from cart_service.http.api.schemas import Decision
 from cart_service.http.api.validation import Text, about, count
 from cart_service.http.api.version_routes import VERSION, identity_headers
 from cart_service.http.call import Call
-from cart_service.prediction import choosing
 from cart_service.reports import exports
+from cart_service.runtime import choosing
 
 routes = Resource("exports", "An export answers as the service does, or is refused with the reason.")
 

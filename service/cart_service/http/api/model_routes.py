@@ -10,9 +10,10 @@ from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import AnyTable, Decision, Paging, Reading, SubtreeRef
 from cart_service.http.api.validation import about
 from cart_service.http.call import Call
-from cart_service.prediction import choosing
 from cart_service.registry import models
-from cart_service.registry.records import Model, Page
+from cart_service.registry.models import Model
+from cart_service.registry.records import Page
+from cart_service.runtime import choosing
 
 routes = Resource("models", "A model is a named line of versions.")
 

@@ -19,8 +19,8 @@ from cart_service.monitoring import gauges
 from cart_service.monitoring import monitor as monitoring
 from cart_service.monitoring.periods import Period
 from cart_service.monitoring.records import Monitoring
-from cart_service.prediction import choosing
 from cart_service.registry.evaluations import Figures
+from cart_service.runtime import choosing
 
 routes = Resource("monitoring", "Whether the population has changed, and whether the served subtree is still right.")
 

@@ -15,7 +15,8 @@ from cart_service.http.api.validation import Text
 from cart_service.http.call import Call, json_response
 from cart_service.registry import proposals
 from cart_service.registry.approvals import reject
-from cart_service.registry.records import Page, Proposal, ProposalStatus
+from cart_service.registry.proposals import Proposal, ProposalStatus
+from cart_service.registry.records import Page
 
 routes = Resource("proposals", "Under the policy `approvals`, a change waits until a second person approves it.")
 

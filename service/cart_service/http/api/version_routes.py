@@ -11,10 +11,11 @@ from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import Decision, OptionalReason, Paging, Selection
 from cart_service.http.api.validation import Text, about, count
 from cart_service.http.call import Call
-from cart_service.prediction import choosing, inspecting
-from cart_service.prediction.choosing import Served
+from cart_service.prediction import inspecting
 from cart_service.registry import versions
 from cart_service.registry.records import Choice, Page, Side, Version, VersionSummary
+from cart_service.runtime import choosing
+from cart_service.runtime.choosing import Served
 
 routes = Resource("versions", "A version is one immutable fit. `ref` is its number, an alias or `latest`.")
 

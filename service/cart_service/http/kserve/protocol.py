@@ -22,8 +22,9 @@ from cart_service.http.guard import Access, RouteScope
 from cart_service.http.kserve import tensors
 from cart_service.http.kserve.tensors import Tensor, parameters_of
 from cart_service.limits import enforce
-from cart_service.prediction import answering, choosing, routing
+from cart_service.prediction import answering, routing
 from cart_service.registry import policies, versions
+from cart_service.runtime import choosing
 
 routes = Blueprint("inference", __name__, url_prefix="/v2")
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from cart_service.registry import aliases
 from cart_service.registry.database import Database
-from cart_service.registry.records import Move
+from cart_service.registry.targets import Move
 
 
 @dataclass(frozen=True)

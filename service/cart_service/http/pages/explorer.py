@@ -19,11 +19,11 @@ from cart_service.http.call import Call
 from cart_service.http.pages import judging
 from cart_service.http.pages.page import checked, page, render, see, showing_refusals, url, with_query
 from cart_service.http.pages.uploads import store_file
-from cart_service.prediction import choosing
-from cart_service.prediction.choosing import selector_in
 from cart_service.registry import evaluations, models
 from cart_service.reports import outline, report
 from cart_service.reports.templating import spelled
+from cart_service.runtime import choosing
+from cart_service.runtime.choosing import selector_in
 
 CARDS, RULES, STEPS = 17, 30, 15  # how many of each the page shows at first
 KEPT = ("tree", "root", "depth", "zoom", "rows")

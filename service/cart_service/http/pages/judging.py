@@ -19,11 +19,11 @@ from cart_service.http.pages.page import checked
 from cart_service.http.pages.uploads import RowsForm, sent_rows, stored_tables
 from cart_service.http.problems import describe
 from cart_service.prediction import evaluating
-from cart_service.prediction.choosing import Served
 from cart_service.registry import datasets
 from cart_service.registry.decisions import outcomes
 from cart_service.registry.evaluations import Figures
 from cart_service.registry.records import Version
+from cart_service.runtime.choosing import Served
 
 Kind = Literal["held-out", "training", "validation", "decisions", "saved", "table", "upload"]
 

@@ -10,7 +10,7 @@ from cart_service.http.api.resource import Query
 from cart_service.http.call import Call
 from cart_service.http.pages.page import PAGE_SIZE, Paged, checked, page, render, see, showing_refusals, url
 from cart_service.registry import keys
-from cart_service.registry.schema import to_json
+from cart_service.registry.values import to_json
 
 
 @page("GET", "/keys", "admin", Paged, scope="filtered")

@@ -17,10 +17,10 @@ from cart_service.http.call import Call
 from cart_service.http.pages.model_pages import show_record
 from cart_service.http.pages.moving import change_in_form, keeping_refusals, see_outcome, typed_reason
 from cart_service.http.pages.page import checked, page, render
-from cart_service.prediction import choosing
-from cart_service.prediction.choosing import Served, selector_in
 from cart_service.registry import aliases, models, policies, versions
-from cart_service.registry.records import Move
+from cart_service.registry.targets import Move
+from cart_service.runtime import choosing
+from cart_service.runtime.choosing import Served, selector_in
 
 
 class PromotionQuery(Decision):

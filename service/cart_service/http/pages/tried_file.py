@@ -14,7 +14,7 @@ from cart_service.http.call import Call
 from cart_service.http.pages import row_form
 from cart_service.http.pages.page import DAMAGED_FORM
 from cart_service.prediction.answering import Answer
-from cart_service.prediction.choosing import Served
+from cart_service.runtime.choosing import Served
 
 MOST_ROWS, MOST_CELLS, MOST_CLASSES = 50, 20_000, 8
 

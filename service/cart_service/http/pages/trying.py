@@ -19,14 +19,15 @@ from cart_service.http.pages import row_form, tried_file
 from cart_service.http.pages.explorer import ExplorerQuery, view_of
 from cart_service.http.pages.page import checked, page, render, see, showing_refusals, url
 from cart_service.http.pages.uploads import RowsForm, sent_rows
-from cart_service.prediction import answering, choosing, stability
+from cart_service.prediction import answering, stability
 from cart_service.prediction.answering import Answer
-from cart_service.prediction.choosing import Served
 from cart_service.prediction.rows import Rows
 from cart_service.prediction.stability import Stretch
 from cart_service.registry import models, policies, versions
 from cart_service.reports import outline
 from cart_service.reports.record import aliases_of
+from cart_service.runtime import choosing
+from cart_service.runtime.choosing import Served
 
 CARDS, CLASSES, STRETCHES = 3, 8, 14  # how many of each the page shows; the cards along the path come on top
 

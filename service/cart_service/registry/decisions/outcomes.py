@@ -15,7 +15,7 @@ from cart_service.registry.decisions.reading import Window
 from cart_service.registry.decisions.schema import outcomes, postings
 from cart_service.registry.queries import PAGE_SIZE, page
 from cart_service.registry.records import Page, Posting
-from cart_service.registry.schema import timestamp
+from cart_service.registry.values import timestamp
 
 
 @dataclass(frozen=True)

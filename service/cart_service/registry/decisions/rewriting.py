@@ -10,7 +10,7 @@ from cart_service.registry.database import Database
 from cart_service.registry.decisions import blocks, reading, schema, tallies
 from cart_service.registry.decisions.blocks import FEWEST_PACKED_ROWS, Head, microseconds
 from cart_service.registry.decisions.reading import Window
-from cart_service.registry.schema import timestamp
+from cart_service.registry.values import timestamp
 
 LOOSE_FOR = timedelta(hours=1)  # after which even a few decisions are packed
 RECEIPTS_KEPT = timedelta(days=30)

@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from cart_service.registry import schema
 from cart_service.registry.schema import required
+from cart_service.registry.values import Json
 
 metadata = sa.MetaData(naming_convention=schema.metadata.naming_convention)
 
@@ -74,7 +75,7 @@ receipts = sa.Table(
     required("model", sa.Text),
     required("at", sa.BigInteger),
     required("request_digest", sa.Text),
-    required("served", schema.Json),
+    required("served", Json),
     sa.Index(None, "model", "at"),
     sqlite_with_rowid=False,
 )
@@ -97,5 +98,5 @@ headlines = sa.Table(
     metadata,
     sa.Column("model", sa.Text, primary_key=True),
     sa.Column("alias", sa.Text, primary_key=True),
-    required("figures", schema.Json),
+    required("figures", Json),
 )

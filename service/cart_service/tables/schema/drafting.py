@@ -33,6 +33,7 @@ class Draft:
     parsed: Numbers | Dates | None = None
     is_empty: bool = False
     notes: list[str] = field(default_factory=list)
+    why_left_out: str | None = None
 
 
 def draft(cells: Cells, kind: str | None, options: ReadOptions, parent: Reading | None) -> Draft:

@@ -11,6 +11,7 @@ from cart_service.tables.cells import quote
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Reading
 from cart_service.tables.schema.drafting import MANY_VALUES, Draft
+from cart_service.tables.schema.target import with_typed_labels
 from cart_service.tables.values.dates import Dates
 from cart_service.tables.values.levels import learn_levels
 from cart_service.tables.values.numbers import POINT_FORMS, Numbers
@@ -22,8 +23,8 @@ _ADVICE = 'Correct it, list it in `missing`, or give the column the type "catego
 
 
 class Finisher:
-    def __init__(self, drafts: Iterable[Draft], form: str, options: ReadOptions) -> None:
-        self._form, self._options = form, options
+    def __init__(self, drafts: Iterable[Draft], form: str, options: ReadOptions, target: str | None = None) -> None:
+        self._form, self._options, self._target = form, options, target
         numbers = [each.parsed for each in drafts if isinstance(each.parsed, Numbers)]
         self._proven = [mark for mark in ".," if any(column.proves(mark) for column in numbers)]
 
@@ -47,7 +48,9 @@ class Finisher:
             coded = ordered_by(coded, draft.cells.places)
         elif draft.reading.order and not coded.ordered:
             draft.notes.append(f"Column {quote(draft.cells.name)} has new levels, and lost its order. Give `order`.")
-        return coded, replace(draft.reading, order=tuple(map(str, coded.levels)) if coded.ordered else ())
+        reading = replace(draft.reading, order=tuple(map(str, coded.levels)) if coded.ordered else ())
+        is_target = draft.cells.name == self._target
+        return with_typed_labels(coded, reading, draft.cells, self._form) if is_target else (coded, reading)
 
     def _numbers(self, numbers: Numbers, reading: Reading) -> tuple[np.ndarray, Reading]:
         marks = numbers.marks()

@@ -7,12 +7,13 @@ from typing import Any
 
 from cart_engine import Column, InputError
 from cart_engine.data import keys
-from cart_service.tables.options import ReadOptions, Roles
-from cart_service.tables.readings import Reading, Readings
+from cart_service.contract.settings import Given
+from cart_service.tables.options import read_options
+from cart_service.tables.readings import Reading
 from cart_service.tables.schema.drafting import Draft
 from cart_service.tables.schema.finishing import Finisher
-from cart_service.tables.schema.inferring import bind, drafter
-from cart_service.tables.schema.target import with_typed_labels
+from cart_service.tables.schema.inferring import drafter
+from cart_service.tables.schema.roles import roles_in
 from cart_service.tables.table import Table, echo
 
 FIRST_CELLS = 4
@@ -31,12 +32,10 @@ class ColumnPreview:
     fault: InputError | None = None
 
 
-def preview_columns(
-    table: Table, roles: Roles, options: ReadOptions, inherited: dict[str, Any] | None = None
-) -> dict[str, ColumnPreview]:
-    bound, columns = bind(table, roles), {name: ColumnPreview(name) for name in table.names}
-    draft_one = drafter(table, bound, roles.task, options, Readings.from_json(inherited))
-    used = {bound.target, *bound.candidates, *bound.sides.values()}
+def preview_columns(table: Table, settings: Given, inherited: dict[str, Any] | None) -> dict[str, ColumnPreview]:
+    """Settings that name a column which the table lacks are passed over."""
+    roles, columns = roles_in(table, settings, lenient=True), {name: ColumnPreview(name) for name in table.names}
+    draft_one, used = drafter(table, roles, settings, inherited), set(roles.used)
     drafts: dict[str, Draft] = {}
 
     def draft(column: ColumnPreview) -> None:
@@ -44,21 +43,19 @@ def preview_columns(
             cells = echo(table, column.name)[:FIRST_CELLS].to_pylist()
             column.first_cells = [None if cell is None else str(cell) for cell in cells]
             if column.name in used:
-                drafts[column.name], column.why_left_out = draft_one(column.name)
+                drafts[column.name] = found = draft_one(column.name)
+                column.why_left_out = found.why_left_out
 
     def finish(column: ColumnPreview) -> None:
         with _keeping_fault(column):
-            found = drafts[column.name]
-            finished = finisher.finish(found)
-            if column.name == bound.target:
-                finished = with_typed_labels(*finished, found.cells, table.form)
-            (column.values, column.reading), column.notes = finished, found.notes
+            column.values, column.reading = finisher.finish(drafts[column.name])
+            column.notes = drafts[column.name].notes
 
     table.each(draft, columns.values())
-    for name, reason in keys.spare_the_last({name: columns[name].why_left_out for name in bound.candidates}).items():
+    for name, reason in keys.spare_the_last({name: columns[name].why_left_out for name in roles.candidates}).items():
         columns[name].why_left_out = reason
     kept = [column for column in columns.values() if column.name in drafts and not column.why_left_out]
-    finisher = Finisher([drafts[column.name] for column in kept], table.form, options)
+    finisher = Finisher([drafts[column.name] for column in kept], table.form, read_options(settings), roles.target)
     table.each(finish, kept)
     return columns
 

@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from cart_engine import Column
-from cart_service.tables.options import ReadOptions, Roles
+from cart_service.contract.settings import ROLE_COLUMNS, Given, part_for
+from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Readings
-from cart_service.tables.schema.inferring import TrainingTable, side_columns
+from cart_service.tables.schema.inferring import TrainingTable
+from cart_service.tables.schema.roles import roles_in
 from cart_service.tables.schema.target import with_typed_labels
 from cart_service.tables.table import Table
 from cart_service.tables.values.dates import Dates
@@ -23,9 +25,8 @@ def as_read_before(options: ReadOptions, stored: dict[str, Any]) -> ReadOptions:
     return replace(options, **{name: value for name, value in found.items() if getattr(options, name) is None})
 
 
-def for_refit(table: Table, roles: Roles, features: Sequence[str], stored: dict[str, Any]) -> TrainingTable:
-    readings = Readings.from_json(stored)
-    target, sides = table.named_in("target", roles.target), side_columns(table, roles)
+def for_refit(table: Table, settings: Given, features: Sequence[str], stored: dict[str, Any]) -> TrainingTable:
+    readings, roles = Readings.from_json(stored), roles_in(table, part_for(ROLE_COLUMNS, settings))
 
     def read(name: str) -> Column:
         cells, reading = table.cells(table.require(name, "a column of the version")), readings.columns[name]
@@ -36,8 +37,9 @@ def for_refit(table: Table, roles: Roles, features: Sequence[str], stored: dict[
             return with_unit(reading, numbers.read(lambda mark: reading.decimal, reading.unit, None, ""))
         cells = cells.labelled(reading.missing) if reading.codes else cells
         levels, _ = learn_levels(cells, replace(reading, letter_case=reading.letter_case or "fold"))
-        return with_typed_labels(levels, reading, cells, table.form)[0] if name == target else levels
+        return with_typed_labels(levels, reading, cells, table.form)[0] if name == roles.target else levels
 
-    names = list(dict.fromkeys([*features, *sides.values()]))
-    y, *columns = table.each(read, [target, *names])
-    return TrainingTable(dict(zip(names, columns, strict=True)), y, (), {"features": list(features), **sides}, stored)
+    names = list(dict.fromkeys([*features, *roles.others.values()]))
+    y, *columns = table.each(read, [roles.target, *names])
+    X = dict(zip(names, columns, strict=True))
+    return TrainingTable(X, y, (), {"features": list(features), **roles.others}, stored)

@@ -80,10 +80,8 @@ def _refuse_mixed_kinds(cells: Cells, reading: Reading) -> None:
             raise cells.fault_at(row, f"is {kind}, but row {rows[0] + 1} has {kinds[0]}. Use one kind of label.")
 
 
-def with_typed_labels(y: Column, reading: Reading, cells: Cells, form: str) -> tuple[Column, Reading]:
+def with_typed_labels(y: Coded, reading: Reading, cells: Cells, form: str) -> tuple[Column, Reading]:
     """Give the levels of a target the type that they came in, or that their spelling in a CSV shows."""
-    if not isinstance(y, Coded):
-        return y, reading
     texts = list(map(str, y.levels))
     labels: tuple[Label, ...] = y.levels
     if not _is_sent_as_text(cells, form):

@@ -5,12 +5,13 @@ from typing import Any
 
 from cart_engine import SELECTORS, Label, Subtree
 from cart_service.contract.names import LATEST
+from cart_service.contract.settings import Given, part_for
 from cart_service.errors import Gone
 from cart_service.registry import models, versions
-from cart_service.registry.records import Challenger, Choice, Side
+from cart_service.registry.records import Choice, Side
+from cart_service.registry.targets import Challenger
 from cart_service.runtime.cache import Loaded
 from cart_service.runtime.process import Runtime
-from cart_service.training.inheriting import Given
 
 
 @dataclass(slots=True)
@@ -41,7 +42,7 @@ class Served:
 
 
 def selector_in(given: Given) -> dict[str, Any]:
-    return {name: given[name] for name in SELECTORS if name in given}
+    return part_for(SELECTORS, given)
 
 
 def choose(runtime: Runtime, model: str, ref: str, given: Given, *, to_predict: bool = False) -> Served:
