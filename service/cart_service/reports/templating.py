@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 
 from cart_engine import Step, Steps, charts
 from cart_engine.charts.sequence import number_within, tone_of
-from cart_engine.wording import counted, figure, full_name, percent, shown
+from cart_engine.wording import clipped, counted, figure, full_name, percent, shown
 from cart_service.contract.wording import moment, warning_text
 from cart_service.reports.trends import period_name, trends
 
@@ -28,6 +28,7 @@ def environment(*packages: str) -> Environment:
     templates.filters |= {
         "figure": _figure_or_dash,
         "counted": counted,
+        "clipped": clipped,
         "percent": percent,
         "label": shown,
         "named": full_name,
@@ -47,6 +48,8 @@ def environment(*packages: str) -> Environment:
         "trends": trends,
         "period_name": period_name,
     }
+    common = vars(templates.get_template("common.html").module)
+    templates.globals |= {name: macro for name, macro in common.items() if not name.startswith("_")}
     return templates
 
 

@@ -16,7 +16,7 @@ from cart_service.registry.values import to_json
 @page("GET", "/keys", "admin", Paged, scope="filtered")
 def list_keys(call: Call, query: Query, made: access.NewKey | None = None) -> Response:
     listed = keys.listing(call.runtime.db, PAGE_SIZE, offset := query.get("offset", 0), call.scope)
-    return render(call, "keys.html", keys=listed, offset=offset, made=made, typed=call.form if call.problem else {})
+    return render(call, "keys.html", keys=listed, offset=offset, made=made)
 
 
 @page("POST", "/keys", "admin", scope="filtered")

@@ -11,7 +11,6 @@ from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call
 from cart_service.http.pages.alias_cards import alias_cards
 from cart_service.http.pages.explorer import ExplorerQuery, view_of
-from cart_service.http.pages.moving import typed_reason
 from cart_service.http.pages.page import PAGE_SIZE, Paged, page, render, url
 from cart_service.registry import audit, jobs, models, proposals, versions
 from cart_service.reports.record import record_of
@@ -46,7 +45,6 @@ def show_model(call: Call, query: Query, name: str) -> Response:
         model=models.get(db, name),
         cards=alias_cards(db, name),
         pending=proposals.listing(db, name, MOST_PENDING_SHOWN, status="pending").items,
-        reason=typed_reason(call),
         versions=versions.listing(db, name, PAGE_SIZE, offset),
         timeline=audit.events(db, model=name, limit=PAGE_SIZE, offset=events),
         unfinished=sum(jobs.listing(db, model=name, status=status, limit=0).total for status in ("queued", "running")),

@@ -18,10 +18,6 @@ def change_in_form(call: Call, model: str, alias: str) -> Change:
     return Change(model, alias, call.actor, **checked(MoveRequest(), call.form))
 
 
-def typed_reason(call: Call) -> str:
-    return call.form.get("reason", "") if call.problem else ""
-
-
 @contextmanager
 def keeping_refusals(call: Call) -> Iterator[None]:
     wording = "Nothing was changed. {} This page is now up to date."

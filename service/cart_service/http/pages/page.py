@@ -112,7 +112,7 @@ def render(call: Call, template: str, /, **values: Any) -> Response:
     if caller is None:  # on a public page too, the header says who is signed in
         with suppress(Refusal):
             caller = signed_in(call)
-    shared = {
+    shared: dict[str, Any] = {
         "caller": caller,
         "is_signed_in": caller not in (None, LOCAL_CALLER),
         "roles": roles_of(caller),
@@ -120,8 +120,11 @@ def render(call: Call, template: str, /, **values: Any) -> Response:
         "path": call.path,
         "method": call.method,
         "problem": call.problem,
+        "typed": call.form if call.problem else {},  # so that a refused form comes back as it was sent
         "nonce": secrets.token_hex(16),
+        "facts": _templates.get_template("record.html").module,
     }
+    shared["controls"] = _templates.get_template("controls.html").make_module(shared)
     response.set_data(_templates.get_template(template).render(shared | values))
     return response
 

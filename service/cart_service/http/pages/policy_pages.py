@@ -20,7 +20,7 @@ from cart_service.registry.records import Policy
 def show_policy(call: Call, query: Query, name: str) -> Response:
     db = call.runtime.db
     policy = policies.get(db, name)
-    shown = _typed(call) if call.problem else vars(policy) | {"reason": ""}
+    shown = _typed(call) if call.problem else policy
     return render(call, "policy.html", model=models.get(db, name), policy=policy, shown=shown)
 
 

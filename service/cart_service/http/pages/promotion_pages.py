@@ -15,7 +15,7 @@ from cart_service.http.api.validation import Text
 from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call
 from cart_service.http.pages.model_pages import show_record
-from cart_service.http.pages.moving import change_in_form, keeping_refusals, see_outcome, typed_reason
+from cart_service.http.pages.moving import change_in_form, keeping_refusals, see_outcome
 from cart_service.http.pages.page import checked, page, render
 from cart_service.registry import aliases, models, policies, versions
 from cart_service.registry.targets import Move
@@ -68,7 +68,6 @@ def review(call: Call, query: Query, name: str, ref: str) -> Response:
         evidence=evidence,
         change=change,
         obstacle=obstacle,
-        reason=typed_reason(call),
     )
 
 

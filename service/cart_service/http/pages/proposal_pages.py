@@ -6,7 +6,7 @@ from cart_service.governance.approvals import approve
 from cart_service.http.api.proposal_routes import PROPOSALS, Verdict
 from cart_service.http.api.resource import Query
 from cart_service.http.call import Call
-from cart_service.http.pages.moving import keeping_refusals, typed_reason
+from cart_service.http.pages.moving import keeping_refusals
 from cart_service.http.pages.page import PAGE_SIZE, Paged, checked, page, render, see, url
 from cart_service.registry import aliases, approvals, models, policies, proposals, versions
 
@@ -32,7 +32,6 @@ def show_proposal(call: Call, query: Query, name: str, id: str) -> Response:
         version_of=lambda number: versions.get(db, name, number),
         change=is_pending and alias and move and aliases.incompatibility(db, name, alias, move.target),
         obstacle=is_pending and approvals.obstacle(db, proposal, call.actor),
-        reason=typed_reason(call),
     )
 
 

@@ -29,7 +29,6 @@ async function redraw(address, { remember = false } = {}) {
     if (document.title !== page.title) document.getElementById("announcer").textContent = document.title = page.title;
     if (remember && address !== location.href) history.pushState(null, "", address);
     fitDrawing();
-    offerScrolling();
   } catch (error) {
     if (error.name !== "AbortError") complain("The service does not answer.");
   } finally {
@@ -86,13 +85,6 @@ function fitDrawing() {
   drawing.style.maxWidth = `max(100%, ${SMALLEST_SCALE * drawing.getAttribute("width")}px)`;
   const root = drawing.querySelector(".node .card").getBoundingClientRect();
   frame.scrollLeft += root.x + root.width / 2 - frame.getBoundingClientRect().x - frame.clientWidth / 2;
-}
-
-/** Let the keyboard reach each part that scrolls. */
-function offerScrolling() {
-  for (const part of main.querySelectorAll(".scroll:not([tabindex])")) {
-    if (part.scrollWidth > part.clientWidth || part.scrollHeight > part.clientHeight) part.tabIndex = 0;
-  }
 }
 
 /** Take over a move to another view of the version that the explorer shows. */
@@ -175,11 +167,8 @@ document.addEventListener("keydown", (event) => {
 
 addEventListener("pageshow", () => (isLeaving = false));
 addEventListener("popstate", () => main.querySelector("[data-explorer], [data-in-place]") && redraw(location.href));
-addEventListener("resize", offerScrolling);
-addEventListener("toggle", offerScrolling, true);
 
 fitDrawing();
-offerScrolling();
 while (main.querySelector("[data-live]")) {
   await new Promise((resolve) => setTimeout(resolve, POLL_MS));
   if (!document.hidden && !isLeaving) await redraw(location.href);
