@@ -126,10 +126,11 @@ def leaf_rates(evaluation: Any, link: Callable[[int], str] | None = None) -> Htm
     )
 
 
-def curve(evaluation: Any) -> Html:
+def curve(evaluation: Any) -> Html | None:
     """Draw every step's score on the evaluation's rows."""
     figures = members(evaluation)
-    steps = _rows(figures, "steps")
+    if len(steps := _rows(figures, "steps")) < 2:
+        return None
     leaves, scores, errors = ([step[name] or 0 for step in steps] for name in ("leaves", "score", "se"))
     scored = StepScores(full_name(figures["metric"]), leaves, scores, errors)
     about = f"The {scored.name} of each step on these {counted(figures['rows'], 'row')}."

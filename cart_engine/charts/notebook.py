@@ -67,7 +67,7 @@ def evaluation(found: Any) -> Html:
     return joined(
         tag("h4", f"Step {subtree['step']}{threshold} on {counted(figures['rows'], 'row')}"),
         _table(list(scores), [list(scores.values())]),
-        tag("div", *(tag("div", tag("h5", heading), plot) for heading, plot in plots.items()), class_="plots"),
+        tag("div", *(tag("div", tag("h5", heading), plot) for heading, plot in plots.items() if plot), class_="plots"),
         _segments(figures, metric),
     )
 

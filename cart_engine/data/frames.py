@@ -87,7 +87,7 @@ def as_column(name: str, values: Any) -> Column:
     if library == "pyarrow" or (library == "polars" and not values.dtype.is_object()):
         return _from_arrow(name, values.to_arrow() if library == "polars" else values, is_category(values))
     if hasattr(values, "factorize") and (values.dtype.kind in "ObU" or not isinstance(values.dtype, np.dtype)):
-        with suppress(TypeError):  # a list in a cell is reported below
+        with suppress(TypeError, NotImplementedError):  # a list in a cell is reported below
             column = _from_distinct(name, *factorize(values), is_category(values))
             is_ordered = getattr(values.dtype, "ordered", False)
             return _ordered(column, getattr(values, "array", values).codes if is_ordered else None)

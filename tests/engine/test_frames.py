@@ -122,7 +122,10 @@ def test_a_time_is_no_number_unless_it_was_in_training(sent):
         encoded(fit([1, 5]), sent)
 
 
-@pytest.mark.parametrize("x", [[1j, 2j], pd.Series([[1], [2]]), pa.array([[1], [2]]), [object(), object()], [1, "a"]])
+LISTS = [pd.Series([[1], [2]]), pa.array([[1], [2]]), pd.Series([[1], [2]], dtype=pd.ArrowDtype(pa.list_(pa.int64())))]
+
+
+@pytest.mark.parametrize("x", [*LISTS, [1j, 2j], [object(), object()], [1, "a"]])
 def test_what_is_no_column_of_values_is_refused(x):
     with pytest.raises(InputError, match="Column 'x'"):
         fit(x)

@@ -62,6 +62,14 @@ def test_a_large_model_shows_a_bounded_part_and_says_so():
     assert len(node_ids(subtree.draw(max_nodes=101))) == 101
 
 
+def test_an_evaluation_of_one_step_is_shown_without_the_curve():
+    x = np.arange(60.0)[:, None]
+    subtree = fit(x, y := np.sin(x[:, 0] / 9)).subtree(step=2)
+    html = subtree.evaluate(x, y, every_step=False)._repr_html_()
+    assert "Step 2 on 60 rows" in html and "Observed in each leaf" in html and "Score by size" not in html
+    assert "Score by size" in subtree.evaluate(x, y)._repr_html_()
+
+
 def test_names_and_levels_stay_text():
     model, X = hostile()
     subtree, matrix = model.subtree(step=0), model.encode(X)
