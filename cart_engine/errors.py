@@ -13,9 +13,14 @@ class InputError(ValueError):
     """
 
     def __init__(
-        self, message: str, *, code: str | None = None, setting: str | None = None, column: str | None = None,
+        self,
+        message: str,
+        *,
+        code: str | None = None,
+        setting: str | None = None,
+        column: str | None = None,
         row: int | None = None,
-    ) -> None:  # fmt: skip
+    ) -> None:
         super().__init__(message)
         self.code = code or (
             "bad_value" if row else "bad_setting" if setting else "bad_column" if column else "bad_input"
@@ -23,7 +28,7 @@ class InputError(ValueError):
         self.setting, self.column, self.row = setting, column, None if row is None else int(row)
 
     def within(self, setting: str) -> Self:
-        """Return the same fault, as one in the table that a setting gives."""
+        """Return this error again, saying that it lies in the table that `setting` gives."""
         return type(self)(f"In `{setting}`: {self}", code=self.code, setting=setting, column=self.column, row=self.row)
 
 

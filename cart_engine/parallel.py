@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from math import ceil
 from threading import Lock
 from typing import TypeVar
 
@@ -71,7 +72,7 @@ def each(work: Callable[[Task], object], tasks: Sequence[Task], threads: int) ->
     try:
         take_turns()
     finally:
-        deque(left, maxlen=0)  # after a failure, nobody starts another
+        deque(left, maxlen=0)  # drop the remaining tasks, so that none starts after a failure
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
@@ -83,9 +84,15 @@ def _priority() -> int:
 
 @cache
 def _lasting_pool(process: int, priority: int) -> ThreadPoolExecutor:
-    """Threads do not survive a fork, and keep the priority of the thread that started them, so each has its own."""
+    """Keep a pool for each process and priority, since threads inherit a priority and do not survive a fork."""
     return ThreadPoolExecutor(os.cpu_count())
 
 
 def blocks(n: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+
+
+def shared_blocks(n: int, most: int, threads: int, multiple: int = 1) -> list[slice]:
+    """Cut `n` rows into blocks of up to about `most`, as many for each thread. Their size is a `multiple`."""
+    count = threads * (n // (threads * most) + 1)
+    return blocks(n, multiple * max(1, ceil(n / (count * multiple))))

@@ -23,10 +23,10 @@ def kernels_are_cached() -> bool:
 
 
 def warm_up() -> None:
-    """Each kernel has one signature, and `predict` two, so a few tiny models reach all the machine code there is."""
+    """Train and use a few tiny models. That reaches all machine code, since only `predict` has two signatures."""
     is_first = CAN_CACHE and not kernels_are_cached()
     with ExitStack() as helpers:
-        # Growing takes half the time to compile. Meanwhile a helper caches the rest, or leaves it to us if it fails.
+        # The grower takes half of the compile time, so a helper process caches the other kernels meanwhile.
         if is_first and thread_count(None) > 1:
             with suppress(OSError):
                 helpers.enter_context(_start_helper())

@@ -17,7 +17,7 @@ from cart_engine.trees.predictor import Predictor
 from cart_engine.trees.steps import last_of_least
 
 FEWEST_ROWS = 30  # for a standard error to be worth judging by
-MAX_STEPS = 1_000  # listed; of more, a spread of sizes with the served and the best one
+MAX_STEPS = 1_000  # a longer sequence is thinned, and keeps the served step and the best one
 _ROWS_A_BLOCK = 2**15  # the scorer keeps each one's losses along the sequence
 _BY_STEP, _BY_NODE = 5, 6  # kinds of sum
 
@@ -53,7 +53,7 @@ class LiveScores:
 
 
 class Backtest:
-    """Priors weigh a class by its total over all the rows, so with priors each class has sums of its own."""
+    """Adds up and judges one subtree's sums. Priors need each class's total, so with them each class is a stratum."""
 
     def __init__(self, predictor: Predictor) -> None:
         self._predictor, self._model = predictor, (model := predictor.model)
@@ -134,7 +134,7 @@ class Backtest:
         score = factors @ by_step[:, 0] / weights[0]
         first, second, first_excess, second_excess = np.tensordot(factors**2, by_step[:, 1:], 1)
         gain_error = standard_error(score - score[served], first_excess, second_excess, weights)
-        gain_error[served] = 0.0  # what a running sum leaves there is rounding
+        gain_error[served] = 0.0  # the running sum leaves a rounding error there
         return score, standard_error(score, first, second, weights), gain_error
 
 

@@ -1,6 +1,5 @@
 """How much each feature adds to each row's answer, as arrays: along the row's path, or as SHAP values."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from math import ceil
@@ -15,15 +14,15 @@ from cart_engine.kernels.predict.lanes import ROWS_ABREAST
 from cart_engine.kernels.predict.shapley import VISIT, Walk, add_shap_values
 from cart_engine.kernels.predict.tracing import contribute
 from cart_engine.losses.classification import class_places
-from cart_engine.parallel import blocks, each
+from cart_engine.parallel import each, shared_blocks
 from cart_engine.trees.ensemble import read_only
 from cart_engine.trees.fitted import Fitted
 from cart_engine.trees.predictor import Predictor
 
 MAX_REASONS = 4
-_ROUNDING = 1e-12  # a smaller push on a probability is no reason
+_ROUNDING = 1e-12  # a contribution that is smaller than this is not listed as a reason
 _CELLS_A_BLOCK = 2**15  # of rows and of their contributions, which stay in the cache from tree to tree
-_VISITS_A_THREAD = 20_000  # of rows to nodes; fewer are done before a thread has woken
+_VISITS_A_THREAD = 20_000  # of rows to nodes; fewer than this are done before a new thread would wake
 
 
 @dataclass(frozen=True)
@@ -68,13 +67,8 @@ def contributions(
 
     visits = predictor.limits.sum() if method == "shap" else len(model.trees) * predictor.step.depth
     threads = max(1, min(threads, int(len(matrix) * visits) // _VISITS_A_THREAD))
-    each(fill, blocks(len(matrix), _block_size(matrix, threads)), threads)
+    each(fill, shared_blocks(len(matrix), _CELLS_A_BLOCK // matrix.shape[1] + 1, threads, ROWS_ABREAST), threads)
     return Contributions(values, classes, base, by_feature, model.positive)
-
-
-def _block_size(matrix: np.ndarray, threads: int) -> int:
-    n_blocks = threads * (matrix.size // (threads * _CELLS_A_BLOCK) + 1)
-    return ROWS_ABREAST * max(1, ceil(len(matrix) / (n_blocks * ROWS_ABREAST)))
 
 
 def _root_values(model: Fitted) -> np.ndarray:
@@ -89,6 +83,7 @@ def _along_paths(predictor: Predictor, matrix: np.ndarray, classes: np.ndarray) 
 
 
 def _shap_values(predictor: Predictor, matrix: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The kernel takes `ROWS_ABREAST` rows at a time, so the last group is filled up with repeats."""
     trees, (n_rows, n_features) = predictor.model.trees, matrix.shape
     n_groups = ceil(n_rows / ROWS_ABREAST)
     rows = np.resize(matrix, (n_groups * ROWS_ABREAST, n_features)) if n_rows % ROWS_ABREAST else matrix
@@ -105,7 +100,7 @@ def _shap_values(predictor: Predictor, matrix: np.ndarray, classes: np.ndarray) 
 
 
 def _room_to_walk(depth: int, n_features: int) -> Walk:
-    # A path's polynomial has a degree less than it has features, and n points are exact up to the degree 2n - 1.
+    # A path with k features gives a polynomial of degree k - 1, and n points integrate degree 2n - 1 exactly.
     points, weights = _quadrature(max(1, ceil(min(depth, n_features) / 2)))
     levels, lines = depth + 1, (depth + 1) * len(points)
     return Walk(
@@ -135,5 +130,5 @@ def _lanes(lines: int) -> np.ndarray:
     return room[-room.ctypes.data % LINE // 8 :][: lines * ROWS_ABREAST].reshape(lines, ROWS_ABREAST)
 
 
-_BY_METHOD: dict[str, Callable[..., tuple[np.ndarray, np.ndarray]]] = {"path": _along_paths, "shap": _shap_values}
+_BY_METHOD = {"path": _along_paths, "shap": _shap_values}
 METHODS = tuple(_BY_METHOD)

@@ -8,7 +8,7 @@ from statistics import fmean
 import numpy as np
 
 from cart_engine.analysis.out_of_bag import answers_of_some_trees
-from cart_engine.analysis.stability import Comparison, Status, status_of
+from cart_engine.analysis.stability import Shift, Status, status_of
 from cart_engine.charts import notebook
 from cart_engine.data.columns import Feature
 from cart_engine.data.profile import Histogram, Profile
@@ -19,7 +19,7 @@ from cart_engine.trees.conditions import among, presence, within
 from cart_engine.trees.predictor import Predictor
 
 MAX_BINS = 1_000  # listed for a feature, or for the leaves
-_MEMBERS = 16  # of a forest, whose leaves stand for all
+_MEMBERS = 16  # the leaves of a forest's first trees stand for those of all
 _CELLS_A_BLOCK = 500_000
 
 
@@ -41,7 +41,7 @@ class Stability:
     psi: float | None
     net_psi: float | None  # the PSI less what chance adds to it, or 0 where chance could explain it all
     status: Status
-    missing_share: float  # of the leaves and the predictions: the rows that missing values kept from one leaf
+    missing_share: float  # for leaves and predictions: the rows that missing values kept from ending in one leaf
     unseen_share: float  # levels that training never saw
     bins: list[DriftBin] = field(repr=False)
 
@@ -69,7 +69,7 @@ class DriftMeter:
         self._predictor, self._model, self._profile = predictor, predictor.model, profile
         self._members = [_Leaves(*predictor.member(i)) for i in range(min(len(self._model.trees), _MEMBERS))]
         self._n_tests = len(self._model.features) + 2
-        # Where a forest is cut back to its roots, its answers differ by nothing but the draw of the trees.
+        # A forest that is pruned to its roots answers all rows alike, so its out-of-bag answers say nothing.
         has_answers = profile and profile.answers and predictor.limits.max() > 1
         self._answers = profile.answers[predictor.step.step] if profile and has_answers else None
         # The counts hold each feature's bins, unseen and missing values; each member's nodes; and a forest's answers.
@@ -130,19 +130,19 @@ class DriftMeter:
                 return presence(feature.name, True) if place > len(histogram.counts) else "a level not seen in training"
             return among(feature.name, [feature.levels[place]]) if feature.levels else _band(feature, edges, place)
 
-        compared = Comparison(training, found, self._n_tests, len(feature.levels) or None)
-        return _stability(feature.name, [compared], missing, unseen, _bins(compared, found, label, most_bins))
+        shift = Shift(training, found, self._n_tests, len(feature.levels) or None)
+        return _stability(feature.name, [shift], missing, unseen, _bins(shift, found, label, most_bins))
 
     def _of_leaves(self, reached: list[np.ndarray], stopped: float, most_bins: int) -> Stability:
         pairs = zip(self._members, reached, strict=True)
-        compared, bins = [Comparison(member.rows, found, self._n_tests) for member, found in pairs], []
+        shifts, bins = [Shift(member.rows, found, self._n_tests) for member, found in pairs], []
         if len(self._model.trees) == 1:
             ids = self._members[0].ids
-            bins = _bins(compared[0], reached[0], lambda place: f"node {ids[place]}", most_bins, ids)
-        return _stability("leaves", compared, stopped, 0.0, bins)
+            bins = _bins(shifts[0], reached[0], lambda place: f"node {ids[place]}", most_bins, ids)
+        return _stability("leaves", shifts, stopped, 0.0, bins)
 
     def _of_answers(self, reached: list[np.ndarray], found: np.ndarray, stopped: float, most_bins: int) -> Stability:
-        """Without a forest's out-of-bag answers, each leaf's own answer counts for its rows."""
+        """Compare a forest's out-of-bag answers, or else the leaves' own answers, each counted by its rows."""
         if self._answers and found.any():
             training, labels = self._answers.counts, self._answer_labels(self._answers)
         else:
@@ -151,9 +151,9 @@ class DriftMeter:
                 np.bincount(of_leaf, np.concatenate(rows), len(labels)) / len(reached)
                 for rows in ([member.rows for member in self._members], reached)
             )
-        compared = Comparison(training, found, self._n_tests)
-        bins = _bins(compared, found, labels.__getitem__, most_bins)
-        return _stability("predictions", [compared], stopped, 0.0, bins)
+        shift = Shift(training, found, self._n_tests)
+        bins = _bins(shift, found, labels.__getitem__, most_bins)
+        return _stability("predictions", [shift], stopped, 0.0, bins)
 
     @cached_property
     def _leaf_answers(self) -> tuple[np.ndarray, list[str]]:
@@ -203,20 +203,20 @@ class _Leaves:
         return sums[:-1]
 
 
-def _stability(name: str, compared: list[Comparison], missing: float, unseen: float, bins: list[DriftBin]) -> Stability:
-    psi, net_psi = fmean(each.psi for each in compared), fmean(each.net_psi for each in compared)
+def _stability(name: str, shifts: list[Shift], missing: float, unseen: float, bins: list[DriftBin]) -> Stability:
+    psi, net_psi = fmean(each.psi for each in shifts), fmean(each.net_psi for each in shifts)
     return Stability(name, psi, net_psi, status_of(net_psi), missing, unseen, bins)
 
 
 def _bins(
-    compared: Comparison, found: np.ndarray, label: Callable[[int], str], most: int, nodes: np.ndarray | None = None
+    shift: Shift, found: np.ndarray, label: Callable[[int], str], most: int, nodes: np.ndarray | None = None
 ) -> list[DriftBin]:
     """Describe the `most` bins that add most to the PSI, in their order."""
     if not most:
         return []
-    used = np.flatnonzero(compared.shares + compared.training_shares)
-    listed = np.sort(used[np.argsort(-compared.terms[used], kind="stable")[:most]])
-    columns = found.round().astype(np.int64), compared.shares, compared.training_shares, compared.drifted_bins
+    used = np.flatnonzero(shift.shares + shift.training_shares)
+    listed = np.sort(used[np.argsort(-shift.terms[used], kind="stable")[:most]])
+    columns = found.round().astype(np.int64), shift.shares, shift.training_shares, shift.drifted_bins
     return [
         DriftBin(label(place), None if nodes is None else int(nodes[place]), *figures)
         for place, *figures in zip(listed.tolist(), *(column[listed].tolist() for column in columns), strict=True)

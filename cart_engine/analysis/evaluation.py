@@ -37,9 +37,9 @@ class StepScore:
 class Performance:
     """How one subtree did on some rows.
 
-    Scores are weighted as held-out losses are, by the rows' weights and the model's priors. All else says what was
-    observed, so it knows the rows' weights alone. A rate is that of the positive class; of more than two classes,
-    it is that of each row's likeliest.
+    Scores are weighted as held-out losses are, by the rows' weights and the model's priors. The other figures say
+    what was observed, so they use only the rows' weights. A rate is that of the positive class. With more than two
+    classes, it is that of each row's likeliest class.
     """
 
     rows: int  # those with a target and a weight above 0
@@ -94,7 +94,7 @@ def evaluate(
     values = predictor.values(matrix, threads)
     nodes = predictor.leaves(matrix) if len(model.trees) == 1 else None
     whole = _performance(predictor, rows, values, nodes, None, MAX_LEAVES)
-    thresholds = np.array([cutoff.threshold for cutoff in whole.cutoffs or ()])  # the same, so that segments compare
+    thresholds = np.array([cutoff.threshold for cutoff in whole.cutoffs or ()])  # every segment uses these
 
     def describe(value: Label | None, inside: np.ndarray, n_segments: int) -> Segment:
         own_nodes, most = None if nodes is None else nodes[inside], min(MAX_LEAVES, MAX_SEGMENT_LEAVES // n_segments)

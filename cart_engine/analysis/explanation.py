@@ -79,11 +79,11 @@ def explain(predictor: Predictor, matrix: np.ndarray, tree: int | None, found: C
 def _paths(predictor: Predictor, matrix: np.ndarray, index: int) -> list[tuple[tuple[Turn, ...], Support]]:
     model, (tree, limit) = predictor.model, predictor.member(index)
     places = {feature.name: place for place, feature in enumerate(model.features)}
-
     splits_of = cache(lambda node: describe_splits(tree, node, model.features))
 
     @cache
     def describe(node: int, branch: int, decider: int) -> tuple[int, tuple]:
+        """Return the column that routed a row, and the last four fields of its `Turn`."""
         splits = splits_of(node)
         own = splits[0].feature
         if decider == len(splits):

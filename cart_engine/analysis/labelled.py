@@ -1,4 +1,4 @@
-"""Labelled rows, and what each of them loses by a subtree's answer."""
+"""Labelled rows, and each one's loss under a subtree."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -20,12 +20,13 @@ class Labelled:
 
     places: np.ndarray  # in the table
     targets: np.ndarray
-    weights: np.ndarray  # the rows' own times their exposure, by which observed rates are counted
-    score_weights: np.ndarray  # with the model's priors, as held-out losses are weighted
+    weights: np.ndarray  # each row's own weight times its exposure; observed rates use these
+    score_weights: np.ndarray  # the same after the model's priors; scores use these
     exposure: np.ndarray  # 1 where the model has none
 
     @classmethod
     def read(cls, model: Fitted, matrix: np.ndarray, y: Any, weight: Any, exposure: Any) -> "Labelled":
+        """As `of`, but a model that was trained with weights needs them here too."""
         model.trees.check_matrix(matrix)
         if weight is None and model.settings.weight:
             raise InputError(

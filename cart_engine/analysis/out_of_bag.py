@@ -1,7 +1,7 @@
 """A forest's answers, for drift.
 
-On its training rows a forest is surer than on any others, so its reference is what the trees that had not seen a row
-answered. Fewer trees give a more scattered answer, so a new row is answered by a like share of them, drawn at random.
+A forest is surer of its training rows than of any others, so the reference is their out-of-bag answers. Those come from
+fewer trees and scatter more. To match them, each new row is answered by a similar share of the trees, drawn at random.
 """
 
 import zlib
@@ -35,7 +35,7 @@ def answers_by_step(histories: Sequence[History], n_steps: int, loss: Loss) -> l
 
 
 def answers_of_some_trees(predictor: Predictor, matrix: np.ndarray) -> np.ndarray:
-    """Answer each row as if it were out of bag. Rows that no tree is drawn for are left out, as they were then."""
+    """Answer each row as if it were out of bag. A row for which no tree is drawn is left out, as in training."""
     model, trees = predictor.model, predictor.model.trees
     # Seeding by the rows gives the same figures each time, and other draws to the next batch.
     rng = np.random.default_rng(zlib.crc32(matrix[:100].tobytes()))

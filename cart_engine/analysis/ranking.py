@@ -51,7 +51,7 @@ class Ranking:
         return float(np.ptp(self._down_to / self._totals, axis=0).max()) if self._totals.all() else None
 
     def thresholds(self, chosen: float | None) -> np.ndarray:
-        """Return every distinct probability, or of too many the first to flag each hundredth of the rows."""
+        """Return every distinct probability. If there are too many, return one for each hundredth of the rows."""
         thresholds, flagged = self._probabilities, self._down_to.sum(axis=0)
         if len(thresholds) > MAX_CUTOFFS:
             thresholds = thresholds[np.searchsorted(flagged, np.linspace(0, flagged[-1], MAX_CUTOFFS + 1)[1:])]

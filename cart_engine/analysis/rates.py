@@ -50,7 +50,7 @@ class Groups:
 
 @dataclass(frozen=True)
 class LeafMeans:
-    """All that the rates of some leaves and their intervals follow from, by leaf."""
+    """By leaf, the figures from which its rate and its interval are worked out."""
 
     nodes: np.ndarray
     rows: np.ndarray
@@ -67,7 +67,7 @@ class LeafMeans:
 
 
 def predicted_and_observed(model: Fitted, values: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return both for each row: of the number, of the positive class, or of more classes of the row's likeliest."""
+    """Return both by row: a number, or the rate of the positive class, or failing that of the row's likeliest."""
     if not model.classes:
         return values[:, 0], targets
     watched = values.argmax(axis=1) if model.positive is None else np.full(len(values), model.positive)

@@ -1,6 +1,7 @@
 """Add up the held-out losses of every step, over one set of trees or the trees of several folds."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -20,29 +21,23 @@ _LEAST_BLOCKS = 8
 _LEAST_DESCENTS, _MOST_DESCENTS = 30_000, 1_200_000  # rows times trees, in a block
 _BYTES_A_GROUP = 200_000  # of changes, which stay in the cache from tree to tree
 _NOISE = 1e-14
-_MOST_HISTORIES = 100_000  # rows; of a larger table, an even sample has its history kept
+_MOST_HISTORIES = 100_000  # rows; in a larger table, only an even sample of rows keeps a history
 _USUAL_CHANGES = 24  # of a row's answer along a tree's steps
 
-Cutoff = tuple[int, float] | None  # the positive class, and the probability from which it is the answer
+ClassThreshold = tuple[int, float] | None  # the positive class, and the probability from which it is the answer
 
 
-def row_losses(loss: Loss, values: np.ndarray, targets: np.ndarray, cutoff: Cutoff = None) -> np.ndarray:
+def row_losses(loss: Loss, values: np.ndarray, targets: np.ndarray, cutoff: ClassThreshold = None) -> np.ndarray:
     """Return each row's losses, by `loss.metrics`, on the scale that `loss.finish_scores` undoes."""
     out = np.empty((len(values), 4))
     find_losses(values.copy(), targets, scoring_for(loss, targets, cutoff), out)
     return out[:, : len(loss.metrics)]
 
 
-def scoring_for(loss: Loss, targets: np.ndarray, cutoff: Cutoff = None) -> Scoring:
-    chosen = loss.metrics.index(loss.metric)
-    return Scoring(
-        bool(loss.classes),
-        loss.criterion == POISSON,
-        loss.costs,
-        loss.target_scale(targets),
-        chosen,
-        *(cutoff or (-1, 0.0)),
-    )
+def scoring_for(loss: Loss, targets: np.ndarray, cutoff: ClassThreshold = None) -> Scoring:
+    chosen, (positive, threshold) = loss.metrics.index(loss.metric), cutoff or (-1, 0.0)
+    is_poisson = loss.criterion == POISSON
+    return Scoring(bool(loss.classes), is_poisson, loss.costs, loss.target_scale(targets), chosen, positive, threshold)
 
 
 class HeldOut(NamedTuple):
@@ -62,10 +57,10 @@ class History(NamedTuple):
 
 def scored_rows(part: HeldOut, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> ScoredRows:
     matrix, n_trees = read_only(part.matrix[rows]), len(part.trees)
-    silent = part.left_out(rows) if part.left_out else np.zeros((n_trees, len(rows)), np.uint8)
-    leaves = (LEFT_OUT * silent.view(np.int8)).astype(np.int32)
+    left_out = part.left_out(rows) if part.left_out else np.zeros((n_trees, len(rows)), np.uint8)
+    leaves = (LEFT_OUT * left_out.view(np.int8)).astype(np.int32)
     part.trees.find_leaves(matrix, part.limits[0], leaves)
-    return ScoredRows(matrix, leaves, 1 / (n_trees - silent.sum(0, np.int32)), targets[rows], weights[rows])
+    return ScoredRows(matrix, leaves, 1 / (n_trees - left_out.sum(0, np.int32)), targets[rows], weights[rows])
 
 
 def weight_sums(weights: np.ndarray) -> tuple[float, float]:
@@ -73,30 +68,33 @@ def weight_sums(weights: np.ndarray) -> tuple[float, float]:
 
 
 def standard_error(mean: np.ndarray, first: np.ndarray, second: np.ndarray, weights: tuple[float, float]) -> np.ndarray:
-    """Return that of a weighted mean, from the sums of the values and of their squares, both by squared weight.
+    """Return the standard error of a weighted mean of values x with weights w.
 
-    `weights` are the `weight_sums`.
+    `first` is the sum of w² x, `second` is that of w² x², and `weights` are the `weight_sums`.
     """
     squares = second - mean * (2 * first - mean * weights[1])
     return np.sqrt(np.where(squares > _NOISE * np.abs(second), squares, 0.0)) / weights[0]
 
 
+@dataclass(eq=False)
 class Scorer:
     """Scores are sums in a fixed order, so they do not depend on the number of threads."""
 
-    def __init__(
-        self, n_steps: int, loss: Loss, targets: np.ndarray, weights: np.ndarray, cutoff: Cutoff = None,
-        keep_histories: bool = False,
-    ) -> None:  # fmt: skip
-        """`targets` and `weights` are by row. Each row that has weight is to be scored, once."""
-        self.n_steps, self.loss, self.targets, self.weights = n_steps, loss, targets, weights
+    n_steps: int
+    loss: Loss
+    targets: np.ndarray  # by row, as are the weights
+    weights: np.ndarray  # each row that has weight must be added exactly once
+    cutoff: ClassThreshold = None
+    keep_histories: bool = False
+
+    def __post_init__(self) -> None:
         # A running sum may fall just short of a probability that equals the threshold.
-        self._scoring = scoring_for(loss, targets, cutoff and (cutoff[0], cutoff[1] - 1e-13))
-        self._sums = np.zeros((n_steps, N_SUMS))
+        self._scoring = scoring_for(self.loss, self.targets, self.cutoff and (self.cutoff[0], self.cutoff[1] - 1e-13))
+        self._sums = np.zeros((self.n_steps, N_SUMS))
         self.histories: list[History] = []
-        self._has_history = np.full(len(targets), keep_histories)
-        if keep_histories and len(scored := np.flatnonzero(weights)) > _MOST_HISTORIES:
-            # Multiples of the golden ratio fall in step with no pattern in the table.
+        self._has_history = np.full(len(self.targets), self.keep_histories)
+        if self.keep_histories and len(scored := np.flatnonzero(self.weights)) > _MOST_HISTORIES:
+            # Sampling by multiples of the golden ratio cannot line up with a repeating pattern in the table.
             self._has_history[scored] = np.arange(len(scored)) * 0.6180339887498949 % 1 < _MOST_HISTORIES / len(scored)
 
     def add(self, part: HeldOut, threads: int = 1, monitor: Monitor | None = None) -> None:
@@ -123,15 +121,14 @@ class Scorer:
 
         size = _block_size(len(rows), len(trees), self.n_steps)
         kinds = rows[self._has_history[rows]], rows[~self._has_history[rows]]
-        for sums, history in in_order(
-            score, [kind[block] for kind in kinds for block in blocks(len(kind), size)], threads
-        ):
+        batches = [kind[block] for kind in kinds for block in blocks(len(kind), size)]
+        for sums, history in in_order(score, batches, threads):
             self._sums += sums
             self.histories += [history] if len(history.changes) else []
 
     def scores(self) -> Scores:
         sums = np.cumsum(self._sums, axis=0)
-        # What the running sum leaves of losses that have cancelled out is rounding.
+        # Where losses have cancelled out, the running sum leaves a rounding error, which is set to 0.
         sums[sums <= _NOISE * np.maximum.accumulate(sums, axis=0)] = 0.0
         means = dict(zip(self.loss.metrics, sums.T / self.weights.sum(), strict=False))
         error = standard_error(means[self.loss.metric], sums[:, 4], sums[:, 5], weight_sums(self.weights))
@@ -139,7 +136,7 @@ class Scorer:
         return Scores(means[self.loss.metric], error, means)
 
     def excesses(self, histories: Sequence[History], reference: int) -> np.ndarray:
-        """Sum the rows' excess losses over step `reference`: by weight, by squared weight, and so their squares."""
+        """Return three sums by step, of w x, w² x and w² x², where x is a row's excess loss over step `reference`."""
         sums = np.zeros((self.n_steps, 3))
         for history in histories:
             add_excesses(history.changes, self.weights[history.rows], reference, sums)
@@ -166,7 +163,7 @@ def _block_size(n_rows: int, n_trees: int, n_steps: int) -> int:
 
 
 def _room_to_climb(trees: Trees, n_steps: int) -> Climb:
-    # One tree may have a great many steps, so its rows go alone.
+    # A single tree may have a great many steps, so its rows are scored one at a time.
     group = 1 if len(trees) == 1 else max(2, _BYTES_A_GROUP // (8 * (n_steps + 1) * trees.n_values))
     most = (len(trees.forest.tables.nodes) if trees.blends else group) + 1
     return Climb(

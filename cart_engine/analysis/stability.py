@@ -14,18 +14,18 @@ FALSE_ALARMS = 0.001  # how often chance may pass for a change, in all the tests
 _EMPTY_SHARE = 1e-4  # stands in for a share of 0, whose logarithm is infinite
 _FEWEST_ROWS = 8  # expected in a bin, for the chi-square distribution to hold
 _MOST_POOLS = 200
-_BEYOND_DOUBT = 30  # a deviance that chance gives one bin less than once in ten million
+_BEYOND_DOUBT = 30  # by chance, a bin has this deviance less than once in ten million times
 _MOVED = 1.5  # a bin has drifted if its share has grown or shrunk by this factor
 
 
-class Comparison:
-    """New rows against the training rows. Neighbouring bins should be alike, since small ones are pooled."""
+class Shift:
+    """How new rows have shifted from the training rows. Small bins are pooled, so neighbours should be alike."""
 
     def __init__(self, training: np.ndarray, found: np.ndarray, n_tests: int, unseen_bin: int | None = None) -> None:
         self.training_shares, self.shares = training / training.sum(), found / found.sum()
         self.terms = _psi_terms(self.training_shares, self.shares)
         if unseen_bin is not None:
-            # The training population itself brings new levels, about as often as training saw a level only once (Good).
+            # Even with no drift, new levels come about as often as training saw a level only once (Good-Turing).
             once = np.flatnonzero(training[:unseen_bin] == 1)
             training = training.copy()
             training[once], training[unseen_bin] = 0, len(once)
@@ -46,7 +46,7 @@ class Comparison:
         freedom = int(np.count_nonzero(training + found)) - 1
         if freedom < 1 or _deviances(training, found).sum() <= _chi_square_bound(freedom, self._risk):
             return 0.0
-        # Where a pool is empty by chance, half a row keeps its logarithm in proportion.
+        # A pool that is empty by chance counts as half a row, which keeps its logarithm moderate.
         training, found = (np.maximum(counts, 0.5)[training + found > 0] for counts in (training, found))
         return max(float(_psi_terms(training / m, found / n).sum() - freedom * (1 / n + 1 / m)), 0.0)
 

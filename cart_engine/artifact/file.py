@@ -2,8 +2,6 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
 from math import isfinite
 from typing import Any, TypeVar, get_args
 
@@ -12,23 +10,20 @@ import safetensors.numpy
 
 from cart_engine.artifact import format_1
 from cart_engine.artifact.container import Container, ReadStart, faults_named, require
-from cart_engine.artifact.on_demand import Check, TreesOnDemand
+from cart_engine.artifact.on_demand import TreesOnDemand
 from cart_engine.artifact.packing import Packed, Shape, pack
 from cart_engine.artifact.profile import SIZES, pack_profile, unpack_profile
+from cart_engine.artifact.steps import check_steps, pack_steps, unpack_steps
 from cart_engine.data.columns import HOURS_IN, ColumnType, Feature, Label
 from cart_engine.errors import ArtifactError
 from cart_engine.kernels.layout import LEVEL, NODE, SPLIT
 from cart_engine.kernels.predict.hot import MAX_FEATURES
-from cart_engine.losses import Loss, loss_for
+from cart_engine.losses import loss_for
 from cart_engine.settings import CLASSIFICATION, Settings
-from cart_engine.trees.ensemble import Trees
 from cart_engine.trees.fitted import Fitted
-from cart_engine.trees.steps import Scores, Steps
 
 FORMAT = 2
 _KEY = "cart_engine"
-_STEP_COLUMNS = {"alpha_min": "f8", "cp": "f8", "leaves": "i8", "depth": "i8", "risk": "f8"}
-_SCORE_COLUMNS = {"cv_score": "f8", "cv_se": "f8"}
 
 Kind = TypeVar("Kind", bound=Fitted)
 
@@ -43,15 +38,9 @@ def write(model: Fitted) -> bytes:
         "knows_empty_rows": model.knows_empty_rows,
         "serves_estimates": model.trees.observed is not None,
     }
-    columns = {f"steps.{name}": model.steps.columns[name] for name in _STEP_COLUMNS | _SCORE_COLUMNS}
-    columns |= {f"metrics.{name}": column for name, column in model.steps.metrics.items()}
-    if model.steps.scores and model.steps.scores.paired_error is not None:
-        columns["steps.paired_se"] = model.steps.scores.paired_error
-    if model.steps.scores and model.steps.scores.best_by_repeat:
-        columns["steps.best_by_repeat"] = np.array(model.steps.scores.best_by_repeat, np.int64)
+    columns = pack_steps(model.steps) | {"limits": model.limits.astype(np.int32)}
     if model.profile:
         columns |= pack_profile(model.profile)
-    columns["limits"] = model.limits.astype(np.int32)
     arrays = pack(model.trees, model.limits) | {name: np.ascontiguousarray(column) for name, column in columns.items()}
     return safetensors.numpy.save(arrays, {_KEY: json.dumps(description, sort_keys=True, allow_nan=False)})
 
@@ -80,6 +69,7 @@ def read_on_demand(read: ReadStart, kind: type[Kind], on_load: Callable[[], None
 
 
 def _rebuild(file: Container, kind: type[Kind], on_load: Callable[[], None] | None) -> Kind:
+    """With `on_load`, a forest of the current format is read only as far as it is used."""
     description = json.loads(file.metadata[_KEY])
     if description["format"] == 1:
         description |= {"knows_empty_rows": False, "serves_estimates": False}
@@ -96,41 +86,28 @@ def _rebuild(file: Container, kind: type[Kind], on_load: Callable[[], None] | No
     require(all(isinstance(note, str) for note in notes), "notes")
     knows_empty_rows, serves_estimates = description["knows_empty_rows"], description["serves_estimates"]
     require(isinstance(knows_empty_rows, bool) and isinstance(serves_estimates, bool), "description")
+    loss = loss_for(settings, classes)  # which checks the criterion, the priors and the costs
+    require(loss.metric in loss.metrics, "metric")
     keeps_empty_rows, blends = settings.missing_rule == "learned" and not knows_empty_rows, settings.algorithm == "c45"
-    shape = Shape(features, settings.n_trees or 1, len(classes or [0]), blends, keeps_empty_rows, serves_estimates)
+    shape = Shape(features, settings.n_trees or 1, loss.n_values, blends, keeps_empty_rows, serves_estimates)
     require(shape.n_trees == 1 or not blends, "number of trees")
+
     on_load = on_load if description["format"] == FORMAT and shape.n_trees > 1 else None
-    file.start(file.size - file.n_bytes("tape") if on_load else file.size)  # in one read
-    steps = _read_steps(file)
-    profile = unpack_profile(file, features, len(steps)) if SIZES in file.names else None
-    check = partial(_check_steps, steps, loss_for(settings, classes))
-    if description["format"] == 1:
-        check(trees := format_1.read_trees(file, shape), None)
-    else:
-        trees = _read_trees(file, shape, steps, check, on_load)
+    file.start(file.size - file.n_bytes("tape") if on_load else file.size)  # fetch all that is needed in one read
+    steps = unpack_steps(file)
     require(steps.cv_paired is not None or settings.rule != "cv_paired", "rule")
     require(steps.metrics or settings.rule == "unpruned", "rule")
-    model = kind(settings, features, classes, trees, steps, notes, knows_empty_rows, profile)
-    require(model.loss.metric in model.loss.metrics, "metric")  # making the loss checks its criterion, priors and costs
-    return model
-
-
-def _read_trees(file: Container, shape: Shape, steps: Steps, check: Check, on_load: Callable[[], None] | None) -> Trees:
-    packed, limits = Packed(file, shape), file.array("limits", np.int64, (len(steps), shape.n_trees))
-    if on_load:
-        file.release()
-        return TreesOnDemand(packed, steps.columns["alpha_min"], limits, check, on_load)
-    check(trees := packed.whole(), limits)
-    return trees
-
-
-def _check_steps(steps: Steps, loss: Loss, trees: Trees, stored_limits: np.ndarray | None) -> None:
-    """The steps must be those of the trees: an explanation's working space is only as large as a step's depth."""
-    limits = trees.limits_at(alphas := steps.columns["alpha_min"])
-    require(stored_limits is None or (limits == stored_limits).all(), "limits")
-    with np.errstate(all="ignore"):  # the risks are measured too, and may be anything
-        found = Steps.measured(trees, alphas, limits, loss)
-    require(all((found.columns[name] == steps.columns[name]).all() for name in ("leaves", "depth")), "sizes of steps")
+    profile = unpack_profile(file, features, len(steps)) if SIZES in file.names else None
+    if description["format"] == 1:
+        check_steps(steps, loss, trees := format_1.read_trees(file, shape), None)
+    else:
+        packed, limits = Packed(file, shape), file.array("limits", np.int64, (len(steps), shape.n_trees))
+        if on_load:
+            trees = TreesOnDemand(packed, steps, loss, limits, on_load)
+        else:
+            check_steps(steps, loss, trees := packed.whole(), limits)
+    file.release()
+    return kind(settings, features, classes, trees, steps, notes, knows_empty_rows, profile)
 
 
 def _are_labels(labels: tuple[Any, ...]) -> bool:
@@ -148,28 +125,3 @@ def _is_sound(feature: Feature) -> bool:
         and (feature.minimum is None) == (feature.maximum is None)
         and all(isinstance(number, float) and isfinite(number) for number in numbers)
     )
-
-
-def _read_steps(file: Container) -> Steps:
-    names, alphas = file.names, file.array("steps.alpha_min", np.float64)
-
-    def column(name: str, dtype: str) -> np.ndarray:
-        return file.array(name, dtype, (len(alphas),))
-
-    kinds = _STEP_COLUMNS | _SCORE_COLUMNS
-    columns = {name: alphas if name == "alpha_min" else column(f"steps.{name}", kinds[name]) for name in kinds}
-    metrics = {name.removeprefix("metrics."): column(name, "f8") for name in names if name.startswith("metrics.")}
-    require(not any(np.isinf(scores).any() for scores in metrics.values()), "metrics")
-    for name in kinds if metrics else _STEP_COLUMNS:
-        require(((columns[name] >= 0) & (columns[name] < np.inf)).all(), name)
-    require(alphas.ndim == 1 and alphas[0] == 0 == columns["cp"][0] and (np.diff(alphas) > 0).all(), "order of steps")
-    scores = Scores(columns["cv_score"], columns["cv_se"], metrics)
-    if "steps.paired_se" in names:
-        paired = column("steps.paired_se", "f8")
-        chosen = (
-            file.array("steps.best_by_repeat", np.int64) if "steps.best_by_repeat" in names else np.empty(0, np.int64)
-        )
-        require(((paired >= 0) & (paired < np.inf)).all(), "paired errors")
-        require(chosen.ndim == 1 and ((chosen >= 0) & (chosen < len(alphas))).all(), "repeats")
-        scores = replace(scores, paired_error=paired, best_by_repeat=tuple(chosen.tolist()))
-    return Steps(columns, scores if metrics else None)

@@ -24,7 +24,7 @@ def read_trees(file: Container, shape: Shape) -> Trees:
         tables[table] = np.zeros(length, dtype)
         for name in names:
             tables[table][name] = file.array(f"{table}.{name}", dtype[name], (length,))
-    # It has no branches for missing values, and does not say how much each surrogate routed.
+    # Format 1 has no branches for missing values, and does not say how much each surrogate routed.
     tables["splits"]["missing_branch"], tables["splits"]["routed"] = UNPLACED, np.nan
     values = file.array("values", np.float64, (len(tables["nodes"]), shape.n_values))
     forest = Forest(Tree(values=values, **tables), starts)

@@ -8,28 +8,29 @@ import numpy as np
 
 from cart_engine.artifact.container import require
 from cart_engine.artifact.packing import Packed
+from cart_engine.artifact.steps import check_steps
 from cart_engine.kernels.layout import Forest, Hot, Tree
 from cart_engine.kernels.prune.steps import find_limits
+from cart_engine.losses import Loss
 from cart_engine.parallel import in_order, thread_count
 from cart_engine.trees.ensemble import Trees, threads_for
 from cart_engine.trees.hot import HotBuilder, bytes_in
 from cart_engine.trees.joining import join
-
-Check = Callable[[Trees, np.ndarray | None], None]  # refuses whole trees that do not fit their steps or stored limits
+from cart_engine.trees.steps import Steps
 
 
 class TreesOnDemand(Trees):
     def __init__(
-        self, packed: Packed, alphas: np.ndarray, limits: np.ndarray, check: Check, on_load: Callable[[], None]
+        self, packed: Packed, steps: Steps, loss: Loss, limits: np.ndarray, on_load: Callable[[], None]
     ) -> None:
-        """`limits` are the stored ones for the steps' `alphas`. `on_load` hears whenever `nbytes` has grown."""
+        """`limits` are the stored ones, by step and tree. `on_load` is called whenever `nbytes` has grown."""
         shape = packed.shape
         self._describe(shape.n_trees, shape.features, shape.n_values, shape.blends, shape.keeps_empty_rows)
         require(((limits >= 1) & (limits <= packed.ends[-1, :, 0])).all(), "limits")
-        self._packed, self._alphas, self._limits = packed, alphas, limits
-        self._check, self._on_load = check, on_load
+        self._packed, self._alphas, self._limits = packed, steps.columns["alpha_min"], limits
+        self._steps, self._loss, self._on_load = steps, loss, on_load
         self._whole: Trees | None = None
-        self._reach = np.zeros(shape.n_trees, np.int64)  # of the hot nodes
+        self._reach = np.zeros(shape.n_trees, np.int64)  # by tree: how many hot nodes are loaded
         self._loading = Lock()
 
     @cached_property
@@ -53,7 +54,7 @@ class TreesOnDemand(Trees):
                     sizes = self._packed.ends[..., 0]
                     layer = int((limits <= sizes[:, : len(limits)]).all(axis=1).argmax())
                     self._hot = self._load_hot(layer)
-                    self._reach = sizes[layer]  # only now, for the threads that do not wait for the lock
+                    self._reach = sizes[layer]  # set last, since other threads read it without the lock
             self._on_load()
         assert self._hot
         return self._hot
@@ -64,7 +65,7 @@ class TreesOnDemand(Trees):
         return bytes_in(self._hot, whole, self._packed.ends)
 
     def _falls_short(self, limits: np.ndarray) -> bool:
-        """The limits may be those of the first trees only."""
+        """Say whether more hot nodes are needed. `limits` may cover only the first trees."""
         return bool((limits > self._reach[: len(limits)]).any())
 
     def _load_hot(self, layer: int) -> Hot:
@@ -85,7 +86,7 @@ class TreesOnDemand(Trees):
         if self._whole is None:
             with self._loading:
                 if self._whole is None:
-                    self._check(whole := self._packed.whole(), self._limits)
+                    check_steps(self._steps, self._loss, whole := self._packed.whole(), self._limits)
                     self._whole = whole
             self._on_load()
         return self._whole

@@ -67,7 +67,7 @@ def pack(trees: Trees, limits: np.ndarray | None = None) -> dict[str, np.ndarray
 
 
 def _inner_layers(limits: np.ndarray) -> list[np.ndarray]:
-    """Return the limits of those steps, short of step 0, that add enough nodes to be worth a layer."""
+    """Return the limits of the steps after step 0 that add enough nodes to be worth a layer, from the roots on."""
     layers, reached = [], 0.0
     for step in limits[:0:-1]:
         if step.mean() >= max(reached + _LEAST_LAYER, reached * _LEAST_GROWTH):
@@ -77,7 +77,7 @@ def _inner_layers(limits: np.ndarray) -> list[np.ndarray]:
 
 
 def _draws(tree: Tree) -> int:
-    """Guess how many rows of equal weight the tree learnt from: the least difference between two shares is one."""
+    """Guess how many rows of equal weight the tree learnt from, taking the closest shares to differ by one row."""
     least = np.diff(np.unique(np.append(0.0, tree.shares[-_SHARES_SAMPLED:]))).min(initial=1.0)
     return round(1 / least if least * _MOST_DRAWS > 1 else tree.rows[0])
 

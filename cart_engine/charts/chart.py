@@ -8,7 +8,7 @@ from cart_engine.charts.axes import Axis
 from cart_engine.charts.markup import Html, tag
 from cart_engine.wording import clipped
 
-Values = Sequence[float | None]  # None leaves a gap
+Values = Sequence[float | None]  # None breaks the line
 
 MOST_MARKS = 8
 _HEIGHT, _BELOW, _LANE = 220, 24, 17  # in pixels: the plot, its ticks, and one line of text
@@ -38,7 +38,7 @@ class Chart:
 
     def line(self, xs: Sequence[float], ys: Values, kind: str = "accent", name: str = "") -> None:
         for run in _runs(xs, ys):
-            # A second point on the first makes a dot of a value between two gaps.
+            # A second point on the first makes a dot of a value that has no neighbour.
             self._stretched(tag("polyline", class_=f"line {kind}", points=self._path(run * (2 if len(run) < 2 else 1))))
         self._name(name, tag("line", class_=f"line {kind}", x1=1, x2=21, y1=5, y2=5))
 
@@ -171,6 +171,6 @@ class Chart:
 
 
 def _runs(xs: Sequence[float], ys: Values) -> list[list[tuple[float, float]]]:
-    """Cut a series at its gaps."""
+    """Cut a series wherever a value is missing."""
     groups = groupby(zip(xs, ys, strict=True), lambda point: point[1] is None)
     return [run for _, group in groups if (run := [(x, y) for x, y in group if y is not None])]

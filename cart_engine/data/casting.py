@@ -110,7 +110,7 @@ def as_coded(column: Column) -> Coded:
 def in_sorted_order(column: Column) -> Coded:
     coded = as_coded(column)
     levels = tuple(sorted(coded.levels))
-    return Coded(recode(coded, levels), levels)
+    return Coded(_recode(coded, levels), levels)
 
 
 def ordered_by(column: Coded, places: np.ndarray) -> Coded:
@@ -118,10 +118,10 @@ def ordered_by(column: Coded, places: np.ndarray) -> Coded:
     place_of = np.zeros(len(column.levels) + 1, np.int64)
     place_of[column.codes] = places
     levels = tuple(column.levels[code] for code in np.argsort(place_of[:-1], kind="stable"))
-    return Coded(recode(column, levels), levels, ordered=True)
+    return Coded(_recode(column, levels), levels, ordered=True)
 
 
-def recode(column: Coded, levels: Iterable[Label]) -> np.ndarray:
+def _recode(column: Coded, levels: Iterable[Label]) -> np.ndarray:
     """Return each row's place in `levels`, or -1."""
     return np.array([*places_of(column.levels, levels), -1], np.int32)[column.codes]
 

@@ -15,7 +15,7 @@ from cart_engine.errors import InputError, did_you_mean
 from cart_engine.parallel import each, thread_count
 from cart_engine.wording import spell
 
-_CELLS_FOR_THREADS = 100_000  # fewer are done before a thread has woken
+_CELLS_FOR_THREADS = 100_000  # fewer than this are done before a new thread would wake
 
 
 class Encoder:
@@ -32,7 +32,7 @@ class Encoder:
     def encode(self, table: Any, strict: bool = False, threads: int | None = None) -> np.ndarray:
         """Bind columns by name, or an array's by place. `strict` refuses whatever training never saw.
 
-        A frame's matrix is laid out by column. Prediction turns a block of it at a time, which stays in the cache.
+        A frame's matrix is laid out by column, which prediction reads in place.
         """
         if not strict:
             is_ready = self._is_matrix(table) and not self._has_levels
@@ -99,12 +99,12 @@ class Encoder:
 
 
 def _has_rows(values: Any) -> bool:
-    """Say whether a column's length is its number of rows. What has none is left to `as_column` to refuse."""
+    """Say whether `len` gives a column's number of rows. Anything else goes to `as_column`, which may refuse it."""
     return isinstance(values, list | tuple) or getattr(values, "ndim", 0) == 1 or hasattr(values, "null_count")
 
 
 def _in_unit_of(feature: Feature, column: Column) -> Column:
-    """Dates and durations are numbers only by a convention, which training must have shared."""
+    """Give durations in the feature's unit. Refuse them, and dates, for a feature that held plain numbers."""
     if isinstance(column, Measured) and feature.unit:
         return column.in_unit(feature.unit)
     if isinstance(column, Measured) or type_of(column) == "date":

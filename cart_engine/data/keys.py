@@ -9,10 +9,10 @@ import numpy as np
 
 from cart_engine.data.columns import Coded, Column
 
-_ENOUGH_TEXTS = 20  # in fewer rows, real categories may well all differ
+_ENOUGH_TEXTS = 20  # with fewer rows, real categories may well all differ
 _NEARLY_ALL = 0.9
 _LARGE_TABLE = 500  # in a smaller one, rising whole numbers may be years or doses
-_LONG_COUNT = 100  # 1, 2, 3 and so on up to here count rows, whatever their name
+_LONG_COUNT = 100  # a column that counts 1, 2, 3 and on this far numbers the rows, whatever its name
 
 _ID_NAME = re.compile(r"id$|^id[\W_]|^(index|idx|key|row|rownames?|row[\W_]?num(ber)?)$|[\W_](key|no|nr|number)\.?$")
 _WORD_IN_ID = re.compile(r"(paid|bid|valid|acid|liquid|fluid|solid|lipid|grid|humid|(^|[\W_])(aid|mid))$")
@@ -35,7 +35,7 @@ def is_named_as_id(name: str) -> bool:
 
 
 def why_left_out(name: str, column: Column) -> str | None:
-    """Say why a column is no use as a feature, unless it is one."""
+    """Say why a column is no use as a feature, or return None if it is of use."""
     name, named_as_id = name.casefold(), is_named_as_id(name)
     if _SAVED_INDEX.fullmatch(name):
         return "it holds row numbers"
@@ -77,7 +77,7 @@ def _why_levels_are_left_out(column: Coded, named_as_id: bool) -> str | None:
 
 
 def _may_be_in_order(first: list[float]) -> bool:
-    """The first rows rule out nearly every column."""
+    """Check only a column's first values, which is quick and rules out nearly every column."""
     return not any(map(ge, first, first[1:])) or not any(map(le, first, first[1:]))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from cart_engine.data.columns import Feature
 from cart_engine.errors import InputError
 
-_FEWEST_ROWS = 2  # one missing value is ordinary, and does not show that a column has gone
+_FEWEST_ROWS = 2  # a single row that lacks a value does not show that its column has gone
 _LISTED_ROWS = 100
 
 
@@ -59,7 +59,7 @@ class Novelty:
         return [at for at in places if not self._features[at].missing_share and np.isnan(by_feature[at]).all()]
 
     def warnings(self, by_feature: np.ndarray, absent: list[int], n_rows: int) -> tuple[RowWarning, ...]:
-        """Also turn unseen levels into missing values, in place. The features at `absent` lack all of `n_rows`."""
+        """Find the warnings, and make unseen levels missing in place. All `n_rows` lack the features at `absent`."""
         found: list[tuple[str, str | None, np.ndarray]] = []
         empty = np.empty(0) if self._knows_empty_rows else empty_rows(by_feature)
         outside = (by_feature < self._lows) | (by_feature > self._highs)

@@ -117,7 +117,7 @@ def _edge(x1: float, y1: int, x2: float, y2: int, weight: float, is_lit: bool) -
 
 
 def _highlight(box: Box, width: float, colour: str, mark: str) -> str:
-    """Outline a card, and hang its mark from the lower edge."""
+    """Outline a box, and hang its mark from the lower edge."""
     bottom, tab = _height(box), _mark_width(mark)
     outline = _rect(-width / 2, 0, width, bottom, f'rx="7" fill="none" stroke="{colour}" stroke-width="3"')
     if not mark:

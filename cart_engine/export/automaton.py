@@ -1,6 +1,6 @@
 """Trees as flat tables of states, for a runtime that has only array operations.
 
-A state is one test. An internal node is a chain of them: its split, then each surrogate. A leaf leads to itself.
+A state is one test. An internal node is a chain of them: its split, then each surrogate. A leaf moves to itself.
 """
 
 from collections.abc import Sequence

@@ -40,7 +40,7 @@ def among(name: str, levels: Sequence[Label]) -> str:
 def comparison(threshold: float, low: bool, feature: Feature, brief: bool = False) -> tuple[str, str]:
     """Return the operator and the bound that say `x <= threshold`, or for the high side its opposite.
 
-    Halving leaves noise in a threshold's last digit: `<= 0.7499999999999999` is said as `< 0.75`, which is the same.
+    A threshold is a midpoint, with noise in its last digit. `<= 0.7499999999999999` is said as the equal `< 0.75`.
     `brief` drops all such noise, and is still right for every number of up to 15 digits.
     """
     if feature.type == "date" and abs(threshold) < _MAX_SECONDS:

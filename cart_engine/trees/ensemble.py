@@ -10,14 +10,14 @@ from cart_engine.errors import InputError
 from cart_engine.kernels.layout import BLEND, CURSOR, Forest, Hot, Tree
 from cart_engine.kernels.predict import descent
 from cart_engine.kernels.prune.steps import find_limits
-from cart_engine.parallel import blocks, each, thread_count
+from cart_engine.parallel import each, shared_blocks, thread_count
 from cart_engine.trees.hot import HotBuilder, bytes_in
 from cart_engine.trees.joining import member
 
 _BYTES_A_BLOCK = 500_000  # of rows and their answers, which stay in the cache from tree to tree
 _BYTES_FOR_ONE_TREE = 4_000_000
 _NODES_FOR_THREADS = 4_000
-_DESCENTS_A_THREAD = 8_192  # fewer are done before a thread has woken
+_DESCENTS_A_THREAD = 8_192  # fewer than this are done before a new thread would wake
 
 
 def read_only(matrix: np.ndarray, dtype: type = np.float64) -> np.ndarray:
@@ -32,7 +32,7 @@ def count_levels(features: Sequence[Feature]) -> np.ndarray:
 
 
 def threads_for(sizes: np.ndarray, threads: int) -> int:
-    """Return how many threads to use for a quick pass over trees of these sizes. Small ones only queue for the GIL."""
+    """Return how many threads to use for one pass over trees of these sizes. On small trees they wait for the GIL."""
     return threads if sizes.sum() > _NODES_FOR_THREADS * len(sizes) else 1
 
 
@@ -42,7 +42,7 @@ class Trees(Sequence[Tree]):
     def __init__(self, forest: Forest, features: Sequence[Feature], keeps_empty_rows: bool = False) -> None:
         """With `keeps_empty_rows`, a row that has no value at all gets the roots' answer."""
         self.forest = forest
-        self.observed: np.ndarray | None = None  # the nodes' own values, where they serve others
+        self.observed: np.ndarray | None = None  # what the nodes observed, if they serve other values
         blends = bool(forest.tables.fallbacks[0] == BLEND)
         self._describe(len(forest.starts) - 1, features, forest.tables.values.shape[1], blends, keeps_empty_rows)
         for tree in self if keeps_empty_rows else ():
@@ -119,6 +119,7 @@ class Trees(Sequence[Tree]):
         return np.empty(size, np.uint32), np.empty(size)
 
     def find_leaves(self, matrix: np.ndarray, limits: np.ndarray, at: np.ndarray) -> None:
+        """Write into `at`, by tree and row, the node where the row stops. Places that hold LEFT_OUT are skipped."""
         descent.find_leaves(self.hot(limits), _rows_of(matrix), limits, at, np.empty(descent.WAVE, CURSOR))
 
     def predict(self, matrix: np.ndarray, limits: np.ndarray, threads: int | None) -> np.ndarray:
@@ -129,15 +130,11 @@ class Trees(Sequence[Tree]):
             return out
         threads = thread_count(threads)
         hot, threads = self.hot(limits, threads), min(threads, worth_sharing or 1)
-        # A block of large trees needs as many rows as pay for pulling each tree into the cache.
+        # Large trees are slow to pull into the cache, so their blocks get enough rows to repay that.
         most_bytes = _BYTES_A_BLOCK if len(self) > 1 else _BYTES_FOR_ONE_TREE
         most_rows = max(most_bytes // (matrix[:1].nbytes + 8 * self.n_values), 2 * int(limits.sum()) // len(self))
-        n_blocks = threads * (len(matrix) // (threads * most_rows) + 1)
-        each(
-            lambda block: self._fill(hot, _rows_of(matrix, block), limits, out[block]),
-            blocks(len(matrix), len(matrix) // n_blocks + 1),
-            threads,
-        )
+        parts = shared_blocks(len(matrix), most_rows, threads)
+        each(lambda block: self._fill(hot, _rows_of(matrix, block), limits, out[block]), parts, threads)
         return out
 
     def _fill(self, hot: Hot, rows: descent.Rows, limits: np.ndarray, out: np.ndarray) -> None:

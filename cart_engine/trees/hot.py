@@ -21,7 +21,7 @@ class HotBuilder:
         return slice(*self._starts[index : index + 2])
 
     def add(self, index: int, tree: Tree) -> int:
-        """Return how many of the tree's first nodes may have to `route` a row. The others need only their hot node."""
+        """Add a tree. Return how many of its first nodes may need their full record to place a row."""
         if len(tree.levels):
             self._branches[index] = new_branches(count_branches(tree, self._n_levels))
         return fill_hot_nodes(tree, self._n_levels, self._nodes[self.place_of(index)], self._branches[index])

@@ -73,4 +73,5 @@ class Predictor:
 
 
 def what_it_predicts(model: Fitted) -> str:
+    """End a message which says that something applies only to two classes."""
     return f"this one has {len(model.classes):,}" if model.classes else "this one predicts a number"

@@ -102,7 +102,7 @@ class Steps(Sequence[Step]):
         if isinstance(index, slice):
             return [self[step] for step in range(len(self))[index]]
         step = range(len(self))[index]
-        return Step(step=step, metrics=values_at(self.metrics, step), **values_at(self.columns, step))
+        return Step(step=step, metrics=_values_at(self.metrics, step), **_values_at(self.columns, step))
 
     def __repr__(self) -> str:
         return f"<Steps: {len(self)}, from {self[0].leaves} leaves; cv_min={self.cv_min}, cv_1se={self.cv_1se}>"
@@ -154,6 +154,7 @@ def own_alphas(tree: Tree) -> np.ndarray:
 
 
 def last_of_least(scores: np.ndarray) -> int:
+    """Return the step with the least score. A tie goes to the later step, which is the smaller subtree."""
     return _last_within(scores, scores.min())
 
 
@@ -161,5 +162,5 @@ def _last_within(scores: np.ndarray, bar: float | np.ndarray) -> int:
     return int(np.flatnonzero(scores <= bar * (1 + _EQUAL_SCORE))[-1])
 
 
-def values_at(columns: Mapping[str, np.ndarray], index: int) -> dict[str, Any]:
+def _values_at(columns: Mapping[str, np.ndarray], index: int) -> dict[str, Any]:
     return {name: None if isnan(value := column.item(index)) else value for name, column in columns.items()}
