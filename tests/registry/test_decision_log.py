@@ -11,7 +11,6 @@ import pyarrow as pa
 import pytest
 
 from cart_service.errors import SetupError
-from cart_service.registry import datasets
 from cart_service.registry.backup import back_up
 from cart_service.registry.database import Database
 from cart_service.registry.decisions import blocks, outcomes, reading, rewriting
@@ -108,7 +107,7 @@ def test_an_erasure_is_not_reported_while_a_read_keeps_a_copy(api, db, monkeypat
     serve(api, customers(2) | {"customer": ["person1x", "person2x"]})
     post_outcomes(api, {"customer": ["person1x", "person2x"], "y": ["bad", "good"]})
     request = {"id": "person1x", "reason": "She asked."}
-    monkeypatch.setattr(datasets, "ERASURE_SECONDS", 0.05)
+    monkeypatch.setattr("cart_service.registry.space.ERASURE_SECONDS", 0.05)
     with closing(sqlite3.connect(db.decision_log.path)) as reader:
         reader.execute("BEGIN").execute("SELECT count(*) FROM decision_blocks").fetchall()
         assert "a copy stays on disk" in refusal(api.post(f"{DECISIONS}/erase", json=request), 503)

@@ -65,10 +65,10 @@ def test_an_open_read_delays_the_report_of_an_erasure_and_no_other_write(api, db
     with closing(sqlite3.connect(db.url.database)) as reader, ThreadPoolExecutor(1) as pool:
         reader.execute("BEGIN")
         reader.execute("SELECT count(*) FROM chunks").fetchall()
-        monkeypatch.setattr(datasets, "ERASURE_SECONDS", 0.05)
+        monkeypatch.setattr("cart_service.registry.space.ERASURE_SECONDS", 0.05)
         assert "a copy stays on disk" in refusal(api.post(f"{path}/erase"), 503)
 
-        monkeypatch.setattr(datasets, "ERASURE_SECONDS", 120)
+        monkeypatch.setattr("cart_service.registry.space.ERASURE_SECONDS", 120)
         erasure = pool.submit(api.post, f"{path}/erase")
         for seed in range(3):
             api.train(**STAIRS, seed=seed)

@@ -8,7 +8,7 @@ from cart_service.contract.settings import PRODUCTION
 from cart_service.errors import Damaged, NotFound
 from cart_service.governance import comparison
 from cart_service.prediction import evaluating
-from cart_service.registry import aliases, approvals, proposals
+from cart_service.registry import aliases, approvals, moves, proposals
 from cart_service.registry.aliases import Change
 from cart_service.registry.proposals import Proposal
 from cart_service.registry.targets import Challenger, Destination, Move, Target
@@ -27,7 +27,7 @@ class Proposed:
 
 
 def propose(runtime: Runtime, change: Change, to: Destination, restores: int | None = None) -> Proposed:
-    last = aliases.last(runtime.db, change.model, change.alias)
+    last = moves.last(runtime.db, change.model, change.alias)
     assert to.target, "a removal needs no approval"
     evidence = evidence_for(runtime, change.model, to.target, baseline_of(runtime, change.model, last))
     return Proposed(approvals.propose_move(runtime.db, change.after(last), to, evidence, restores))

@@ -6,7 +6,7 @@ from cart_service.contract.names import check_alias
 from cart_service.contract.settings import Given
 from cart_service.errors import Conflict, Damaged
 from cart_service.governance.approvals import Proposed, propose
-from cart_service.registry import aliases, models, purging, versions
+from cart_service.registry import aliases, models, moves, purging, versions
 from cart_service.registry.aliases import Change
 from cart_service.registry.proposals import NeedsApproval
 from cart_service.registry.records import Version
@@ -25,7 +25,7 @@ def promote(runtime: Runtime, change: Change, ref: str | None, given: Given) -> 
     """
     check_alias(change.alias)
     if ref is None:
-        change = change.after(aliases.last(runtime.db, change.model, change.alias))
+        change = change.after(moves.last(runtime.db, change.model, change.alias))
     to = destination(runtime, change.model, change.alias, ref, given)
     try:
         return aliases.move(runtime.db, change, to)
@@ -46,7 +46,7 @@ def destination(runtime: Runtime, model: str, alias: str, ref: str | None, given
 @outlasting_leases()
 def roll_back(runtime: Runtime, change: Change) -> Move | Proposed:
     """Undo the last move, unless that would leave the alias on a version that cannot answer."""
-    last = aliases.last(runtime.db, change.model, change.alias)
+    last = moves.last(runtime.db, change.model, change.alias)
     back = aliases.rollback_target(runtime.db, change.model, change.alias)
     for side in back.target.sides if back and back.target else ():
         try:

@@ -8,8 +8,8 @@ from datetime import datetime
 import pyarrow.compute as pc
 
 from cart_engine import InputError
-from cart_service.errors import Damaged, Gone, TooLarge, Unavailable
-from cart_service.registry import datasets, jobs, policies
+from cart_service.errors import Damaged, Gone, TooLarge
+from cart_service.registry import datasets, jobs, policies, space
 from cart_service.registry.decisions import rewriting
 from cart_service.registry.decisions.reading import Window
 from cart_service.registry.values import timestamp
@@ -40,11 +40,7 @@ def erase(
         raise InputError("Say which decisions to erase, with `id` or `until`.", setting="id")
     with runtime.analysis():
         n_rows = rewriting.erase(runtime.db, Window(model, until=until, id=id, kind=None), actor, reason)
-        if not runtime.db.decision_log.flush_journal(datasets.ERASURE_SECONDS):
-            raise Unavailable(
-                "The decisions can no longer be used, but a copy stays on disk until an open read of the log ends: "
-                "a backup, a monitoring or another program. Send this request again until it succeeds."
-            )
+        space.finish_erasure(runtime.db.decision_log)
         runtime.db.decision_log.sync()
         holds = dict(_holding(runtime, model, id) if id else _decided_by(runtime, model, timestamp(until)))
     return Erasure(

@@ -101,7 +101,7 @@ def answer(
     Send it only after the block, whose end waits for the record and fails without one.
     """
     model, request_id, earlier = served.loaded.version.model, question.request_id, None
-    if (policy := runtime.leases.read(policies.in_force, model)).record and question.retry_key is not None:
+    if (policy := runtime.leases.read(policies.of, model)).record and question.retry_key is not None:
         request_id = recording.request_id_for(model, event, question.key, question.retry_key)
         if earlier := receipt_of(runtime.db, request_id):
             served = _served_before(runtime, earlier)

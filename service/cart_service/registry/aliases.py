@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from cart_service.errors import Conflict, Forbidden, NotFound
 from cart_service.registry import approvers, audit, compatibility, keys, models, moves, policies, proposals, targets
 from cart_service.registry.approvers import Approval
-from cart_service.registry.database import Database
+from cart_service.registry.database import Database, Reader
 from cart_service.registry.proposals import NeedsApproval
 from cart_service.registry.queries import PAGE_SIZE, page
 from cart_service.registry.records import Page
@@ -57,7 +57,7 @@ def roll_back(db: Database, change: Change) -> Move:
     with db.change() as connection:
         if done := _already_done(connection, change, "alias.rolled_back"):
             return done
-        if (back := _rollback_target(connection, change.model, change.alias)) is None:
+        if (back := rollback_target(connection, change.model, change.alias)) is None:
             _check_revision(change, moves.last(connection, change.model, change.alias))
             nothing_to_undo(change.alias)
         return point(connection, change, Destination.of(back), back.revision)
@@ -105,7 +105,6 @@ def check(connection: sa.Connection, change: Change, to: Destination) -> tuple[i
         for version in target.versions:
             if _is_archived(connection, model, version):
                 raise Conflict(f"Version {version} of {model!r} is archived, so no alias can point at it.")
-        compatibility.check_challenger(connection, model, target)
         difference = compatibility.change_for_callers(connection, model, alias, target)
     if difference and not change.allow_incompatible:
         advice = "If its callers are ready for that, ask again with `allow_incompatible`."
@@ -117,57 +116,34 @@ def may_move_alone(connection: sa.Connection, model: str, actor: str) -> bool:
     return keys.is_admin(connection, actor) and not policies.of(connection, model).approvals
 
 
-def rollback_needs_approval(db: Database, back: Move) -> bool:
-    with db.snapshot() as connection:
-        return _needs_approval(connection, back.model, back.alias, back.target, back.revision)
-
-
-def rollback_target(db: Database, model: str, alias: str) -> Move | None:
+def rollback_target(db: Reader, model: str, alias: str) -> Move | None:
     """Return the earlier move that a rollback would restore, if there is one. It may be a removal."""
-    with db.snapshot() as connection:
-        return _rollback_target(connection, model, alias)
+    back = moves.before(db, _last_move(db, model, alias))
+    if back and back.version:  # on its way past archived versions, a rollback does not stop at a removal
+        while back and (back.version is None or _is_archived(db, model, back.version)):
+            back = moves.before(db, back)
+    if back and back.challenger and _is_archived(db, model, back.challenger.version):
+        return replace(back, challenger=None)
+    return back
+
+
+def rollback_needs_approval(db: Database, back: Move) -> bool:
+    return _needs_approval(db, back.model, back.alias, back.target, back.revision)
 
 
 def nothing_to_undo(alias: str) -> NoReturn:
     raise Conflict(f"Alias {alias!r} has no earlier target that is not archived, so there is no move to undo.")
 
 
-def incompatibility(db: Database, model: str, alias: str, target: Target) -> str | None:
-    """Say what the alias's callers would have to be ready for, if it pointed there. Refuse an unfit challenger."""
-    with db.read() as connection:
-        compatibility.check_challenger(connection, model, target)
-        return compatibility.change_for_callers(connection, model, alias, target)
-
-
 def get(db: Database, model: str, alias: str, at: datetime | None = None) -> Move:
     """Return the move that is in force now, or was at the time `at`."""
-    with db.read() as connection:
-        found = moves.in_force(connection, model, alias, at) if at else moves.last(connection, model, alias)
-        if found and found.version:
-            return found
-        if at is None:
-            models.no_such_alias(connection, model, alias)
-        models.require(connection, model)
-        raise NotFound(f"Model {model!r} had no alias {alias!r} at {timestamp(at)}.")
-
-
-def last(db: Database, model: str, alias: str) -> Move | None:
-    """Return the alias's last move, even if that removed it."""
-    with db.read() as connection:
-        return moves.last(connection, model, alias)
-
-
-def last_of_each(db: Database, model: str) -> list[Move]:
-    """Return the last move of each alias that the model ever had."""
-    with db.snapshot() as connection:
-        return [_last_move(connection, model, alias) for alias in moves.names(connection, model)]
-
-
-def in_force(db: Database, model: str, at: datetime) -> list[Move]:
-    """Return each alias's move that was in force at that time, also for an alias that has been removed since."""
-    with db.snapshot() as connection:
-        found = (moves.in_force(connection, model, alias, at) for alias in moves.names(connection, model))
-        return [move for move in found if move and move.version]
+    found = moves.last(db, model, alias, at)
+    if found and found.version:
+        return found
+    if at is None:
+        models.no_such_alias(db, model, alias)
+    models.require(db, model)
+    raise NotFound(f"Model {model!r} had no alias {alias!r} at {timestamp(at)}.")
 
 
 def listing(db: Database, model: str, limit: int = PAGE_SIZE, offset: int = 0) -> Page[Move]:
@@ -185,17 +161,17 @@ def history(db: Database, model: str, alias: str, limit: int = PAGE_SIZE, offset
         return Page(total, moves.up_to(connection, model, alias, total - offset, limit))
 
 
-def _needs_approval(connection: sa.Connection, model: str, alias: str, to: Target | None, restores: int | None) -> bool:
+def _needs_approval(db: Reader, model: str, alias: str, to: Target | None, restores: int | None) -> bool:
     """Whoever is on call can retreat alone: remove the alias, end a challenge, or go back to what was approved."""
-    if to is None or not policies.of(connection, model).approvals:
+    if to is None or not policies.of(db, model).approvals:
         return False
-    if (live := models.target_of(connection, model, alias)) and live.challenger and live.champion == to:
+    if (live := models.target_of(db, model, alias)) and live.challenger and live.champion == to:
         return False
-    return not (restores and moves.was_replaced_under_approvals(connection, model, alias, restores))
+    return not (restores and moves.was_replaced_under_approvals(db, model, alias, restores))
 
 
-def _last_move(connection: sa.Connection, model: str, alias: str) -> Move:
-    return moves.last(connection, model, alias) or models.no_such_alias(connection, model, alias)
+def _last_move(db: Reader, model: str, alias: str) -> Move:
+    return moves.last(db, model, alias) or models.no_such_alias(db, model, alias)
 
 
 def _already_done(connection: sa.Connection, change: Change, action: audit.Action) -> Move | None:
@@ -223,16 +199,6 @@ def _check_revision(change: Change, last: Move | None) -> None:
     )
 
 
-def _rollback_target(connection: sa.Connection, model: str, alias: str) -> Move | None:
-    back = moves.before(connection, _last_move(connection, model, alias))
-    if back and back.version:  # on its way past archived versions, a rollback does not stop at a removal
-        while back and (back.version is None or _is_archived(connection, model, back.version)):
-            back = moves.before(connection, back)
-    if back and back.challenger and _is_archived(connection, model, back.challenger.version):
-        return replace(back, challenger=None)
-    return back
-
-
-def _is_archived(connection: sa.Connection, model: str, version: int) -> bool:
+def _is_archived(db: Reader, model: str, version: int) -> bool:
     query = sa.select(versions.c.archived_at).where(versions.c.model == model, versions.c.version == version)
-    return connection.scalar(query) is not None
+    return db.scalar(query) is not None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import sqlalchemy as sa
 
@@ -9,25 +10,20 @@ from cart_engine import ArtifactError, Model
 from cart_service.errors import Damaged
 from cart_service.logs import log
 from cart_service.registry import blobs
-from cart_service.registry.database import Database
+from cart_service.registry.database import Database, Reader
 from cart_service.registry.schema import fingerprints, versions
 
 
-def load(connection: sa.Connection, digest: str) -> Model:
+def load(db: Reader, digest: str) -> Model:
     """Read and check all of it."""
     with _blaming_the_store(digest):
-        return Model.from_bytes(blobs.read(connection, "artifact", digest))
+        return Model.from_bytes(blobs.read(db, "artifact", digest))
 
 
 def load_on_demand(db: Database, digest: str, on_load: Callable[[], None]) -> Model:
     """Read and check a forest only as far as it is used."""
-
-    def read(size: int) -> bytes:
-        with db.read() as connection:
-            return blobs.read(connection, "artifact", digest, enough=size)
-
     with _blaming_the_store(digest):
-        return Model.on_demand(read, on_load)
+        return Model.on_demand(partial(blobs.read, db, "artifact", digest), on_load)
 
 
 @contextmanager
@@ -48,13 +44,11 @@ def fill_in_fingerprints(db: Database) -> None:
     """Give one to each artifact that an earlier release stored. One that does not load is left for verification."""
     lacking = versions.c.digest.not_in(sa.select(fingerprints.c.digest))
     query = sa.select(versions.c.digest).where(lacking, versions.c.purged_at.is_(None)).distinct()
-    with db.read() as connection:
-        found = connection.scalars(query).all()
+    found = db.scalars(query).all()
     if found:
         log("fingerprinting", artifacts=len(found))
     for digest in found:
         with suppress(Damaged):
-            with db.read() as connection:
-                fingerprint = load(connection, digest).fingerprint
+            fingerprint = load(db, digest).fingerprint
             with db.change() as connection:
                 record_fingerprint(connection, digest, fingerprint)

@@ -142,8 +142,7 @@ def events(
 
 
 def last_id(db: Database) -> int:
-    with db.read() as connection:
-        return connection.scalar(sa.select(audit_head.c.event)) or 0
+    return db.scalar(sa.select(audit_head.c.event)) or 0
 
 
 def _as_seen_in(scope: Scope, event: Event) -> Event:

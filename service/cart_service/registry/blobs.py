@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from cart_service.errors import Damaged, Refusal, Unavailable
 from cart_service.logs import log
-from cart_service.registry.database import PADDING, Database
+from cart_service.registry.database import PADDING, Database, Reader
 from cart_service.registry.schema import chunks, datasets, versions
 from cart_service.registry.values import timestamp
 
@@ -74,8 +74,7 @@ def staged(db: Database, blob: Blob) -> Iterator[None]:
     """
     try:
         _repair(db, blob)
-        with db.read() as connection:
-            missing = sorted(set(blob.positions) - _stored_positions(connection, blob))
+        missing = sorted(set(blob.positions) - _stored_positions(db, blob))
         if missing:  # the journal holds a chunk or two as well
             db.require_room(min(blob.size, len(missing) * CHUNK_BYTES) + min(blob.size, 2 * CHUNK_BYTES))
         for position in missing[:-1]:
@@ -97,22 +96,22 @@ def complete(connection: sa.Connection, blob: Blob) -> None:
         _write_chunk(connection, blob, position)
 
 
-def pieces(connection: sa.Connection, kind: Kind, digest: str) -> Iterator[bytes]:
+def pieces(db: Reader, kind: Kind, digest: str) -> Iterator[bytes]:
     """Yield the chunks in order, with one in memory at a time."""
     position = 0
-    while (data := _read_chunk(connection, kind, digest, position)) is not None:
+    while (data := _read_chunk(db, kind, digest, position)) is not None:
         yield data
         position += 1
 
 
-def copy(connection: sa.Connection, kind: Kind, digest: str, file: IO[bytes], enough: float = inf) -> None:
+def copy(db: Reader, kind: Kind, digest: str, file: IO[bytes], enough: float = inf) -> None:
     """Write a blob into a file, and check it against its hash. Past `enough` bytes, stop where a checksum agrees."""
     running, size = hashlib.sha256(), 0
-    for position, piece in enumerate(pieces(connection, kind, digest)):
+    for position, piece in enumerate(pieces(db, kind, digest)):
         running.update(piece)
         size += file.write(piece)
         stored = sa.select(chunks.c.checksum).where(*_of(kind, digest), chunks.c.position == position)
-        if size >= enough and connection.scalar(stored) == _checksum(digest, running.hexdigest()):
+        if size >= enough and db.scalar(stored) == _checksum(digest, running.hexdigest()):
             break
     else:
         if running.hexdigest() != digest:
@@ -120,10 +119,10 @@ def copy(connection: sa.Connection, kind: Kind, digest: str, file: IO[bytes], en
     file.flush()
 
 
-def read(connection: sa.Connection, kind: Kind, digest: str, enough: float = inf) -> bytes:
+def read(db: Reader, kind: Kind, digest: str, enough: float = inf) -> bytes:
     """Return a blob, or at least `enough` bytes of its start."""
     start = io.BytesIO()
-    copy(connection, kind, digest, start, enough)
+    copy(db, kind, digest, start, enough)
     return start.getvalue()
 
 
@@ -135,8 +134,7 @@ def delete_unused(db: Database, *conditions: sa.ColumnElement[bool]) -> None:
     of_version = (chunks.c.kind == "artifact") & chunks.c.digest.in_(kept_artifacts)
     unused = ~of_dataset, ~of_version, *conditions
     keys = sa.select(chunks.c.kind, chunks.c.digest, chunks.c.position).where(*unused)
-    with db.read() as connection:
-        found = connection.execute(keys).all()
+    found = db.execute(keys).all()
     for kind, digest, position in found:  # one at a time: SQLite's journal grows by all that a transaction deletes
         with db.change() as connection:
             connection.execute(chunks.delete().where(*unused, *_of(kind, digest), chunks.c.position == position))
@@ -156,8 +154,7 @@ def sweep(db: Database, older_than: timedelta = timedelta(days=1)) -> None:
 def pad_old_datasets(db: Database) -> bool:
     """Put `PADDING` before the chunks of datasets that release 0.1 stored, and say whether there were any."""
     unpadded = chunks.c.kind == "dataset", chunks.c.is_padded.is_(None)
-    with db.read() as connection:
-        found = connection.execute(sa.select(chunks.c.digest, chunks.c.position).where(*unpadded)).all()
+    found = db.execute(sa.select(chunks.c.digest, chunks.c.position).where(*unpadded)).all()
     for digest, position in found:
         with db.change() as connection:
             data = PADDING + (_read_chunk(connection, "dataset", digest, position) or b"")
@@ -168,11 +165,8 @@ def pad_old_datasets(db: Database) -> bool:
 
 def _repair(db: Database, blob: Blob) -> None:
     """Replace the stored chunks that differ from the blob's own, whose hash has just been taken."""
-    with db.read() as connection:
-        stored = _stored_positions(connection, blob)
-    for position in sorted(stored):
-        with db.read() as connection:
-            found = _read_chunk(connection, blob.kind, blob.digest, position)
+    for position in sorted(_stored_positions(db, blob)):
+        found = _read_chunk(db, blob.kind, blob.digest, position)
         if found is None or (position in blob.positions and found == blob.chunk(position)):
             continue
         with db.change() as connection:
@@ -191,13 +185,13 @@ def _of(kind: Kind, digest: str) -> tuple[sa.ColumnElement[bool], ...]:
     return chunks.c.kind == kind, chunks.c.digest == digest
 
 
-def _stored_positions(connection: sa.Connection, blob: Blob) -> set[int]:
-    return set(connection.scalars(sa.select(chunks.c.position).where(*_of(blob.kind, blob.digest))))
+def _stored_positions(db: Reader, blob: Blob) -> set[int]:
+    return set(db.scalars(sa.select(chunks.c.position).where(*_of(blob.kind, blob.digest))))
 
 
-def _read_chunk(connection: sa.Connection, kind: Kind, digest: str, position: int) -> bytes | None:
+def _read_chunk(db: Reader, kind: Kind, digest: str, position: int) -> bytes | None:
     query = sa.select(sa.cast(chunks.c.data, sa.LargeBinary), chunks.c.is_padded)
-    if (row := connection.execute(query.where(*_of(kind, digest), chunks.c.position == position)).first()) is None:
+    if (row := db.execute(query.where(*_of(kind, digest), chunks.c.position == position)).first()) is None:
         return None
     return row[0].removeprefix(PADDING) if row.is_padded else row[0]
 

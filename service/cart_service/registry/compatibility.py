@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from cart_service.errors import Conflict
 from cart_service.registry import models
+from cart_service.registry.database import Reader
 from cart_service.registry.schema import versions
 from cart_service.registry.targets import Target
 from cart_service.registry.values import to_json
@@ -13,29 +14,32 @@ from cart_service.registry.values import to_json
 MOST_NAMED = 10
 
 
-def change_for_callers(connection: sa.Connection, model: str, alias: str, target: Target) -> str | None:
-    """Say what the callers of a live alias would have to be ready for, if it pointed at `target`."""
-    if (live := models.target_of(connection, model, alias)) is None:
+def change_for_callers(db: Reader, model: str, alias: str, target: Target) -> str | None:
+    """Say what the callers of a live alias would have to be ready for, if it pointed at `target`.
+
+    A challenger that no caller could be ready for is refused.
+    """
+    _check_challenger(db, model, target)
+    if (live := models.target_of(db, model, alias)) is None:
         return None
-    old, new, changes = _version(connection, model, live.version), _version(connection, model, target.version), []
+    old, new, changes = _version(db, model, live.version), _version(db, model, target.version), []
     if _outcomes_differ(old, new):
         changes.append(f"Alias {alias!r} predicts {_outcome(old)}, and version {new.version} predicts {_outcome(new)}.")
     # A column that only the challenger needs would fail a share of requests, which is easily missed.
     if target.challenger and target.challenger.version not in live.versions:
         sent = {feature["name"] for feature in (*old.features, *new.features)}
-        challenger = _version(connection, model, target.challenger.version)
+        challenger = _version(db, model, target.challenger.version)
         if added := [feature["name"] for feature in challenger.features if feature["name"] not in sent]:
             changes.append(f"The challenger, version {challenger.version}, also needs the columns {_some(added)}.")
     return " ".join(changes) or None
 
 
-def check_challenger(connection: sa.Connection, model: str, target: Target) -> None:
-    """No caller can be ready for two kinds of answer from one alias, so nothing overrides this."""
+def _check_challenger(db: Reader, model: str, target: Target) -> None:
     if (challenger := target.challenger) is None:
         return
     if (challenger.version, challenger.step, challenger.threshold) == (target.version, target.step, target.threshold):
         raise Conflict("The challenger is the very subtree that it would challenge.", setting="challenger")
-    old, new = (_version(connection, model, version) for version in target.versions)
+    old, new = (_version(db, model, version) for version in target.versions)
     if _outcomes_differ(old, new):
         raise Conflict(
             f"A challenger must predict what its champion does. Version {old.version} predicts {_outcome(old)}, "
@@ -45,9 +49,9 @@ def check_challenger(connection: sa.Connection, model: str, target: Target) -> N
         )
 
 
-def _version(connection: sa.Connection, model: str, version: int) -> sa.Row:
+def _version(db: Reader, model: str, version: int) -> sa.Row:
     query = sa.select(*versions.c["version", "settings", "classes", "features"])
-    return connection.execute(query.filter_by(model=model, version=version)).one()
+    return db.execute(query.filter_by(model=model, version=version)).one()
 
 
 def _outcomes_differ(old: sa.Row, new: sa.Row) -> bool:

@@ -1,6 +1,6 @@
 """Copying a whole registry into an empty one, on SQLite or PostgreSQL. The tables' metadata says what there is."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +12,7 @@ from cart_service.limits import MB
 from cart_service.registry import audit, migration, schema, verification
 from cart_service.registry.database import Database, insert_many
 from cart_service.registry.decisions import schema as log_schema
+from cart_service.registry.queries import count_of, in_batches
 from cart_service.registry.records import Verification
 
 BATCH_BYTES = 4 * MB
@@ -40,7 +41,7 @@ def copy(source: Database, target: Database, progress: Callable[[str, int], None
             for (origin, tables), (destination, _) in zip(_parts(source), _parts(target), strict=True)
         ]
         for reading, writing, tables in reversed(parts):  # the log's moment is first, so its versions all exist
-            _count(reading, tables[0])  # a snapshot begins with its first read
+            count_of(reading, tables[0].select())  # a snapshot begins with its first read
             _take_time(reading)
             _take_time(writing)
             _claim(writing, tables, target)
@@ -50,7 +51,8 @@ def copy(source: Database, target: Database, progress: Callable[[str, int], None
             for table in tables:
                 copied[table.name] = n_rows = _copy_table(reading, writing, table)
                 progress(table.name, n_rows)
-    return Copied(sum(copied.values()), verification.verify(target), _sizes(source) != copied)
+    sizes = {table.name: count_of(store, table.select()) for store, tables in _parts(source) for table in tables}
+    return Copied(sum(copied.values()), verification.verify(target), sizes != copied)
 
 
 def _parts(db: Database) -> list[tuple[Database, list[sa.Table]]]:
@@ -59,24 +61,12 @@ def _parts(db: Database) -> list[tuple[Database, list[sa.Table]]]:
     return [(db, own), (db.decision_log, log_schema.metadata.sorted_tables)]
 
 
-def _sizes(db: Database) -> dict[str, int]:
-    sizes: dict[str, int] = {}
-    for store, tables in _parts(db):
-        with store.read() as connection:
-            sizes |= {table.name: _count(connection, table) for table in tables}
-    return sizes
-
-
-def _count(connection: sa.Connection, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> int:
-    return connection.execute(sa.select(sa.func.count()).select_from(table).where(*conditions)).scalar_one()
-
-
 def _require_unused(target: Database) -> None:
     """Look before migrating, so that naming the wrong registry does not even upgrade it."""
     if target.is_sqlite and not target.path.exists():
         return
-    with suppress(Refusal, sa.exc.DatabaseError), target.read() as connection:  # the migration names these causes
-        if _count(connection, schema.audit_events):
+    with suppress(Refusal, sa.exc.DatabaseError):  # the migration names these causes
+        if count_of(target, schema.audit_events.select()):
             raise _not_empty(target, schema.audit_events)
 
 
@@ -85,7 +75,7 @@ def _not_empty(target: Database, table: sa.Table) -> SetupError:
 
 
 def _require_no_unfinished_jobs(connection: sa.Connection) -> None:
-    if unfinished := _count(connection, schema.jobs, schema.jobs.c.finished_at.is_(None)):
+    if unfinished := count_of(connection, schema.jobs.select().filter_by(finished_at=None)):
         raise SetupError(f"The source has unfinished jobs ({unfinished:,}). Let them end, or cancel them.")
 
 
@@ -111,7 +101,7 @@ def _copy_table(reading: sa.Connection, writing: sa.Connection, table: sa.Table)
     n_rows, checksum = 0, 0
     try:
         with closing(_rows(reading, table)) as rows:
-            for batch in _batches(rows):
+            for batch in in_batches(rows, _bytes_of, BATCH_BYTES):
                 insert_many(writing, table, batch)
                 n_rows, checksum = n_rows + len(batch), checksum + sum(map(hash, batch))
     except (sa.exc.StatementError, reading.dialect.loaded_dbapi.Error, writing.dialect.loaded_dbapi.Error) as error:
@@ -133,13 +123,5 @@ def _rows(connection: sa.Connection, table: sa.Table) -> Generator[tuple, None, 
         yield from cursor.execute(query) if connection.dialect.name == "sqlite" else cursor.stream(query, binary=True)
 
 
-def _batches(rows: Iterable[tuple]) -> Iterator[list[tuple]]:
-    batch, size = [], 0
-    for row in rows:
-        batch.append(row)
-        size += BYTES_PER_VALUE * len(row) + sum(len(value) for value in row if isinstance(value, str | bytes))
-        if size >= BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _bytes_of(row: tuple) -> int:
+    return BYTES_PER_VALUE * len(row) + sum(len(value) for value in row if isinstance(value, str | bytes))

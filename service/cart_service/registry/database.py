@@ -139,6 +139,17 @@ class Database:
         with self.outages(), self.engine.connect() as connection:
             yield connection
 
+    def execute(self, query: sa.Select | sa.CompoundSelect, parameters: dict[str, Any] | None = None) -> sa.Result:
+        """Run one query as a connection would, and fetch all its rows."""
+        with self.read() as connection:
+            return connection.execute(query, parameters).freeze()()
+
+    def scalar(self, query: sa.Select) -> Any:
+        return self.execute(query).scalar()
+
+    def scalars(self, query: sa.Select) -> sa.ScalarResult:
+        return self.execute(query).scalars()
+
     @contextmanager
     def snapshot(self) -> Iterator[sa.Connection]:
         """Read several tables as they were at one moment."""
@@ -183,8 +194,7 @@ class Database:
             yield connection
 
     def ping(self) -> None:
-        with self.read() as connection:
-            connection.execute(sa.select(audit_head.c.event))
+        self.execute(sa.select(audit_head.c.event))
 
     def require_room(self, size: int) -> None:
         """Refuse what would fill SQLite's disk. On a full one, even deleting it again would fail."""
@@ -229,6 +239,9 @@ class Database:
         with suppress(FileNotFoundError), self._journal.open("rb") as file:
             return file.read(JOURNAL_HEADER_BYTES)
         return b""
+
+
+Reader = Database | sa.Connection  # a function that only reads serves both inside a transaction and outside one
 
 
 class BusyFile(Database):

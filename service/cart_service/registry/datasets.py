@@ -10,16 +10,15 @@ from typing import IO, Any
 
 import sqlalchemy as sa
 
-from cart_service.errors import Gone, NotFound, Unavailable
+from cart_service.errors import Gone, NotFound
 from cart_service.registry import audit, blobs, evaluations, scopes, space
-from cart_service.registry.database import Database
+from cart_service.registry.database import Database, Reader
 from cart_service.registry.queries import PAGE_SIZE, equal_to, first, page
 from cart_service.registry.records import Dataset, Page, Time
 from cart_service.registry.schema import audit_events, chunks, datasets, jobs
 from cart_service.registry.scopes import EVERYTHING, Scope
 from cart_service.registry.values import timestamp
 
-ERASURE_SECONDS = 5.0  # how long an erasure waits for open reads to end
 ERASED_ERROR = "The job's table or settings were refused. The reason may have quoted a row, and was erased with them."
 
 Span = tuple[Time, Time]  # of the first and the last of some decisions
@@ -35,7 +34,7 @@ class Upload:
 def store(db: Database, upload: Upload, actor: str) -> Dataset:
     with blobs.staged(db, upload.blob), db.change() as connection:
         add(connection, upload, actor)
-        return _get(connection, upload.blob.digest, scopes.of_actor(connection, actor))
+        return get(connection, upload.blob.digest, scopes.of_actor(connection, actor))
 
 
 def add(connection: sa.Connection, upload: Upload, actor: str) -> None:
@@ -57,27 +56,26 @@ def add(connection: sa.Connection, upload: Upload, actor: str) -> None:
 def decided(db: Database, dataset: str) -> Span | None:
     """Return the times of the recorded decisions that a dataset was made from, if it was."""
     stored = audit_events.c.model.is_(None), *equal_to(audit_events, subject=dataset, action="dataset.stored")
-    with db.read() as connection:
-        events = connection.scalars(sa.select(audit_events.c.details).where(*stored)).all()
+    events = db.scalars(sa.select(audit_events.c.details).where(*stored)).all()
     return next((tuple(details["decided"]) for details in events if "decided" in details), None)
 
 
-def get(db: Database, dataset: str, scope: Scope = EVERYTHING) -> Dataset:
-    with db.read() as connection:
-        return _get(connection, dataset, scope)
+def get(db: Reader, dataset: str, scope: Scope = EVERYTHING) -> Dataset:
+    if found := first(db, _select(scope, dataset), partial(_build, db, scope)):
+        return found
+    raise NotFound(f"There is no dataset {dataset!r}.")
 
 
 def as_used(db: Database, dataset: str, model: str, actor: str) -> Dataset:
     """Show a table that an actor used for a model, so that all who may see the model may see it."""
-    with db.read() as connection:
-        found = _get(connection, dataset)
-        if scopes.of_actor(connection, found.created_by).covers(model):
-            return found
-        return _get(connection, dataset, Scope(actor, [model]))
+    found = get(db, dataset)
+    if scopes.of_actor(db, found.created_by).covers(model):
+        return found
+    return get(db, dataset, Scope(actor, [model]))
 
 
 def usable(connection: sa.Connection, dataset: str, scope: Scope = EVERYTHING) -> Dataset:
-    found = _get(connection, dataset, scope)
+    found = get(connection, dataset, scope)
     if found.erased_at:
         raise Gone(f"The rows of dataset {dataset} were erased at {found.erased_at}. Send the data again.")
     return found
@@ -101,18 +99,14 @@ def listing(db: Database, limit: int = PAGE_SIZE, offset: int = 0, scope: Scope 
 def erase(db: Database, dataset: str, actor: str, reason: str | None = None) -> Dataset:
     """Delete the rows and keep the hash. This returns only once no copy is left, and may be called again."""
     with db.change() as connection:
-        if _get(connection, dataset).erased_at is None:
+        if get(connection, dataset).erased_at is None:
             write = datasets.update().where(datasets.c.id == dataset).values(erased_at=timestamp())
             audit.record(connection, actor, "dataset.erased", None, dataset, write, reason=reason)
             evaluations.redact(connection, dataset, actor)
         erase_messages(connection, datasets.c.id == dataset)
     blobs.delete_unused(db, chunks.c.kind == "dataset", chunks.c.digest == dataset)
     space.give_back(db)
-    if not db.flush_journal(ERASURE_SECONDS):
-        raise Unavailable(
-            "The rows can no longer be used, but a copy stays on disk until an open read of the database ends: "
-            "a backup, a verification or another program. Send this request again until it succeeds."
-        )
+    space.finish_erasure(db)
     return get(db, dataset)
 
 
@@ -125,12 +119,6 @@ def erase_messages(connection: sa.Connection, among: sa.ColumnElement[bool]) -> 
     connection.execute(jobs.update().where(*may_quote, erased).values(error=ERASED_ERROR, **nothing_more))
 
 
-def _get(connection: sa.Connection, dataset: str, scope: Scope = EVERYTHING) -> Dataset:
-    if found := first(connection, _select(scope, dataset), partial(_build, connection, scope)):
-        return found
-    raise NotFound(f"There is no dataset {dataset!r}.")
-
-
 def _select(scope: Scope, only: str | None = None) -> sa.Select:
     """Select the scope's datasets, newest first."""
     query = sa.select(datasets).where(*equal_to(datasets, id=only))
@@ -141,13 +129,13 @@ def _select(scope: Scope, only: str | None = None) -> sa.Select:
     return query.join(firsts, firsts.c.dataset == datasets.c.id).order_by(firsts.c.at.desc())
 
 
-def _build(connection: sa.Connection, scope: Scope, **row: Any) -> Dataset:
+def _build(db: Reader, scope: Scope, **row: Any) -> Dataset:
     dataset = Dataset(**row)
     if not scope.is_limited:
         return dataset
     arrival, event = scope.arrivals().c, audit_events.c
     earliest = sa.select(arrival.at, arrival.actor).where(arrival.dataset == dataset.id).order_by(arrival.at)
-    at, actor = connection.execute(earliest.limit(1)).one()
+    at, actor = db.execute(earliest.limit(1)).one()
     storing = sa.select(event.details).filter_by(model=None, subject=dataset.id, actor=actor, action="dataset.stored")
-    named = connection.scalar(storing.order_by(event.id).limit(1)) or {}
+    named = db.scalar(storing.order_by(event.id).limit(1)) or {}
     return replace(dataset, name=named.get("name"), created_at=at, created_by=actor)

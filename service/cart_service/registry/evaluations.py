@@ -45,16 +45,14 @@ def listing(
 ) -> Page[Figures]:
     """List the summaries of those that cover at least so many rows, newest first."""
     wanted = *equal_to(evaluations, model=model, version=version), evaluations.c.n_rows >= fewest_rows
-    with db.read() as connection:
-        query = _SUMMARIES.where(*wanted).order_by(evaluations.c.created_at.desc())
-        return page(connection, query, _figures, limit, offset)
+    query = _SUMMARIES.where(*wanted).order_by(evaluations.c.created_at.desc())
+    return page(db, query, _figures, limit, offset)
 
 
 def get(db: Database, model: str, version: int, id: str) -> Figures:
     query = _SUMMARIES.add_columns(evaluations.c.details).filter_by(model=model, version=version, id=id)
-    with db.read() as connection:
-        if found := first(connection, query, _figures):
-            return found
+    if found := first(db, query, _figures):
+        return found
     raise NotFound(f"Version {version} of {model!r} has no evaluation {id!r}.")
 
 

@@ -12,8 +12,8 @@ import sqlalchemy as sa
 from cart_engine import InputError
 from cart_service.errors import Busy, Conflict, NotFound, Problem
 from cart_service.registry import audit, blobs, datasets, queue, scopes
-from cart_service.registry.database import Database
-from cart_service.registry.queries import PAGE_SIZE, equal_to, page, select_fields
+from cart_service.registry.database import Database, Reader
+from cart_service.registry.queries import PAGE_SIZE, count_of, equal_to, page, select_fields
 from cart_service.registry.records import Job, JobKind, Page, job_fields
 from cart_service.registry.schema import jobs
 from cart_service.registry.scopes import EVERYTHING, Scope
@@ -50,10 +50,8 @@ class Workload:
 def submit(db: Database, submission: Submission, max_queued: int) -> Job:
     """Store the data, record the job and queue it. The job exists only if all three do."""
     upload = submission.data if isinstance(submission.data, datasets.Upload) else None
-    if upload:
-        with db.read() as connection:  # so that a retry or a refusal does not first write the whole file
-            if earlier := _admit(connection, submission, max_queued):
-                return earlier
+    if upload and (earlier := _admit(db, submission, max_queued)):  # a retry or a refusal need not write the file
+        return earlier
     with blobs.staged(db, upload.blob) if upload else nullcontext(), db.change() as connection:
         if earlier := _admit(connection, submission, max_queued):
             return earlier
@@ -69,12 +67,13 @@ def submit(db: Database, submission: Submission, max_queued: int) -> Job:
         row |= {"validation_dataset": validation, "created_at": timestamp(), "created_by": submission.actor}
         connection.execute(jobs.insert(), row)
         queue.enqueue(connection, row["id"], queue.QUICK if size <= queue.QUICK_DATASET_BYTES else queue.LONG)
-        return _get(connection, row["id"])
+        return get(connection, row["id"])
 
 
-def get(db: Database, job: str, scope: Scope = EVERYTHING) -> Job:
-    with db.read() as connection:
-        return _get(connection, job, scope)
+def get(db: Reader, job: str, scope: Scope = EVERYTHING) -> Job:
+    if row := db.execute(_JOBS.where(jobs.c.id == job, *scope.on(jobs.c.model))).first():
+        return Job(*row)
+    raise NotFound(f"There is no job {job!r}.")
 
 
 def listing(
@@ -82,8 +81,7 @@ def listing(
 ) -> Page[Job]:
     """List jobs, newest first. The filters are the values of columns."""
     query = _JOBS.where(*equal_to(jobs, **filters), *scope.on(jobs.c.model)).order_by(jobs.c.created_at.desc())
-    with db.read() as connection:
-        return page(connection, query, Job, limit, offset)
+    return page(db, query, Job, limit, offset)
 
 
 def any_unfinished(db: Database) -> bool:
@@ -111,7 +109,7 @@ def start(db: Database, job: str) -> Job | None:
     with db.write() as connection:
         values = {"status": "running", "attempts": jobs.c.attempts + 1, "started_at": timestamp()}
         _update(connection, job, jobs.c.status == "queued", **values)
-        found = _get(connection, job)
+        found = get(connection, job)
     return None if found.finished else found
 
 
@@ -148,26 +146,26 @@ def fail(db: Database, job: Job, problem: Problem) -> None:
 def cancel(db: Database, job: str, actor: str) -> Job:
     """End the job at once. Its worker notices, and can no longer store a version."""
     with db.change() as connection:
-        found = _get(connection, job)
+        found = get(connection, job)
         if _end(connection, found, status="cancelled"):
             audit.record(connection, actor, "job.cancelled", found.model, job)
         elif found.status != "cancelled":
             raise Conflict(f"Job {job} has already {found.status}.")
-        return _get(connection, job)
+        return get(connection, job)
 
 
-def _admit(connection: sa.Connection, submission: Submission, max_queued: int) -> Job | None:
+def _admit(db: Reader, submission: Submission, max_queued: int) -> Job | None:
     """Return the job that this submission repeats. Otherwise check that there is room for one more."""
     if submission.idempotency_key is not None:
         same_key = equal_to(jobs, created_by=submission.actor, idempotency_key=submission.idempotency_key)
-        if earlier := connection.execute(sa.select(jobs.c.id, jobs.c.request_digest).where(*same_key)).first():
+        if earlier := db.execute(sa.select(jobs.c.id, jobs.c.request_digest).where(*same_key)).first():
             if earlier.request_digest != submission.request_digest:
                 raise InputError(
                     f"This Idempotency-Key was used for a different request, job {earlier.id}.",
                     setting="Idempotency-Key",
                 )
-            return _get(connection, earlier.id)
-    if connection.execute(sa.select(sa.func.count()).where(jobs.c.status == "queued")).scalar_one() >= max_queued:
+            return get(db, earlier.id)
+    if count_of(db, _JOBS.where(jobs.c.status == "queued")) >= max_queued:
         raise Busy(f"The queue is at its limit of {max_queued:,} jobs (CART_MAX_QUEUED_JOBS). Try again later.")
     return None
 
@@ -182,9 +180,3 @@ def _update(connection: sa.Connection, job: str, *conditions: sa.ColumnElement[b
     """Change a job unless it has ended, and say whether it was changed."""
     update = jobs.update().where(jobs.c.id == job, _UNFINISHED, *conditions).values(values)
     return connection.execute(update).rowcount > 0
-
-
-def _get(connection: sa.Connection, job: str, scope: Scope = EVERYTHING) -> Job:
-    if row := connection.execute(_JOBS.where(jobs.c.id == job, *scope.on(jobs.c.model))).first():
-        return Job(*row)
-    raise NotFound(f"There is no job {job!r}.")

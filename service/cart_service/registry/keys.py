@@ -83,24 +83,20 @@ def is_admin(connection: sa.Connection, actor: str) -> bool:
 def by_secret(db: Database, secret: str) -> Key | None:
     """Return the key that has this secret, unless it is revoked. It may have expired."""
     query = _KEYS.where(api_keys.c.secret_digest == digest_of(secret), api_keys.c.revoked_at.is_(None))
-    with db.read() as connection:
-        return first(connection, query, Key)
+    return first(db, query, Key)
 
 
 def named(db: Database, name: str) -> Key | None:
-    with db.read() as connection:
-        return first(connection, _KEYS.where(api_keys.c.name == name), Key)
+    return first(db, _KEYS.where(api_keys.c.name == name), Key)
 
 
 def ever_existed(db: Database) -> bool:
-    with db.read() as connection:
-        return connection.execute(sa.select(api_keys.c.name).limit(1)).first() is not None
+    return db.execute(sa.select(api_keys.c.name).limit(1)).first() is not None
 
 
 def listing(db: Database, limit: int = PAGE_SIZE, offset: int = 0, scope: Scope = EVERYTHING) -> Page[Key]:
-    with db.read() as connection:
-        rows = connection.execute(_KEYS.order_by(api_keys.c.name))
-        covered = [Key(*row) for row in rows if scope.covers_all(row.models)]
+    rows = db.execute(_KEYS.order_by(api_keys.c.name))
+    covered = [Key(*row) for row in rows if scope.covers_all(row.models)]
     return Page(len(covered), covered[offset : offset + limit])
 
 

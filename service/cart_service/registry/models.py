@@ -12,7 +12,7 @@ from cart_service.contract.names import LATEST
 from cart_service.contract.settings import PRODUCTION
 from cart_service.errors import NoSuchModel, NotFound
 from cart_service.registry import targets
-from cart_service.registry.database import Database
+from cart_service.registry.database import Database, Reader
 from cart_service.registry.queries import PAGE_SIZE, page
 from cart_service.registry.records import Page, Time
 from cart_service.registry.schema import aliases, models, versions
@@ -45,9 +45,8 @@ class Resolved:
 
 
 def get(db: Database, name: str) -> Model:
-    with db.read() as connection:
-        require(connection, name)
-        return _page(connection, sa.select(models).where(models.c.name == name), 1, 0).items[0]
+    require(db, name)
+    return _page(db, sa.select(models).where(models.c.name == name), 1, 0).items[0]
 
 
 def listing(
@@ -56,13 +55,12 @@ def listing(
     """List the models by name. Those that have only archived versions are left out, unless `archived`."""
     in_use = sa.exists().where(versions.c.model == models.c.name, versions.c.archived_at.is_(None))
     query = sa.select(models).where(*scope.on(models.c.name), sa.true() if archived else in_use)
-    with db.read() as connection:
-        return _page(connection, query.order_by(models.c.name), limit, offset)
+    return _page(db, query.order_by(models.c.name), limit, offset)
 
 
-def require(connection: sa.Connection, name: str) -> None:
-    if connection.scalar(sa.select(models.c.name).where(models.c.name == name)) is None:
-        known = connection.scalars(sa.select(models.c.name).limit(MOST_NAMES_COMPARED))
+def require(db: Reader, name: str) -> None:
+    if db.scalar(sa.select(models.c.name).where(models.c.name == name)) is None:
+        known = db.scalars(sa.select(models.c.name).limit(MOST_NAMES_COMPARED))
         raise NoSuchModel(name, list(known))
 
 
@@ -77,37 +75,36 @@ def next_version(connection: sa.Connection, name: str, actor: str, at: str) -> i
 
 def resolve(db: Database, model: str, ref: str) -> Resolved:
     """Find what a version number, an alias or `latest` refers to. `latest` passes over archived versions."""
-    with db.read() as connection:
-        if ref != LATEST and not ref.isdigit():
-            target = target_of(connection, model, ref) or no_such_alias(connection, model, ref)
-            return Resolved(target.version, False, target)
-        query = sa.select(*versions.c["version", "archived_at", "purged_at"]).where(versions.c.model == model)
-        if ref == LATEST:
-            query = query.where(versions.c.archived_at.is_(None)).order_by(versions.c.version.desc()).limit(1)
-        else:
-            query = query.where(versions.c.version == (int(ref) if VERSION_NUMBER.fullmatch(ref) else 0))
-        if row := connection.execute(query).first():
-            return Resolved(row.version, row.archived_at is not None, purged=row.purged_at is not None)
-        require(connection, model)
+    if ref != LATEST and not ref.isdigit():
+        target = target_of(db, model, ref) or no_such_alias(db, model, ref)
+        return Resolved(target.version, False, target)
+    query = sa.select(*versions.c["version", "archived_at", "purged_at"]).where(versions.c.model == model)
+    if ref == LATEST:
+        query = query.where(versions.c.archived_at.is_(None)).order_by(versions.c.version.desc()).limit(1)
+    else:
+        query = query.where(versions.c.version == (int(ref) if VERSION_NUMBER.fullmatch(ref) else 0))
+    if row := db.execute(query).first():
+        return Resolved(row.version, row.archived_at is not None, purged=row.purged_at is not None)
+    require(db, model)
     raise NotFound(f"Model {model!r} has no version {'that is not archived' if ref == LATEST else ref}.")
 
 
-def target_of(connection: sa.Connection, model: str, alias: str) -> Target | None:
-    row = connection.execute(sa.select(aliases).filter_by(model=model, name=alias)).mappings().first()
+def target_of(db: Reader, model: str, alias: str) -> Target | None:
+    row = db.execute(sa.select(aliases).filter_by(model=model, name=alias)).mappings().first()
     return targets.from_columns(row) if row else None
 
 
-def no_such_alias(connection: sa.Connection, model: str, alias: str) -> NoReturn:
-    require(connection, model)
-    known = connection.scalars(sa.select(aliases.c.name).where(aliases.c.model == model).limit(MOST_NAMES_COMPARED))
+def no_such_alias(db: Reader, model: str, alias: str) -> NoReturn:
+    require(db, model)
+    known = db.scalars(sa.select(aliases.c.name).where(aliases.c.model == model).limit(MOST_NAMES_COMPARED))
     advice = " An admin can promote a version to it; until then, name a version." if alias == PRODUCTION else ""
     raise NotFound(f"Model {model!r} has no alias {alias!r}.{did_you_mean(alias, known)}{advice}")
 
 
-def _page(connection: sa.Connection, query: sa.Select, limit: int, offset: int) -> Page[Model]:
-    rows: Page[dict] = page(connection, query, dict, limit, offset)
+def _page(db: Reader, query: sa.Select, limit: int, offset: int) -> Page[Model]:
+    rows: Page[dict] = page(db, query, dict, limit, offset)
     pointing: dict[str, dict[str, Target]] = defaultdict(dict)
     of_these = sa.select(aliases).where(aliases.c.model.in_([row["name"] for row in rows.items]))
-    for alias in connection.execute(of_these.order_by(aliases.c.name)).mappings():
+    for alias in db.execute(of_these.order_by(aliases.c.name)).mappings():
         pointing[alias["model"]][alias["name"]] = targets.from_columns(alias)
     return Page(rows.total, [Model(**row, aliases=pointing[row["name"]]) for row in rows.items])

@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from cart_service.registry import targets
+from cart_service.registry.database import Database, Reader
 from cart_service.registry.queries import first
 from cart_service.registry.records import Choice, Event
 from cart_service.registry.schema import alias_moves
@@ -36,37 +37,38 @@ def row_of(event: Event) -> dict[str, Any]:
     }
 
 
-def names(connection: sa.Connection, model: str) -> list[str]:
-    query = sa.select(alias_moves.c.alias).filter_by(model=model).distinct().order_by(alias_moves.c.alias)
-    return list(connection.scalars(query))
+def last(db: Reader, model: str, alias: str, until: datetime | None = None) -> Move | None:
+    """Return the alias's last move, or its last up to that time. It may be a removal."""
+    if until is None:
+        return first(db, _newest_first(model, alias).limit(1), _move)
+    until_then = _newest_first(model, alias, alias_moves.c.at.desc()).where(alias_moves.c.at <= timestamp(until))
+    return first(db, until_then.limit(1), _move)
 
 
-def last(connection: sa.Connection, model: str, alias: str) -> Move | None:
-    return first(connection, _newest_first(model, alias).limit(1), _move)
+def last_of_each(db: Database, model: str, until: datetime | None = None) -> list[Move]:
+    """Do the same for each alias that the model has had, by name."""
+    names = sa.select(alias_moves.c.alias).filter_by(model=model).distinct().order_by(alias_moves.c.alias)
+    with db.snapshot() as connection:
+        return [move for alias in connection.scalars(names).all() if (move := last(connection, model, alias, until))]
 
 
-def in_force(connection: sa.Connection, model: str, alias: str, at: datetime) -> Move | None:
-    until_then = _newest_first(model, alias, alias_moves.c.at.desc()).where(alias_moves.c.at <= timestamp(at))
-    return first(connection, until_then.limit(1), _move)
-
-
-def up_to(connection: sa.Connection, model: str, alias: str, revision: int, limit: int) -> list[Move]:
+def up_to(db: Reader, model: str, alias: str, revision: int, limit: int) -> list[Move]:
     """List the moves from `revision` back."""
     query = _newest_first(model, alias).where(alias_moves.c.revision <= revision)
-    return [_move(**row) for row in connection.execute(query.limit(limit)).mappings()]
+    return [_move(**row) for row in db.execute(query.limit(limit)).mappings()]
 
 
-def before(connection: sa.Connection, move: Move) -> Move | None:
+def before(db: Reader, move: Move) -> Move | None:
     """Return the move that stood until this one took its place. A rollback counts as the move that it restored."""
     revision = min(move.restores or move.revision, move.revision)
-    while earlier := up_to(connection, move.model, move.alias, revision - 1, 1):
+    while earlier := up_to(db, move.model, move.alias, revision - 1, 1):
         if earlier[0].restores is None:
             return earlier[0]
         revision = min(earlier[0].restores + 1, earlier[0].revision)  # even an edited row cannot make this circle
     return None
 
 
-def was_replaced_under_approvals(connection: sa.Connection, model: str, alias: str, revision: int) -> bool:
+def was_replaced_under_approvals(db: Reader, model: str, alias: str, revision: int) -> bool:
     """Say whether that move's target was last serving under approvals, and was not then rolled back.
 
     Such a target was approved, or was in place when approvals were turned on. Only to these may one key go back.
@@ -74,7 +76,7 @@ def was_replaced_under_approvals(connection: sa.Connection, model: str, alias: s
     wanted = alias_moves.alias("wanted")
     same = [alias_moves.c[f"previous_{name}"].is_not_distinct_from(wanted.c[name]) for name in targets.as_columns(None)]
     its_move = wanted.c.model == model, wanted.c.alias == alias, wanted.c.revision == revision
-    replacing = connection.execute(_newest_first(model, alias).join(wanted, sa.and_(*its_move, *same)).limit(1)).first()
+    replacing = db.execute(_newest_first(model, alias).join(wanted, sa.and_(*its_move, *same)).limit(1)).first()
     return replacing is not None and bool(replacing.guarded) and replacing.action != "alias.rolled_back"
 
 

@@ -15,11 +15,10 @@ def store(db: Database, job: str, part: bytes) -> str:
 
 def read(db: Database, job: str, digest: str) -> bytes | None:
     """Return None for a part that is gone, which can be grown again."""
-    with db.read() as connection:
-        try:
-            return blobs.read(connection, _kind(job), digest)
-        except Damaged:
-            return None
+    try:
+        return blobs.read(db, _kind(job), digest)
+    except Damaged:
+        return None
 
 
 def discard(db: Database, job: str) -> None:

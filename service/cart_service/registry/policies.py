@@ -9,7 +9,7 @@ from cart_engine import InputError
 from cart_service.contract.names import check_name
 from cart_service.registry import approvers, audit, models, proposals
 from cart_service.registry.approvers import Approval
-from cart_service.registry.database import Database
+from cart_service.registry.database import Database, Reader
 from cart_service.registry.proposals import NeedsApproval
 from cart_service.registry.queries import select_fields
 from cart_service.registry.records import Policy
@@ -23,25 +23,18 @@ _OF_MODEL = _POLICIES.where(policies.c.model == sa.bindparam("model"))
 
 
 def get(db: Database, model: str) -> Policy:
-    with db.read() as connection:
-        if (policy := of(connection, model)).changed_at is None:
-            models.require(connection, model)
-        return policy
+    if (policy := of(db, model)).changed_at is None:
+        models.require(db, model)
+    return policy
 
 
-def in_force(db: Database, model: str) -> Policy:
-    with db.read() as connection:
-        return of(connection, model)
-
-
-def of(connection: sa.Connection, model: str) -> Policy:
+def of(db: Reader, model: str) -> Policy:
     """Return the policy of any name. Until one is set, everything is off."""
-    return Policy(*connection.execute(_OF_MODEL, {"model": model}).first() or (model,))
+    return Policy(*db.execute(_OF_MODEL, {"model": model}).first() or (model,))
 
 
 def listing(db: Database) -> list[Policy]:
-    with db.read() as connection:
-        return [Policy(*row) for row in connection.execute(_POLICIES)]
+    return [Policy(*row) for row in db.execute(_POLICIES)]
 
 
 def change(
@@ -74,17 +67,16 @@ def change(
 
 def id_columns(db: Database, model: str) -> set[str]:
     """Return every name that the model's id column has had."""
-    with db.read() as connection:
-        return {terms["id"] for terms in _history(connection, audit_events.c.model == model) if terms.get("id")}
+    return {terms["id"] for terms in _history(db, audit_events.c.model == model) if terms.get("id")}
 
 
 def ever_recorded(connection: sa.Connection) -> bool:
     return any(terms.get("record") for terms in _history(connection))
 
 
-def _history(connection: sa.Connection, *among: sa.ColumnElement[bool]) -> list[dict[str, Any]]:
+def _history(db: Reader, *among: sa.ColumnElement[bool]) -> list[dict[str, Any]]:
     events = audit.as_stored(audit_events).where(audit_events.c.action == "policy.changed", *among)
-    return [audit.details_of(event.details) for event in connection.execute(events)]
+    return [audit.details_of(event.details) for event in db.execute(events)]
 
 
 def _terms(policy: Policy) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import orjson
 import sqlalchemy as sa
@@ -20,12 +20,6 @@ ProposalKind = Literal["promotion", "rollback", "policy"]
 ProposalStatus = Literal["pending", "approved", "rejected", "lapsed"]
 
 NO_EVIDENCE: dict[str, Any] = {"comparison": None, "challenger_comparison": None, "evaluations": []}
-
-_ACTIONS: dict[ProposalStatus, audit.Action] = {
-    "approved": "proposal.approved",
-    "rejected": "proposal.rejected",
-    "lapsed": "proposal.lapsed",
-}
 
 
 @dataclass(frozen=True)
@@ -80,8 +74,9 @@ def add(connection: sa.Connection, model: str, kind: ProposalKind, actor: str, r
 
 def close(connection: sa.Connection, proposal: Proposal, status: ProposalStatus, actor: str, reason: str) -> Proposal:
     ending = {"status": status, "closed_at": timestamp(), "closed_by": actor, "closing_reason": reason}
+    action = cast(audit.Action, f"proposal.{status}")
     write = proposals.update().filter_by(model=proposal.model, id=proposal.id).values(ending)
-    audit.record(connection, actor, _ACTIONS[status], proposal.model, proposal.id, write, reason=reason)
+    audit.record(connection, actor, action, proposal.model, proposal.id, write, reason=reason)
     return find(connection, proposal.model, proposal.id)
 
 
@@ -122,8 +117,7 @@ def listing(db: Database, model: str, limit: int = PAGE_SIZE, offset: int = 0, *
 
 def count_pending(db: Database, names: list[str]) -> dict[str, int]:
     query = sa.select(proposals.c.model, sa.func.count()).filter_by(status="pending").group_by(proposals.c.model)
-    with db.read() as connection:
-        return dict(connection.execute(query.where(proposals.c.model.in_(names))).all())
+    return dict(db.execute(query.where(proposals.c.model.in_(names))).all())
 
 
 def _unedited(connection: sa.Connection, **filters: Any) -> sa.Select:

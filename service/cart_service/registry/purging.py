@@ -40,9 +40,8 @@ def purge(db: Database, model: str, number: int, actor: str, reason: str | None 
 def steps_of(db: Database, version: Version) -> Steps:
     """Put a purged version's pruning sequence together again."""
     which: dict[str, Any] = {"model": version.model, "version": version.version}
-    with db.read() as connection:
-        columns = steps.read(connection, **which)
-        kept = connection.scalar(sa.select(table.c.step_scores).filter_by(**which)) or {}
+    columns = steps.read(db, **which)
+    kept = db.scalar(sa.select(table.c.step_scores).filter_by(**which)) or {}
     if version.subtree.cv_score is None:
         return Steps(columns, None)
     metrics = {name: np.array(scores, float) for name, scores in kept.get("metrics", {}).items()}

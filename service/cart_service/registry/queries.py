@@ -1,11 +1,13 @@
-"""Turning rows into records and pages."""
+"""Turning rows into records, pages and batches."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields
+from math import inf
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from cart_service.registry.database import Reader
 from cart_service.registry.records import Page
 
 T = TypeVar("T")
@@ -22,17 +24,29 @@ def equal_to(table: sa.Table, **values: Any) -> list[sa.ColumnElement[bool]]:
     return [table.c[name] == value for name, value in values.items() if value is not None]
 
 
-def count_of(connection: sa.Connection, query: sa.Select) -> int:
+def count_of(db: Reader, query: sa.Select) -> int:
     count = query.with_only_columns(sa.func.count(), maintain_column_froms=True).order_by(None)
-    return connection.execute(count).scalar_one()
+    return db.execute(count).scalar_one()
 
 
-def first(connection: sa.Connection, query: sa.Select, build: Callable[..., T]) -> T | None:
-    row = connection.execute(query).mappings().first()
+def first(db: Reader, query: sa.Select, build: Callable[..., T]) -> T | None:
+    row = db.execute(query).mappings().first()
     return build(**row) if row else None
 
 
-def page(connection: sa.Connection, query: sa.Select, build: Callable[..., T], limit: int, offset: int) -> Page[T]:
-    total = count_of(connection, query)
-    rows = connection.execute(query.limit(limit).offset(offset)).mappings().all()
+def page(db: Reader, query: sa.Select, build: Callable[..., T], limit: int, offset: int) -> Page[T]:
+    total = count_of(db, query)
+    rows = db.execute(query.limit(limit).offset(offset)).mappings().all()
     return Page(total, [build(**row) for row in rows])
+
+
+def in_batches(items: Iterable[T], bytes_of: Callable[[T], int], enough: int, most: float = inf) -> Iterator[list[T]]:
+    """End each batch once it has `enough` bytes, or the `most` items."""
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        if (size := size + bytes_of(item)) >= enough or len(batch) == most:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from cart_service.registry.database import Reader
 from cart_service.registry.schema import api_keys, audit_events, jobs
 
 Conditions = list[sa.ColumnElement[bool]]
@@ -71,6 +72,6 @@ class Scope:
 EVERYTHING = Scope()
 
 
-def of_actor(connection: sa.Connection, actor: str) -> Scope:
+def of_actor(db: Reader, actor: str) -> Scope:
     """A key's models never change, and an actor that has no key is not limited."""
-    return Scope(actor, connection.scalar(sa.select(api_keys.c.models).where(api_keys.c.name == actor)))
+    return Scope(actor, db.scalar(sa.select(api_keys.c.models).where(api_keys.c.name == actor)))

@@ -28,8 +28,7 @@ def start(db: Database, key: Key) -> str:
 def key_of(db: Database, token: str) -> Key | None:
     """Return the session's key, unless either has expired or the key is revoked."""
     live = sessions.c.digest == digest_of(token), sessions.c.expires_at > timestamp(), *are_live()
-    with db.read() as connection:
-        return first(connection, select_fields(api_keys, Key).join(sessions).where(*live), Key)
+    return first(db, select_fields(api_keys, Key).join(sessions).where(*live), Key)
 
 
 def end(db: Database, token: str) -> None:

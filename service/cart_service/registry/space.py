@@ -1,13 +1,14 @@
-"""Giving the space of deleted rows back to the disk."""
+"""Getting deleted rows off the disk: giving their space back, and leaving no copy."""
 
 import sqlalchemy as sa
 
-from cart_service.errors import Refusal
+from cart_service.errors import Refusal, Unavailable
 from cart_service.logs import log
 from cart_service.registry import blobs
 from cart_service.registry.database import Database
 from cart_service.registry.schema import chunks
 
+ERASURE_SECONDS = 5.0  # how long an erasure waits for open reads to end
 INCREMENTAL = 2  # SQLite's number for that mode of `auto_vacuum`
 PAGES_AT_A_TIME = 2000  # so that other writers wait for a moment only
 
@@ -45,6 +46,15 @@ def give_back(db: Database) -> None:
             driver.close()
         if free <= PAGES_AT_A_TIME:
             return
+
+
+def finish_erasure(db: Database) -> None:
+    """Return only once SQLite's journal holds no copy of what was deleted."""
+    if not db.flush_journal(ERASURE_SECONDS):
+        raise Unavailable(
+            "The rows can no longer be used, but a copy stays on disk until an open read of the database ends: "
+            "a backup, a verification, a monitoring or another program. Send this request again until it succeeds."
+        )
 
 
 def _pragma(connection: sa.Connection, name: str) -> int:

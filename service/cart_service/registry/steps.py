@@ -7,7 +7,7 @@ from itertools import repeat
 import numpy as np
 import sqlalchemy as sa
 
-from cart_service.registry.database import insert_many
+from cart_service.registry.database import Reader, insert_many
 from cart_service.registry.schema import steps, versions
 
 FIGURES = ("alpha_min", "alpha_max", "cp", "leaves", "depth", "risk", "cv_score", "cv_se")
@@ -19,9 +19,8 @@ def insert(connection: sa.Connection, model: str, version: int, columns: Columns
     insert_many(connection, steps, zip(repeat(model), repeat(version), range(len(figures[0])), *figures))
 
 
-def read(connection: sa.Connection, model: str, version: int) -> Columns:
-    query = sa.select(*steps.c[FIGURES]).filter_by(model=model, version=version).order_by(steps.c.step)
-    columns = dict(zip(FIGURES, np.array(list(map(tuple, connection.execute(query))), np.float64).T, strict=True))
+def read(db: Reader, model: str, version: int) -> Columns:
+    columns = dict(zip(FIGURES, _stored(db, model, version).T[1:], strict=True))
     return columns | {name: columns[name].astype(np.int64) for name in ("leaves", "depth")}
 
 
@@ -30,9 +29,8 @@ def digest(columns: Columns) -> str:
 
 
 def stored_digest(connection: sa.Connection, model: str, version: int) -> str | None:
-    query = sa.select(*steps.c["step", *FIGURES]).where(steps.c.model == model, steps.c.version == version)
     try:
-        return _digest(np.array(list(map(tuple, connection.execute(query.order_by(steps.c.step)))), np.float64))
+        return _digest(_stored(connection, model, version))
     except (TypeError, ValueError):  # SQLite lets text be written into a column of numbers
         return None
 
@@ -40,6 +38,11 @@ def stored_digest(connection: sa.Connection, model: str, version: int) -> str | 
 def without_a_version(connection: sa.Connection) -> list[tuple[str, int]]:
     numbers = (sa.select(table.c.model, table.c.version) for table in (steps, versions))
     return [(model, version) for model, version in connection.execute(sa.except_(*numbers))]
+
+
+def _stored(db: Reader, model: str, version: int) -> np.ndarray:
+    query = sa.select(*steps.c["step", *FIGURES]).filter_by(model=model, version=version).order_by(steps.c.step)
+    return np.array(list(map(tuple, db.execute(query))), np.float64)
 
 
 def _digest(matrix: np.ndarray) -> str:

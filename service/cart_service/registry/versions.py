@@ -86,9 +86,8 @@ def add_reproduction(db: Database, job: Job, result: dict[str, Any]) -> None:
 
 
 def get(db: Database, model: str, version: int) -> Version:
-    with db.read() as connection:
-        if found := first(connection, _select(Version).where(*_one(model, version)), partial(_build, Version)):
-            return found
+    if found := first(db, _select(Version).where(*_one(model, version)), partial(_build, Version)):
+        return found
     raise NotFound(f"Model {model!r} has no version {version}.")
 
 
@@ -117,22 +116,19 @@ def load(db: Database, version: Version, on_load: Callable[[], None] = lambda: N
 
 
 def artifact(db: Database, version: VersionSummary) -> bytes:
-    with db.read() as connection:
-        return blobs.read(connection, "artifact", version.digest)
+    return blobs.read(db, "artifact", version.digest)
 
 
 def listing(db: Database, model: str, limit: int = PAGE_SIZE, offset: int = 0) -> Page[VersionSummary]:
     query = _select(VersionSummary).where(versions.c.model == model)
-    with db.read() as connection:
-        models.require(connection, model)
-        newest_first = query.order_by(versions.c.version.desc())
-        return page(connection, newest_first, partial(_build, VersionSummary), limit, offset)
+    models.require(db, model)
+    newest_first = query.order_by(versions.c.version.desc())
+    return page(db, newest_first, partial(_build, VersionSummary), limit, offset)
 
 
 def numbers_in_use(db: Database, model: str) -> list[int]:
     query = sa.select(versions.c.version).where(versions.c.model == model, versions.c.archived_at.is_(None))
-    with db.read() as connection:
-        return list(connection.scalars(query.order_by(versions.c.version)))
+    return list(db.scalars(query.order_by(versions.c.version)))
 
 
 def archive(db: Database, model: str, version: int, actor: str, reason: str | None = None) -> Version:

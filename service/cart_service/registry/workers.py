@@ -28,8 +28,7 @@ def leave(db: Database, executor: str) -> None:
 
 
 def alive(db: Database) -> set[str]:
-    with db.read() as connection:
-        return set(connection.scalars(sa.select(workers.c.executor).where(workers.c.alive_until >= _now(db))))
+    return set(db.scalars(sa.select(workers.c.executor).where(workers.c.alive_until >= _now(db))))
 
 
 def _now(db: Database) -> sa.ColumnElement[float]:

@@ -10,7 +10,7 @@ from cart_service.errors import NotFound
 from cart_service.monitoring.monitor import Asked, monitor
 from cart_service.monitoring.records import Monitoring
 from cart_service.prediction import evaluating
-from cart_service.registry import aliases, datasets, proposals
+from cart_service.registry import datasets, moves, proposals
 from cart_service.registry.decisions import reading
 from cart_service.registry.decisions.reading import Window
 from cart_service.registry.evaluations import Figures
@@ -68,7 +68,7 @@ def proposals_for(runtime: Runtime, version: Version) -> list[Proposal]:
 def in_service(runtime: Runtime, served: Served) -> Service:
     model, number = served.loaded.version.model, served.loaded.version.version
     others, by_alias = reading.count(runtime.db, Window(model, version=number)), []
-    for move in aliases.last_of_each(runtime.db, model) if others else ():
+    for move in moves.last_of_each(runtime.db, model) if others else ():
         if decisions := reading.count(runtime.db, Window(model, alias=move.alias, version=number)):
             others -= decisions
             found = monitor(runtime, model, Asked(move.alias, version=number), may_read_rows=False)

@@ -81,7 +81,7 @@ def model_metadata(call: Call, name: str, ref: str = PRODUCTION) -> dict[str, An
     model = choosing.choose(call.runtime, name, ref, {}).loaded.model
     outputs = [{"name": PREDICT, "datatype": tensors.datatype_of(model.classes), "shape": [-1]}]
     inputs = {feature.name: "FP64" if feature.type == "numeric" else tensors.BYTES for feature in model.features}
-    if (policy := policies.in_force(call.runtime.db, name)).record and policy.id:
+    if (policy := policies.of(call.runtime.db, name)).record and policy.id:
         inputs.setdefault(policy.id, tensors.BYTES)
     if model.classes:
         outputs.append({"name": PREDICT_PROBA, "datatype": "FP64", "shape": [-1, len(model.classes)]})

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cart_service.registry import aliases
+from cart_service.registry import aliases, compatibility, moves
 from cart_service.registry.database import Database
 from cart_service.registry.targets import Move
 
@@ -19,12 +19,12 @@ class AliasCard:
 
 def alias_cards(db: Database, model: str) -> list[AliasCard]:
     """List the live aliases, and then the removed ones."""
-    return [_card(db, move) for move in sorted(aliases.last_of_each(db, model), key=lambda move: not move.target)]
+    return [_card(db, move) for move in sorted(moves.last_of_each(db, model), key=lambda move: not move.target)]
 
 
 def _card(db: Database, move: Move) -> AliasCard:
     back = aliases.rollback_target(db, move.model, move.alias)
     if back is None or back.target is None:
         return AliasCard(move, back, False, None)
-    changes = aliases.incompatibility(db, move.model, move.alias, back.target)
+    changes = compatibility.change_for_callers(db, move.model, move.alias, back.target)
     return AliasCard(move, back, aliases.rollback_needs_approval(db, back), changes)

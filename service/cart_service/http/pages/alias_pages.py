@@ -12,7 +12,7 @@ from cart_service.http.call import Call
 from cart_service.http.pages.model_pages import show_model
 from cart_service.http.pages.moving import change_in_form, keeping_refusals, see_outcome
 from cart_service.http.pages.page import PAGE_SIZE, Paged, page, render
-from cart_service.registry import aliases
+from cart_service.registry import aliases, moves
 
 
 class RollbackQuery(Schema):
@@ -50,6 +50,6 @@ def remove_alias(call: Call, query: Query, name: str, alias: str) -> Response:
 def _check_rollback_target(call: Call, change: aliases.Change, named: int | None) -> None:
     """Archiving a version changes where a rollback goes, and leaves the alias's revision as it is."""
     target = aliases.rollback_target(call.runtime.db, change.model, change.alias)
-    last = aliases.last(call.runtime.db, change.model, change.alias)
+    last = moves.last(call.runtime.db, change.model, change.alias)
     if target and last and named not in (None, target.revision) and last.revision == change.expected_revision:
         raise Conflict("The version that this rollback named has been archived since.")

@@ -10,7 +10,7 @@ from cart_service.http.api.resource import Query
 from cart_service.http.api.validation import Moment, Text
 from cart_service.http.call import Call
 from cart_service.http.pages.page import PAGE_SIZE, page, render, showing_refusals
-from cart_service.registry import aliases, audit, models
+from cart_service.registry import audit, models, moves
 
 FILTERS = ("model", "actor", "action", "since", "until")
 MOST_MODELS_OFFERED = 1000
@@ -29,7 +29,8 @@ def show_audit(call: Call, query: Query) -> Response:
     if {"served_by", "at"} <= query.keys():
         with showing_refusals(call, Forbidden, NotFound):
             check_model(call.caller, query["served_by"])
-            in_force = aliases.in_force(db, models.get(db, query["served_by"]).name, query["at"])
+            found = moves.last_of_each(db, models.get(db, query["served_by"]).name, query["at"])
+            in_force = [move for move in found if move.target]
     return render(
         call,
         "audit.html",

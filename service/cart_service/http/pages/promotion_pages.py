@@ -17,7 +17,7 @@ from cart_service.http.call import Call
 from cart_service.http.pages.model_pages import show_record
 from cart_service.http.pages.moving import change_in_form, keeping_refusals, see_outcome
 from cart_service.http.pages.page import checked, page, render
-from cart_service.registry import aliases, models, policies, versions
+from cart_service.registry import compatibility, models, moves, policies, versions
 from cart_service.registry.targets import Move
 from cart_service.runtime import choosing
 from cart_service.runtime.choosing import Served, selector_in
@@ -33,7 +33,7 @@ def review(call: Call, query: Query, name: str, ref: str) -> Response:
     """Compare with where the alias points; for a new alias, with production."""
     runtime, alias = call.runtime, query["alias"]
     check_alias(alias)
-    last = aliases.last(runtime.db, name, alias)
+    last = moves.last(runtime.db, name, alias)
     standing = approvals.baseline_of(runtime, name, last)
     candidate = _candidate(call, query, name, ref, last)
     choice, number = candidate.choice, candidate.loaded.version.version
@@ -43,7 +43,7 @@ def review(call: Call, query: Query, name: str, ref: str) -> Response:
         target = promotion.destination(runtime, name, alias, *_request(str(number), asked)).target
         assert target
         evidence = approvals.evidence_for(runtime, name, target, standing, may_read_rows=call.may_read_rows)
-        change, obstacle = aliases.incompatibility(runtime.db, name, alias, target), None
+        change, obstacle = compatibility.change_for_callers(runtime.db, name, alias, target), None
     except Conflict as refusal:
         evidence, change, obstacle = None, None, str(refusal)
     except NotFound:

@@ -8,7 +8,7 @@ from cart_service.http.api.resource import Query
 from cart_service.http.call import Call
 from cart_service.http.pages.moving import keeping_refusals
 from cart_service.http.pages.page import PAGE_SIZE, Paged, checked, page, render, see, url
-from cart_service.registry import aliases, approvals, models, policies, proposals, versions
+from cart_service.registry import approvals, compatibility, models, policies, proposals, versions
 
 
 @page("GET", PROPOSALS, "read", Paged)
@@ -30,7 +30,7 @@ def show_proposal(call: Call, query: Query, name: str, id: str) -> Response:
         "proposal.html",
         proposal=proposal,
         version_of=lambda number: versions.get(db, name, number),
-        change=is_pending and alias and move and aliases.incompatibility(db, name, alias, move.target),
+        change=is_pending and alias and move and compatibility.change_for_callers(db, name, alias, move.target),
         obstacle=is_pending and approvals.obstacle(db, proposal, call.actor),
     )
 

@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from cart_service.registry.database import Database
+from cart_service.registry.database import Database, Reader
 from cart_service.registry.decisions import blocks, schema
 from cart_service.registry.decisions.blocks import Block
 from cart_service.registry.decisions.schema import receipts
@@ -84,14 +84,13 @@ class Appender:
 
 
 def receipt_of(db: Database, request_id: str) -> Receipt | None:
-    with db.decision_log.read() as connection:
-        if receipt := _receipt_of(connection, request_id):
-            db.decision_log.sync()  # its own request may still be waiting for the disk
+    if receipt := _receipt_of(db.decision_log, request_id):
+        db.decision_log.sync()  # its own request may still be waiting for the disk
     return receipt
 
 
-def _receipt_of(connection: sa.Connection, request_id: str) -> Receipt | None:
-    row = connection.execute(_RECEIPT, {"request_id": request_id}).first()
+def _receipt_of(db: Reader, request_id: str) -> Receipt | None:
+    row = db.execute(_RECEIPT, {"request_id": request_id}).first()
     return Receipt(*row) if row else None
 
 

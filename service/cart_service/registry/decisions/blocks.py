@@ -15,8 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
-from cart_service.registry.database import PADDING, insert_many
+from cart_service.registry.database import PADDING, Reader, insert_many
 from cart_service.registry.decisions.schema import blocks, contents, index, outcomes
+from cart_service.registry.queries import in_batches
 
 # A user's column may have any name, so each kind of them has a prefix.
 INPUT, KEPT, PROBABILITY, OUTCOME = "input:", "kept:", "probability:", "outcome:"
@@ -130,9 +131,9 @@ def scrub(connection: sa.Connection) -> None:
             insert_many(connection, blocks, rows)
 
 
-def heads(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Head]:
+def heads(db: Reader, *conditions: sa.ColumnElement[bool]) -> list[Head]:
     query = sa.select(*blocks.c[("id", *Source._fields, *Head._fields[2:])]).where(*conditions)
-    return [Head(row[0], Source(*row[1:6]), *row[6:]) for row in connection.execute(query).all()]
+    return [Head(row[0], Source(*row[1:6]), *row[6:]) for row in db.execute(query).all()]
 
 
 def batches(found: Iterable[Head]) -> Iterator[list[Head]]:
@@ -141,20 +142,13 @@ def batches(found: Iterable[Head]) -> Iterator[list[Head]]:
     for head in sorted(found, key=lambda head: (head.first_at, head.id)):
         by_source[head.source].append(head)
     for of_source in by_source.values():
-        batch, size = [], 0
-        for head in of_source:
-            batch.append(head)
-            if (size := size + head.n_bytes) >= MOST_BATCH_BYTES or len(batch) == MOST_BATCH_BLOCKS:
-                yield batch
-                batch, size = [], 0
-        if batch:
-            yield batch
+        yield from in_batches(of_source, lambda head: head.n_bytes, MOST_BATCH_BYTES, MOST_BATCH_BLOCKS)
 
 
-def load(connection: sa.Connection, batch: Sequence[Head]) -> pa.Table:
+def load(db: Reader, batch: Sequence[Head]) -> pa.Table:
     """Read the decisions of these blocks, in order, with their outcomes."""
-    table = joined(_tables(connection, batch, keys_only=False))
-    if stored := data_of(connection, outcomes.c.block, batch):
+    table = joined(_tables(db, batch, keys_only=False))
+    if stored := data_of(db, outcomes.c.block, batch):
         # A block with no outcomes has only this column, and gets nulls for the others.
         parts = (decode(stored[head.id]) if head.id in stored else _rows_of(head) for head in batch)
         known = joined(parts)
@@ -188,9 +182,9 @@ def hashes_of(texts: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return np.fromiter(map(zlib.crc32, texts.drop_null().cast(pa.binary()).to_numpy(zero_copy_only=False)), "<u4")
 
 
-def data_of(connection: sa.Connection, block_id: sa.Column, batch: Sequence[Head]) -> dict[int, bytes]:
+def data_of(db: Reader, block_id: sa.Column, batch: Sequence[Head]) -> dict[int, bytes]:
     query = sa.select(block_id, block_id.table.c.data).where(block_id.in_([head.id for head in batch]))
-    return dict(connection.execute(query).all()) if batch else {}
+    return dict(db.execute(query).all()) if batch else {}
 
 
 def named(table: pa.Table, prefix: str) -> list[str]:
@@ -228,9 +222,9 @@ def _rows_of(head: Head) -> pa.Table:
     return pa.table({"row": pa.nulls(head.n_rows)})
 
 
-def _tables(connection: sa.Connection, batch: Sequence[Head], keys_only: bool) -> Iterator[pa.Table]:
-    stored = data_of(connection, blocks.c.id, [head for head in batch if not head.is_packed])
-    stored |= data_of(connection, contents.c.block, [head for head in batch if head.is_packed])
+def _tables(db: Reader, batch: Sequence[Head], keys_only: bool) -> Iterator[pa.Table]:
+    stored = data_of(db, blocks.c.id, [head for head in batch if not head.is_packed])
+    stored |= data_of(db, contents.c.block, [head for head in batch if head.is_packed])
     for is_packed, run in groupby(batch, lambda head: head.is_packed):
         of_run = (stored.pop(head.id) for head in run)
         if is_packed:

@@ -54,14 +54,12 @@ def post(db: Database, model: str, ids: pa.Array, known: pa.Table, actor: str) -
 
 def listing(db: Database, model: str, limit: int = PAGE_SIZE, offset: int = 0) -> Page[Posting]:
     query = sa.select(postings).where(postings.c.model == model).order_by(postings.c.at.desc())
-    with db.decision_log.read() as connection:
-        return page(connection, query, _posting, limit, offset)
+    return page(db.decision_log, query, _posting, limit, offset)
 
 
 def totals(db: Database, model: str) -> Totals:
     query = sa.select(sa.func.count(), *map(sa.func.sum, postings.c["matched", "unmatched"]))
-    with db.decision_log.read() as connection:
-        return Totals(*(int(total or 0) for total in connection.execute(query.where(postings.c.model == model)).one()))
+    return Totals(*(int(total or 0) for total in db.decision_log.execute(query.where(postings.c.model == model)).one()))
 
 
 def _posting(model: str, at: int, **figures: object) -> Posting:

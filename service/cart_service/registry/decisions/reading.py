@@ -144,8 +144,7 @@ def span(db: Database, window: Window) -> tuple[datetime, datetime] | None:
     """Return two times, as close as the blocks tell, between which the whole window lies. It may yet be empty."""
     block = schema.blocks.c
     query = sa.select(sa.func.min(block.first_at), sa.func.max(block.last_at)).where(*window.overlapping())
-    with db.decision_log.read() as connection:
-        first, last = connection.execute(query).one()
+    first, last = db.decision_log.execute(query).one()
     return first and (moment_at(max(first, window.ends[0])), moment_at(min(last, window.ends[1])))
 
 

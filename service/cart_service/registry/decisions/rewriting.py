@@ -22,8 +22,7 @@ def pack(db: Database, model: str, loose_for: timedelta = LOOSE_FOR) -> None:
     log, old = db.decision_log, microseconds(datetime.now(UTC) - loose_for)
 
     def due() -> list[list[Head]]:
-        with log.read() as connection:
-            found = blocks.heads(connection, schema.blocks.c.model == model, schema.blocks.c.is_packed == sa.false())
+        found = blocks.heads(log, schema.blocks.c.model == model, schema.blocks.c.is_packed == sa.false())
         return [
             batch
             for batch in blocks.batches(found)
@@ -33,9 +32,7 @@ def pack(db: Database, model: str, loose_for: timedelta = LOOSE_FOR) -> None:
     if due():
         with db.alone():
             for batch in due():
-                with log.read() as connection:
-                    table = blocks.load(connection, batch)
-                _replace(log, batch, table)
+                _replace(log, batch, blocks.load(log, batch))
 
 
 def erase(db: Database, window: Window, actor: str, reason: str | None) -> int:
@@ -76,8 +73,7 @@ def _erase(db: Database, window: Window, actor: str, reason: str | None) -> int:
         with log.write() as connection:
             blocks.delete(connection, batch)
     for batch in blocks.batches(head for head in found if not window.covers(head)):
-        with log.read() as connection:
-            table = blocks.load(connection, batch)
+        table = blocks.load(log, batch)
         if (doomed := window.holds(table)).any():
             _replace(log, batch, table.filter(~doomed))
     with log.write() as connection:

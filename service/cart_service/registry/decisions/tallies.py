@@ -37,8 +37,7 @@ class Contents:
         written_at = sa.func.coalesce(known.written_at, 0)
         query = sa.select(block.first_at, block.last_at, block.is_packed, block.id, block.n_rows, written_at)
         query = query.outerjoin(schema.outcomes, known.block == block.id).where(*window.overlapping())
-        with db.decision_log.read() as connection:
-            rows = list(map(tuple, connection.execute(query.order_by(block.id))))
+        rows = list(map(tuple, db.decision_log.execute(query.order_by(block.id))))
         self._blocks = np.array(rows, np.int64).reshape(-1, len(query.selected_columns))
 
     def stamp(self, part: Window) -> str:
@@ -59,8 +58,7 @@ class Contents:
 
 def get(db: Database, period: Window) -> Stored | None:
     query = sa.select(*tallies.c["until", "stamp", "data"]).filter_by(**_key(period))
-    with db.decision_log.read() as connection:
-        row = connection.execute(query).first()
+    row = db.decision_log.execute(query).first()
     return None if row is None else Stored(moment_at(row.until), row.stamp, row.data)
 
 
@@ -85,8 +83,7 @@ def keep_headlines(db: Database, watched: set[tuple[str, str]]) -> None:
 
 
 def all_headlines(db: Database) -> dict[tuple[str, str], list[dict[str, Any]]]:
-    with db.decision_log.read() as connection:
-        return {(model, alias): figures for model, alias, figures in connection.execute(sa.select(headlines))}
+    return {(model, alias): figures for model, alias, figures in db.decision_log.execute(sa.select(headlines))}
 
 
 def _key(period: Window) -> dict[str, Any]:
