@@ -38,7 +38,7 @@ def challenge(api, more=None, **challenger):
 
 
 def side_of(route, share=0.5):
-    """The rule as docs/teams.md gives it."""
+    """The rule as docs/approvals.md gives it."""
     place = int(hashlib.sha256(f"m/{route}".encode()).hexdigest()[:12], 16) / 16**12
     return "challenger" if place < share else "champion"
 
