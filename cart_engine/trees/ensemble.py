@@ -82,6 +82,8 @@ class Trees(Sequence[Tree]):
             raise InputError(f"tree must be from 0 to {len(self) - 1}, not {index}.", setting="tree")
 
     def check_matrix(self, matrix: np.ndarray) -> None:
+        if not isinstance(matrix, np.ndarray):
+            raise InputError(f"A subtree takes the array that `model.encode(X)` gives, not a {type(matrix).__name__}.")
         if matrix.shape[1:] != (self.n_features,):
             raise InputError(f"The rows must have {self.n_features} columns, but their shape is {matrix.shape}.")
 

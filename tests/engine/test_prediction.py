@@ -161,3 +161,14 @@ def test_warming_up_leaves_nothing_to_compile():
             subtree.explain(matrix), subtree.evaluate(matrix, X[:, 0] > 0.5), subtree.nodes(), model.member_steps(0)
             subtree.values(matrix)
     assert {kernel.__name__: len(kernel.signatures) for kernel in KERNELS if len(kernel.signatures) != 1} == not_once
+
+
+def test_a_subtree_refuses_a_table_that_is_not_encoded():
+    """Taken by place, a frame's columns could be the wrong features."""
+    X = pd.DataFrame({"a": np.arange(20.0), "b": np.arange(20.0) % 3})
+    subtree = cart_engine.fit(X, y := X["a"] > 9, features=["b", "a"]).subtree()
+    judging = (lambda rows: subtree.evaluate(rows, y)), (lambda rows: subtree.compare(subtree, (rows, rows), y))
+    for call in subtree.values, subtree.leaves, subtree.explain, subtree.drift, *judging:
+        for rows in X, X.to_numpy().tolist():
+            with pytest.raises(cart_engine.InputError, match=r"model\.encode\(X\)"):
+                call(rows)
