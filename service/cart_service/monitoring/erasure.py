@@ -14,7 +14,7 @@ from cart_service.registry.decisions import rewriting
 from cart_service.registry.decisions.reading import Window
 from cart_service.registry.values import timestamp
 from cart_service.runtime.process import Runtime
-from cart_service.tables import ReadOptions, keeping, read_options
+from cart_service.tables import ReadOptions, identifiers, read_options
 from cart_service.training.preparing import stored_table
 
 
@@ -35,7 +35,7 @@ def erase(
     runtime: Runtime, model: str, actor: str, reason: str, id: str | None = None, until: datetime | None = None
 ) -> Erasure:
     """This returns only once no copy of the decisions is left in the log, and may be called again."""
-    policies.get(runtime.db, model)
+    policies.get(runtime.db, model)  # refuses an unknown model
     if id is None and until is None:
         raise InputError("Say which decisions to erase, with `id` or `until`.", setting="id")
     with runtime.analysis():
@@ -43,17 +43,14 @@ def erase(
         space.finish_erasure(runtime.db.decision_log)
         runtime.db.decision_log.sync()
         holds = dict(_holding(runtime, model, id) if id else _decided_by(runtime, model, timestamp(until)))
-    return Erasure(
-        model, n_rows, [name for name in holds if holds[name]], [name for name in holds if holds[name] is None]
-    )
+    unchecked = [dataset for dataset in holds if holds[dataset] is None]
+    return Erasure(model, n_rows, list(filter(holds.get, holds)), unchecked)
 
 
 def _tables_of(runtime: Runtime, model: str) -> dict[str, ReadOptions]:
     """Return the tables that the model's jobs read. A job that succeeded knew best how to read its own."""
-    found = {}
-    for job in sorted(
-        jobs.listing(runtime.db, limit=sys.maxsize, model=model).items, key=lambda job: job.version is not None
-    ):
+    found, every_job = {}, jobs.listing(runtime.db, limit=sys.maxsize, model=model).items
+    for job in sorted(every_job, key=lambda job: job.version is not None):
         for dataset in filter(None, (job.settings.get("validation_dataset"), job.dataset)):
             found[dataset] = read_options(job.settings)
     return {name: options for name, options in found.items() if not datasets.get(runtime.db, name).erased_at}
@@ -64,7 +61,7 @@ def _holding(runtime: Runtime, model: str, id: str) -> Iterator[tuple[str, bool 
     for dataset, options in _tables_of(runtime, model).items():
         try:
             table = stored_table(runtime, dataset, options)
-            yield dataset, any(pc.index(keeping.texts_in(table, name), id).as_py() >= 0 for name in names)
+            yield dataset, any(pc.index(identifiers.texts_in(table, name), id).as_py() >= 0 for name in names)
         except (InputError, Damaged, Gone, TooLarge):
             yield dataset, None
 

@@ -110,7 +110,7 @@ def as_table(
 
 
 def _page(runtime: Runtime, window: Window, limit: int, offset: int) -> Page[Decisions]:
-    policies.get(runtime.db, window.model)
+    policies.get(runtime.db, window.model)  # refuses an unknown model
     return reading.page(runtime.db, window, limit, offset)
 
 

@@ -13,7 +13,7 @@ from cart_service.errors import NotFound
 from cart_service.monitoring import advice, drift, periods
 from cart_service.monitoring.periods import Period
 from cart_service.monitoring.records import CurrentRecord, Monitoring, SubtreeRecord
-from cart_service.monitoring.tallying import MOST_SUBTREES, Tallier, Tally, Who
+from cart_service.monitoring.tallying import MOST_SUBTREES, SubtreeId, Tallier, Tally
 from cart_service.registry import aliases, policies
 from cart_service.registry.decisions import outcomes, reading
 from cart_service.registry.decisions.reading import Window
@@ -111,8 +111,8 @@ class _Review:
     def __init__(self, tallier: Tallier, may_read_rows: bool) -> None:
         self._tallier, self._may_read_rows = tallier, may_read_rows
         self.records: list[SubtreeRecord] = []
-        self._totals: dict[Who, _Span] = {}
-        self._recent: dict[Who, _Span] = {}  # of the champions, whether or not they had a challenger
+        self._totals: dict[SubtreeId, _Span] = {}
+        self._recent: dict[SubtreeId, _Span] = {}  # of the champions, whether or not they had a challenger
 
     def add(self, period: Window, version: int | None) -> None:
         assert period.since and period.until
@@ -121,7 +121,7 @@ class _Review:
             if version not in (None, who.version):
                 continue
             if who not in self._totals and len(self._totals) >= _MOST_STUDIED:
-                who, tally = Who(who.version, None, None, who.side), tally.only_counted()
+                who, tally = SubtreeId(who.version, None, None, who.side), tally.only_counted()
             span = _Span(period.since, period.until, self._shown(tally))
             self.records.append(self._record(who, span, _LEAVES_A_PERIOD * self._may_read_rows))
             self._totals.setdefault(who, _Span(span.since, span.until)).add(span)
@@ -141,7 +141,7 @@ class _Review:
             return None
         target = (move.version, move.subtree.step, move.subtree.threshold) if move and move.subtree else (0, 0, 0)
 
-        def rank(who: Who) -> tuple[bool, bool, datetime, int]:
+        def rank(who: SubtreeId) -> tuple[bool, bool, datetime, int]:
             return who[:3] == target, who[:2] == target[:2], self._recent[who].until, self._recent[who].tally.decisions
 
         who = max(self._recent, key=rank)
@@ -185,7 +185,7 @@ class _Review:
         sums = tally.sums if tally.with_outcome - tally.unscored >= FEWEST_PRIVATE_ROWS else tally.sums[:0]
         return replace(tally, counts=counts, sums=sums)
 
-    def _record(self, who: Who, span: _Span, most_leaves: int, in_detail: bool = False) -> SubtreeRecord:
+    def _record(self, who: SubtreeId, span: _Span, most_leaves: int, in_detail: bool = False) -> SubtreeRecord:
         tally, study, moved, live = span.tally, self._tallier.study(who), None, None
         if study and len(tally.counts):
             moved = study.meter.judge(tally.counts, MAX_BINS * in_detail)

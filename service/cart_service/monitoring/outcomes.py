@@ -16,7 +16,7 @@ from cart_service.registry.decisions import outcomes
 from cart_service.registry.records import Posting
 from cart_service.runtime.cache import Loaded
 from cart_service.runtime.process import Runtime
-from cart_service.tables import keeping, read_options
+from cart_service.tables import arrays, identifiers, read_options
 
 IDS_LISTED = 100
 
@@ -35,7 +35,7 @@ def post(runtime: Runtime, model: str, rows: Rows, actor: str) -> Posted:
         raise Conflict(f"Outcomes find their decisions by id, and the policy of {model!r} names no `id` column.")
     ref = PRODUCTION if PRODUCTION in models.get(runtime.db, model).aliases else LATEST
     loaded = runtime.cache.get(model, models.resolve(runtime.db, model, ref).version)
-    ids = keeping.texts_in(rows.table(loaded), id_column, "the id by which an outcome finds its decision")
+    ids = identifiers.texts_in(rows.table(loaded), id_column, "the id by which an outcome finds its decision")
     known = _checked(loaded, rows)
     filled = ids.is_valid().to_numpy(zero_copy_only=False) & known.column(0).is_valid().to_numpy()
     posting, matched = outcomes.post(runtime.db, model, ids := ids.filter(filled), known.filter(filled), actor)
@@ -50,7 +50,7 @@ def _checked(loaded: Loaded, rows: Rows) -> pa.Table:
     target = columns[readings["target"]]
     weight = columns.get(readings.get("weight") or "")
     exposure = columns.get(readings.get("exposure") or "", np.ones(len(target)) if loss.settings.exposure else None)
-    table = pa.table({name: keeping.to_arrow(column) for name, column in columns.items()})
+    table = pa.table({name: arrays.to_arrow(column) for name, column in columns.items()})
     if table.column(0).null_count < len(table):
         Labelled.of(loss, np.empty((len(target), 0)), target, weight, exposure)
     return table

@@ -18,6 +18,7 @@ from cart_engine.analysis.backtest import Backtest
 from cart_engine.analysis.drift import DriftMeter
 from cart_engine.data.novelty import unseen_levels
 from cart_engine.data.profile import Profile
+from cart_service import tables
 from cart_service.errors import StorageFull, Unavailable
 from cart_service.monitoring import drift
 from cart_service.monitoring.periods import INSTANT
@@ -27,14 +28,13 @@ from cart_service.registry.decisions.reading import Decisions, Window
 from cart_service.registry.records import Side
 from cart_service.runtime.cache import Loaded
 from cart_service.runtime.process import Runtime
-from cart_service.tables import keeping
 
 MOST_SUBTREES = 20  # that are studied in one period; callers who pick their own thresholds could make any number
 _NO_THRESHOLD = -1.0
 
 
-class Who(NamedTuple):
-    """What gave some decisions. With no step, it is all the subtrees of a version that are not studied."""
+class SubtreeId(NamedTuple):
+    """The subtree that gave some decisions. With no step, it stands for all of a version's that are not studied."""
 
     version: int
     step: int | None
@@ -60,7 +60,7 @@ class Tally:
         return Tally(self.decisions, self.with_outcome, self.with_outcome)
 
 
-Tallies = dict[Who, Tally]
+Tallies = dict[SubtreeId, Tally]
 
 
 class Study(NamedTuple):
@@ -81,7 +81,7 @@ class Tallier:
         self._studies: dict[tuple[int, int, float | None], Study | None] = {}
         self.profiles: dict[int, Profile | None] = {}  # of the versions that could be loaded
 
-    def study(self, who: Who) -> Study | None:
+    def study(self, who: SubtreeId) -> Study | None:
         if who.step is None:
             return None
         if (key := (who.version, who.step, who.threshold)) not in self._studies:
@@ -132,7 +132,7 @@ class Tallier:
                 found[who] = found.get(who, Tally()) + _tally(self.study(who), decisions)
 
 
-def _by_subtree(batch: Decisions, found: Tallies) -> Iterator[tuple[Who, Decisions]]:
+def _by_subtree(batch: Decisions, found: Tallies) -> Iterator[tuple[SubtreeId, Decisions]]:
     """Split a batch by step and threshold. Once a period has its most subtrees, any others stay together."""
     source, steps = batch.source, batch.table["step"].to_numpy()
     thresholds = batch.table["threshold"].fill_null(_NO_THRESHOLD).to_numpy()
@@ -142,13 +142,13 @@ def _by_subtree(batch: Decisions, found: Tallies) -> Iterator[tuple[Who, Decisio
     while left.any() and (known or len(found) < MOST_SUBTREES):
         first = int(left.argmax())
         threshold = None if thresholds[first] == _NO_THRESHOLD else float(thresholds[first])
-        who = known.pop() if known else Who(source.version, int(steps[first]), threshold, side)
+        who = known.pop() if known else SubtreeId(source.version, int(steps[first]), threshold, side)
         own = (steps == who.step) & (thresholds == (_NO_THRESHOLD if who.threshold is None else who.threshold))
         if own.any():
             left &= ~own
             yield who, batch if own.all() else replace(batch, table=batch.table.filter(own))
     if left.any():
-        yield Who(source.version, None, None, side), replace(batch, table=batch.table.filter(left))
+        yield SubtreeId(source.version, None, None, side), replace(batch, table=batch.table.filter(left))
 
 
 def _tally(study: Study | None, decisions: Decisions) -> Tally:
@@ -158,7 +158,7 @@ def _tally(study: Study | None, decisions: Decisions) -> Tally:
     n_known = int(is_known.sum())
     if study is None:
         return Tally(len(decisions), n_known, n_known)
-    batch = study.loaded.reader.read(keeping.from_arrow(pa.table(decisions.inputs)))
+    batch = study.loaded.reader.read(tables.from_arrow(pa.table(decisions.inputs)))
     counted = Tally(len(decisions), n_known, n_known, study.meter.count(batch.matrix, unseen_levels(batch.warnings)))
     if not n_known:
         return counted
@@ -184,22 +184,22 @@ def _labels(loaded: Loaded, decisions: Decisions) -> tuple[np.ndarray, dict[str,
         given = columns[weight].take(places) if weight in columns else pa.nulls(len(places), pa.float64())
         table.setdefault(weight, given.fill_null(pa.scalar(1.0).cast(given.type)))
     try:
-        return places, loaded.reader.labels(keeping.from_arrow(pa.table(table)))
+        return places, loaded.reader.labels(tables.from_arrow(pa.table(table)))
     except InputError:
         return np.empty(0), {}
 
 
 def _to_bytes(found: Tallies) -> bytes:
     heads = orjson.dumps([[*who, each.decisions, each.with_outcome, each.unscored] for who, each in found.items()])
-    arrays = {"heads": np.frombuffer(heads, np.uint8)}
+    stored = {"heads": np.frombuffer(heads, np.uint8)}
     for place, each in enumerate(found.values()):
-        arrays |= {f"counts.{place}": each.counts, f"sums.{place}": each.sums}
-    return safetensors.numpy.save(arrays)
+        stored |= {f"counts.{place}": each.counts, f"sums.{place}": each.sums}
+    return safetensors.numpy.save(stored)
 
 
 def _from_bytes(data: bytes) -> Tallies:
-    arrays = safetensors.numpy.load(bytes(data))
+    stored = safetensors.numpy.load(bytes(data))
     return {
-        Who(*head[:4]): replace(Tally(*head[4:]), counts=arrays[f"counts.{place}"], sums=arrays[f"sums.{place}"])
-        for place, head in enumerate(orjson.loads(arrays["heads"].tobytes()))
+        SubtreeId(*head[:4]): replace(Tally(*head[4:]), counts=stored[f"counts.{place}"], sums=stored[f"sums.{place}"])
+        for place, head in enumerate(orjson.loads(stored["heads"].tobytes()))
     }

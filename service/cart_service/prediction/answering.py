@@ -111,9 +111,8 @@ def answer(
     enforce_cells(served, n_rows := len(batch.matrix), rows.limits)
     values = served.subtree.values(batch.matrix, threads=None)
     piece = rows.table(served.loaded).piece if isinstance(rows.content, bytes) else None
-    found = Answer(
-        request_id, served, batch.matrix, values, ids, batch.warnings, orjson.dumps(piece) if piece else None
-    )
+    piece_state = orjson.dumps(piece) if piece else None
+    found = Answer(request_id, served, batch.matrix, values, ids, batch.warnings, piece_state)
     decided = _to_record(found, batch, question, event, policy) if policy.record and n_rows else None
     yield found
     if decided and question.retry_key is None:
@@ -121,14 +120,10 @@ def answer(
     elif decided:
         recording.record_once(runtime, decided, question.asked, earlier)
     runtime.metrics.count_rows(version, n_rows, batch.warnings)
-    subtree: dict[str, Any] = {
-        "version": version.version,
-        "step": served.choice.step,
-        "threshold": served.choice.threshold,
-    }
-    subtree |= {"side": served.side} if served.side else {}
+    subtree = {"version": version.version, "step": served.choice.step, "threshold": served.choice.threshold}
+    side = {"side": served.side} if served.side else {}
     who = {"request_id": request_id, "key": question.key, "model": version.model, "alias": served.alias}
-    log(event, **who, **subtree, rows=n_rows)  # the inputs never go into the log
+    log(event, **who, **subtree, **side, rows=n_rows)  # the inputs never go into the log
 
 
 def _served_before(runtime: Runtime, receipt: Receipt) -> Served:

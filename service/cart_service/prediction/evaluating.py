@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import orjson
 
 from cart_engine import Column, InputError
 from cart_engine.analysis.labelled import Labelled
@@ -14,7 +13,7 @@ from cart_service.prediction.rows import Rows
 from cart_service.registry import evaluations, models
 from cart_service.registry.evaluations import FEWEST_PRIVATE_ROWS, Figures
 from cart_service.registry.records import Page
-from cart_service.registry.values import to_json
+from cart_service.registry.values import as_plain_json
 from cart_service.runtime.choosing import Served
 from cart_service.runtime.process import Runtime
 from cart_service.tables import read_options
@@ -43,7 +42,7 @@ def evaluate(
     evaluation = served.subtree.evaluate(batch.matrix, **labels, by=segments, threads=None, every_step=every_step)
     about = {**served.identity(), "classes": served.classes, "positive": served.positive, "by": by}
     about |= {"decided": rows.recorded.span} if rows.recorded else {}
-    figures = orjson.loads(to_json(vars(evaluation) | about | {"warnings": batch.warnings}))
+    figures = as_plain_json(vars(evaluation) | about | {"warnings": batch.warnings})
     return _totals_only(figures) if rows.is_private else figures
 
 

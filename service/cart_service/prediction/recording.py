@@ -20,7 +20,7 @@ from cart_service.registry.decisions.blocks import INPUT, KEPT, PROBABILITY, Blo
 from cart_service.registry.records import Choice
 from cart_service.runtime import turns
 from cart_service.runtime.process import Runtime
-from cart_service.tables import keeping
+from cart_service.tables import arrays
 
 Texts: TypeAlias = list[str | None] | pa.Array
 
@@ -93,7 +93,7 @@ def _types(decided: Decided) -> dict[str, str]:
     features, classes = decided.subtree.model.features, decided.subtree.model.classes
     types = _TYPES | {"prediction": _LABEL_TYPES[type(classes[-1])] if classes else "double"}
     types |= {PROBABILITY + spell(label): "double" for label in classes or ()}
-    types |= {INPUT + feature.name: keeping.ARROW_TYPES[feature.type] for feature in features}
+    types |= {INPUT + feature.name: arrays.ARROW_TYPES[feature.type] for feature in features}
     return types | {KEPT + name: "string" for name in decided.kept}
 
 
@@ -107,7 +107,7 @@ def _lists(decided: Decided, at: int) -> list[list[Any]]:
         *([value] * n_rows for value in (decided.key, decided.choice.step, decided.choice.threshold)),
         decided.subtree.answers(values),
         *(values.T.tolist() if model.classes else ()),
-        *keeping.inputs_as_lists(model.features, decided.batch),
+        *arrays.inputs_as_lists(model.features, decided.batch),
         *map(_listed, decided.kept.values()),
     ]
 
@@ -122,7 +122,7 @@ def _arrays(decided: Decided, at: int) -> list[Any]:
         decided.ids,
         *(pa.repeat(value, n_rows) for value in (decided.key, decided.choice.step, decided.choice.threshold)),
         *([pa.array(model.classes).take(answers), *values.T] if model.classes else [answers]),
-        *keeping.inputs_as_arrays(model.features, decided.batch),
+        *arrays.inputs_as_arrays(model.features, decided.batch),
         *decided.kept.values(),
     ]
 

@@ -20,7 +20,7 @@ from cart_service.registry.decisions.reading import Window
 from cart_service.registry.records import Version
 from cart_service.runtime.cache import Loaded
 from cart_service.runtime.process import Runtime
-from cart_service.tables import keeping, read_options
+from cart_service.tables import identifiers, read_options
 from cart_service.training import windows
 from cart_service.training.windows import WindowTable
 
@@ -44,9 +44,8 @@ class Rows:
         if self.recorded:
             return self.recorded.digest
         assert not isinstance(self.content, tables.Table), "only /v2 sends a table that is already read"
-        return hashlib.sha256(
-            orjson.dumps(self.content) if isinstance(self.content, dict) else self.content
-        ).hexdigest()
+        content = orjson.dumps(self.content) if isinstance(self.content, dict) else self.content
+        return hashlib.sha256(content).hexdigest()
 
     def table(self, loaded: Loaded) -> tables.Table:
         """Read the table as this version reads files: it remembers its training table's encoding and header."""
@@ -69,8 +68,8 @@ class Rows:
         """Read a column that is no feature as text. A few JSON rows that all name it exactly need no table."""
         rows = self.content.get("rows") if isinstance(self.content, dict) else None
         if rows and len(rows) <= _FEW_ROWS and all(type(row.get(name, ())) in _CELL_TYPES for row in rows):
-            return [keeping.as_text(row[name]) for row in rows]
-        return keeping.texts_in(self.table(loaded), name, required_as)
+            return [identifiers.as_text(row[name]) for row in rows]
+        return identifiers.texts_in(self.table(loaded), name, required_as)
 
     def labels(self, loaded: Loaded) -> dict[str, Any]:
         return loaded.reader.labels(self.table(loaded), read_options(self.options))
@@ -84,7 +83,10 @@ def stored_rows(
 
     A caller who may not read it cannot give reading options, since each refusal would reveal something about a cell.
     """
-    options = _allowed(options, strict, may_read)
+    options = without_nulls(options)
+    if not may_read and (name := next(iter(options), "strict" if strict else None)):
+        message = f"With a stored table, `{name}` needs the role 'train', as it can reveal the rows."
+        raise Forbidden(message, setting=name)
     if dataset in (version.dataset, version.requested_settings.get("validation_dataset")):
         options = part_for(READING, version.requested_settings) | options
     with reading_stored_rows(runtime, may_read):
@@ -101,16 +103,6 @@ def recorded_rows(runtime: Runtime, window: Window, options: Given, *, may_read:
     with runtime.analysis():
         recorded = WindowTable(runtime, window)
         yield Rows(recorded.table(), runtime.limits, without_nulls(options), recorded=recorded)
-
-
-def _allowed(options: Given, strict: bool, may_read: bool) -> dict[str, Any]:
-    options = without_nulls(options)
-    if not may_read and (steering := [*options, *["strict"] * strict]):
-        raise Forbidden(
-            f"With a stored table, `{steering[0]}` needs the role 'train', as it can reveal the rows.",
-            setting=steering[0],
-        )
-    return options
 
 
 @contextmanager

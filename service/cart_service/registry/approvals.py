@@ -19,7 +19,8 @@ def propose_move(
     """`change` must expect the revision for which the evidence was gathered."""
     with db.change() as connection:
         revision, is_incompatible = aliases.check(connection, change, to)
-        _require_approvals(connection, change.model)
+        if not policies.of(connection, change.model).approvals:
+            raise Conflict("Approvals were turned off just now. Ask again, and the alias moves at once.")
         previous = models.target_of(connection, change.model, change.alias)
         move = ProposedMove(revision, previous, **vars(to), restores=restores, allow_incompatible=is_incompatible)
         request = {"alias": change.alias, "move": move, "evidence": evidence}
@@ -32,10 +33,8 @@ def approve(db: Database, model: str, id: str, actor: str, reason: str) -> Propo
         if _already(proposal := proposals.find(connection, model, id), "approved", actor):
             return proposal
         _check_proposer(connection, proposal)
-        approved, approval = (
-            proposals.close(connection, proposal, "approved", actor, reason),
-            Approval(proposal.id, actor),
-        )
+        approved = proposals.close(connection, proposal, "approved", actor, reason)
+        approval = Approval(proposal.id, actor)
         if (move := proposal.move) and proposal.alias:
             terms = move.revision, move.allow_incompatible
             change = Change(model, proposal.alias, proposal.created_by, proposal.reason, *terms)
@@ -79,8 +78,3 @@ def _check_proposer(connection: sa.Connection, proposal: Proposal) -> None:
             f"The key {proposal.created_by!r}, which proposed this, has been revoked or has expired. "
             "Reject the proposal, and make it again with another key."
         )
-
-
-def _require_approvals(connection: sa.Connection, model: str) -> None:
-    if not policies.of(connection, model).approvals:
-        raise Conflict("Approvals were turned off just now. Ask again, and the alias moves at once.")

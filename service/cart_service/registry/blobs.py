@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from cart_service.errors import Damaged, Refusal, Unavailable
 from cart_service.logs import log
 from cart_service.registry.database import PADDING, Database, Reader
+from cart_service.registry.queries import equal_to
 from cart_service.registry.schema import chunks, datasets, versions
 from cart_service.registry.values import timestamp
 
@@ -110,7 +111,7 @@ def copy(db: Reader, kind: Kind, digest: str, file: IO[bytes], enough: float = i
     for position, piece in enumerate(pieces(db, kind, digest)):
         running.update(piece)
         size += file.write(piece)
-        stored = sa.select(chunks.c.checksum).where(*_of(kind, digest), chunks.c.position == position)
+        stored = sa.select(chunks.c.checksum).where(*_of(kind, digest, position))
         if size >= enough and db.scalar(stored) == _checksum(digest, running.hexdigest()):
             break
     else:
@@ -137,7 +138,7 @@ def delete_unused(db: Database, *conditions: sa.ColumnElement[bool]) -> None:
     found = db.execute(keys).all()
     for kind, digest, position in found:  # one at a time: SQLite's journal grows by all that a transaction deletes
         with db.change() as connection:
-            connection.execute(chunks.delete().where(*unused, *_of(kind, digest), chunks.c.position == position))
+            connection.execute(chunks.delete().where(*unused, *_of(kind, digest, position)))
 
 
 def discard(db: Database, blob: Blob) -> None:
@@ -170,7 +171,7 @@ def _repair(db: Database, blob: Blob) -> None:
         if found is None or (position in blob.positions and found == blob.chunk(position)):
             continue
         with db.change() as connection:
-            connection.execute(chunks.delete().where(*_of(blob.kind, blob.digest), chunks.c.position == position))
+            connection.execute(chunks.delete().where(*_of(blob.kind, blob.digest, position)))
             if position in blob.positions:
                 _write_chunk(connection, blob, position)
         log("repair", kind=blob.kind, digest=blob.digest, position=position)
@@ -181,8 +182,8 @@ def _checksum(digest: str, digest_so_far: str) -> str:
     return digest_of([digest.encode(), digest_so_far.encode()])
 
 
-def _of(kind: Kind, digest: str) -> tuple[sa.ColumnElement[bool], ...]:
-    return chunks.c.kind == kind, chunks.c.digest == digest
+def _of(kind: Kind, digest: str, position: int | None = None) -> list[sa.ColumnElement[bool]]:
+    return equal_to(chunks, kind=kind, digest=digest, position=position)
 
 
 def _stored_positions(db: Reader, blob: Blob) -> set[int]:
@@ -191,7 +192,7 @@ def _stored_positions(db: Reader, blob: Blob) -> set[int]:
 
 def _read_chunk(db: Reader, kind: Kind, digest: str, position: int) -> bytes | None:
     query = sa.select(sa.cast(chunks.c.data, sa.LargeBinary), chunks.c.is_padded)
-    if (row := db.execute(query.where(*_of(kind, digest), chunks.c.position == position)).first()) is None:
+    if (row := db.execute(query.where(*_of(kind, digest, position))).first()) is None:
         return None
     return row[0].removeprefix(PADDING) if row.is_padded else row[0]
 

@@ -2,13 +2,14 @@
 
 import hashlib
 import secrets
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 
 from cart_service.errors import Conflict, NotFound
 from cart_service.registry import audit
-from cart_service.registry.database import Database
+from cart_service.registry.database import Database, Reader
 from cart_service.registry.queries import PAGE_SIZE, first, select_fields
 from cart_service.registry.records import Key, Page, Role
 from cart_service.registry.schema import api_keys
@@ -29,9 +30,9 @@ def create(
     """Return the key and its secret, which cannot be had again. Its `limits` are `models` and `expires_at`."""
     key, secret = Key(name, role, timestamp(), actor, None, **limits), f"cart_{secrets.token_urlsafe(32)}"
     with db.change() as connection:
-        if only_if_first and connection.execute(_KEYS.limit(1)).first():
+        if only_if_first and ever_existed(connection):
             raise Conflict("A key already exists.")
-        if connection.execute(_KEYS.where(api_keys.c.name == name)).first():
+        if named(connection, name):
             raise Conflict(
                 f"The name {name!r} is taken. A name stays with its key in the audit log, even once revoked."
             )
@@ -42,17 +43,17 @@ def create(
 
 
 def revoke(db: Database, name: str, actor: str) -> Key:
-    by_name = api_keys.c.name == name
     with db.change() as connection:
-        key = first(connection, _KEYS.where(by_name), Key)
+        key = named(connection, name)
         if key is None or not of_actor(connection, actor).covers_all(key.models):
             raise NotFound(f"There is no key named {name!r}.")
         if not actor.startswith(COMMAND_PREFIX):
             _require_successor(connection, key)
         if key.revoked_at is None:
-            write = api_keys.update().where(by_name).values(revoked_at=timestamp())
+            key = replace(key, revoked_at=timestamp())
+            write = api_keys.update().filter_by(name=name).values(revoked_at=key.revoked_at)
             audit.record(connection, actor, "key.revoked", None, name, write)
-        return Key(*connection.execute(_KEYS.where(by_name)).one())
+        return key
 
 
 def _require_successor(connection: sa.Connection, key: Key) -> None:
@@ -86,12 +87,12 @@ def by_secret(db: Database, secret: str) -> Key | None:
     return first(db, query, Key)
 
 
-def named(db: Database, name: str) -> Key | None:
+def named(db: Reader, name: str) -> Key | None:
     return first(db, _KEYS.where(api_keys.c.name == name), Key)
 
 
-def ever_existed(db: Database) -> bool:
-    return db.execute(sa.select(api_keys.c.name).limit(1)).first() is not None
+def ever_existed(db: Reader) -> bool:
+    return db.scalar(_KEYS.limit(1)) is not None
 
 
 def listing(db: Database, limit: int = PAGE_SIZE, offset: int = 0, scope: Scope = EVERYTHING) -> Page[Key]:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, cast
 
-import orjson
 import sqlalchemy as sa
 
 from cart_service.errors import Conflict, NotFound
@@ -14,7 +13,7 @@ from cart_service.registry.queries import PAGE_SIZE, equal_to, first, page
 from cart_service.registry.records import Choice, Page, Time
 from cart_service.registry.schema import audit_events, policies, proposals
 from cart_service.registry.targets import Challenger, ProposedMove
-from cart_service.registry.values import timestamp, to_json
+from cart_service.registry.values import as_plain_json, timestamp
 
 ProposalKind = Literal["promotion", "rollback", "policy"]
 ProposalStatus = Literal["pending", "approved", "rejected", "lapsed"]
@@ -59,10 +58,10 @@ def add(connection: sa.Connection, model: str, kind: ProposalKind, actor: str, r
 
     The `terms` are an `alias` with its `move` and `evidence`, or a `policy`.
     """
-    request = kind, actor, reason, _plain(terms.get("move")), terms.get("policy")
+    request = as_plain_json([kind, actor, reason, *map(terms.get, ("alias", "move", "policy"))])
     for other in pending(connection, model):
-        same = (other.kind, other.created_by, other.reason, _plain(other.move), other.policy) == request
-        if same and other.alias == terms.get("alias"):
+        its_terms = other.alias, other.move, other.policy
+        if as_plain_json([other.kind, other.created_by, other.reason, *its_terms]) == request:
             return other
     id = 1 + (connection.scalar(sa.select(sa.func.max(proposals.c.id)).where(proposals.c.model == model)) or 0)
     made = {"status": "pending", "reason": reason, "created_at": timestamp(), "created_by": actor}
@@ -130,10 +129,6 @@ def _unedited(connection: sa.Connection, **filters: Any) -> sa.Select:
         rows = map(dict, connection.execute(query).mappings())
         edited = [row["id"] for row in rows if row.pop("seal") != audit.seal(row)]
     return sa.select(proposals).where(*wanted, proposals.c.id.not_in(edited))
-
-
-def _plain(value: Any) -> Any:
-    return orjson.loads(to_json(value))
 
 
 def _proposal(move: dict[str, Any] | None, evidence: dict[str, Any] | None, **columns: Any) -> Proposal:

@@ -142,6 +142,10 @@ class Version(VersionSummary):
     features: list[dict[str, Any]]
     readings: dict[str, Any]
 
+    @property
+    def feature_names(self) -> list[str]:
+        return [feature["name"] for feature in self.features]
+
 
 @dataclass(frozen=True)
 class Policy:

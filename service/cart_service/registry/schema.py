@@ -11,6 +11,10 @@ def required(name: str, kind: Any, *constraints: Any) -> sa.Column:
     return sa.Column(name, kind, *constraints, nullable=False)
 
 
+def _creation() -> list[sa.Column]:
+    return [required("created_at", sa.Text), required("created_by", sa.Text)]
+
+
 def _points_at_version() -> sa.ForeignKeyConstraint:
     return sa.ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.version"])
 
@@ -47,8 +51,7 @@ datasets = sa.Table(
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("name", sa.Text),
     required("bytes", sa.BigInteger),
-    required("created_at", sa.Text),
-    required("created_by", sa.Text),
+    *_creation(),
     sa.Column("erased_at", sa.Text),
     sa.Index(None, "created_at"),
 )
@@ -69,8 +72,7 @@ jobs = sa.Table(
     sa.Column("parent", sa.Integer),
     required("settings", Json),
     required("attempts", sa.Integer),
-    required("created_at", sa.Text),
-    required("created_by", sa.Text),
+    *_creation(),
     sa.Column("started_at", sa.Text),
     sa.Column("finished_at", sa.Text),
     sa.Column("idempotency_key", sa.Text),
@@ -100,8 +102,7 @@ models = sa.Table(
     metadata,
     sa.Column("name", sa.Text, primary_key=True),
     required("last_version", sa.Integer),
-    required("created_at", sa.Text),
-    required("created_by", sa.Text),
+    *_creation(),
 )
 
 versions = sa.Table(
@@ -119,8 +120,7 @@ versions = sa.Table(
     required("n_steps", sa.Integer),
     required("subtree", Json),
     sa.Column("note", sa.Text),
-    required("created_at", sa.Text),
-    required("created_by", sa.Text),
+    *_creation(),
     sa.Column("archived_at", sa.Text),
     sa.Column("purged_at", sa.Text),
     sa.Column("job", sa.Text, sa.ForeignKey("jobs.id")),
@@ -219,8 +219,7 @@ proposals = sa.Table(
     sa.Column("alias", sa.Text),
     required("status", sa.Text),
     required("reason", sa.Text),
-    required("created_at", sa.Text),
-    required("created_by", sa.Text),
+    *_creation(),
     sa.Column("closed_at", sa.Text),
     sa.Column("closed_by", sa.Text),
     sa.Column("closing_reason", sa.Text),
@@ -238,8 +237,7 @@ evaluations = sa.Table(
     required("version", sa.Integer),
     required("dataset", sa.Text),  # the hash of the table, which need not be stored
     required("n_rows", sa.BigInteger),
-    required("created_at", sa.Text),
-    required("created_by", sa.Text),
+    *_creation(),
     required("summary", Json),
     required("details", Json),  # the long tables, which lists leave out
     _points_at_version(),
@@ -268,8 +266,7 @@ api_keys = sa.Table(
     sa.Column("name", sa.Text, primary_key=True),
     required("role", sa.Text),
     required("secret_digest", sa.Text),
-    required("created_at", sa.Text),
-    required("created_by", sa.Text),
+    *_creation(),
     sa.Column("revoked_at", sa.Text),
     sa.Column("models", Json),
     sa.Column("expires_at", sa.Text),

@@ -70,8 +70,7 @@ class Move:
 
     @property
     def target(self) -> Target | None:
-        to = self.subtree
-        return Target(self.version, to.step, to.threshold, self.challenger) if self.version and to else None
+        return Destination.of(self).target
 
 
 @dataclass(frozen=True)

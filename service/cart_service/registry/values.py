@@ -18,6 +18,11 @@ def to_json(value: Any) -> str:
     return orjson.dumps(value, option=orjson.OPT_NON_STR_KEYS | orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
+def as_plain_json(value: Any) -> Any:
+    """Return a value as it would be read back: made of dicts, lists, numbers and text."""
+    return orjson.loads(to_json(value))
+
+
 class Json(sa.TypeDecorator):
     """JSON kept as the very text that was written, because the audit log hashes that text."""
 

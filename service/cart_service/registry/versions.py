@@ -12,7 +12,7 @@ from cart_service.contract.settings import PRODUCTION
 from cart_service.errors import Conflict, Gone, NotFound
 from cart_service.registry import aliases, artifacts, audit, blobs, jobs, models, proposals, schema, steps
 from cart_service.registry.database import Database
-from cart_service.registry.queries import PAGE_SIZE, first, page
+from cart_service.registry.queries import PAGE_SIZE, equal_to, first, page
 from cart_service.registry.records import Choice, Job, Origin, Page, Version, VersionSummary
 from cart_service.registry.schema import fingerprints, versions
 from cart_service.registry.targets import Destination
@@ -86,7 +86,7 @@ def add_reproduction(db: Database, job: Job, result: dict[str, Any]) -> None:
 
 
 def get(db: Database, model: str, version: int) -> Version:
-    if found := first(db, _select(Version).where(*_one(model, version)), partial(_build, Version)):
+    if found := first(db, _select(Version).filter_by(model=model, version=version), partial(_build, Version)):
         return found
     raise NotFound(f"Model {model!r} has no version {version}.")
 
@@ -138,17 +138,13 @@ def archive(db: Database, model: str, version: int, actor: str, reason: str | No
     with db.change() as connection:
         if names := ", ".join(map(repr, connection.scalars(pointing))):
             raise Conflict(f"Version {version} serves under the alias {names}. Move or remove that first.")
-        live = (*_one(model, version), versions.c.archived_at.is_(None))
+        live = *equal_to(versions, model=model, version=version), versions.c.archived_at.is_(None)
         if connection.scalar(sa.select(versions.c.version).where(*live)):
             write = versions.update().where(*live).values(archived_at=timestamp())
             audit.record(connection, actor, "version.archived", model, version, write, reason=reason)
             cause = f"Version {version} was archived."
             proposals.lapse(connection, model, actor, cause, lambda it: it.move and version in it.move.target.versions)
     return get(db, model, version)
-
-
-def _one(model: str, version: int) -> tuple[sa.ColumnElement[bool], ...]:
-    return versions.c.model == model, versions.c.version == version
 
 
 def _select(record: type[VersionSummary]) -> sa.Select:

@@ -14,10 +14,10 @@ import pyarrow as pa
 from cart_engine import InputError, did_you_mean
 from cart_engine.data.arrow import places_in_order, unusable
 from cart_service.contract.files import bad_file
+from cart_service.tables import first_edition
 from cart_service.tables.cells import Cells, quote, tidy
+from cart_service.tables.pieces import PieceState
 from cart_service.tables.readings import EDITION, Dialect
-from cart_service.tables.schema.pieces import PieceState
-from cart_service.tables.values import first_edition
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -64,11 +64,11 @@ class Typed:
     """A column of a file that has types, with what the file says about it."""
 
     values: pa.ChunkedArray
-    metadata: dict[bytes, bytes] | None
-    is_category: bool
-    is_ordered: bool
-    labels: dict[str, str]  # for its codes
-    unread: str | None  # the type of a column of lists, whose values were passed over
+    metadata: dict[bytes, bytes] | None = None
+    is_category: bool = False
+    is_ordered: bool = False
+    labels: dict[str, str] = field(default_factory=dict)  # for its codes
+    unread: str | None = None  # the type of a column of lists, whose values were passed over
 
     def cells(self, name: str, edition: int) -> Cells:
         if self.unread:
@@ -145,20 +145,17 @@ class Table:
         message = f"The table has no column {quote(name)} ({role}).{hint}{self.elsewhere}"
         raise InputError(message, code="missing_column", setting=setting, column=name)
 
+    def require_in_every_row(self, found: str, name: str, role: str, taken: Collection[str] = ()) -> None:
+        """Each JSON row must name the column, so that a misspelt key is not taken for a missing value."""
+        if isinstance(column := self.columns[found], Scattered) and (row := column.first_absent()) is not None:
+            hint = did_you_mean(name, (key[:200] for key in column.rows[row] if key not in taken))
+            row += self.rows_before + 1
+            message = f"Row {row} has no {quote(name)} ({role}). Send null for a missing value.{hint}"
+            raise InputError(message, code="missing_column", column=name, row=row)
+
     def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Do one piece of work a column, on threads where columns are long. The first fault is the one raised."""
         if self.n_rows < _ROWS_WORTH_THREADS:
             return list(map(work, items))
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             return list(pool.map(work, items))
-
-
-def echo(table: Table, name: str) -> pa.Array:
-    """Return an id column as it was sent: text from a CSV or a sheet, and its own type from the other formats."""
-    cells = table.cells(table.require(name, "the id to echo", setting="id"))
-    values, sent = cells.values, table.columns[cells.name]
-    if isinstance(sent, Typed) and pa.types.is_temporal(kind := sent.values.type):
-        if not (pa.types.is_date(kind) or pa.types.is_timestamp(kind)):  # JSON has no durations
-            return cells.distinct.texts.take(pa.array(cells.distinct.codes, mask=cells.distinct.codes < 0))
-        values = sent.values
-    return (values.cast(pa.string()) if pa.types.is_dictionary(values.type) else values).combine_chunks()

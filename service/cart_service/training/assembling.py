@@ -23,13 +23,11 @@ from cart_service.registry.decisions import blocks
 from cart_service.registry.decisions.reading import DECIDED_AT, Window
 from cart_service.registry.records import Version
 from cart_service.runtime.process import Runtime
-from cart_service.tables import keeping, read_options
+from cart_service.tables import arrays, read_options
 from cart_service.training import inheriting
 from cart_service.training.inheriting import ABOUT_ONE_FILE
 from cart_service.training.preparing import expected_of_child, stored_table
 from cart_service.training.windows import WindowTable
-
-_OF_A_FILE = (*ABOUT_ONE_FILE, "sheet")
 
 
 @dataclass(frozen=True)
@@ -68,10 +66,7 @@ def table_for(
 
 def _from_decisions(runtime: Runtime, window: Window, parent: Version | None, settings: Given) -> _Assembled:
     recorded = WindowTable(runtime, window)
-    features, table = (
-        [feature["name"] for feature in parent.features] if parent else recorded.features,
-        recorded.table(),
-    )
+    table, features = recorded.table(), parent.feature_names if parent else recorded.features
     for name in settings.get("features") or features:
         table.require(name, "a feature")
     return _Assembled(recorded.arrow, f"decisions of {window.model}", features, recorded.target, recorded.span)
@@ -82,10 +77,10 @@ def _appended(runtime: Runtime, parent: Version, data: Upload | str | Window, se
     dataset, options = versions.dataset_of(parent), read_options(settings)
     levels = {feature["name"]: feature["levels"] for feature in parent.features}
     table, name, decided = _new_table(runtime, parent, data, options)
-    new = keeping.as_read(table, levels, parent.readings, options)
+    new = arrays.as_read(table, levels, parent.readings, options)
     told = tables.as_read_before(read_options(parent.requested_settings), parent.readings)
     table = stored_table(runtime, dataset, told, tables.expected_by(levels, parent.readings, to_refit=True))
-    old = keeping.as_read(table, levels, parent.readings, told)
+    old = arrays.as_read(table, levels, parent.readings, told)
     if (earlier := datasets.decided(runtime.db, dataset)) and decided:
         # The parent may have been trained on some of these decisions. A row that is there twice flatters the CV.
         repeated = pc.is_in(old[DECIDED_AT], new[DECIDED_AT].unique().drop_null().cast(old[DECIDED_AT].type))
@@ -102,20 +97,16 @@ def _new_table(
         return recorded.table(), f"decisions of {parent.model}", recorded.span
     expected = expected_of_child(parent)
     if isinstance(data, str):
-        return (
-            stored_table(runtime, data, options, expected),
-            f"dataset {data[:12]}",
-            datasets.decided(runtime.db, data),
-        )
+        table = stored_table(runtime, data, options, expected)
+        return table, f"dataset {data[:12]}", datasets.decided(runtime.db, data)
     data.blob.file.seek(0)
     return tables.read_file(data.blob.file.read(), options, runtime.limits, expected), data.name or "a table", None
 
 
 def _settings_for(assembled: _Assembled, settings: Given, changes: Given) -> dict[str, Any]:
     """Keep the id, the time and the kept columns from becoming features unasked."""
-    found: dict[str, Any] = {"target": assembled.target} | {
-        name: value for name, value in settings.items() if name not in _OF_A_FILE
-    }
+    found = {name: value for name, value in settings.items() if name not in (*ABOUT_ONE_FILE, "sheet")}
+    found = {"target": assembled.target} | found
     table = tables.from_arrow(assembled.table)
     if not found.get("features"):
         left_out = [*filter(None, map(found.get, ROLE_COLUMNS)), *found.get("ignore", ())]

@@ -3,7 +3,6 @@
 import re
 import shutil
 import tempfile
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import IO, Any
@@ -12,7 +11,7 @@ from cart_engine import ArtifactError, InputError, Model
 from cart_engine.artifact.file import bytes_when_read
 from cart_service import tables
 from cart_service.contract.names import NAME_PATTERN, check_name
-from cart_service.contract.settings import READING, TRAINING
+from cart_service.contract.settings import READING, TRAINING, part_for
 from cart_service.errors import Damaged
 from cart_service.limits import Limits, enforce
 from cart_service.registry import audit, steps, versions
@@ -104,11 +103,11 @@ def _fit_of(runtime: Runtime, manifest: Manifest, path: Path, blob: Blob) -> ver
     _check_readings(model, Readings.from_json(manifest.readings))
     if not storing.answers_in_numbers(runtime, model, manifest.readings):
         raise damaged("its model gives answers that are not numbers.")
-    told = storing.Told(manifest.requested_settings, manifest.readings, manifest.n_rows, manifest.notes)
-    fit = storing.fit_of(model, blob, told)
+    known = part_for(("readings", "n_rows", "notes", "engine_version"), vars(manifest))
+    fit = storing.fit_of(model, blob, manifest.requested_settings, **known)
     if (fit.fingerprint, steps.digest(fit.steps)) != (manifest.fingerprint, manifest.steps_digest):
         raise damaged("its model has other splits or steps than the manifest says.")
-    return replace(fit, description=fit.description | {"engine_version": manifest.engine_version})
+    return fit
 
 
 def _enforce_limits(model: Model, limits: Limits) -> None:

@@ -54,13 +54,12 @@ def inherit(parent: Version, changes: Given, *, new_data: bool) -> dict[str, Any
     roles = {settings.get(role) for role in ROLE_COLUMNS}
     released = any(parent.requested_settings.get(role) not in {None, *roles} for role in ROLE_COLUMNS)
     if released and "features" not in settings and "features" not in changes:
-        settings["features"] = without([each["name"] for each in parent.features], filter(None, roles))
+        settings["features"] = without(parent.feature_names, filter(None, roles))
     return settings
 
 
 def _is_another_target(name: str, parent: Version) -> bool:
-    is_feature = any(feature["name"] == name for feature in parent.features)
-    return is_feature or name_key(name) != name_key(parent.settings["target"])
+    return name in parent.feature_names or name_key(name) != name_key(parent.settings["target"])
 
 
 def without(columns: list[str], names: Iterable[str]) -> list[str]:

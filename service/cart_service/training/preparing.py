@@ -43,7 +43,7 @@ def expected_of_child(parent: Version | None) -> tables.Expected:
     """Read a retraining's file with the parent's readings, but by this release's rules."""
     if parent is None:
         return tables.NOTHING_EXPECTED
-    return replace(tables.expected_by(_names(parent), parent.readings), edition=tables.NOTHING_EXPECTED.edition)
+    return replace(tables.expected_by(parent.feature_names, parent.readings), edition=tables.NOTHING_EXPECTED.edition)
 
 
 def prepare(runtime: Runtime, model: str, dataset: str, parent: int | None, requested: Given) -> Prepared:
@@ -57,17 +57,13 @@ def prepare(runtime: Runtime, model: str, dataset: str, parent: int | None, requ
 
 def prepare_again(runtime: Runtime, version: Version) -> Prepared:
     """Rebuild a version's training with the features, readings and defaults that it had, whatever they are today."""
-    requested, names = version.requested_settings, _names(version)
+    requested, names = version.requested_settings, version.feature_names
     options = tables.as_read_before(read_options(requested), version.readings)
     expected = tables.expected_by(names, version.readings, to_refit=True)
     table = stored_table(runtime, versions.dataset_of(version), options, expected)
     read = tables.for_refit(table, requested, names, version.readings)
     settings = Settings.as_stored(**part_for(SETTINGS, version.settings)).to_dict()
     return _prepared(runtime, read, requested, settings, to_refit=True)
-
-
-def _names(version: Version) -> list[str]:
-    return [feature["name"] for feature in version.features]
 
 
 def _prepared(

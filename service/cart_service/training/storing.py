@@ -5,16 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import orjson
 
 import cart_engine
 from cart_engine import ArtifactError, Feature, Model
-from cart_service.contract.settings import Given
+from cart_service.contract.settings import Given, part_for
 from cart_service.errors import Damaged
 from cart_service.registry import blobs, versions
 from cart_service.registry.blobs import Blob
 from cart_service.registry.records import Version
-from cart_service.registry.values import to_json
+from cart_service.registry.values import as_plain_json
 from cart_service.runtime.cache import best_cv_score, choice_of, reader_for
 from cart_service.runtime.process import Runtime
 from cart_service.training.preparing import Prepared
@@ -38,16 +37,6 @@ class Reproduction:
     refit_engine_version: str
 
 
-@dataclass(frozen=True)
-class Told:
-    """What a version's record has that its artifact does not."""
-
-    requested: Given
-    readings: dict[str, Any]
-    n_rows: int
-    notes: list[str]
-
-
 def describe(runtime: Runtime, prepared: Prepared, model: Model) -> versions.Fit:
     """Write the artifact, which checks every tree, and describe the model once that has opened and answered."""
     try:
@@ -57,26 +46,29 @@ def describe(runtime: Runtime, prepared: Prepared, model: Model) -> versions.Fit
             raise Damaged(f"The fitted model gives answers that are not numbers, {NOT_STORED}")
     except ArtifactError as error:
         raise Damaged(f"The fitted model does not load, {NOT_STORED} {error}") from error
-    told = Told(prepared.requested, prepared.readings, prepared.training.n_rows, [*prepared.notes, *model.notes])
-    return fit_of(model, Blob.of("artifact", io.BytesIO(artifact)), told)
+    return fit_of(
+        model,
+        Blob.of("artifact", io.BytesIO(artifact)),
+        prepared.requested,
+        readings=prepared.readings,
+        n_rows=prepared.training.n_rows,
+        notes=[*prepared.notes, *model.notes],
+        engine_version=cart_engine.__version__,
+    )
 
 
-def fit_of(model: Model, artifact: Blob, told: Told) -> versions.Fit:
-    settings = {**told.requested, **model.settings.to_dict()}
-    if "validation_dataset" in told.requested:
-        settings["validation_dataset"] = told.requested["validation_dataset"]
-    description = {
+def fit_of(model: Model, artifact: Blob, requested: Given, **known: Any) -> versions.Fit:
+    """`known` has the columns of a version's record that its artifact cannot tell."""
+    # The engine knows only that there was a validation table, and not its id.
+    settings = {**requested, **model.settings.to_dict(), **part_for(["validation_dataset"], requested)}
+    description = known | {
         "algorithm": settings["algorithm"],
         "task": settings["task"],
-        "n_rows": told.n_rows,
         "n_trees": model.n_trees,
-        "engine_version": cart_engine.__version__,
         "settings": settings,
-        "requested_settings": told.requested,
-        "notes": told.notes,
+        "requested_settings": requested,
         "classes": model.classes,
         "features": [_shown(feature) for feature in model.features],
-        "readings": told.readings,
     }
     default = choice_of(model.subtree())
     return versions.Fit(artifact, model.fingerprint, model.steps.columns, default, best_cv_score(model), description)
@@ -103,7 +95,7 @@ def compare_refit(runtime: Runtime, version: Version, refit: Model) -> Reproduct
 
 def answers_in_numbers(runtime: Runtime, model: Model, readings: dict[str, Any]) -> bool:
     """Do what a web process will do: make the model's reader, and answer a row of missing values and a row of zeros."""
-    reader_for(model, orjson.loads(to_json(readings)), runtime.limits)
+    reader_for(model, as_plain_json(readings), runtime.limits)
     rows = np.repeat([[np.nan], [0.0]], len(model.features), axis=1)
     subtree = model.subtree(max_leaves=_LEAVES_TRIED * model.n_trees)
     return bool(np.isfinite(subtree.values(rows)).all())

@@ -20,7 +20,7 @@ from cart_service.registry.decisions import outcomes as stored_outcomes
 from cart_service.registry.decisions.reading import Window
 from cart_service.registry.queries import PAGE_SIZE
 from cart_service.registry.records import DecisionKind, Page, Posting
-from cart_service.tables.keeping import as_text
+from cart_service.tables.identifiers import as_text
 
 routes = Resource("decisions", "What a model answered while its policy had `record` on, and what came of it.")
 

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from cart_service.registry.database import Database
-from cart_service.registry.decisions import blocks, schema
+from cart_service.registry.decisions import blocks
 from cart_service.registry.decisions.blocks import OUTCOME, Head, moment_at
 from cart_service.registry.decisions.reading import Window
 from cart_service.registry.decisions.schema import outcomes, postings
@@ -22,7 +22,6 @@ from cart_service.registry.values import timestamp
 class Totals:
     """Over all of a model's postings. An outcome that was posted twice counts twice."""
 
-    postings: int
     matched: int
     unmatched: int
 
@@ -58,7 +57,7 @@ def listing(db: Database, model: str, limit: int = PAGE_SIZE, offset: int = 0) -
 
 
 def totals(db: Database, model: str) -> Totals:
-    query = sa.select(sa.func.count(), *map(sa.func.sum, postings.c["matched", "unmatched"]))
+    query = sa.select(*map(sa.func.sum, postings.c["matched", "unmatched"]))
     return Totals(*(int(total or 0) for total in db.decision_log.execute(query.where(postings.c.model == model)).one()))
 
 
@@ -98,7 +97,7 @@ def _updated(
     ids, starts = np.unique(of_blocks[order], return_index=True)
     rows_for = dict(zip(ids.tolist(), np.split(order, starts[1:]), strict=False))
     for batch in blocks.batches(head for head in found if head.id in rows_for):
-        stored = blocks.data_of(connection, schema.outcomes.c.block, batch)
+        stored = blocks.data_of(connection, outcomes.c.block, batch)
         for head in batch:
             rows = rows_for[head.id]
             old = blocks.decode(stored[head.id]) if head.id in stored else known.take(pa.nulls(head.n_rows, pa.int32()))

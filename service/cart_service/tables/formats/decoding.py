@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from cart_service.contract import files
 from cart_service.limits import MB
+from cart_service.tables import first_edition
 from cart_service.tables.readings import Expected
-from cart_service.tables.values import first_edition
 
 
 def as_utf8(

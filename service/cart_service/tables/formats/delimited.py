@@ -19,8 +19,8 @@ from cart_service.tables.formats.layout import survey
 from cart_service.tables.formats.records import LONGEST_LINE, Record, enforce_lines, lines_of, regular, walk
 from cart_service.tables.formats.spacing import with_tabs
 from cart_service.tables.options import ReadOptions
+from cart_service.tables.pieces import Layout, PieceState
 from cart_service.tables.readings import Dialect, Expected
-from cart_service.tables.schema.pieces import Layout, PieceState
 from cart_service.tables.table import Table
 
 _TAIL_BYTES = 2**14  # within which notes are looked for

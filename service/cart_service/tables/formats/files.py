@@ -15,8 +15,8 @@ from cart_service.tables.formats.delimited import read_delimited
 from cart_service.tables.formats.documents import read_json_file
 from cart_service.tables.formats.workbook import read_workbook
 from cart_service.tables.options import ReadOptions
+from cart_service.tables.pieces import PieceState, split_off
 from cart_service.tables.readings import NOTHING_EXPECTED, Expected
-from cart_service.tables.schema.pieces import PieceState, split_off
 from cart_service.tables.table import Table
 from cart_service.unpacking import enforce_unpacked
 

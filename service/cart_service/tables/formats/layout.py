@@ -17,8 +17,8 @@ from cart_service.tables.formats.delimiters import Separator, choose_delimiter, 
 from cart_service.tables.formats.header import choose_header, fits_version, kind_of
 from cart_service.tables.formats.records import Record, lines_of, quoted_cells, walk
 from cart_service.tables.options import ReadOptions
+from cart_service.tables.pieces import Layout
 from cart_service.tables.readings import Dialect, Expected
-from cart_service.tables.schema.pieces import Layout
 from cart_service.tables.table import ONE_COLUMN
 
 _SEP_LINE = re.compile(rb'"?sep=([,;\t|])"?[,;\t ]*(\r\n|\r|\n)', re.IGNORECASE)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from cart_engine import Column, InputError, Label, did_you_mean
+from cart_engine import Column, InputError, Label
 from cart_service.tables.cells import Cells, quote
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Reading, Readings
 from cart_service.tables.schema.evidence import Evidence
-from cart_service.tables.table import Scattered, Table
+from cart_service.tables.table import Table
 from cart_service.tables.values.dates import Dates
 from cart_service.tables.values.levels import KnownLevels
 from cart_service.tables.values.numbers import POINT_FORMS, Numbers
@@ -40,7 +40,7 @@ class StoredReader:
         def open_column(name: str) -> Cells | Numbers:
             cells = self.cells(table, name, role)
             if name != self.readings.target:
-                self._refuse_absent(table, table.columns[cells.name], name, role)
+                table.require_in_every_row(cells.name, name, role, taken=columns)
             reading = columns[name]
             return Numbers(in_unit_of(reading, cells), reading.missing + given) if reading.type == "numeric" else cells
 
@@ -66,14 +66,6 @@ class StoredReader:
             return dates[name].read(orders[name], _ADVICE) if name in dates else self.known[name].code(column, given)
 
         return dict(zip(names, table.each(read_column, names), strict=True))
-
-    def _refuse_absent(self, table: Table, column: object, name: str, role: str) -> None:
-        """A JSON row must name each feature, so that a misspelt key is not taken for a missing value."""
-        if isinstance(column, Scattered) and (row := column.first_absent()) is not None:
-            hint = did_you_mean(name, (key[:200] for key in column.rows[row] if key not in self.readings.columns))
-            row += table.rows_before + 1
-            message = f"Row {row} has no {quote(name)} ({role}). Send null for a missing value.{hint}"
-            raise InputError(message, code="missing_column", column=name, row=row)
 
     def labels(self, table: Table, options: ReadOptions, need_weights: bool) -> dict[str, Any]:
         """Return the target `y`, and the `weight` and the `exposure` if training had them."""

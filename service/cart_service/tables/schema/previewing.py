@@ -8,13 +8,14 @@ from typing import Any
 from cart_engine import Column, InputError
 from cart_engine.data import keys
 from cart_service.contract.settings import Given
+from cart_service.tables.identifiers import echo
 from cart_service.tables.options import read_options
 from cart_service.tables.readings import Reading
 from cart_service.tables.schema.drafting import Draft
 from cart_service.tables.schema.finishing import Finisher
 from cart_service.tables.schema.inferring import drafter
 from cart_service.tables.schema.roles import roles_in
-from cart_service.tables.table import Table, echo
+from cart_service.tables.table import Table
 
 FIRST_CELLS = 4
 

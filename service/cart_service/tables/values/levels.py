@@ -21,7 +21,7 @@ _FRACTION = re.compile(r"(-?(?:0|[1-9]\d*))(?:\.|,(?!\d{3}$))(\d+)")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
 
-def _clean(text: str) -> str:
+def normalized(text: str) -> str:
     """Compose accents, and write 7.0 as 7, since a missing value makes pandas write whole numbers so."""
     if text.endswith("0") and (whole := WHOLE_WITH_POINT.fullmatch(text)):
         return whole[1]
@@ -39,13 +39,13 @@ def _key(text: str, letter_case: str | None) -> str:
 
 def _missing_keys(reading: Reading) -> set[str]:
     marks = [*reading.missing, *(USUAL_MISSING if reading.usual_gaps else ())]
-    return {"", *(_key(_clean(mark), reading.letter_case) for mark in marks)}
+    return {"", *(_key(normalized(mark), reading.letter_case) for mark in marks)}
 
 
 def learn_levels(cells: Cells, reading: Reading) -> tuple[Coded, list[str]]:
     """Code a column by its levels, each in its commonest spelling, and note any spellings that were merged."""
     listed = cells.distinct.listed
-    texts = list(map(composed if reading.edition > 1 and _do_zeros_matter(listed) else _clean, listed))
+    texts = list(map(composed if reading.edition > 1 and _do_zeros_matter(listed) else normalized, listed))
     keys = [_key(text, reading.letter_case) for text in texts]
     chosen = dict(zip(keys, texts, strict=True))
     for key in _missing_keys(reading):
@@ -114,17 +114,19 @@ class KnownLevels:
     def _loose_key(self, text: str) -> str:
         if number := _FRACTION.fullmatch(text):  # the level 2,50 is sent as the number 2.5
             return f"{number[1]}.{number[2].rstrip('0')}".rstrip(".")
-        return _key(_clean(text), self._reading.letter_case)
+        return _key(normalized(text), self._reading.letter_case)
 
     def find(self, text: str) -> int:
         """Return the code of a trimmed text. It is -1 if missing, and the number of levels if it was never seen."""
         if (code := self.exact.get(text)) is not None:
             return code
-        if _key(text := _clean(text), self._reading.letter_case) in self._missing_keys:
+        if _key(text := normalized(text), self._reading.letter_case) in self._missing_keys:
             return -1
         code = self.exact.get(text, self._loose.get(self._loose_key(text)))
         if code is None and text in self._reading.codes:
-            code = self.exact.get(label := _clean(self._reading.codes[text]), self._loose.get(self._loose_key(label)))
+            code = self.exact.get(
+                label := normalized(self._reading.codes[text]), self._loose.get(self._loose_key(label))
+            )
         if code is None and self._by_amount:
             code = self._by_amount.get(amount_of(text))
         return len(self.levels) if code is None else code
@@ -137,5 +139,5 @@ class KnownLevels:
         codes = np.array([-1 if text in missing else self.find(text) for text in texts], np.int32)
         unseen: dict[str, int] = {}
         for place in np.flatnonzero(codes == len(self.levels)).tolist():
-            codes[place] += unseen.setdefault(_clean(texts[place]), len(unseen))
+            codes[place] += unseen.setdefault(normalized(texts[place]), len(unseen))
         return Coded(cells.distinct.spread(codes, -1), (*self.levels, *unseen) if unseen else self.levels)

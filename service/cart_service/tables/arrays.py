@@ -13,13 +13,11 @@ from cart_engine.data.columns import Measured
 from cart_engine.wording import spell
 from cart_service.errors import TooLarge
 from cart_service.limits import MB
-from cart_service.tables.cells import quote, tidy
 from cart_service.tables.options import ReadOptions
 from cart_service.tables.readings import Readings
 from cart_service.tables.schema.applying import StoredReader
 from cart_service.tables.schema.encoding import Batch
-from cart_service.tables.table import TYPED, Scattered, Table, Typed
-from cart_service.tables.values.levels import WHOLE_WITH_POINT
+from cart_service.tables.table import TYPED, Table, Typed
 
 MOST_TEXT_BYTES = 512 * MB
 ARROW_TYPES = {"numeric": "double", "categorical": "string", "date": "timestamp[us]"}
@@ -27,18 +25,18 @@ ARROW_TYPES = {"numeric": "double", "categorical": "string", "date": "timestamp[
 
 def from_arrow(table: pa.Table) -> Table:
     columns = zip(table.column_names, table.columns, strict=True)
-    return Table({name: Typed(values, None, False, False, {}, None) for name, values in columns}, len(table), TYPED)
+    return Table({name: Typed(values) for name, values in columns}, len(table), TYPED)
 
 
 def to_arrow(column: Column) -> pa.Array:
     """Levels keep their own type, so those of a target may be numbers."""
     if isinstance(column, Coded):
-        return _spread(_labels(column.levels), column.codes)
+        return spread(_labels(column.levels), column.codes)
     values = column.numbers if isinstance(column, Measured) else column
     return pa.array(values.astype("datetime64[us]" if values.dtype.kind == "M" else np.float64), from_pandas=True)
 
 
-def _spread(values: pa.Array, codes: np.ndarray) -> pa.Array:
+def spread(values: pa.Array, codes: np.ndarray) -> pa.Array:
     """Give each row its value. A small file may repeat a long text in every row, so their size is counted first."""
     if values.type == pa.string() and values.nbytes * len(codes) > MOST_TEXT_BYTES:
         size = np.append(pc.binary_length(values).fill_null(0), 0)[codes].sum()
@@ -61,15 +59,15 @@ def _labels(levels: Sequence[Label]) -> pa.Array:
 
 def inputs_as_arrays(features: Sequence[Feature], batch: Batch) -> list[pa.Array]:
     """Undo a batch's encoding. A level that the model never saw is kept, though the model took it for missing."""
-    arrays = []
+    found = []
     for feature, values in zip(features, np.ascontiguousarray(batch.matrix.T), strict=True):
         if feature.type == "categorical":
             coded = batch.unseen.get(feature.name) or Coded(np.nan_to_num(values, nan=-1).astype(int), feature.levels)
-            arrays.append(to_arrow(coded).cast(pa.string()))
+            found.append(to_arrow(coded).cast(pa.string()))
         else:
             numbers = to_arrow(np.round(values * 1e6) if feature.type == "date" else values)
-            arrays.append(numbers.cast(pa.int64()).cast(ARROW_TYPES["date"]) if feature.type == "date" else numbers)
-    return arrays
+            found.append(numbers.cast(pa.int64()).cast(ARROW_TYPES["date"]) if feature.type == "date" else numbers)
+    return found
 
 
 def inputs_as_lists(features: Sequence[Feature], batch: Batch) -> list[list[Any]]:
@@ -83,32 +81,6 @@ def inputs_as_lists(features: Sequence[Feature], batch: Batch) -> list[list[Any]
         elif feature.type == "date":
             columns[place] = [round(seconds * 1e6) if seconds == seconds else None for seconds in columns[place]]
     return columns
-
-
-def as_text(value: Any) -> str | None:
-    """Write an id so that 7, 7.0, "7.0" and " 7" are one, and "007" is another. An empty one is None."""
-    text = "" if value is None else tidy(spell(value))
-    return whole[1] if text.endswith("0") and (whole := WHOLE_WITH_POINT.fullmatch(text)) else text or None
-
-
-def texts_in(table: Table, name: str, required_as: str | None = None) -> pa.Array:
-    """Apply `as_text` to a column. One that is absent is all null, unless it has a role that it is `required_as`."""
-    found = table.require(name, required_as) if required_as else table.find(name)
-    if found is None:
-        return pa.nulls(table.n_rows, pa.string())
-    column = table.columns[found]
-    if required_as and isinstance(column, Scattered) and (row := column.first_absent()) is not None:
-        row += table.rows_before + 1
-        message = f"Row {row} has no {quote(name)} ({required_as}). Send null if it has none."
-        raise InputError(message, code="missing_column", column=name, row=row)
-    distinct = table.cells(found).distinct
-    texts = distinct.texts
-    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():  # an accent may be written in two ways
-        texts = pa.array(map(as_text, distinct.listed), pa.string())
-    elif pc.any(pc.match_substring(texts, ".0")).as_py():
-        texts = pc.replace_substring_regex(texts, f"^{WHOLE_WITH_POINT.pattern}$", r"\1")
-    texts = pc.if_else(pc.equal(texts, ""), None, texts)
-    return _spread(texts, distinct.codes)
 
 
 def as_read(
