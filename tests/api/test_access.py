@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from cart_service.config import Config
 from cart_service.governance.access import ROLES, revoke_key
 from cart_service.http.app import create_app
-from cart_service.http.guard import requires, rule_of, scope_of
+from cart_service.http.guard import requirement_of, requires, scope_of
 from cart_service.registry import keys
 from tests.harness import expect, refusal
 
@@ -44,7 +44,7 @@ def test_every_route_with_every_role_with_a_key_scoped_elsewhere_and_with_no_key
     clients = {role: service.client(keys.create(db, role, role, "test")[1]) for role in ROLES}
     walked = 0
     for route in service.app.url_map.iter_rules():
-        assert (rule := rule_of(service.app, route.endpoint)), f"{route} states no rule"
+        assert (rule := requirement_of(service.app, route.endpoint)), f"{route} states no rule"
         assert scope_of(rule, route.rule), f"{route} states no scope"
         path = re.sub(r"<[^>]+>", "x", route.rule)
         for method in route.methods - {"HEAD", "OPTIONS"}:

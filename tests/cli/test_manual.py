@@ -15,7 +15,7 @@ from cart_service import tables
 from cart_service.cli import main
 from cart_service.cli.views.text import flag
 from cart_service.config import Config
-from cart_service.contract.settings import READING, SELECTION, TRAINING
+from cart_service.contract.settings import READING, TRAINING
 from cart_service.limits import Limits
 from tests.harness import PATIENCE, ROOT, cart_command, cart_environment
 
@@ -86,9 +86,8 @@ def test_every_command_and_option_is_documented():
 def test_every_setting_can_be_given_and_is_documented():
     read = {each.name for reader in (Settings, tables.ReadOptions) for each in fields(reader)}
     assert set(TRAINING | READING) == read | {"target", "features", "ignore", "types", "note"}
-    assert SELECTION == SELECTORS
     first_cells = " ".join(re.findall(r"^\| (`.*?) \|", page("docs/api.md"), re.MULTILINE))
-    assert absent(TRAINING | READING | SELECTION, first_cells) == []
+    assert absent(TRAINING | READING | SELECTORS, first_cells) == []
     choices = [choice for setting in (TRAINING | READING).values() for choice in setting.values.choices]
     assert absent(choices, page("docs/api.md") + page("docs/tables.md")) == []
 

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import click
 
-from cart_engine.settings import Setting
+from cart_engine.settings import SELECTORS, Setting
 from cart_service.cli.views.text import flag, word
-from cart_service.contract.settings import PRODUCTION, READING, SELECTION, without_nulls
+from cart_service.contract.settings import PRODUCTION, READING, without_nulls
 
 Decorator = Callable[[Any], Any]
 
@@ -46,7 +46,7 @@ def named(text: str) -> Named:
 def ref_with_choices(spelling: str) -> dict[str, str]:
     """Read a ref that may have a selector and a threshold after it, as in 2:rule=cv_1se,threshold=0.2."""
     ref, colon, choices = spelling.removeprefix("@").partition(":")
-    side, known = {"ref": ref}, (*SELECTION, "threshold")
+    side, known = {"ref": ref}, (*SELECTORS, "threshold")
     for choice in choices.replace("max-leaves", "max_leaves").split(",") if colon else ():
         name, equals, value = choice.partition("=")
         if not equals or name not in known:
@@ -199,7 +199,7 @@ _OWN_SPELLING: dict[str, dict[str, Any]] = {
 env_option = partial(click.option, show_default=True, show_envvar=True)
 model_argument = click.argument("model")
 version_argument = click.argument("which", metavar="MODEL[@REF]", type=named)
-selection = options_for(SELECTION)
+selection = options_for(SELECTORS)
 decision = all_of(
     selection,
     click.option("--threshold", type=float, metavar="P", help="Answer the positive class from this probability up."),

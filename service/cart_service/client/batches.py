@@ -10,13 +10,13 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
+from cart_engine.settings import SELECTORS
 from cart_service.client.connection import ARROW, Connection, Upload, once
 from cart_service.client.errors import InvalidInput, ServerError
 from cart_service.client.pieces import MB, Pieces, TablePieces, TextPieces, cut
 from cart_service.client.sources import Data, library_of, opened, to_table
 from cart_service.client.spelling import path_of
 from cart_service.contract.files import PIECE, write_arrow
-from cart_service.contract.settings import SELECTION
 
 FIRST_PIECE_BYTES = MB  # a file up to this size goes as it is, in one request
 CALL_BYTES = 16 * MB  # of a piece and its answer together
@@ -132,7 +132,7 @@ class Scoring:
     def _ask(self, upload: Upload, query: dict[str, Any]) -> pa.Table:
         ref = self._ref
         if self._served:
-            pinned = {name: self._served.get(name) for name in (*SELECTION, "threshold")}
+            pinned = {name: self._served.get(name) for name in (*SELECTORS, "threshold")}
             ref, query = self._served["version"], query | pinned | self._through
         path = path_of("models", self._model, "versions", ref, self._action)
         headers = {"Accept": ARROW} | once(self._retry_key and f"{self._retry_key}/{self._rows}")  # one for each piece

@@ -81,7 +81,7 @@ def _write_csv(tables: Iterator["pa.Table"], file: Any) -> None:
     from cart_service.contract.answers import to_csv
 
     for place, table in enumerate(tables):
-        file.write(to_csv(dict(zip(table.column_names, table.columns, strict=True)), header=not place))
+        file.write(to_csv(table, header=not place))
 
 
 def _write_typed(tables: Iterator["pa.Table"], file: IO[bytes], suffix: str) -> None:

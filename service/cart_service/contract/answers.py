@@ -1,7 +1,6 @@
 """Write columns of answers as CSV or Arrow."""
 
 import re
-from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
@@ -10,13 +9,15 @@ import pyarrow.csv
 
 from cart_service.contract.files import write_arrow
 
+Columns = Any  # an Arrow table, or its columns by name
+
 # A spreadsheet runs text that opens like this, unless it is just a number.
 _FORMULA = "^([\t\r]|[\\s\xa0]*[-=+@\uff1d\uff0b\uff0d\uff20](?s:.))"
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 
-def to_csv(columns: Mapping[str, Any], header: bool = True) -> bytes:
-    table = pa.table(dict(columns))
+def to_csv(columns: Columns, header: bool = True) -> bytes:
+    table = pa.table(columns)
     # Making any Arrow value of a Python one imports pandas, which would take a third of a short command's time.
     names = ["'" * bool(re.match(_FORMULA, name) and not re.match(_NUMBER, name)) + name for name in table.column_names]
     safe = pa.table([_harmless(values.combine_chunks()) for values in table.columns], names=names)
@@ -25,9 +26,9 @@ def to_csv(columns: Mapping[str, Any], header: bool = True) -> bytes:
     return sink.getvalue().to_pybytes()
 
 
-def to_arrow(columns: Mapping[str, Any], metadata: dict[str, bytes] | None = None) -> bytes:
+def to_arrow(columns: Columns, metadata: dict[str, bytes] | None = None) -> bytes:
     """Write an Arrow IPC stream."""
-    write_arrow(pa.table(dict(columns), metadata=metadata), sink := pa.BufferOutputStream())
+    write_arrow(pa.table(columns).replace_schema_metadata(metadata), sink := pa.BufferOutputStream())
     return sink.getvalue().to_pybytes()
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from cart_engine.settings import COLUMN_CHOICES, ROLES, SELECTORS, SETTINGS, Setting
+from cart_engine.settings import COLUMN_CHOICES, ROLES, SETTINGS, Setting
 from cart_engine.settings.declaration import COLUMN, Values, one_of
 
 Given = Mapping[str, Any]  # settings by their names
@@ -16,7 +16,6 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 PRODUCTION = "production"  # the alias that is meant where none is named
 LONGEST_NOTE = 10_000
 
-SELECTION = SELECTORS
 ROLE_COLUMNS = ("target", *ROLES)  # the settings that each name one column
 
 _reading = partial(Setting, group="reading")

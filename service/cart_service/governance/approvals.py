@@ -1,4 +1,4 @@
-"""Second-person approval: what a proposal rests on, and the decision about it."""
+"""Second-person approval: the policy that asks for it, what a proposal rests on, and the decision about it."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,9 +8,10 @@ from cart_service.contract.settings import PRODUCTION
 from cart_service.errors import Damaged, NotFound
 from cart_service.governance import comparison
 from cart_service.prediction import evaluating
-from cart_service.registry import aliases, approvals, moves, proposals
+from cart_service.registry import aliases, approvals, moves, policies, proposals
 from cart_service.registry.aliases import Change
-from cart_service.registry.proposals import Proposal
+from cart_service.registry.proposals import NeedsApproval, Proposal
+from cart_service.registry.records import Policy
 from cart_service.registry.targets import Challenger, Destination, Move, Target
 from cart_service.runtime import choosing
 from cart_service.runtime.leases import outlasting_leases
@@ -40,6 +41,16 @@ def approve(runtime: Runtime, model: str, id: str, actor: str, reason: str) -> P
         for side in proposal.move.target.sides:
             runtime.cache.ready(model, side)  # it may have been damaged while it waited
     return approvals.approve(runtime.db, model, id, actor, reason)
+
+
+@outlasting_leases()
+def set_policy(runtime: Runtime, model: str, actor: str, reason: str, **terms: Any) -> Policy | Proposed:
+    """When this returns, every process follows the new policy. A change that ends approvals is proposed whole."""
+    with runtime.db.change() as connection:
+        try:
+            return policies.change(connection, model, terms, actor, reason)
+        except NeedsApproval:
+            return Proposed(proposals.add(connection, model, "policy", actor, reason, policy=terms))
 
 
 def baseline_of(runtime: Runtime, model: str, last: Move | None) -> Move | None:

@@ -20,7 +20,7 @@ def create_app(config: Config) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.request_class = BoundCall
     app.extensions["runtime"] = BoundCall.runtime
-    app.before_request(lambda: guard.admit(call := current_call(), guard.rule_of(app, call.endpoint)))
+    app.before_request(lambda: guard.admit(call := current_call(), guard.requirement_of(app, call.endpoint)))
     app.register_error_handler(Exception, lambda error: problems.answer(current_call(), error))
     app.after_request(lambda response: finish(current_call(), response))
     api.install(app)

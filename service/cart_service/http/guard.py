@@ -48,29 +48,31 @@ def requires(
     role: Access, scope: RouteScope | None = None, *, password: bool = False, session: bool = False
 ) -> Callable[[View], View]:
     def mark(view: View) -> View:
-        view.rule = Requirement(role, scope, password, session)  # type: ignore[attr-defined]
+        view.requirement = Requirement(role, scope, password, session)  # type: ignore[attr-defined]
         return view
 
     return mark
 
 
-def rule_of(app: Flask, endpoint: str | None) -> Requirement | None:
+def requirement_of(app: Flask, endpoint: str | None) -> Requirement | None:
     """Return what a route asks. An unknown path asks for any key, so that strangers learn nothing."""
-    return getattr(app.view_functions[endpoint], "rule", None) if endpoint else Requirement("predict", "nothing")
+    return getattr(app.view_functions[endpoint], "requirement", None) if endpoint else Requirement("predict", "nothing")
 
 
-def scope_of(rule: Requirement, path: str) -> RouteScope | None:
-    return rule.scope or ("model" if MODEL_IN_PATH in path else "nothing" if rule.role == "public" else None)
+def scope_of(requirement: Requirement, path: str) -> RouteScope | None:
+    return requirement.scope or (
+        "model" if MODEL_IN_PATH in path else "nothing" if requirement.role == "public" else None
+    )
 
 
-def admit(call: Call, rule: Requirement | None) -> None:
-    if rule is None:
+def admit(call: Call, requirement: Requirement | None) -> None:
+    if requirement is None:
         raise Forbidden("This route states no access rule, so nobody may call it.")
-    if (scope := scope_of(rule, call.url_rule.rule if call.url_rule else "")) is None:
+    if (scope := scope_of(requirement, call.url_rule.rule if call.url_rule else "")) is None:
         raise Forbidden("This route states no scope, so nobody may call it.")
-    if rule.role != "public":
-        call.caller = _identify(call, rule)
-        check_role(call.caller, rule.role)
+    if requirement.role != "public":
+        call.caller = _identify(call, requirement)
+        check_role(call.caller, requirement.role)
     if "\0" in call.path:  # no name holds one, and PostgreSQL refuses even to look
         raise NotFound("There is nothing at this path.")
     if call.caller and call.caller.models is not None:
@@ -104,21 +106,21 @@ def signed_in(call: Call) -> Key | None:
     return sessions.key_of(call.runtime.db, token) if token else None
 
 
-def _identify(call: Call, rule: Requirement) -> Key:
+def _identify(call: Call, requirement: Requirement) -> Key:
     runtime = call.runtime
-    if rule.password:
+    if requirement.password:
         call.challenge = 'Basic realm="API key"'
     scheme, _, secret = call.environ.get("HTTP_AUTHORIZATION", "").partition(" ")
     if scheme.lower() != "bearer":
         # A browser repeats a Basic password unasked, for other sites too, so only harmless routes take one.
-        secret = rule.password and call.authorization and call.authorization.password
+        secret = requirement.password and call.authorization and call.authorization.password
     if secret:
         if (key := runtime.leases.read(keys.by_secret, secret.strip())) is None:
             raise Unauthenticated("This API key is unknown or revoked.")
         if key.has_expired:
             raise Unauthenticated(f"This API key expired at {key.expires_at}.")
         return key
-    if (rule.session or rule.password) and (key := signed_in(call)):
+    if (requirement.session or requirement.password) and (key := signed_in(call)):
         return key
     if not runtime.config.open_to_local_callers or runtime.leases.read(keys.ever_existed):
         raise Unauthenticated("Send an API key as `Authorization: Bearer KEY`. `cart keys create` makes one.")

@@ -36,7 +36,7 @@ def install(app: Flask, finish: Callable[[Call, Response], Response]) -> None:
             call.url_rule, view, path_values = found
             call.view_args = path_values
             try:
-                guard.admit(call, view.rule)
+                guard.admit(call, view.requirement)
                 response = view.shortcut(call, **path_values)
             except Exception as error:
                 response = problems.answer(call, error)

@@ -1,6 +1,7 @@
 """What the explorer and the report show of a subtree, and the report itself: one HTML file that needs nothing else."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -39,8 +40,7 @@ def overview(runtime: Runtime, served: Served) -> dict[str, Any]:
         "steps": steps,
         "aliases": aliases,
         "marks": marks,
-        "importances": inspecting.importances(runtime, served),
-        "surrogate_use": subtree.surrogate_use(),
+        "importances": partial(inspecting.importances, runtime, served),  # not every page shows them
     }
 
 

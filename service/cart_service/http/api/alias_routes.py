@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from marshmallow import Schema, ValidationError, fields, pre_load, validate, validates_schema
+from marshmallow import Schema, ValidationError, fields, validate, validates_schema
 
 from cart_service.governance import promotion
 from cart_service.http.api.proposal_routes import PROPOSED, done_or_proposed
 from cart_service.http.api.resource import Query, Resource
-from cart_service.http.api.schemas import Decision, Paging, Ref, reason
-from cart_service.http.api.validation import Moment, about, count, refuse_unknown
+from cart_service.http.api.schemas import Paging, Ref, SubtreeChoice, reason
+from cart_service.http.api.validation import Member, Moment, about, count
 from cart_service.http.call import Call
 from cart_service.registry import aliases
 from cart_service.registry.records import Page
@@ -31,7 +31,7 @@ class MoveRequest(RemovalRequest):
     allow_incompatible = fields.Boolean(**about("Move a live alias to a version with another target or other classes."))
 
 
-class ChallengerRequest(Decision):
+class ChallengerRequest(SubtreeChoice, Member):
     version = Ref(required=True)
     share = fields.Float(
         required=True,
@@ -39,13 +39,8 @@ class ChallengerRequest(Decision):
         **about("The share of the alias's requests that it answers."),
     )
 
-    @pre_load
-    def name_the_nearest(self, given: Any, **_: Any) -> Any:
-        refuse_unknown(given if isinstance(given, dict) else {}, self.fields, "member")
-        return given
 
-
-class PromotionRequest(MoveRequest, Decision):
+class PromotionRequest(MoveRequest, SubtreeChoice):
     version = Ref()
     challenger = fields.Nested(
         ChallengerRequest, allow_none=True, **about("A second subtree, which answers a share of the requests.")
@@ -53,7 +48,7 @@ class PromotionRequest(MoveRequest, Decision):
 
     @validates_schema
     def need_a_version(self, given: Query, **_: Any) -> None:
-        if "version" not in given and ("challenger" not in given or given.keys() & Decision().fields):
+        if "version" not in given and ("challenger" not in given or given.keys() & SubtreeChoice().fields):
             raise ValidationError("Say which version. Only a change of `challenger` alone needs none.", "version")
 
 

@@ -6,7 +6,7 @@ from cart_engine import InputError
 from cart_service.governance import access
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import Paging
-from cart_service.http.api.validation import Moment, Text, about, count
+from cart_service.http.api.validation import Moment, Text, about, count, one_of
 from cart_service.http.call import Call
 from cart_service.registry import audit
 from cart_service.registry.records import Event, Page, Verification
@@ -20,7 +20,7 @@ LONGEST_WAIT = 60  # seconds; a follower that has hung up holds its thread until
 class EventFilter(Paging):
     model = Text()
     actor = Text()
-    action = Text(validate=validate.OneOf(audit.ACTIONS))
+    action = one_of(audit.ACTIONS)
     since = Moment(**about("Only events at or after this time."))
     until = Moment(**about("Only events at or before this time."))
 

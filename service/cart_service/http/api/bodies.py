@@ -4,20 +4,20 @@ import io
 import tempfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
 import orjson
 from marshmallow import Schema
-from werkzeug.datastructures import MultiDict
+from werkzeug.datastructures import FileStorage, MultiDict
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from cart_engine import InputError
 from cart_service import tables
 from cart_service.contract.files import GZIP
+from cart_service.contract.settings import READING, part_for, without_nulls
 from cart_service.errors import Refusal, TooLarge, UnsupportedType
-from cart_service.http.api.schemas import Reading
 from cart_service.http.api.validation import from_text, load, once_each
 from cart_service.http.call import Call
 from cart_service.limits import MB, enforce
@@ -31,7 +31,7 @@ JSON, MULTIPART = "application/json", "multipart/form-data"
 CSV, ARROW = "text/csv", "application/vnd.apache.arrow.stream"
 ANY_FILE = "application/octet-stream"
 UNDECLARED = ("", "application/x-www-form-urlencoded")  # what `curl -d` sends with JSON
-READING = frozenset(Reading().fields)
+TABLE_FIELDS = ("rows", "columns", "dataset", "decisions")
 # Clients declare these whatever the file holds, and the reader tries UTF-8 first in any case.
 USUAL_CHARSETS = ("utf-8", "utf8", "us-ascii", "binary")
 
@@ -44,6 +44,11 @@ class Body:
     file: IO[bytes] | None = None
     file_name: str | None = None
     charset: str | None = None  # of the file, as its Content-Type declares it
+
+    @property
+    def tables(self) -> dict[str, Any]:
+        """The tables that it carries or names, of which there should be one."""
+        return without_nulls(part_for(TABLE_FIELDS, self.fields) | {"data": self.file})
 
     def with_encoding(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Let the file's charset stand for an `encoding` that is not given."""
@@ -86,9 +91,9 @@ def read_json(call: Call) -> dict[str, Any]:
 
 
 def take_data(call: Call, body: Body, model: str = "") -> submitting.Data | None:
-    """Take the table out of a body, to store it. Any `decisions` are those of `model`."""
-    table = _take_table(body, model)
-    body.fields = body.with_encoding(body.fields)
+    """Take the table out of a body, to store it, and leave the settings. Any `decisions` are those of `model`."""
+    table = _table_in(body, model)
+    body.fields = body.with_encoding({name: value for name, value in body.fields.items() if name not in TABLE_FIELDS})
     if isinstance(table, dict):
         return submitting.upload(call.runtime, io.BytesIO(orjson.dumps(table)))
     if isinstance(table, str) and body.fields.get("append"):  # it is read before any job checks the key's scope
@@ -98,13 +103,13 @@ def take_data(call: Call, body: Body, model: str = "") -> submitting.Data | None
     return submitting.upload(call.runtime, table, body.file_name)
 
 
-def take_rows(call: Call, body: Body, query: Mapping[str, Any]) -> Rows | None:
+def take_rows(call: Call, body: Body, query: Mapping[str, Any]) -> Rows:
     """Take the table that a body carries, to answer for its rows."""
-    table, limits = _take_table(body), call.runtime.limits
+    table, limits = _table_in(body), call.runtime.limits
     options = _reading_options(body, query)
     assert not isinstance(table, str | Window), "a stored table is for open_rows"
     if table is None:
-        return None
+        raise no_table()
     if isinstance(table, dict):
         return Rows(table, limits, options)
     enforce(limits, "max_upload_bytes", table.seek(0, io.SEEK_END), "The file has {} bytes")
@@ -112,33 +117,23 @@ def take_rows(call: Call, body: Body, query: Mapping[str, Any]) -> Rows | None:
     return Rows(table.read(), limits, options)
 
 
-@contextmanager
-def open_rows(call: Call, body: Body, query: Mapping[str, Any], version: Version) -> Iterator[Rows | None]:
+def open_rows(call: Call, body: Body, query: Mapping[str, Any], version: Version) -> AbstractContextManager[Rows]:
     """Take the rows as `take_rows` does, or open the stored `dataset` or the `decisions` that the body names."""
-    if body.fields.get("dataset") is None and body.fields.get("decisions") is None:
-        yield take_rows(call, body, query)
-        return
-    table, options, may_read = _take_table(body, version.model), _reading_options(body, query), call.may_read_rows
+    if not body.tables.keys() & {"dataset", "decisions"}:
+        return nullcontext(take_rows(call, body, query))
+    table, options, may_read = _table_in(body, version.model), _reading_options(body, query), call.may_read_rows
     if isinstance(table, Window):
-        opened = recorded_rows(call.runtime, table, options, may_read=may_read)
-    else:
-        dataset = datasets.get(call.runtime.db, str(table), call.scope).id
-        opened = stored_rows(
-            call.runtime, dataset, version, options, may_read=may_read, strict=query.get("strict", False)
-        )
-    with opened as rows:
-        yield rows
+        return recorded_rows(call.runtime, table, options, may_read=may_read)
+    dataset = datasets.get(call.runtime.db, str(table), call.scope).id
+    return stored_rows(call.runtime, dataset, version, options, may_read=may_read, strict=query.get("strict", False))
 
 
 def no_table() -> InputError:
     return InputError("The request has no table. Send `rows` or `columns` in JSON, or a file in the part `data`.")
 
 
-def _take_table(body: Body, model: str = "") -> dict[str, Any] | IO[bytes] | str | Window | None:
-    given: dict[str, Any] = {
-        name: body.fields.pop(name, None) for name in ("rows", "columns", "dataset", "decisions")
-    } | {"data": body.file}
-    given = {name: table for name, table in given.items() if table is not None}
+def _table_in(body: Body, model: str = "") -> dict[str, Any] | IO[bytes] | str | Window | None:
+    given = body.tables
     if len(given) > 1:
         raise InputError(f"Send one table, not both `{'` and `'.join(given)}`.")
     if "decisions" in given:
@@ -147,7 +142,7 @@ def _take_table(body: Body, model: str = "") -> dict[str, Any] | IO[bytes] | str
 
 
 def _reading_options(body: Body, query: Mapping[str, Any]) -> dict[str, Any]:
-    return body.with_encoding({name: value for name, value in {**query, **body.fields}.items() if name in READING})
+    return body.with_encoding(part_for(READING, {**query, **body.fields}))
 
 
 def whole(call: Call, limit: str) -> bytes:
@@ -181,6 +176,13 @@ def pieces(call: Call, limit: str) -> Iterator[bytes]:
 
 
 def _read_form(call: Call, schema: Schema) -> Body:
+    form, file = parse_form(call)
+    given = load(schema, from_text(schema, form, "field"))
+    return Body(given) if file is None else Body(given, file.stream, file.filename, file.mimetype_params.get("charset"))
+
+
+def parse_form(call: Call) -> tuple[MultiDict, FileStorage | None]:
+    """Return the fields of a multipart form that are filled in, and its file."""
     if _is_compressed(call):
         raise UnsupportedType("A form cannot be compressed as a whole. Gzip the file in its part `data` instead.")
     limits = call.runtime.limits
@@ -200,6 +202,4 @@ def _read_form(call: Call, schema: Schema) -> Body:
         raise Refusal(f"The multipart body is broken or was cut off: {error}") from None
     if "data" in form or files.keys() - {"data"}:
         raise InputError("Send the table as a file in the part `data`. With curl: -F data=@table.csv")
-    file = files.get("data")
-    given = load(schema, from_text(schema, form, "field"))
-    return Body(given) if file is None else Body(given, file.stream, file.filename, file.mimetype_params.get("charset"))
+    return form, files.get("data")

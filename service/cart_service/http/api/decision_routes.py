@@ -1,9 +1,9 @@
 """Recorded decisions, and their outcomes."""
 
-from typing import Any, get_args
+from typing import Any
 
 from flask import Response
-from marshmallow import Schema, fields, validate
+from marshmallow import Schema
 
 from cart_service.contract.answers import to_arrow, to_csv
 from cart_service.contract.shapes import shape
@@ -11,7 +11,7 @@ from cart_service.http.api import bodies
 from cart_service.http.api.prediction_routes import AS_A_TABLE, PREDICTION_REQUEST, PredictionRequest, wanted_type
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import DecisionWindow, Paging, Reading, reason
-from cart_service.http.api.validation import Moment, Text, about, count
+from cart_service.http.api.validation import Moment, Text, about, count, flag, one_of
 from cart_service.http.call import Call
 from cart_service.monitoring import erasure, lookup, outcomes
 from cart_service.monitoring.lookup import RecordedDecision
@@ -40,13 +40,13 @@ class Id(Text):
 class DecisionFilter(DecisionWindow, Paging):
     id = Id(**about("Only the decisions with this value of the policy's id column."))
     request_id = Text(**about("Only those of this request."))
-    kind = Text(
+    kind = one_of(
+        DecisionKind,
+        "`explanation` lists the answers that `explain` and the page Try it gave instead.",
         load_default="prediction",
-        validate=validate.OneOf(get_args(DecisionKind)),
-        **about("`explanation` lists the answers that `explain` and the page Try it gave instead."),
     )
     limit = count(f"How many to list: by default {PAGE_SIZE} in JSON, and all in CSV or Arrow.", most=10_000)
-    explain = fields.Boolean(load_default=False, **about("Also say why, and whether the subtree still answers so."))
+    explain = flag("Also say why, and whether the subtree still answers so.")
 
 
 class ErasureRequest(Schema):
@@ -74,8 +74,7 @@ def list_decisions(call: Call, query: Query, name: str) -> Any:
         return lookup.look_up(call.runtime, window, PAGE_SIZE if limit is None else limit, offset, explain)
     with call.runtime.analysis():
         total, table = lookup.as_table(call.runtime, window, limit, offset, explain)
-        write = to_csv if media_type == bodies.CSV else to_arrow
-        content = write(dict(zip(table.column_names, table.columns, strict=True)))
+        content = to_csv(table) if media_type == bodies.CSV else to_arrow(table)
     return Response(content, headers={"Cart-Total": str(total)}, mimetype=media_type)
 
 
@@ -95,8 +94,7 @@ def post_outcomes(call: Call, query: Query, name: str) -> outcomes.Posted:
     An outcome belongs to the last decision with its id, and replaces any that this decision had.
     """
     policies.get(call.runtime.db, name)
-    if (rows := bodies.take_rows(call, bodies.read(call, PREDICTION_REQUEST, bare_file=True), query)) is None:
-        raise bodies.no_table()
+    rows = bodies.take_rows(call, bodies.read(call, PREDICTION_REQUEST, bare_file=True), query)
     with call.runtime.analysis():
         return outcomes.post(call.runtime, name, rows, call.actor)
 

@@ -2,8 +2,6 @@
 
 from typing import Any, get_type_hints
 
-from marshmallow import fields
-
 from cart_engine import Evaluation, Label
 from cart_service.contract.shapes import shape
 from cart_service.governance.access import check_role
@@ -11,7 +9,7 @@ from cart_service.http.api import bodies, prediction_routes
 from cart_service.http.api.prediction_routes import ANSWER, RowsQuery
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import AnyTable, Paging, Reading
-from cart_service.http.api.validation import Text, about
+from cart_service.http.api.validation import Text, about, flag
 from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call
 from cart_service.prediction import evaluating
@@ -38,7 +36,7 @@ SUMMARY: Any = shape(
 
 class EvaluationQuery(RowsQuery):
     by = Text(**about("Also give the figures for each value of this column, or for each month of a date."))
-    save = fields.Boolean(load_default=False, **about("Keep the evaluation. This needs the role `train`."))
+    save = flag("Keep the evaluation. This needs the role `train`.")
 
 
 class EvaluationRequest(AnyTable, Reading):
@@ -62,8 +60,6 @@ def evaluate(call: Call, query: Query, name: str, ref: str) -> Figures:
     served = choosing.choose(call.runtime, name, ref, query)
     body = bodies.read(call, EvaluationRequest(), bare_file=True)
     with bodies.open_rows(call, body, query, served.loaded.version) as rows:
-        if rows is None:
-            raise bodies.no_table()
         figures = {"request_id": call.id} | evaluating.evaluate(served, rows, query["strict"], query.get("by"))
         return figures | (evaluations.save(call.runtime.db, figures, rows.digest, call.actor) if query["save"] else {})
 

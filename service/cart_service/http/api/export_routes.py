@@ -1,12 +1,11 @@
 """Exports: a subtree as a file to download."""
 
 from flask import Response
-from marshmallow import validate
 
 from cart_engine.export import SQL_OUTPUTS
 from cart_service.http.api.resource import BINARY, Query, Resource
-from cart_service.http.api.schemas import Decision
-from cart_service.http.api.validation import Text, about, count
+from cart_service.http.api.schemas import SubtreeChoice
+from cart_service.http.api.validation import count, one_of
 from cart_service.http.api.version_routes import VERSION, identity_headers
 from cart_service.http.call import Call
 from cart_service.reports import exports
@@ -22,17 +21,16 @@ INERT = "default-src 'none'; style-src 'unsafe-inline'; sandbox"
 DOWNLOAD_HEADERS = {"Content-Security-Policy": INERT, "Cache-Control": "no-store"}
 
 
-class ExportQuery(Decision):
-    format = Text(
+class ExportQuery(SubtreeChoice):
+    format = one_of(
+        FORMATS,
+        "An `artifact` or a `bundle` is the whole version, whichever subtree is chosen.",
         required=True,
-        validate=validate.OneOf(FORMATS),
         error_messages={"required": f"Give one of: {', '.join(FORMATS)}."},
-        **about("An `artifact` or a `bundle` is the whole version, whichever subtree is chosen."),
     )
     tree = count("The forest's member. Rules and drawings of a forest require it.")
-    output = Text(
-        validate=validate.OneOf(SQL_OUTPUTS),
-        **about("What an SQL expression gives: the `label` (the default), the `probability`, or the leaf's `node`."),
+    output = one_of(
+        SQL_OUTPUTS, "What an SQL expression gives: the `label` (the default), the `probability`, or the leaf's `node`."
     )
 
 

@@ -1,11 +1,11 @@
 """API keys."""
 
-from marshmallow import Schema, fields, validate
+from marshmallow import Schema, fields
 
 from cart_service.governance import access
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import Paging
-from cart_service.http.api.validation import Moment, Text, about
+from cart_service.http.api.validation import Moment, Text, about, one_of
 from cart_service.http.call import Call
 from cart_service.registry import keys
 from cart_service.registry.records import Key, Page
@@ -15,7 +15,7 @@ routes = Resource("keys", "Each role may do all that those before it may: predic
 
 class KeyRequest(Schema):
     name = Text(required=True, **about("The actor's name in the audit log."))
-    role = Text(required=True, validate=validate.OneOf(access.ROLES))
+    role = one_of(access.ROLES, required=True)
     models = fields.List(
         Text(),
         allow_none=True,

@@ -1,5 +1,7 @@
 """Models, and the comparison of two of a model's subtrees."""
 
+from contextlib import nullcontext
+
 from marshmallow import fields
 
 from cart_service.contract.names import LATEST
@@ -7,8 +9,8 @@ from cart_service.contract.settings import PRODUCTION
 from cart_service.governance import comparison
 from cart_service.http.api import bodies
 from cart_service.http.api.resource import Query, Resource
-from cart_service.http.api.schemas import AnyTable, Decision, Paging, Reading, SubtreeRef
-from cart_service.http.api.validation import about
+from cart_service.http.api.schemas import AnyTable, Paging, Reading, SubtreeChoice, SubtreeRef
+from cart_service.http.api.validation import about, flag
 from cart_service.http.call import Call
 from cart_service.registry import models
 from cart_service.registry.models import Model
@@ -19,10 +21,10 @@ routes = Resource("models", "A model is a named line of versions.")
 
 
 class ModelFilter(Paging):
-    archived = fields.Boolean(load_default=False, **about("Also list the models that have only archived versions."))
+    archived = flag("Also list the models that have only archived versions.")
 
 
-class Contender(SubtreeRef, Decision):
+class Contender(SubtreeRef, SubtreeChoice):
     pass
 
 
@@ -53,5 +55,5 @@ def compare(call: Call, query: Query, name: str) -> comparison.Comparison:
     body = bodies.read(call, ComparisonRequest())
     sides = body.fields.get("baseline", {"ref": PRODUCTION}), body.fields.get("candidate", {"ref": LATEST})
     baseline, candidate = (choosing.choose(call.runtime, name, side["ref"], side) for side in sides)
-    with bodies.open_rows(call, body, query, candidate.loaded.version) as rows:
+    with bodies.open_rows(call, body, query, candidate.loaded.version) if body.tables else nullcontext() as rows:
         return comparison.compare(call.runtime, baseline, candidate, rows, may_read_rows=call.may_read_rows)

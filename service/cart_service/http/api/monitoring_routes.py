@@ -1,8 +1,8 @@
 """Monitoring: a table's drift, and how an alias has done on its recorded decisions."""
 
-from typing import Any, get_args, get_type_hints
+from typing import Any, get_type_hints
 
-from marshmallow import Schema, validate
+from marshmallow import Schema
 
 from cart_engine import Drift
 from cart_service.contract.settings import PRODUCTION
@@ -11,7 +11,7 @@ from cart_service.http.api import bodies
 from cart_service.http.api.prediction_routes import ANSWER
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import AnyTable, Reading, Selection
-from cart_service.http.api.validation import Moment, Text, about, count
+from cart_service.http.api.validation import Moment, Text, about, count, one_of
 from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call
 from cart_service.monitoring import drift as drifting
@@ -38,9 +38,7 @@ class DriftRequest(AnyTable, Reading):
 
 class MonitorQuery(Schema):
     alias = Text(load_default=PRODUCTION)
-    period = Text(
-        load_default="month", validate=validate.OneOf(get_args(Period)), **about("In UTC; weeks from Monday.")
-    )
+    period = one_of(Period, "In UTC; weeks from Monday.", load_default="month")
     since = Moment(**about("Start with the period that holds this time."))
     until = Moment(**about("End with the period that holds this time."))
     version = count("Only the decisions of this version.")
@@ -55,8 +53,6 @@ def drift(call: Call, query: Query, name: str, ref: str) -> Figures:
     body = bodies.read(call, DriftRequest(), bare_file=True)
     profile = drifting.profile_of(call.runtime, served.loaded)
     with bodies.open_rows(call, body, query, served.loaded.version) as rows:
-        if rows is None:
-            raise bodies.no_table()
         return {"request_id": call.id} | drifting.drift(served, profile, rows)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import Schema, fields, validate
 
-from cart_service.governance.policy import set_policy
+from cart_service.governance.approvals import set_policy
 from cart_service.http.api.proposal_routes import PROPOSED, done_or_proposed
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import reason

@@ -2,12 +2,11 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any, get_args
+from typing import Any
 
 import orjson
 import pyarrow as pa
 from flask import Response
-from marshmallow import fields, validate
 from werkzeug.datastructures import MIMEAccept
 
 from cart_engine import METHODS, Explanation, InputError, Label
@@ -15,12 +14,12 @@ from cart_engine.errors import misfit
 from cart_engine.wording import spell
 from cart_service import tables
 from cart_service.contract.answers import to_arrow, to_csv
-from cart_service.contract.settings import PRODUCTION
+from cart_service.contract.settings import PRODUCTION, READING
 from cart_service.contract.shapes import shape
 from cart_service.http.api import bodies
 from cart_service.http.api.resource import BINARY, Query, Resource
-from cart_service.http.api.schemas import Decision, InlineTable, Reading, Routing
-from cart_service.http.api.validation import Text, about, count, load
+from cart_service.http.api.schemas import InlineTable, Reading, Routing, SubtreeChoice
+from cart_service.http.api.validation import Text, about, count, flag, load, one_of
 from cart_service.http.api.version_routes import IDENTITY, VERSION, identity_headers
 from cart_service.http.call import Call
 from cart_service.limits import Limits, enforce
@@ -34,8 +33,8 @@ routes = Resource("predictions", "Give at most one selector. With none, the alia
 WARNINGS_HEADER_BYTES = 2000  # nginx refuses an answer whose headers pass 4 kB in all
 
 
-class RowsQuery(Decision, Reading):
-    strict = fields.Boolean(load_default=False, **about("Refuse rows that would get a warning."))
+class RowsQuery(SubtreeChoice, Reading):
+    strict = flag("Refuse rows that would get a warning.")
 
 
 class AnswersQuery(RowsQuery, Routing):
@@ -43,18 +42,18 @@ class AnswersQuery(RowsQuery, Routing):
     alias = Text(
         **about("With a version's number: the alias that led to it. While it still does, the answer is the alias's.")
     )
-    side = Text(validate=validate.OneOf(get_args(Side)), **about("With `alias`: the side that led to the version."))
+    side = one_of(Side, "With `alias`: the side that led to the version.")
 
 
 class PredictionQuery(AnswersQuery):
-    nodes = fields.Boolean(load_default=False, **about("Also give the id of each row's leaf, in a single tree."))
+    nodes = flag("Also give the id of each row's leaf, in a single tree.")
 
 
 class ExplanationQuery(AnswersQuery):
-    method = Text(
+    method = one_of(
+        METHODS,
+        "`path` credits each move on the row's path to its column, and `shap` gives exact SHAP values.",
         load_default="path",
-        validate=validate.OneOf(METHODS),
-        **about("`path` credits each move on the row's path to its column, and `shap` gives exact SHAP values."),
     )
     class_ = Text(
         data_key="class", **about("The class whose probability to explain; by default each row's predicted one.")
@@ -169,14 +168,12 @@ def _question(call: Call, query: Query) -> Question:
 def _rows(call: Call, query: Query) -> Rows:
     if bodies.is_json(call):
         content = bodies.read_json(call)
-        if len(content) == 1 and ("rows" in content or "columns" in content) and bodies.READING.isdisjoint(query):
+        if len(content) == 1 and ("rows" in content or "columns" in content) and READING.keys().isdisjoint(query):
             return Rows(content, call.runtime.limits)  # the usual request, in which marshmallow has nothing to check
         body = bodies.Body(load(PREDICTION_REQUEST, content))
     else:
         body = bodies.read(call, PREDICTION_REQUEST, bare_file=True)
-    if rows := bodies.take_rows(call, body, query):
-        return rows
-    raise bodies.no_table()
+    return bodies.take_rows(call, body, query)
 
 
 def wanted_type(call: Call) -> str:

@@ -1,8 +1,8 @@
 """Proposals: changes that wait for a second person, and the decision about each."""
 
-from typing import Any, get_args, get_type_hints
+from typing import Any, get_type_hints
 
-from marshmallow import Schema, validate
+from marshmallow import Schema
 
 from cart_service.contract.shapes import shape
 from cart_service.governance import approvals
@@ -11,7 +11,7 @@ from cart_service.governance.comparison import Comparison
 from cart_service.http.api.evaluation_routes import SUMMARY
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import Paging, reason
-from cart_service.http.api.validation import Text
+from cart_service.http.api.validation import Text, one_of
 from cart_service.http.call import Call, json_response
 from cart_service.registry import proposals
 from cart_service.registry.approvals import reject
@@ -27,7 +27,7 @@ PROPOSED = shape("Proposed", proposal=PROPOSAL)
 
 
 class ProposalFilter(Paging):
-    status = Text(validate=validate.OneOf(get_args(ProposalStatus)))
+    status = one_of(ProposalStatus)
     alias = Text()
 
 

@@ -1,13 +1,13 @@
 """What requests may say. The values of training settings and selectors are the engine's to judge."""
 
 from collections.abc import Mapping
-from typing import Any, get_args
+from typing import Any
 
 from marshmallow import Schema, fields, pre_load, validate
 
-from cart_engine.settings import Setting
-from cart_service.contract.settings import LONGEST_NOTE, READING, SELECTION, TRAINING, without_nulls
-from cart_service.http.api.validation import Moment, Text, Whole, about, count, refuse_unknown
+from cart_engine.settings import SELECTORS, Setting
+from cart_service.contract.settings import LONGEST_NOTE, READING, TRAINING, without_nulls
+from cart_service.http.api.validation import Member, Moment, Text, Whole, about, count, one_of
 from cart_service.registry.queries import PAGE_SIZE
 from cart_service.registry.records import JobStatus, Side
 
@@ -20,9 +20,9 @@ def wait_seconds(default: float) -> fields.Float:
 
 
 def reason(*, required: bool) -> Text:
-    has_words = validate.Regexp(r"\s*\S", error="Say why, for the audit log.")
-    checks = [has_words, validate.Length(max=2000, error="At most {max} characters.")]
-    messages: dict[str, Any] = {"required": "Say why, for the audit log."}
+    say_why = "Say why, for the audit log."
+    checks = [validate.Regexp(r"\s*\S", error=say_why), validate.Length(max=2000, error="At most {max} characters.")]
+    messages: dict[str, Any] = {"required": say_why}
     return Text(required=required, validate=checks, error_messages=messages, **about("Why; kept in the audit log."))
 
 
@@ -43,7 +43,7 @@ class Paging(Schema):
 
 class JobFilter(Paging):
     model = Text()
-    status = Text(validate=validate.OneOf(get_args(JobStatus)))
+    status = one_of(JobStatus)
 
 
 class Waiting(Schema):
@@ -82,12 +82,12 @@ def _schema(title: str, settings: Mapping[str, Setting], allow_none: bool = True
     return Schema.from_dict({name: _field(name, setting, allow_none) for name, setting in settings.items()}, name=title)
 
 
-Selection: Any = _schema("Selection", SELECTION, allow_none=False)
+Selection: Any = _schema("Selection", SELECTORS, allow_none=False)
 Reading: Any = _schema("Reading", READING)
 _Training: Any = _schema("Training", TRAINING)
 
 
-class Decision(Selection):
+class SubtreeChoice(Selection):
     threshold = fields.Float(
         allow_none=True,
         **about(
@@ -103,24 +103,17 @@ class Routing(Schema):
     route = Text(**about("While the alias has a challenger, requests with the same text take the same side."))
 
 
-class SubtreeRef(Selection):
+class SubtreeRef(Selection, Member):
     ref = Ref(required=True)
-
-    @pre_load
-    def name_the_nearest(self, given: Any, **_: Any) -> Any:
-        refuse_unknown(given if isinstance(given, dict) else {}, self.fields, "member")
-        return given
 
 
 class Structure(fields.Raw):
     """A list of nodes stays as it is. A ref, alone or in an object with a selector, becomes such an object."""
 
     def _deserialize(self, value: Any, *_: Any, **__: Any) -> Any:
-        return (
-            value
-            if isinstance(value, list)
-            else SubtreeRef().load(value if isinstance(value, dict) else {"ref": value})
-        )
+        if isinstance(value, list):
+            return value
+        return SubtreeRef().load(value if isinstance(value, dict) else {"ref": value})
 
 
 class InlineTable(Schema):
@@ -131,19 +124,16 @@ class InlineTable(Schema):
     )
 
 
-class DecisionWindow(Schema):
+class DecisionWindow(Member):
     since = Moment(**about("Only decisions at or after this time."))
     until = Moment(**about("Only those at or before this time."))
     alias = Text(**about("Only those asked of this alias."))
     version = count("Only those of this version.", least=1)
-    side = Text(validate=validate.OneOf(get_args(Side)), **about("Only those of this side of an alias."))
+    side = one_of(Side, "Only those of this side of an alias.")
 
     @pre_load
-    def name_the_nearest(self, given: Any, **_: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        refuse_unknown(given, self.fields, "member")
-        return without_nulls(given)
+    def pass_over_nulls(self, given: Any, **_: Any) -> Any:
+        return without_nulls(given) if isinstance(given, dict) else given
 
 
 class AnyTable(InlineTable):

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, get_args
 
 import orjson
-from marshmallow import Schema, ValidationError, fields, validate
+from marshmallow import Schema, ValidationError, fields, pre_load, validate
 from werkzeug.datastructures import MultiDict
 
 from cart_engine import SELECTORS, InputError, did_you_mean
@@ -56,6 +56,26 @@ def about(description: str, **schema: Any) -> dict[str, Any]:
 
 def count(description: str, least: int = 0, most: int = LARGEST_COUNT, **options: Any) -> Whole:
     return Whole(validate=validate.Range(least, most), **about(description), **options)
+
+
+def flag(description: str) -> fields.Boolean:
+    return fields.Boolean(load_default=False, **about(description))
+
+
+def one_of(choices: Any, description: str | None = None, **options: Any) -> Text:
+    """`choices` are texts, or a `Literal` of them."""
+    return Text(
+        validate=validate.OneOf(get_args(choices) or choices), **about(description) if description else {}, **options
+    )
+
+
+class Member(Schema):
+    """An object inside a request. Like the request itself, it answers an unknown name with the nearest known one."""
+
+    @pre_load
+    def name_the_nearest(self, given: Any, **_: Any) -> Any:
+        refuse_unknown(given if isinstance(given, dict) else {}, self.fields, "member")
+        return given
 
 
 def load(schema: Schema, given: Mapping[str, Any], noun: str = "field") -> dict[str, Any]:

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from marshmallow import validate
-
 from cart_engine import Label, Node
 from cart_service.contract.shapes import shape
 from cart_service.governance import promotion
 from cart_service.http.api.resource import Query, Resource
-from cart_service.http.api.schemas import Decision, OptionalReason, Paging, Selection
-from cart_service.http.api.validation import Text, about, count
+from cart_service.http.api.schemas import OptionalReason, Paging, Selection, SubtreeChoice
+from cart_service.http.api.validation import count, one_of
 from cart_service.http.call import Call
 from cart_service.prediction import inspecting
 from cart_service.registry import versions
@@ -54,17 +52,17 @@ class StepsQuery(Paging):
     tree = count("List this forest member's own sequence.")
 
 
-class TreeQuery(Decision):
+class TreeQuery(SubtreeChoice):
     tree = count("The forest's member.", load_default=0)
     root = count("The node to start from.", load_default=0)
     max_depth = count("How many levels to show below it; all by default.")
 
 
 class ImportancesQuery(Selection):
-    method = Text(
+    method = one_of(
+        ["impurity", "permutation"],
+        "`permutation` shuffles each column among a forest's out-of-bag rows.",
         load_default="impurity",
-        validate=validate.OneOf(["impurity", "permutation"]),
-        **about("`permutation` shuffles each column among a forest's out-of-bag rows."),
     )
 
 

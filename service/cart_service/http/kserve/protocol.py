@@ -15,7 +15,7 @@ from cart_service import tables
 from cart_service.contract.settings import PRODUCTION
 from cart_service.http.api import bodies
 from cart_service.http.api.resource import View, guarded
-from cart_service.http.api.schemas import Decision, Routing
+from cart_service.http.api.schemas import Routing, SubtreeChoice
 from cart_service.http.api.validation import load
 from cart_service.http.call import JSON_OPTIONS, Call, json_response
 from cart_service.http.guard import Access, RouteScope
@@ -37,7 +37,7 @@ LONGEST_KEPT_OPTIONS = 200  # bytes of JSON
 TEXT_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN', re.DOTALL)
 
 
-class Options(Decision, Routing):
+class Options(SubtreeChoice, Routing):
     strict = fields.Boolean(load_default=False)
 
 

@@ -10,5 +10,6 @@ from cart_service.http.pages.page import pages
 
 def install(app: Flask) -> None:
     for module in iter_modules(__path__):  # each adds its routes as it is imported
-        import_module(f"{__name__}.{module.name}")
+        if module.name.endswith("_pages"):
+            import_module(f"{__name__}.{module.name}")
     app.register_blueprint(pages)

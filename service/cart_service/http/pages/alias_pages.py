@@ -5,13 +5,13 @@ from marshmallow import Schema
 
 from cart_service.errors import Conflict
 from cart_service.governance import promotion
-from cart_service.http.api.alias_routes import ALIAS
+from cart_service.governance.approvals import Proposed
+from cart_service.http.api.alias_routes import ALIAS, MoveRequest
 from cart_service.http.api.resource import Query
 from cart_service.http.api.validation import count
 from cart_service.http.call import Call
 from cart_service.http.pages.model_pages import show_model
-from cart_service.http.pages.moving import change_in_form, keeping_refusals, see_outcome
-from cart_service.http.pages.page import PAGE_SIZE, Paged, page, render
+from cart_service.http.pages.page import PAGE_SIZE, Paged, checked, page, render, see, url
 from cart_service.registry import aliases, moves
 
 
@@ -25,26 +25,31 @@ def show_history(call: Call, query: Query, name: str, alias: str) -> Response:
     return render(call, "history.html", model=name, alias=alias, history=history, **query)
 
 
-@page("POST", f"{ALIAS}/rollback", "admin", RollbackQuery)
+@page("POST", f"{ALIAS}/rollback", "admin", RollbackQuery, back_to=show_model)
 def roll_back(call: Call, query: Query, name: str, alias: str) -> Response:
-    with keeping_refusals(call):
-        _check_rollback_target(call, change := change_in_form(call, name, alias), query.get("to_revision"))
-        return see_outcome(promotion.roll_back(call.runtime, change), name)
-    return show_model(call, query, name)
+    _check_rollback_target(call, change := change_in_form(call, name, alias), query.get("to_revision"))
+    return see_outcome(promotion.roll_back(call.runtime, change), name)
 
 
-@page("POST", f"{ALIAS}/challenger/remove", "admin")
+@page("POST", f"{ALIAS}/challenger/remove", "admin", back_to=show_model)
 def end_challenge(call: Call, query: Query, name: str, alias: str) -> Response:
-    with keeping_refusals(call):
-        return see_outcome(promotion.promote(call.runtime, change_in_form(call, name, alias), None, {}), name)
-    return show_model(call, query, name)
+    return see_outcome(promotion.promote(call.runtime, change_in_form(call, name, alias), None, {}), name)
 
 
-@page("POST", f"{ALIAS}/remove", "admin")
+@page("POST", f"{ALIAS}/remove", "admin", back_to=show_model)
 def remove_alias(call: Call, query: Query, name: str, alias: str) -> Response:
-    with keeping_refusals(call):
-        return see_outcome(promotion.remove_alias(call.runtime, change_in_form(call, name, alias)), name)
-    return show_model(call, query, name)
+    return see_outcome(promotion.remove_alias(call.runtime, change_in_form(call, name, alias)), name)
+
+
+def change_in_form(call: Call, model: str, alias: str) -> aliases.Change:
+    return aliases.Change(model, alias, call.actor, **checked(MoveRequest(), call.form))
+
+
+def see_outcome(outcome: object, model: str, view: str = "show_model") -> Response:
+    """Lead to the page that shows the change, or to its proposal if it has to wait."""
+    if isinstance(outcome, Proposed):
+        return see(url("show_proposal", name=model, id=outcome.proposal.id))
+    return see(url(view, name=model))
 
 
 def _check_rollback_target(call: Call, change: aliases.Change, named: int | None) -> None:

@@ -3,7 +3,7 @@
 from flask import Response
 from marshmallow import fields
 
-from cart_service.errors import Forbidden, NotFound
+from cart_service.contract.settings import part_for
 from cart_service.governance.access import check_model
 from cart_service.http.api.audit_routes import EventFilter, KeptHead, verify
 from cart_service.http.api.resource import Query
@@ -25,9 +25,9 @@ class AuditQuery(EventFilter, KeptHead):
 @page("GET", "/audit", "read", AuditQuery, scope="filtered")
 def show_audit(call: Call, query: Query) -> Response:
     db, scope, in_force = call.runtime.db, call.scope, None
-    filters = {name: query[name] for name in FILTERS if name in query}
+    filters = part_for(FILTERS, query)
     if {"served_by", "at"} <= query.keys():
-        with showing_refusals(call, Forbidden, NotFound):
+        with showing_refusals(call):
             check_model(call.caller, query["served_by"])
             found = moves.last_of_each(db, models.get(db, query["served_by"]).name, query["at"])
             in_force = [move for move in found if move.target]

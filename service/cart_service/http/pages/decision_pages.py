@@ -2,6 +2,7 @@
 
 from flask import Response
 
+from cart_service.contract.settings import part_for
 from cart_service.http.api.decision_routes import Id
 from cart_service.http.api.resource import Query
 from cart_service.http.api.validation import Text
@@ -19,7 +20,7 @@ class DecisionSearch(Paged):
 
 @page("GET", "/models/<name>/decisions", "train", DecisionSearch)
 def show_decisions(call: Call, query: Query, name: str) -> Response:
-    db, sought = call.runtime.db, {key: query[key] for key in ("id", "request_id") if key in query}
+    db, sought = call.runtime.db, part_for(("id", "request_id"), query)
     model = models.get(db, name)
     found = lookup.look_up(call.runtime, Window(name, **sought), PAGE_SIZE, query["offset"], explain=bool(sought))
     shown = {"policy": policies.get(db, name), "sought": sought, "offset": query["offset"]}

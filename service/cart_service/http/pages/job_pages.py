@@ -41,7 +41,7 @@ def cancel_job(call: Call, query: Query, id: str) -> Response:
 
 @page("POST", f"{VERSION}/reproduce", "train")
 def reproduce(call: Call, query: Query, name: str, ref: str) -> Response:
-    with showing_refusals(call, Gone, wording="This version cannot be refitted. {}"):
+    with showing_refusals(call, (Gone,), "This version cannot be refitted. {}"):
         job = submitting.reproduce(call.runtime, name, ref, call.actor, submission_key(call))
         return see(url("show_job", id=job.id))
     return show_record(call, query, name, ref)

@@ -1,5 +1,6 @@
 """The registry's pages: the models, one model and one version's record."""
 
+from dataclasses import dataclass
 from functools import partial
 
 from flask import Response
@@ -9,13 +10,24 @@ from cart_service.http.api.resource import Query
 from cart_service.http.api.validation import count
 from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call
-from cart_service.http.pages.alias_cards import alias_cards
-from cart_service.http.pages.explorer import ExplorerQuery, view_of
+from cart_service.http.pages.explorer_pages import ExplorerQuery, view_of
 from cart_service.http.pages.page import PAGE_SIZE, Paged, page, render, url
-from cart_service.registry import audit, jobs, models, proposals, versions
+from cart_service.registry import aliases, audit, compatibility, jobs, models, moves, proposals, versions
+from cart_service.registry.database import Database
+from cart_service.registry.targets import Move
 from cart_service.reports.record import record_of
 
 MOST_PENDING_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class AliasCard:
+    """An alias's last move, where a rollback would go `back` to, and what that would take."""
+
+    move: Move
+    back: Move | None
+    back_needs_approval: bool
+    back_changes: str | None  # what its callers would have to be ready for
 
 
 class ModelsQuery(Paged):
@@ -37,13 +49,14 @@ def list_models(call: Call, query: Query) -> Response:
 
 
 @page("GET", "/models/<name>", "read", ModelQuery)
-def show_model(call: Call, query: Query, name: str) -> Response:
+def show_model(call: Call, query: Query, name: str, **_: str) -> Response:
     db, offset, events = call.runtime.db, query.get("offset", 0), query.get("events", 0)
+    live_first = sorted(moves.last_of_each(db, name), key=lambda move: not move.target)
     return render(
         call,
         "model.html",
         model=models.get(db, name),
-        cards=alias_cards(db, name),
+        cards=[_card(db, move) for move in live_first],
         pending=proposals.listing(db, name, MOST_PENDING_SHOWN, status="pending").items,
         versions=versions.listing(db, name, PAGE_SIZE, offset),
         timeline=audit.events(db, model=name, limit=PAGE_SIZE, offset=events),
@@ -59,5 +72,13 @@ def show_record(call: Call, query: Query, name: str, ref: str) -> Response:
     db, view = call.runtime.db, view_of(call, query, name, ref)
     version = versions.find(db, name, ref)
     serves_under = [alias for alias, to in models.get(db, name).aliases.items() if version.version in to.versions]
-    found = {"version": version, "record": record_of(db, version), "serves_under": serves_under}
-    return render(call, "version.html", **found, view=view)
+    record = record_of(db, version)
+    return render(call, "version.html", version=version, record=record, serves_under=serves_under, view=view)
+
+
+def _card(db: Database, move: Move) -> AliasCard:
+    back = aliases.rollback_target(db, move.model, move.alias)
+    if back is None or back.target is None:
+        return AliasCard(move, back, False, None)
+    changes = compatibility.change_for_callers(db, move.model, move.alias, back.target)
+    return AliasCard(move, back, aliases.rollback_needs_approval(db, back), changes)

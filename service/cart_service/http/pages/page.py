@@ -13,9 +13,9 @@ from flask import Blueprint, Response, url_for
 from marshmallow import Schema
 from werkzeug.datastructures import ImmutableMultiDict, MultiDict
 
-from cart_engine import did_you_mean
+from cart_engine import InputError, did_you_mean
 from cart_service.contract.settings import READING
-from cart_service.errors import Refusal, Unauthenticated
+from cart_service.errors import Conflict, NotFound, Refusal, Unauthenticated
 from cart_service.governance.access import LOCAL_CALLER, roles_of
 from cart_service.http import problems
 from cart_service.http.api import bodies
@@ -31,6 +31,7 @@ View = Callable[..., Response]
 LARGEST_FORM = 4 * MB
 PAGE_SIZE = 50
 DAMAGED_FORM = "The form is damaged. Reload the page."
+OUT_OF_DATE = "Nothing was changed. {} This page is now up to date."
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -53,12 +54,14 @@ def page(
     path: str,
     role: Access,
     query: type[Schema] = Schema,
-    upload: type[Schema] | None = None,
+    upload: bool = False,
     scope: RouteScope | None = None,
+    back_to: View | None = None,
 ) -> Callable[[View], View]:
-    """Register `view(call, query, **path_values)`. `upload` has the fields of a form that carries a file.
+    """Register `view(call, query, **path_values)`. With `upload`, its form may carry a file.
 
     Each form must prove that it came from these pages. A public view checks its own.
+    If the view is refused, the view `back_to` answers in its place, and shows why.
     """
     schema = query()
 
@@ -69,12 +72,17 @@ def page(
             if call.method == "POST":
                 _allow_a_form(call)
                 if upload and call.mimetype == bodies.MULTIPART:
-                    bodies.read(call, upload())  # parses the form, within the larger limit of an upload
+                    bodies.parse_form(call)
                 if role != "public":
                     cookie.check_form(call)
             else:  # some clients keep a form's Content-Type when they follow its redirect
                 call.form, call.files = ImmutableMultiDict(), ImmutableMultiDict()
-            return view(call, checked(schema, _meant_for(schema, call.args), "query parameter"), **path_values)
+            given = checked(schema, _meant_for(schema, call.args), "query parameter")
+            if back_to is None:
+                return view(call, given, **path_values)
+            with showing_refusals(call), showing_refusals(call, (Conflict, NotFound), OUT_OF_DATE):
+                return view(call, given, **path_values)
+            return back_to(call, given, **path_values)
 
         pages.add_url_rule(path, view_func=requires(role, scope, session=True)(serve), methods=methods.split())
         return view
@@ -99,7 +107,9 @@ def checked(schema: Schema, given: Mapping[str, str], noun: str = "field") -> di
 
 
 @contextmanager
-def showing_refusals(call: Call, *kinds: type[Exception], wording: str = "{}") -> Iterator[None]:
+def showing_refusals(
+    call: Call, kinds: tuple[type[Exception], ...] = (InputError, Refusal), wording: str = "{}"
+) -> Iterator[None]:
     """Keep a refusal of one of these kinds, for the page that is rendered next to show."""
     try:
         yield

@@ -5,12 +5,12 @@ from typing import Any
 from flask import Response
 
 from cart_service.errors import Conflict
-from cart_service.governance.policy import set_policy
+from cart_service.governance.approvals import set_policy
 from cart_service.http.api.policy_routes import POLICY, PolicyRequest
 from cart_service.http.api.resource import Query
 from cart_service.http.api.validation import load
 from cart_service.http.call import Call
-from cart_service.http.pages.moving import keeping_refusals, see_outcome
+from cart_service.http.pages.alias_pages import see_outcome
 from cart_service.http.pages.page import page, render
 from cart_service.registry import models, policies
 from cart_service.registry.records import Policy
@@ -24,16 +24,14 @@ def show_policy(call: Call, query: Query, name: str) -> Response:
     return render(call, "policy.html", model=models.get(db, name), policy=policy, shown=shown)
 
 
-@page("POST", POLICY, "admin")
+@page("POST", POLICY, "admin", back_to=show_policy)
 def change_policy(call: Call, query: Query, name: str) -> Response:
-    with keeping_refusals(call):
-        terms = load(PolicyRequest(), _typed(call))
-        reason, policy = terms.pop("reason"), policies.get(call.runtime.db, name)
-        if not (changed := {term: value for term, value in terms.items() if value != getattr(policy, term)}):
-            return see_outcome(policy, name, "show_policy")
-        _check_unchanged(policy, call.form.get("changed_at"))
-        return see_outcome(set_policy(call.runtime, name, call.actor, reason, **changed), name, "show_policy")
-    return show_policy(call, query, name)
+    terms = load(PolicyRequest(), _typed(call))
+    reason, policy = terms.pop("reason"), policies.get(call.runtime.db, name)
+    if not (changed := {term: value for term, value in terms.items() if value != getattr(policy, term)}):
+        return see_outcome(policy, name, "show_policy")
+    _check_unchanged(policy, call.form.get("changed_at"))
+    return see_outcome(set_policy(call.runtime, name, call.actor, reason, **changed), name, "show_policy")
 
 
 def _typed(call: Call) -> dict[str, Any]:

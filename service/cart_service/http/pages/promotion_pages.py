@@ -1,4 +1,4 @@
-"""Deciding what serves: the review of a subtree as an alias's champion or challenger, its promotion, and archiving."""
+"""Reviewing and promoting a subtree as an alias's champion or challenger, and archiving or purging a version."""
 
 from typing import Any
 
@@ -6,24 +6,24 @@ from flask import Response
 from marshmallow import fields, validate
 
 from cart_service.contract.names import check_alias
-from cart_service.contract.settings import PRODUCTION
+from cart_service.contract.settings import PRODUCTION, part_for
 from cart_service.errors import Conflict, NotFound
 from cart_service.governance import approvals, promotion
 from cart_service.http.api.resource import Query
-from cart_service.http.api.schemas import Decision, OptionalReason
+from cart_service.http.api.schemas import OptionalReason, SubtreeChoice
 from cart_service.http.api.validation import Text
 from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call
+from cart_service.http.pages.alias_pages import change_in_form, see_outcome
 from cart_service.http.pages.model_pages import show_record
-from cart_service.http.pages.moving import change_in_form, keeping_refusals, see_outcome
-from cart_service.http.pages.page import checked, page, render
+from cart_service.http.pages.page import checked, page, render, see, url
 from cart_service.registry import compatibility, models, moves, policies, versions
 from cart_service.registry.targets import Move
 from cart_service.runtime import choosing
 from cart_service.runtime.choosing import Served, selector_in
 
 
-class PromotionQuery(Decision):
+class PromotionQuery(SubtreeChoice):
     alias = Text(load_default=PRODUCTION)
     percent = fields.Float(validate=validate.Range(0, 100))  # of the requests, as a challenger
 
@@ -38,20 +38,17 @@ def review(call: Call, query: Query, name: str, ref: str) -> Response:
     candidate = _candidate(call, query, name, ref, last)
     choice, number = candidate.choice, candidate.loaded.version.version
     selector = selector_in(query) or ({"step": choice.step} if candidate.alias else {"rule": choice.chosen_by})
-    asked = {**selector, "threshold": choice.threshold, **{key: query[key] for key in query.keys() & {"percent"}}}
+    asked = {**selector, "threshold": choice.threshold, **part_for(["percent"], query)}
+    evidence, change, obstacle = None, None, None
     try:
         target = promotion.destination(runtime, name, alias, *_request(str(number), asked)).target
         assert target
         evidence = approvals.evidence_for(runtime, name, target, standing, may_read_rows=call.may_read_rows)
-        change, obstacle = compatibility.change_for_callers(runtime.db, name, alias, target), None
+        change = compatibility.change_for_callers(runtime.db, name, alias, target)
     except Conflict as refusal:
-        evidence, change, obstacle = None, None, str(refusal)
+        obstacle = str(refusal)
     except NotFound:
-        evidence, change, obstacle = (
-            None,
-            None,
-            f"There is no alias {alias} to challenge. Promote a subtree to it first.",
-        )
+        obstacle = f"There is no alias {alias} to challenge. Promote a subtree to it first."
     return render(
         call,
         "promote.html",
@@ -71,20 +68,22 @@ def review(call: Call, query: Query, name: str, ref: str) -> Response:
     )
 
 
-@page("POST", f"{VERSION}/promote", "admin", PromotionQuery)
+@page("POST", f"{VERSION}/promote", "admin", PromotionQuery, back_to=review)
 def promote(call: Call, query: Query, name: str, ref: str) -> Response:
-    with keeping_refusals(call):
-        change = change_in_form(call, name, query["alias"])
-        return see_outcome(promotion.promote(call.runtime, change, *_request(ref, query)), name)
-    return review(call, query, name, ref)
+    change = change_in_form(call, name, query["alias"])
+    return see_outcome(promotion.promote(call.runtime, change, *_request(ref, query)), name)
 
 
-@page("POST", f"{VERSION}/archive", "admin")
+@page("POST", f"{VERSION}/archive", "admin", back_to=show_record)
 def archive(call: Call, query: Query, name: str, ref: str) -> Response:
-    with keeping_refusals(call):
-        reason = checked(OptionalReason(), call.form)
-        return see_outcome(promotion.archive(call.runtime, name, ref, call.actor, **reason), name)
-    return show_record(call, query, name, ref)
+    reason = checked(OptionalReason(), call.form)
+    return see_outcome(promotion.archive(call.runtime, name, ref, call.actor, **reason), name)
+
+
+@page("POST", f"{VERSION}/purge", "admin", back_to=show_record)
+def purge(call: Call, query: Query, name: str, ref: str) -> Response:
+    version = promotion.purge(call.runtime, name, ref, call.actor, **checked(OptionalReason(), call.form))
+    return see(url("show_record", name=name, ref=version.version))
 
 
 def _candidate(call: Call, query: Query, model: str, ref: str, last: Move | None) -> Served:

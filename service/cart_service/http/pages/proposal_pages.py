@@ -6,7 +6,6 @@ from cart_service.governance.approvals import approve
 from cart_service.http.api.proposal_routes import PROPOSALS, Verdict
 from cart_service.http.api.resource import Query
 from cart_service.http.call import Call
-from cart_service.http.pages.moving import keeping_refusals
 from cart_service.http.pages.page import PAGE_SIZE, Paged, checked, page, render, see, url
 from cart_service.registry import approvals, compatibility, models, policies, proposals, versions
 
@@ -35,17 +34,13 @@ def show_proposal(call: Call, query: Query, name: str, id: str) -> Response:
     )
 
 
-@page("POST", f"{PROPOSALS}/<id>/approve", "admin")
+@page("POST", f"{PROPOSALS}/<id>/approve", "admin", back_to=show_proposal)
 def approve_proposal(call: Call, query: Query, name: str, id: str) -> Response:
-    with keeping_refusals(call):
-        approve(call.runtime, name, id, call.actor, **checked(Verdict(), call.form))
-        return see(url("show_proposal", name=name, id=id))
-    return show_proposal(call, query, name, id)
+    approve(call.runtime, name, id, call.actor, **checked(Verdict(), call.form))
+    return see(url("show_proposal", name=name, id=id))
 
 
-@page("POST", f"{PROPOSALS}/<id>/reject", "admin")
+@page("POST", f"{PROPOSALS}/<id>/reject", "admin", back_to=show_proposal)
 def reject_proposal(call: Call, query: Query, name: str, id: str) -> Response:
-    with keeping_refusals(call):
-        approvals.reject(call.runtime.db, name, id, call.actor, **checked(Verdict(), call.form))
-        return see(url("show_proposal", name=name, id=id))
-    return show_proposal(call, query, name, id)
+    approvals.reject(call.runtime.db, name, id, call.actor, **checked(Verdict(), call.form))
+    return see(url("show_proposal", name=name, id=id))

@@ -7,8 +7,7 @@ from marshmallow import Schema, fields
 
 from cart_engine import InputError
 from cart_service.contract.names import check_name
-from cart_service.contract.settings import READING
-from cart_service.errors import Busy, Forbidden, Gone, NotFound, Problem, TooLarge
+from cart_service.errors import Busy, Problem, TooLarge
 from cart_service.governance.access import check_model
 from cart_service.http.api.resource import Query
 from cart_service.http.api.schemas import DecisionWindow
@@ -17,7 +16,7 @@ from cart_service.http.call import Call
 from cart_service.http.pages import settings_form
 from cart_service.http.pages.entries import Entries, as_lines, part
 from cart_service.http.pages.page import checked, explorer_url, page, render, see, showing_refusals, submission_key, url
-from cart_service.http.pages.uploads import RowsForm, sent_file, store_file, stored_tables
+from cart_service.http.pages.uploads import reading_in_form, sent_file, store_file, stored_tables
 from cart_service.http.problems import describe
 from cart_service.registry import datasets, jobs, versions
 from cart_service.registry.datasets import Upload
@@ -28,7 +27,7 @@ from cart_service.training import assembling, previewing, submitting
 from cart_service.training.inheriting import inherit
 
 WAIT_SECONDS = 2  # a job that takes longer is followed on its own page
-WINDOW = ("since", "until", "alias")
+WINDOW = ("since", "until", "alias")  # the fields that choose among the recorded decisions
 
 
 class Origin(Schema):
@@ -45,25 +44,18 @@ class UploadQuery(Origin):
     to_validate = fields.Boolean()  # the new table is to score the steps, and does not replace that one
 
 
-class TableForm(RowsForm):
-    append = fields.Boolean()
-    since = Text()  # this, `until` and `alias` choose among the recorded decisions
-    until = Text()
-    alias = Text()
-    entries = Text()  # what the settings form held, when it asked for another table
-
-
 @page("GET", "/train", "train", Origin, scope="filtered")
 def choose_table(call: Call, query: Query) -> Response:
     return _upload_form(call, query)
 
 
-@page("POST", "/train", "train", UploadQuery, upload=TableForm, scope="filtered")
+@page("POST", "/train", "train", UploadQuery, upload=True, scope="filtered")
 def upload_table(call: Call, query: Query) -> Response:
+    """If the settings form asked for another table, `entries` carries what it held."""
     entries = Entries.from_json(call.form["entries"]) if call.form.get("entries") else None
     if entries and "back" in call.form:
         return _settings_form(call, query, entries)
-    with showing_refusals(call, InputError, Busy, Gone, TooLarge):
+    with showing_refusals(call):
         if "decisions" in call.form or "append" in call.form:
             dataset, entries = _assemble(call, query, entries)
             return _settings_form(call, {**query, "dataset": dataset}, entries)
@@ -102,7 +94,7 @@ def train(call: Call, query: Query) -> Response:
         return _upload_form(call, query, entries)
     if "validation_table" in call.form:
         return _upload_form(call, {**query, "to_validate": True}, entries)
-    with showing_refusals(call, InputError, Busy, Forbidden, Gone, NotFound, TooLarge):
+    with showing_refusals(call):
         check_name("a model", model)
         check_model(call.caller, model)
         settings, key = _exact_settings(entries, parent), submission_key(call)
@@ -155,7 +147,7 @@ def _assemble(call: Call, query: Query, entries: Entries | None) -> tuple[str, E
         data = datasets.get(call.runtime.db, call.form["dataset"], call.scope).id
     else:
         data = sent_file(call)
-    told = Entries(entries.texts | {name: call.form[name] for name in READING if call.form.get(name)})
+    told = Entries(entries.texts | reading_in_form(call))
     settings = told.settings(settings_form.PREVIEWED)
     with assembling.table_for(call.runtime, data, parent, settings, {}, "append" in call.form) as (table, final):
         assert isinstance(table, Upload), "an assembled table is new"

@@ -1,4 +1,4 @@
-"""The labelled rows on which the explorer judges the chosen subtree, and what they show."""
+"""The explorer's evaluation panel: the labelled rows that it offers, and the chosen subtree's figures on them."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -8,15 +8,14 @@ from typing import Any, Literal
 from cart_engine import InputError
 from cart_engine.charts.evaluation import typed_thresholds
 from cart_engine.wording import counted
-from cart_service.contract.settings import READING
+from cart_service.contract.settings import READING, part_for
 from cart_service.contract.wording import moment
 from cart_service.errors import Problem, Refusal
 from cart_service.http.api import bodies
 from cart_service.http.api.schemas import Reading
-from cart_service.http.api.validation import Text
 from cart_service.http.call import Call
 from cart_service.http.pages.page import checked
-from cart_service.http.pages.uploads import RowsForm, sent_rows, stored_tables
+from cart_service.http.pages.uploads import sent_rows, stored_tables
 from cart_service.http.problems import describe
 from cart_service.prediction import evaluating
 from cart_service.registry import datasets
@@ -32,10 +31,6 @@ QUICK_BYTES, QUICK_DESCENTS = 4_000_000, 500_000
 MOST_SAVED = 20
 
 
-class TableForm(RowsForm):
-    keep = Text()  # store the file, so that other steps can be scored on it
-
-
 @dataclass(frozen=True)
 class Source:
     kind: Kind
@@ -49,7 +44,7 @@ class Source:
 
 
 @dataclass
-class Judgement:
+class Panel:
     source: Source | None
     offered: list[Source]
     figures: Figures | None = None
@@ -72,22 +67,23 @@ class Judgement:
         )
 
 
-def judge(call: Call, served: Served, version: Version, view: Mapping[str, Any], to_save: bool = False) -> Judgement:
+def fill(call: Call, served: Served, view: Mapping[str, Any], to_save: bool = False) -> Panel:
     """Score the subtree on a file that was sent, on the rows that `view` names, or on its own if that is quick."""
+    version = served.loaded.version
     own = _own_tables(call, version)
-    judgement = Judgement(None, [*own, *_decisions(call, version), *_saved(call, version), *_other_tables(call, own)])
+    panel = Panel(None, [*own, *_decisions(call, version), *_saved(call, version), *_other_tables(call, own)])
     if "data" in call.files and not call.problem:
-        judgement.source = Source("upload", "The file that you sent")
+        panel.source = Source("upload", "The file that you sent")
     elif "rows" in view:
-        judgement.source = _named(view["rows"], judgement.offered)
+        panel.source = _named(view["rows"], panel.offered)
     elif own and _is_quick(call, own[0], version):
-        judgement.source = own[0]
-    if judgement.source:
+        panel.source = own[0]
+    if panel.source:
         try:
-            judgement.figures, judgement.digest = _figures(call, served, judgement.source, view, to_save)
+            panel.figures, panel.digest = _figures(call, served, panel.source, view, to_save)
         except (InputError, Refusal) as error:
-            judgement.problem = describe(call, error)
-    return judgement
+            panel.problem = describe(call, error)
+    return panel
 
 
 def _own_tables(call: Call, version: Version) -> list[Source]:
@@ -144,15 +140,12 @@ def _figures(call: Call, served: Served, source: Source, view: Mapping[str, Any]
         saved = evaluating.get(call.runtime, version.model, str(version.version), str(source.id), call.may_read_rows)
         return saved, saved["dataset"]
     if source.kind == "upload":
-        sent = sent_rows(call, checked(TableForm(), call.form))
+        sent = sent_rows(call)
         return evaluating.evaluate(served, sent), sent.digest
-    options = checked(Reading(), {name: view[name] for name in READING if name in view and source.kind == "table"})
+    options = checked(Reading(), part_for(READING, view) if source.kind == "table" else {})
     every_step = to_save or source.kind in ("table", "decisions")  # only new rows are drawn over the curve
-    table: dict[str, Any] = (
-        {"decisions": _not_trained_on(call, version)} if source.kind == "decisions" else {"dataset": source.id}
-    )
+    table: dict[str, Any] = {"dataset": source.id} if source.id else {"decisions": _not_trained_on(call, version)}
     with bodies.open_rows(call, bodies.Body(table), options, version) as rows:
-        assert rows, "the body names a table"
         figures = evaluating.evaluate(served, rows, only_held_out=source.kind == "held-out", every_step=every_step)
         return figures, source.id or rows.digest
 

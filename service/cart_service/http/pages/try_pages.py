@@ -6,52 +6,42 @@ from typing import Any
 
 from flask import Response
 
-from cart_engine import METHODS, InputError, Label
+from cart_engine import METHODS, Label
 from cart_engine.charts import Axis, Chart, Html, Point
-from cart_engine.charts.sequence import marks_of, thin
+from cart_engine.charts.sequence import thin
 from cart_engine.wording import counted, figure, percent, shown
-from cart_service.errors import TooLarge
 from cart_service.http.api.resource import Query
-from cart_service.http.api.validation import Text
 from cart_service.http.api.version_routes import VERSION
 from cart_service.http.call import Call
 from cart_service.http.pages import row_form, tried_file
-from cart_service.http.pages.explorer import ExplorerQuery, view_of
-from cart_service.http.pages.page import checked, page, render, see, showing_refusals, url
-from cart_service.http.pages.uploads import RowsForm, sent_rows
+from cart_service.http.pages.explorer_pages import ExplorerQuery, in_view
+from cart_service.http.pages.page import page, render, see, showing_refusals, url
+from cart_service.http.pages.uploads import sent_rows
 from cart_service.prediction import answering, stability
 from cart_service.prediction.answering import Answer
 from cart_service.prediction.rows import Rows
 from cart_service.prediction.stability import Stretch
-from cart_service.registry import models, policies, versions
-from cart_service.reports import outline
-from cart_service.reports.record import aliases_of
-from cart_service.runtime import choosing
+from cart_service.registry import models, policies
+from cart_service.reports import outline, report
 from cart_service.runtime.choosing import Served
 
 CARDS, CLASSES, STRETCHES = 3, 8, 14  # how many of each the page shows; the cards along the path come on top
 
 
-class FileForm(RowsForm):
-    id = Text()
-    download = Text()
-
-
-@page("GET POST", f"{VERSION}/try", "read", ExplorerQuery, upload=FileForm)
+@page("GET POST", f"{VERSION}/try", "read", ExplorerQuery, upload=True)
 def try_row(call: Call, query: Query, name: str, ref: str) -> Response:
     if (resolved := models.resolve(call.runtime.db, name, ref)).purged:
         return see(url("show_record", name=name, ref=resolved.version))
-    runtime, view = call.runtime, view_of(call, query, name, ref)
-    served = choosing.choose(runtime, name, ref, {"threshold": None} | view)
-    version, model = versions.get(runtime.db, name, served.loaded.version.version), served.loaded.model
+    view, served = in_view(call, query, name, ref)
+    runtime, model = call.runtime, served.loaded.model
     texts, listed, picked = row_form.sent(model.features, call.form), tried_file.carried(call), call.form.get("pick")
     found: dict[str, Any] = {"file": None, "answers": [], "tried": None}
-    with showing_refusals(call, InputError, TooLarge):
+    with showing_refusals(call):
         if "data" in call.files:
-            given = checked(FileForm(), call.form)
-            with _answer(call, served, sent_rows(call, given), given.get("id")) as answer:
-                if "download" in given:
-                    return tried_file.download(call, answer, given.get("id"))
+            id_column = call.form.get("id") or None
+            with _answer(call, served, sent_rows(call), id_column) as answer:
+                if "download" in call.form:
+                    return tried_file.download(call, answer, id_column)
                 found["file"], listed = tried_file.totals(answer), tried_file.first_rows(answer)
             picked = next(iter(listed))
         texts = listed.get(picked or "", texts)
@@ -60,16 +50,11 @@ def try_row(call: Call, query: Query, name: str, ref: str) -> Response:
             rows = Rows({"rows": [row_form.to_row(model.features, texts)]}, runtime.limits)
             with _answer(call, served, rows) as answer:
                 found["tried"] = _explained(call, answer, view.get("tree", 0))
-    aliases = {alias: target.step for alias, target in aliases_of(runtime.db, version).items()}
     return render(
         call,
         "try.html",
         **found,
-        version=version,
-        served=served,
-        step=served.subtree.step,
-        steps=model.steps,
-        marks=marks_of(model.steps, aliases),
+        **report.overview(runtime, served),
         view=view,
         row_form=row_form,
         texts=texts,
