@@ -1,5 +1,6 @@
 """Jobs whose worker dies, a database that is gone, and a disk that is full."""
 
+from cart_service.registry import space
 import os
 import random
 import subprocess
@@ -158,7 +159,7 @@ def test_a_full_disk_gives_507_stores_nothing_and_heals(small_disk, monkeypatch)
         upload = {"content": random.Random(0).randbytes(9 * 2**20), "headers": {"Content-Type": "text/csv"}}
         assert "disk is full" in refusal(api.post("/datasets", **upload), 507)
 
-        db.flush_journal(5)
+        space.flush_journal(db, 5)
         with pytest.raises(OSError, match="No space"):
             (small_disk / "filler").write_bytes(bytes(9 * 2**20))
         promotion = {"version": 1, "step": 1, "reason": "smaller"}

@@ -1,5 +1,6 @@
 """The log against a plain list of decisions; erasure that is true when reported; and backup and restore."""
 
+from cart_service.registry import space
 import random
 import shutil
 import sqlite3
@@ -97,7 +98,7 @@ def test_an_erased_id_is_gone_from_every_file_wherever_its_bytes_have_been(db):
         assert on_disk(db) >= set(people[:5])
         for person in people[:5]:
             rewriting.erase(db, Window("m", id=person), "test", None)
-            assert db.decision_log.flush_journal(5) and person not in on_disk(db)
+            assert space.flush_journal(db.decision_log, 5) and person not in on_disk(db)
         del people[:5]
 
 

@@ -1,5 +1,6 @@
 """Erasure is true when it is reported, and SQLite's journal is only ever copied under the write lock."""
 
+from cart_service.registry import space
 import io
 import sqlite3
 import subprocess
@@ -53,7 +54,7 @@ def test_rows_never_lie_in_a_page_that_sqlite_shares_and_rearranges(db, by_first
                 connection.execute(chunks.update().filter_by(digest=digest).values(data=rows, is_padded=None))
         migrate(db)
     assert {digest: datasets.read(db, digest) for digest in stored} == stored
-    db.flush_journal(5)
+    space.flush_journal(db, 5)
     file = subprocess.run(["cat", db.path], capture_output=True, check=True).stdout
     pages = [file[start : start + 4096] for start in range(0, len(file), 4096)]
     assert {page[0] for page in pages if SECRET in page} == {0}  # a shared leaf starts with 13

@@ -1,5 +1,6 @@
 """Purging versions, hiding retired models and downloading datasets."""
 
+from cart_service.registry import space
 import lzma
 import os
 
@@ -25,7 +26,7 @@ def artifacts_in(db):
 
 def size_on_disk(db):
     if db.is_sqlite:
-        db.flush_journal(5)
+        space.flush_journal(db, 5)
         return db.path.stat().st_size
     with db.read() as connection:
         return connection.scalar(sa.text("SELECT pg_total_relation_size('chunks')"))

@@ -30,7 +30,6 @@ SQLITE_PRAGMAS = (
 # So what must be erasable starts with this.
 PADDING = bytes(4096)
 JOURNAL_BYTES = 4 * 2**20  # past this, a write is followed by a checkpoint
-JOURNAL_HEADER_BYTES = 32  # these change whenever the journal starts over
 # A machine that vanishes must not hang those that talk to it. The URL's own options win.
 POSTGRES_OPTIONS = {
     "connect_timeout": "5",
@@ -58,7 +57,7 @@ class Database:
         self._set_up = _set_pragmas if self.is_sqlite else _prepare_no_statements
         sa.event.listen(self.engine, "connect", self._set_up)
         self.path = Path(str(self.url.database))  # of SQLite's file
-        self._journal = Path(f"{self.path}-wal")
+        self.journal = Path(f"{self.path}-wal")
         self._checkpointing, self._alone = threading.Lock(), threading.Lock()
 
     def __str__(self) -> str:
@@ -179,7 +178,7 @@ class Database:
 
     def _keep_journal_short(self) -> None:
         with suppress(Refusal, OSError):  # the write is safe in the journal, whatever happens here
-            if self.is_sqlite and self._journal.stat().st_size > JOURNAL_BYTES:
+            if self.is_sqlite and self.journal.stat().st_size > JOURNAL_BYTES:
                 self.checkpoint()
 
     def sync(self) -> None:
@@ -217,28 +216,7 @@ class Database:
         finally:
             self._checkpointing.release()
 
-    def flush_journal(self, seconds: float) -> bool:
-        """Rid SQLite's files of all deleted pages, and say whether that worked in time. Other writes go on meanwhile.
 
-        The journal starts over at the first write after a whole checkpoint, and an open read can hold up both.
-        """
-        if not self.is_sqlite:
-            return True
-        deadline, first_header, pause = time.monotonic() + seconds, self._journal_header(), 0.001
-        while True:
-            self.checkpoint()
-            with self.write() as connection:
-                connection.exec_driver_sql("PRAGMA user_version = 0")  # the smallest write there is
-                if self._journal_header() != first_header:
-                    return True
-            if time.monotonic() > deadline:
-                return False
-            time.sleep(pause := min(2 * pause, 0.25))
-
-    def _journal_header(self) -> bytes:
-        with suppress(FileNotFoundError), self._journal.open("rb") as file:
-            return file.read(JOURNAL_HEADER_BYTES)
-        return b""
 
 
 Reader = Database | sa.Connection  # a function that only reads serves both inside a transaction and outside one
@@ -265,7 +243,7 @@ class BusyFile(Database):
     def sync(self) -> None:
         """A commit is in the journal, or else in the database file, which SQLite syncs at each checkpoint."""
         try:
-            with self._journal.open("rb", buffering=0) as journal:
+            with self.journal.open("rb", buffering=0) as journal:
                 os.fsync(journal.fileno())
         except OSError as error:
             raise Unavailable("The database's disk did not take the write. Try again shortly.") from error

@@ -33,7 +33,7 @@ def purge(db: Database, model: str, number: int, actor: str, reason: str | None 
             audit.record(connection, actor, "version.purged", model, number, write, **facts)
     blobs.delete_unused(db, chunks.c.kind == "artifact", chunks.c.digest == version.digest)
     space.give_back(db)
-    db.flush_journal(SHRINK_SECONDS)
+    space.flush_journal(db, SHRINK_SECONDS)
     return versions.get(db, model, number)
 
 

@@ -1,5 +1,7 @@
 """Getting deleted rows off the disk: giving their space back, and leaving no copy."""
 
+import time
+from contextlib import suppress
 import sqlalchemy as sa
 
 from cart_service.errors import Refusal, Unavailable
@@ -10,6 +12,7 @@ from cart_service.registry.schema import chunks
 
 ERASURE_SECONDS = 5.0  # how long an erasure waits for open reads to end
 INCREMENTAL = 2  # SQLite's number for that mode of `auto_vacuum`
+JOURNAL_HEADER_BYTES = 32  # these change whenever the journal starts over
 PAGES_AT_A_TIME = 2000  # so that other writers wait for a moment only
 
 
@@ -26,7 +29,7 @@ def rewrite_old_file(db: Database) -> None:
             db.require_room(2 * _pragma(connection, "page_count") * _pragma(connection, "page_size"))
             connection.exec_driver_sql(f"PRAGMA auto_vacuum = {INCREMENTAL}")
             connection.exec_driver_sql("VACUUM")
-        db.flush_journal(seconds=0.0)
+        flush_journal(db, seconds=0.0)
     except Refusal as error:
         log("cannot_shrink", cause=str(error.__cause__ or error))
 
@@ -50,11 +53,36 @@ def give_back(db: Database) -> None:
 
 def finish_erasure(db: Database) -> None:
     """Return only once SQLite's journal holds no copy of what was deleted."""
-    if not db.flush_journal(ERASURE_SECONDS):
+    if not flush_journal(db, ERASURE_SECONDS):
         raise Unavailable(
             "The rows can no longer be used, but a copy stays on disk until an open read of the database ends: "
             "a backup, a verification, a monitoring or another program. Send this request again until it succeeds."
         )
+
+
+def flush_journal(db: Database, seconds: float) -> bool:
+    """Rid SQLite's files of all deleted pages, and say whether that worked in time. Other writes go on meanwhile.
+
+    The journal starts over at the first write after a whole checkpoint, and an open read can hold up both.
+    """
+    if not db.is_sqlite:
+        return True
+    deadline, first_header, pause = time.monotonic() + seconds, _journal_header(db), 0.001
+    while True:
+        db.checkpoint()
+        with db.write() as connection:
+            connection.exec_driver_sql("PRAGMA user_version = 0")  # the smallest write there is
+            if _journal_header(db) != first_header:
+                return True
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(pause := min(2 * pause, 0.25))
+
+
+def _journal_header(db: Database) -> bytes:
+    with suppress(FileNotFoundError), db.journal.open("rb") as file:
+        return file.read(JOURNAL_HEADER_BYTES)
+    return b""
 
 
 def _pragma(connection: sa.Connection, name: str) -> int:

@@ -4,6 +4,12 @@ The first line is `cart-bundle`, the format's number and the SHA-256 of the seco
 JSON. The rest is the artifact as it was stored, whose SHA-256 the manifest gives.
 """
 
+from cart_service.contract.settings import READING, TRAINING
+from cart_service.errors import Damaged
+from cart_service.registry import audit, steps, versions
+from cart_service.registry.records import Version
+from cart_service.runtime.cache import Loaded
+from cart_service.runtime.process import Runtime
 import hashlib
 import io
 import re
@@ -41,8 +47,26 @@ def damaged(cause: str) -> InputError:
     return InputError(f"This bundle is damaged or was edited: {cause} Export it again.", code="bad_bundle")
 
 
-def write(manifest: Manifest, artifact: bytes) -> bytes:
-    text = f"{to_json(manifest)}\n".encode()
+
+
+def pack(runtime: Runtime, loaded: Loaded) -> bytes:
+    """Write a version's bundle. Its bytes are always the same, also from a registry that has imported it."""
+    version, model = loaded.version, loaded.model
+    requested = {name: value for name, value in version.requested_settings.items() if name in TRAINING | READING}
+    if "structure" in requested:  # a version's number would name another tree there
+        requested["structure"] = version.settings["structure"]
+    manifest = Manifest(
+        origin=version.origin or _origin_of(runtime, version),
+        digest=version.digest,
+        fingerprint=version.fingerprint or model.fingerprint,
+        steps_digest=steps.digest(model.steps.columns),
+        engine_version=version.engine_version,
+        n_rows=version.n_rows,
+        notes=version.notes,
+        requested_settings=requested,
+        readings=version.readings,
+    )
+    text, artifact = f"{to_json(manifest)}\n".encode(), versions.artifact(runtime.db, version)
     return b"cart-bundle %d %s\n%s%s" % (FORMAT, hashlib.sha256(text).hexdigest().encode(), text, artifact)
 
 
@@ -62,6 +86,14 @@ def read_manifest(file: IO[bytes], limits: Limits) -> Manifest:
     _check_type(given, Manifest, "manifest")
     _check_type(given["readings"], Readings, "readings")
     return Manifest(Origin(**given.pop("origin")), **given)
+
+
+def _origin_of(runtime: Runtime, version: Version) -> Origin:
+    about: dict[str, Any] = {"model": version.model, "action": "version.trained", "subject": str(version.version)}
+    if not (trainings := audit.events(runtime.db, **about).items):
+        raise Damaged(f"The audit log lacks the training of version {version.version}. Verify the registry.")
+    made = version.created_at, version.created_by
+    return Origin(version.model, version.version, versions.dataset_of(version), *made, trainings[0].hash)
 
 
 def _check_type(value: Any, hint: Any, name: str) -> None:

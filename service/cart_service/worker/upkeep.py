@@ -1,5 +1,6 @@
 """What a worker does for the decision log by the clock. It has a thread of its own, as it may wait for an erasure."""
 
+from cart_service.registry import space
 import logging
 import threading
 from time import monotonic
@@ -21,7 +22,7 @@ def pack(runtime: Runtime) -> None:
 
 def expire(runtime: Runtime) -> None:
     if rewriting.expire(runtime.db):
-        runtime.db.decision_log.flush_journal(FLUSH_SECONDS)
+        space.flush_journal(runtime.db.decision_log, FLUSH_SECONDS)
 
 
 SECONDS_BETWEEN = {pack: 1, expire: 3600, gauges.refresh: 60}

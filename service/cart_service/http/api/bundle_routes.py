@@ -13,7 +13,7 @@ from cart_service.http.api.schemas import TrainingRequest
 from cart_service.http.api.validation import load
 from cart_service.http.call import Call
 from cart_service.registry.records import Version
-from cart_service.training import bundles, carrying
+from cart_service.training import bundles, importing
 
 routes = Resource("bundles", "A bundle carries one version to another registry, with no training rows.")
 
@@ -40,4 +40,4 @@ def take_in(call: Call, name: str, file: IO[bytes] | None) -> Version:
     if not isinstance(settings.get("structure", []), list):
         raise bundles.damaged("its `structure` is no list of nodes.")
     settings = {name: settings[name] for name in manifest.requested_settings if name in settings}
-    return carrying.take_in(call.runtime, name, replace(manifest, requested_settings=settings), file, call.actor)
+    return importing.import_version(call.runtime, name, replace(manifest, requested_settings=settings), file, call.actor)

@@ -3,6 +3,7 @@
 A backup is still one file. It carries the log's tables, and they move out when it is first opened.
 """
 
+from cart_service.registry import space
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -41,7 +42,7 @@ def prepare(db: Database) -> None:
             copy_tables(backup, log.path)
         with db.write() as connection:
             metadata.drop_all(connection)
-        db.flush_journal(FLUSH_SECONDS)  # an erasure clears only the log's file
+        space.flush_journal(db, FLUSH_SECONDS)  # an erasure clears only the log's file
 
 
 def is_prepared(db: Database, connection: sa.Connection) -> bool:

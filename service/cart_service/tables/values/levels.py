@@ -124,9 +124,8 @@ class KnownLevels:
             return -1
         code = self.exact.get(text, self._loose.get(self._loose_key(text)))
         if code is None and text in self._reading.codes:
-            code = self.exact.get(
-                label := normalized(self._reading.codes[text]), self._loose.get(self._loose_key(label))
-            )
+            label = normalized(self._reading.codes[text])
+            code = self.exact.get(label, self._loose.get(self._loose_key(label)))
         if code is None and self._by_amount:
             code = self._by_amount.get(amount_of(text))
         return len(self.levels) if code is None else code

@@ -1,4 +1,4 @@
-"""Carrying a version to another registry: packing its bundle here, and checking and storing it there."""
+"""Importing a bundle: all of it is checked before it becomes a version."""
 
 import re
 import shutil
@@ -27,27 +27,9 @@ from cart_service.training.bundles import Manifest, damaged
 _HASH = "[0-9a-f]{64}"
 
 
-def pack(runtime: Runtime, loaded: Loaded) -> bytes:
-    """The same version always gives the same bytes, also from a registry that has imported it."""
-    version, model = loaded.version, loaded.model
-    requested = {name: value for name, value in version.requested_settings.items() if name in TRAINING | READING}
-    if "structure" in requested:  # a version's number would name another tree there
-        requested["structure"] = version.settings["structure"]
-    manifest = Manifest(
-        origin=version.origin or _origin_of(runtime, version),
-        digest=version.digest,
-        fingerprint=version.fingerprint or model.fingerprint,
-        steps_digest=steps.digest(model.steps.columns),
-        engine_version=version.engine_version,
-        n_rows=version.n_rows,
-        notes=version.notes,
-        requested_settings=requested,
-        readings=version.readings,
-    )
-    return bundles.write(manifest, versions.artifact(runtime.db, version))
 
 
-def take_in(runtime: Runtime, name: str, manifest: Manifest, artifact: IO[bytes], actor: str) -> Version:
+def import_version(runtime: Runtime, name: str, manifest: Manifest, artifact: IO[bytes], actor: str) -> Version:
     """Store the next version of a model. All that the artifact can tell is taken from it, not from the manifest."""
     check_name("a model", name)
     _check_claims(manifest)
@@ -61,12 +43,6 @@ def take_in(runtime: Runtime, name: str, manifest: Manifest, artifact: IO[bytes]
     return versions.get(runtime.db, name, number)
 
 
-def _origin_of(runtime: Runtime, version: Version) -> Origin:
-    about: dict[str, Any] = {"model": version.model, "action": "version.trained", "subject": str(version.version)}
-    if not (trainings := audit.events(runtime.db, **about).items):
-        raise Damaged(f"The audit log lacks the training of version {version.version}. Verify the registry.")
-    made = version.created_at, version.created_by
-    return Origin(version.model, version.version, versions.dataset_of(version), *made, trainings[0].hash)
 
 
 def _check_claims(manifest: Manifest) -> None:
