@@ -1,6 +1,5 @@
 """Jobs whose worker dies, a database that is gone, and a disk that is full."""
 
-from cart_service.registry import space
 import os
 import random
 import subprocess
@@ -10,7 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from cart_service.errors import Unavailable
-from cart_service.registry import jobs, parts, queue, schema, versions, workers
+from cart_service.registry import jobs, parts, queue, schema, space, versions, workers
 from cart_service.registry.database import Database
 from cart_service.registry.migration import migrate
 from cart_service.training import preparing

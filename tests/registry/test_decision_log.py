@@ -1,6 +1,5 @@
 """The log against a plain list of decisions; erasure that is true when reported; and backup and restore."""
 
-from cart_service.registry import space
 import random
 import shutil
 import sqlite3
@@ -12,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 from cart_service.errors import SetupError
+from cart_service.registry import space
 from cart_service.registry.backup import back_up
 from cart_service.registry.database import Database
 from cart_service.registry.decisions import blocks, outcomes, reading, rewriting

@@ -1,6 +1,5 @@
 """Erasure is true when it is reported, and SQLite's journal is only ever copied under the write lock."""
 
-from cart_service.registry import space
 import io
 import sqlite3
 import subprocess
@@ -12,7 +11,7 @@ import pytest
 import sqlalchemy as sa
 
 from cart_service.errors import Problem
-from cart_service.registry import blobs, database, datasets, jobs, keys
+from cart_service.registry import blobs, database, datasets, jobs, keys, space
 from cart_service.registry.migration import migrate
 from cart_service.registry.schema import chunks
 from tests.api.samples import STAIRS

@@ -1,12 +1,12 @@
 """Purging versions, hiding retired models and downloading datasets."""
 
-from cart_service.registry import space
 import lzma
 import os
 
 import pytest
 import sqlalchemy as sa
 
+from cart_service.registry import space
 from tests.api.samples import STAIRS, noisy_table
 from tests.harness import expect, refusal, until
 from tests.registry.test_stored import STORED, open_service

@@ -10,7 +10,8 @@ from cart_service.registry.targets import Move
 
 # In standard errors. The best of many steps often leads by one through luck, so advice waits for more.
 CLEAR = 2
-_WORSE = 1.1  # than the held-out score; with many rows, even a trifle would be clear
+# The live score must also be this many times the held-out one, since with many rows any difference is clear.
+_WORSE = 1.1
 _MOST_NAMES = 5
 
 

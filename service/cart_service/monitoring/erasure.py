@@ -34,7 +34,7 @@ class Erasure:
 def erase(
     runtime: Runtime, model: str, actor: str, reason: str, id: str | None = None, until: datetime | None = None
 ) -> Erasure:
-    """This returns only once no copy of the decisions is left in the log, and may be called again."""
+    """Erase decisions, and return only once no copy of them is left in the log. It may be called again."""
     policies.get(runtime.db, model)  # refuses an unknown model
     if id is None and until is None:
         raise InputError("Say which decisions to erase, with `id` or `until`.", setting="id")
@@ -48,7 +48,7 @@ def erase(
 
 
 def _tables_of(runtime: Runtime, model: str) -> dict[str, ReadOptions]:
-    """Return the tables that the model's jobs read. A job that succeeded knew best how to read its own."""
+    """Return the tables that the model's jobs read, with their options. Those of a job that succeeded win."""
     found, every_job = {}, jobs.listing(runtime.db, limit=sys.maxsize, model=model).items
     for job in sorted(every_job, key=lambda job: job.version is not None):
         for dataset in filter(None, (job.settings.get("validation_dataset"), job.dataset)):

@@ -12,7 +12,7 @@ from cart_service.registry.decisions import tallies
 from cart_service.registry.evaluations import FEWEST_PRIVATE_ROWS
 from cart_service.runtime.process import Runtime
 
-_MOST_FEATURES = 50  # a series each: those that have drifted most
+_MOST_FEATURES = 50  # those that have drifted most get a series each
 
 
 def refresh(runtime: Runtime) -> None:
@@ -24,7 +24,7 @@ def refresh(runtime: Runtime) -> None:
             watched |= {(model, move.alias) for move in aliases.listing(runtime.db, model, limit=1000).items}
     tallies.keep_headlines(runtime.db, watched)
     for model, alias in sorted(watched):
-        with suppress(Refusal):  # the others go on, and the time of this one shows that it is old
+        with suppress(Refusal):  # the other aliases go on, and `updated_seconds` shows that this one is stale
             publish(runtime, monitor(runtime, model, Asked(alias), may_read_rows=False))
 
 

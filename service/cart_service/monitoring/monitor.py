@@ -25,7 +25,7 @@ from cart_service.runtime.process import Runtime
 MOST_PERIODS = {"day": 92, "week": 105, "month": 120}  # the latest of a window
 RECENT_DECISIONS = 1_000  # a period that has only begun shows no drift, so "recent" goes back until it has so many
 _LEAVES_A_PERIOD = 50
-_MOST_STUDIED = 200  # subtrees in a window, each of which has totals in memory
+_MOST_STUDIED = 200  # the most subtrees in a window, since each has its totals in memory
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def monitor(runtime: Runtime, model: str, asked: Asked, *, may_read_rows: bool) 
 
 
 def _move_in_force(runtime: Runtime, model: str, alias: str, has_decisions: bool) -> Move | None:
-    """An alias that has been removed still has its record."""
+    """Return None for an alias that has been removed, whose decisions can still be monitored."""
     try:
         return aliases.get(runtime.db, model, alias)
     except NotFound:
@@ -100,13 +100,13 @@ def _starts(asked: Asked, span: tuple[datetime, datetime] | None) -> list[dateti
     if span is None:
         return []
     first, last = max(span[0], asked.since or span[0]), min(span[1], asked.until or span[1])
-    if (first - last).days > 31:  # far apart, either may lie at the very end of the calendar
+    if (first - last).days > 31:  # the window is empty, and finding a period in the year 1 or 9999 could overflow
         return []
     return list(islice(periods.starts_between(asked.period, first, last), MOST_PERIODS[asked.period] + 1))
 
 
 class _Review:
-    """Takes the periods from the newest back. It keeps each one's figures, and its totals only in their sum."""
+    """Takes the periods from the newest back. It keeps each period's figures, but only the sum of their totals."""
 
     def __init__(self, tallier: Tallier, may_read_rows: bool) -> None:
         self._tallier, self._may_read_rows = tallier, may_read_rows

@@ -1,4 +1,4 @@
-"""Boil a period's decisions down to totals that add up, a batch at a time, and keep them for the next visit."""
+"""Reduce a period's decisions to totals that add up, a batch at a time, and store them for the next request."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -29,7 +29,7 @@ from cart_service.registry.records import Side
 from cart_service.runtime.cache import Loaded
 from cart_service.runtime.process import Runtime
 
-MOST_SUBTREES = 20  # that are studied in one period; callers who pick their own thresholds could make any number
+MOST_SUBTREES = 20  # studied in one period. Callers that pick their own thresholds could make any number.
 _NO_THRESHOLD = -1.0
 
 
@@ -53,11 +53,14 @@ class Tally:
     sums: np.ndarray = field(default_factory=lambda: np.empty(0))  # of a `Backtest`
 
     def __add__(self, other: "Tally") -> "Tally":
-        pairs: Any = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Tally(*(a + b if np.size(a) and np.size(b) else a if np.size(a) else b for a, b in pairs))
+        return Tally(*map(_added, vars(self).values(), vars(other).values()))
 
     def only_counted(self) -> "Tally":
         return Tally(self.decisions, self.with_outcome, self.with_outcome)
+
+
+def _added(one: Any, other: Any) -> Any:
+    return one + other if np.size(one) and np.size(other) else one if np.size(one) else other
 
 
 Tallies = dict[SubtreeId, Tally]
@@ -72,11 +75,11 @@ class Study(NamedTuple):
 
 
 class Tallier:
-    """Serves one visit to one model, which holds a turn among the analyses."""
+    """Tallies periods for one request about one model. The request must hold a turn among the analyses."""
 
     def __init__(self, runtime: Runtime, window: Window) -> None:
         self._runtime, self._model = runtime, window.model
-        # The stamps come from before any look at the decisions, so that a change in between makes them stale.
+        # The stamps are taken before any decision is read, so that a change in between makes them stale.
         self._contents = tallies.Contents(runtime.db, window)
         self._studies: dict[tuple[int, int, float | None], Study | None] = {}
         self.profiles: dict[int, Profile | None] = {}  # of the versions that could be loaded
@@ -92,7 +95,7 @@ class Tallier:
         return self._studies[key]
 
     def tally(self, period: Window) -> Tallies:
-        """Go on from the stored totals where they still hold, so that a visit reads only what is new."""
+        """Go on from the stored totals where they still hold, so that a request reads only what is new."""
         db, found = self._runtime.db, Tallies()
         if (ends := self._contents.ends(period)) is None or period.since is None:
             return found
@@ -119,11 +122,11 @@ class Tallier:
         return Study(loaded, DriftMeter(subtree, self.profiles[version]), Backtest(subtree))
 
     def _stamp(self, period: Window, until: datetime) -> str:
-        """Another release may lay its totals out in another way."""
+        """The stamp names the release, since another one may lay its totals out in another way."""
         return f"{cart_engine.__version__} {self._contents.stamp(replace(period, until=until))}"
 
     def _fits(self, found: Tallies) -> bool:
-        """A version of release 0.1 loses its bins when its training rows are erased."""
+        """Say whether stored totals still have the right bins. A version of release 0.1 loses its own with its rows."""
         return all(not (study := self.study(who)) or len(found[who].counts) == study.meter.size for who in found)
 
     def _add(self, found: Tallies, window: Window) -> None:

@@ -40,7 +40,7 @@ class Question:
     strict: bool = False
     id_column: str | None = None
     retry_key: str | None = None  # with it, the request is recorded once however often it is sent
-    asked: str = ""  # all of it but the rows, which a retry must repeat
+    asked: str = ""  # the request apart from its rows; a retry must ask the same
 
 
 @dataclass(slots=True)
@@ -134,9 +134,9 @@ def _served_before(runtime: Runtime, receipt: Receipt) -> Served:
 
 
 def _to_record(found: Answer, batch: tables.Batch, question: Question, kind: str, policy: Policy) -> recording.Decided:
-    """An explanation may be of a made-up row, so only a prediction must say whom it is about."""
+    """Gather what is recorded. An explanation may be of a made-up row, so only a prediction must have an id."""
     served, rows, loaded = found.served, question.rows, found.served.loaded
-    if batch.warnings and not batch.unseen and unseen_levels(batch.warnings):
+    if batch.warnings and not batch.unseen and unseen_levels(batch.warnings):  # the direct reader drops their text
         batch = loaded.reader.read(rows.table(loaded))
     role = "the id by which this model's policy records each decision" if kind == "prediction" else None
     return recording.Decided(
@@ -153,7 +153,7 @@ def _to_record(found: Answer, batch: tables.Batch, question: Question, kind: str
 
 
 def enforce_cells(served: Served, n_rows: int, limits: Limits, more: int = 0, labels: int = 1) -> None:
-    """Each row gets a number for each class, `more` numbers, and some labels, which count too if they are long."""
+    """Refuse too large an answer. A row has a number for each class, `more` numbers, and labels that may be long."""
     classes = served.classes or ("",)
     longest = max(map(len, map(str, classes))) if n_rows > 1 else 0
     cells = n_rows * (len(classes) + more + labels * (longest // _CHARACTERS_A_CELL))

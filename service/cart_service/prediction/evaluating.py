@@ -66,7 +66,7 @@ def check_totals(n_rows: int) -> None:
 def _held_out_weights(
     served: Served, matrix: np.ndarray, y: Column, weight: Any = None, exposure: Any = None
 ) -> np.ndarray:
-    """A row with the weight 0 is not scored."""
+    """Give the rows that were trained on the weight 0, so that they are not scored."""
     labelled, is_held = Labelled.read(served.loaded.model, matrix, y, weight, exposure), np.zeros(len(matrix))
     if len(labelled.places) != served.loaded.version.n_rows:
         raise InputError("The held-out rows cannot be told apart, as training left out rows of nearly no weight.")

@@ -40,7 +40,7 @@ def position(model: str, route: str | None) -> float:
 
 
 def _on_behalf_of_alias(runtime: Runtime, served: Served, given: Given) -> Served:
-    """Count an answer by a version's number as an alias's, if that side of the alias still is this version."""
+    """Credit a request that names a version to the alias that it gives, if that side still is this version."""
     version, side = served.loaded.version, given.get("side")
     with suppress(NotFound):
         target = runtime.leases.read(models.resolve, version.model, given["alias"]).target

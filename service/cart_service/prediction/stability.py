@@ -28,7 +28,7 @@ class Stretch:
 @dataclass(frozen=True)
 class Answers:
     stretches: list[Stretch]  # from the largest subtree to the root
-    is_complete: bool  # else they are a sample of single steps
+    is_complete: bool  # if not, the stretches are a sample of single steps
 
     def unchanged_around(self, step: int) -> tuple[int, int]:
         """Return the first and the last of the steps next to this one that give its prediction too."""
@@ -53,7 +53,7 @@ def along_sequence(chosen: Subtree, row: np.ndarray, followed: Label | None) -> 
 
 
 def _changes(model: Model, row: np.ndarray) -> list[int]:
-    """List the steps at which the answer may change. Where the row has one path, those that prune a node on it."""
+    """List the steps at which the answer may change. If the row has one path, these prune a node on that path."""
     if model.n_trees > 1 or model.trees.blends:
         return list(range(len(model.steps)))
     path = way_to(model.trees[0], model.subtree(step=0).leaves(row).tolist())

@@ -30,7 +30,7 @@ class Change:
     allow_incompatible: bool = False
 
     def after(self, last: Move | None) -> "Change":
-        """Tie a change that was worked out from the alias's last move to that move, unless it names a revision."""
+        """Make the change fail if the alias moves after `last`, unless it already expects a revision."""
         revision = last.revision if last else 0
         return replace(self, expected_revision=revision) if self.expected_revision is None else self
 
@@ -119,7 +119,7 @@ def may_move_alone(connection: sa.Connection, model: str, actor: str) -> bool:
 def rollback_target(db: Reader, model: str, alias: str) -> Move | None:
     """Return the earlier move that a rollback would restore, if there is one. It may be a removal."""
     back = moves.before(db, _last_move(db, model, alias))
-    if back and back.version:  # on its way past archived versions, a rollback does not stop at a removal
+    if back and back.version:  # archived versions are passed over, and so are the removals before them
         while back and (back.version is None or _is_archived(db, model, back.version)):
             back = moves.before(db, back)
     if back and back.challenger and _is_archived(db, model, back.challenger.version):
@@ -162,7 +162,7 @@ def history(db: Database, model: str, alias: str, limit: int = PAGE_SIZE, offset
 
 
 def _needs_approval(db: Reader, model: str, alias: str, to: Target | None, restores: int | None) -> bool:
-    """Whoever is on call can retreat alone: remove the alias, end a challenge, or go back to what was approved."""
+    """One key alone may remove an alias, end a challenge or go back to what was approved, as an incident needs."""
     if to is None or not policies.of(db, model).approvals:
         return False
     if (live := models.target_of(db, model, alias)) and live.challenger and live.champion == to:

@@ -36,7 +36,7 @@ def _why_not(
     if approver in parts:
         return f"{approver!r} {parts[approver]}."
     for maker in line[1:]:
-        # Every key made through the API comes from the local caller's one key, so only that one stands for it.
+        # All keys descend from the one that the local caller made, so only that first key counts as the same person.
         if maker in parts and (maker != keys.LOCAL_ACTOR or maker == line[1]):
             return f"the key {approver!r} comes from {maker!r}, who {parts[maker]}."
     since = _guarded_since(connection, model)
@@ -51,7 +51,7 @@ def _why_not(
 
 
 def _makers(connection: sa.Connection, actor: str) -> list[str]:
-    """List the actor, the key that made it, and so on. A command beside the database starts a line of its own."""
+    """List the actor, the key that made it, and so on, up to a key that `cart keys create` made."""
     line = [actor]
     while maker := connection.scalar(sa.select(api_keys.c.created_by).filter_by(name=line[-1])):
         if maker.startswith(keys.COMMAND_PREFIX) or maker in line:
@@ -61,7 +61,10 @@ def _makers(connection: sa.Connection, actor: str) -> list[str]:
 
 
 def _holders(connection: sa.Connection, line: list[str], since: int) -> list[str]:
-    """A key that was made under approvals counts as its maker too. Else one admin could make two, and be both."""
+    """List those who may hold the key that starts `line`.
+
+    A key that was made under approvals counts as its maker too. Otherwise one admin could make two keys, and use both.
+    """
     event = audit_events.c
     made = sa.select(event.subject).where(event.action == "key.created", event.id > since)
     recent = set(connection.scalars(made))

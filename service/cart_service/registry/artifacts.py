@@ -15,7 +15,7 @@ from cart_service.registry.schema import fingerprints, versions
 
 
 def load(db: Reader, digest: str) -> Model:
-    """Read and check all of it."""
+    """Read and check the whole artifact."""
     with _blaming_the_store(digest):
         return Model.from_bytes(blobs.read(db, "artifact", digest))
 
@@ -30,7 +30,7 @@ def load_on_demand(db: Database, digest: str, on_load: Callable[[], None]) -> Mo
 def _blaming_the_store(digest: str) -> Iterator[None]:
     try:
         yield
-    except ArtifactError as error:  # the engine blames its caller, but nobody sent these bytes
+    except ArtifactError as error:  # it would become a 422, but the caller did not send these bytes
         raise Damaged(f"The stored artifact {digest} does not load. {error}") from error
 
 
@@ -41,7 +41,7 @@ def record_fingerprint(connection: sa.Connection, digest: str, fingerprint: str)
 
 
 def fill_in_fingerprints(db: Database) -> None:
-    """Give one to each artifact that an earlier release stored. One that does not load is left for verification."""
+    """Fingerprint the artifacts that an earlier release stored. One that does not load is left for verification."""
     lacking = versions.c.digest.not_in(sa.select(fingerprints.c.digest))
     query = sa.select(versions.c.digest).where(lacking, versions.c.purged_at.is_(None)).distinct()
     found = db.scalars(query).all()

@@ -11,7 +11,7 @@ import orjson
 import sqlalchemy as sa
 
 from cart_service.errors import Damaged
-from cart_service.registry.database import Database, bearing_any_text
+from cart_service.registry.database import Database, tolerating_bad_text
 from cart_service.registry.queries import PAGE_SIZE, count_of, equal_to
 from cart_service.registry.records import Event, Page
 from cart_service.registry.schema import (
@@ -81,7 +81,7 @@ def record(
 ) -> Event:
     """Run the `writes` to the subject's row, and append the event. Call it inside `Database.change`.
 
-    Sealing the row before as well keeps an honest change from covering up an earlier edit.
+    The row is sealed before the writes too, so that an honest change cannot cover up an earlier edit.
     """
     before = _seal_of_subject(connection, action, model, subject)
     for write in writes:
@@ -146,7 +146,7 @@ def last_id(db: Database) -> int:
 
 
 def _as_seen_in(scope: Scope, event: Event) -> Event:
-    """A dataset's seals would tell a team that another had stored the same bytes."""
+    """Hide a dataset's seals from a limited scope, as they would show that another team had stored the same bytes."""
     is_shared = scope.is_limited and event.action.startswith("dataset.")
     return replace(event, seal_before=None, seal_after=None) if is_shared else event
 
@@ -169,7 +169,7 @@ def of_version(db: Database, model: str, version: int) -> list[Event]:
 
 
 def between(since: datetime | None, until: datetime | None) -> Iterator[sa.ColumnElement[bool]]:
-    """Times never fall along the chain, so a span of time is a span of ids, which every index ends in."""
+    """Turn a span of time into a span of ids, which every index can serve. Times never fall along the chain."""
     column = audit_events.c
     ids = sa.select(column.id).limit(1).correlate(None)
     if since:
@@ -181,11 +181,11 @@ def between(since: datetime | None, until: datetime | None) -> Iterator[sa.Colum
 
 
 def _read(connection: sa.Connection, ids: sa.SelectBase) -> list[Event]:
-    """Read events, newest first, whatever has been done to their rows."""
+    """Read events, newest first, even if their rows have been edited."""
     event, earlier = audit_events.alias("event"), audit_events.alias("earlier")
     previous_hash = sa.select(earlier.c.hash).where(earlier.c.id == event.c.id - 1).scalar_subquery()
     query = as_stored(event).add_columns(previous_hash).where(event.c.id.in_(ids)).order_by(event.c.id.desc())
-    with bearing_any_text(connection):
+    with tolerating_bad_text(connection):
         rows = connection.execute(query).all()
     found = []
     for *columns, stored_hash, previous in rows:

@@ -33,7 +33,7 @@ def back_up(db: Database, destination: Path) -> None:
 
 
 def _copy(db: Database, draft: Path) -> None:
-    """The decisions' moment comes first, so that the copy has every version that they name."""
+    """The decisions' snapshot is taken first, so that the copy has every version that they name."""
     with ExitStack() as stack:
         registry, log = stack.enter_context(closing(sqlite3.connect(db.path, timeout=30))), None
         if db.decision_log.path.exists():  # a registry of the first release has none

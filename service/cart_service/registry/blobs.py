@@ -128,7 +128,7 @@ def read(db: Reader, kind: Kind, digest: str, enough: float = inf) -> bytes:
 
 
 def delete_unused(db: Database, *conditions: sa.ColumnElement[bool]) -> None:
-    """Delete chunks that no dataset or version refers to. Should one still be on its way, `complete` writes it anew."""
+    """Delete chunks that no dataset or version refers to. If one is still being stored, `complete` rewrites it."""
     live_datasets = sa.select(datasets.c.id).where(datasets.c.erased_at.is_(None))
     of_dataset = (chunks.c.kind == "dataset") & chunks.c.digest.in_(live_datasets)
     kept_artifacts = sa.select(versions.c.digest).where(versions.c.purged_at.is_(None))
@@ -178,7 +178,7 @@ def _repair(db: Database, blob: Blob) -> None:
 
 
 def _checksum(digest: str, digest_so_far: str) -> str:
-    """It includes the whole's digest, so that the chunks of another blob do not pass."""
+    """Hash the start of a blob together with its whole digest, so that the chunks of another blob do not pass."""
     return digest_of([digest.encode(), digest_so_far.encode()])
 
 

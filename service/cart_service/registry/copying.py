@@ -40,10 +40,10 @@ def copy(source: Database, target: Database, progress: Callable[[str, int], None
             (stack.enter_context(origin.snapshot()), stack.enter_context(destination.write()), tables)
             for (origin, tables), (destination, _) in zip(_parts(source), _parts(target), strict=True)
         ]
-        for reading, writing, tables in reversed(parts):  # the log's moment is first, so its versions all exist
+        for reading, writing, tables in reversed(parts):  # the log goes first, so every version it names is copied
             count_of(reading, tables[0].select())  # a snapshot begins with its first read
-            _take_time(reading)
-            _take_time(writing)
+            _lift_timeouts(reading)
+            _lift_timeouts(writing)
             _claim(writing, tables, target)
         _require_no_unfinished_jobs(parts[0][0])
         copied = {}
@@ -56,7 +56,7 @@ def copy(source: Database, target: Database, progress: Callable[[str, int], None
 
 
 def _parts(db: Database) -> list[tuple[Database, list[sa.Table]]]:
-    """Return each store with its tables, those that others refer to first. Live workers belong to the source."""
+    """Return each store with its tables, those that others refer to first. The live workers are not copied."""
     own = [table for table in schema.metadata.sorted_tables if table is not schema.workers]
     return [(db, own), (db.decision_log, log_schema.metadata.sorted_tables)]
 
@@ -79,8 +79,8 @@ def _require_no_unfinished_jobs(connection: sa.Connection) -> None:
         raise SetupError(f"The source has unfinished jobs ({unfinished:,}). Let them end, or cancel them.")
 
 
-def _take_time(connection: sa.Connection) -> None:
-    """One side is idle while the other works, for longer than PostgreSQL is usually told to bear."""
+def _lift_timeouts(connection: sa.Connection) -> None:
+    """Each side is idle while the other works, which may take longer than PostgreSQL's usual timeouts allow."""
     if connection.dialect.name != "sqlite":
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL statement_timeout = 0")
 

@@ -39,7 +39,7 @@ POSTGRES_OPTIONS = {
     "client_encoding": "utf8",
 }
 # A machine that vanishes must not keep its locks either.
-POSTGRES_PATIENCE = "SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL lock_timeout = '60s'"
+POSTGRES_TIMEOUTS = "SET LOCAL idle_in_transaction_session_timeout = '30s'; SET LOCAL lock_timeout = '60s'"
 ADVISORY_LOCK = int.from_bytes(b"cart")
 POSTGRES_READ_ONLY = "25006"  # a standby, during a failover
 DISK_FULL = ("53100", "SQLITE_FULL", "SQLITE_IOERR_SHMSIZE")
@@ -166,7 +166,7 @@ class Database:
             if self.is_sqlite:  # the driver would begin only at the first write, after the reads that it rests on
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
-                connection.exec_driver_sql(POSTGRES_PATIENCE)
+                connection.exec_driver_sql(POSTGRES_TIMEOUTS)
             yield connection
             connection.commit()
         self._keep_journal_short()
@@ -182,7 +182,7 @@ class Database:
                 self.checkpoint()
 
     def sync(self) -> None:
-        """Return once all that was committed would survive a power loss. Here a commit has seen to that."""
+        """Return once all that was committed would survive a power loss. Only a `BusyFile` has to wait for that."""
 
     @contextmanager
     def change(self) -> Iterator[sa.Connection]:
@@ -217,13 +217,11 @@ class Database:
             self._checkpointing.release()
 
 
-
-
-Reader = Database | sa.Connection  # a function that only reads serves both inside a transaction and outside one
+Reader = Database | sa.Connection  # what a function that only reads takes, so it also works in a transaction
 
 
 class BusyFile(Database):
-    """A SQLite file whose writers wait for the disk side by side, in `sync`, and not in turn under the write lock.
+    """A SQLite file whose writers wait for the disk together, in `sync`, and not one by one under the write lock.
 
     A commit that is not followed by `sync` survives a kill. A power loss may undo it whole.
     """
@@ -250,8 +248,8 @@ class BusyFile(Database):
 
 
 @contextmanager
-def bearing_any_text(connection: sa.Connection) -> Iterator[None]:
-    """SQLite stores text that is not UTF-8, which its driver would refuse to read."""
+def tolerating_bad_text(connection: sa.Connection) -> Iterator[None]:
+    """Read text that is not UTF-8 with replacements. SQLite stores such text, and its driver would refuse it."""
     if not isinstance(driver := connection.connection.driver_connection, sqlite3.Connection):
         yield
         return

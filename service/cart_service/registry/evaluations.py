@@ -57,7 +57,7 @@ def get(db: Database, model: str, version: int, id: str) -> Figures:
 
 
 def redact(connection: sa.Connection, dataset: str, actor: str) -> None:
-    """Take what would tell of single rows out of the evaluations of a dataset that is being erased."""
+    """Remove the small groups from the evaluations of a dataset that is being erased."""
     query = sa.select(*evaluations.c["id", "model", "details"]).where(evaluations.c.dataset == dataset)
     for id, model, details in connection.execute(query).all():
         if (kept := without_small_groups(details)) != details:
@@ -74,7 +74,7 @@ def without_small_groups(figures: Figures) -> Figures:
 
 
 def large_groups(groups: list[Group], rows_of: Callable[[Group], int]) -> list[Group]:
-    """The hidden groups' total follows by subtraction, so more are hidden until they too have enough rows."""
+    """Leave out the small groups. Their total follows by subtraction, so more go until they have enough rows."""
     hidden, n_hidden = set(), 0
     for n_rows, place in sorted((rows_of(group), place) for place, group in enumerate(groups)):
         if n_rows < FEWEST_PRIVATE_ROWS or 0 < n_hidden < FEWEST_PRIVATE_ROWS:

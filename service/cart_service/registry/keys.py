@@ -57,7 +57,10 @@ def revoke(db: Database, name: str, actor: str) -> Key:
 
 
 def _require_successor(connection: sa.Connection, key: Key) -> None:
-    """Keep the last admin. No key makes a wider or longer-lived one, so only its equal replaces one for all models."""
+    """Refuse to revoke the last admin key.
+
+    No key can make a wider or longer-lived one, so an admin key for all models needs an equal to replace it.
+    """
     admins = [Key(*row) for row in connection.execute(_ADMINS.where(*are_live()))]
     others = [other for other in admins if other.name != key.name]
     if key.models is None:

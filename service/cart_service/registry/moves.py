@@ -46,7 +46,7 @@ def last(db: Reader, model: str, alias: str, until: datetime | None = None) -> M
 
 
 def last_of_each(db: Database, model: str, until: datetime | None = None) -> list[Move]:
-    """Do the same for each alias that the model has had, by name."""
+    """Return the last move of each alias that the model has had, in the order of their names."""
     names = sa.select(alias_moves.c.alias).filter_by(model=model).distinct().order_by(alias_moves.c.alias)
     with db.snapshot() as connection:
         return [move for alias in connection.scalars(names).all() if (move := last(connection, model, alias, until))]
@@ -64,7 +64,7 @@ def before(db: Reader, move: Move) -> Move | None:
     while earlier := up_to(db, move.model, move.alias, revision - 1, 1):
         if earlier[0].restores is None:
             return earlier[0]
-        revision = min(earlier[0].restores + 1, earlier[0].revision)  # even an edited row cannot make this circle
+        revision = min(earlier[0].restores + 1, earlier[0].revision)  # it falls even if a row was edited, so this ends
     return None
 
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from cart_service.errors import Conflict, NotFound
 from cart_service.registry import audit, models, targets
-from cart_service.registry.database import Database, bearing_any_text
+from cart_service.registry.database import Database, tolerating_bad_text
 from cart_service.registry.queries import PAGE_SIZE, equal_to, first, page
 from cart_service.registry.records import Choice, Page, Time
 from cart_service.registry.schema import audit_events, policies, proposals
@@ -125,7 +125,7 @@ def _unedited(connection: sa.Connection, **filters: Any) -> sa.Select:
     own = event.model == proposals.c.model, event.subject == sa.cast(proposals.c.id, sa.Text)
     seals = sa.select(event.seal_after).where(*own, event.action.startswith("proposal.")).order_by(event.id.desc())
     query = audit.as_stored(proposals).add_columns(seals.limit(1).scalar_subquery().label("seal")).where(*wanted)
-    with bearing_any_text(connection):
+    with tolerating_bad_text(connection):
         rows = map(dict, connection.execute(query).mappings())
         edited = [row["id"] for row in rows if row.pop("seal") != audit.seal(row)]
     return sa.select(proposals).where(*wanted, proposals.c.id.not_in(edited))

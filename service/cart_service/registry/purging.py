@@ -20,7 +20,7 @@ SHRINK_SECONDS = 2.0  # how long to wait for open reads; after that, the file sh
 
 
 def purge(db: Database, model: str, number: int, actor: str, reason: str | None = None) -> Version:
-    """The bytes stay while another version has the same ones. A second call finishes one that was cut short."""
+    """Delete the artifact, unless another version has the same one. A second call finishes an interrupted purge."""
     version = versions.get(db, model, number)
     if version.archived_at is None:
         raise Conflict(f"Version {number} is not archived. Archive it first.")

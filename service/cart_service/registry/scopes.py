@@ -49,7 +49,7 @@ class Scope:
         return sa.union_all(stored, *read).subquery()
 
     def on_events(self, connection: sa.Connection) -> Conditions:
-        """Keep the events of its models, of the keys that it covers, and its own datasets' storings and erasures."""
+        """Keep the events of its models and of the keys that it covers, and those that store or erase its datasets."""
         if self.models is None:
             return []
         event, arrival = audit_events.c, self.arrivals().c

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+
 import sqlalchemy as sa
 
 from cart_service.errors import Refusal, Unavailable

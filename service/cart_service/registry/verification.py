@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from cart_service.errors import Damaged
 from cart_service.registry import artifacts, audit, blobs, consistency, steps
-from cart_service.registry.database import Database, bearing_any_text
+from cart_service.registry.database import Database, tolerating_bad_text
 from cart_service.registry.records import Verification
 from cart_service.registry.schema import audit_events, audit_head, datasets, fingerprints, versions
 
@@ -18,8 +18,8 @@ Subject = tuple[str, str | None, str]  # kind, model, name
 
 
 def verify(db: Database, kept_head: str | None = None) -> Verification:
-    """Check it all. `kept_head` is a head hash from an earlier day, which the chain must still pass through."""
-    with db.snapshot() as connection, bearing_any_text(connection):
+    """Check the whole registry. `kept_head` is an earlier head hash, which the chain must still pass through."""
+    with db.snapshot() as connection, tolerating_bad_text(connection):
         walk = _Walk(connection, kept_head and kept_head.strip().lower())
         problems = chain(
             walk.problems,

@@ -48,7 +48,7 @@ def add(db: Database, job: Job, fit: Fit) -> int | None:
 
 
 def add_imported(db: Database, model: str, fit: Fit, origin: Origin, actor: str) -> int:
-    """No alias moves, since a bundle does not say which of its subtrees was chosen to serve."""
+    """Store a version from a bundle. No alias moves, since a bundle does not say which subtree was serving."""
     with blobs.staged(db, fit.artifact), db.change() as connection:
         return _insert(connection, model, fit, actor, "version.imported", {"origin": origin})
 

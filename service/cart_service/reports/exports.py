@@ -9,7 +9,7 @@ from cart_service.registry import versions
 from cart_service.reports import report
 from cart_service.runtime.choosing import Served
 from cart_service.runtime.process import Runtime
-from cart_service.training import bundles, importing
+from cart_service.training import bundles
 
 FORMATS = (*engine.FORMATS, "report", "artifact", "bundle")
 _WHOLE = ("artifact", "bundle")
@@ -38,9 +38,7 @@ def export(runtime: Runtime, served: Served, given: Given) -> File:
             raise misfit(name, message)
     if format in _WHOLE:
         name = f"{version.model}-v{version.version}.{'bundle' if format == 'bundle' else 'safetensors'}"
-        content = (
-            bundles.pack(runtime, served.loaded) if format == "bundle" else versions.artifact(runtime.db, version)
-        )
+        content = bundles.pack(runtime, served.loaded) if format == "bundle" else versions.artifact(runtime.db, version)
         return File(name, "application/octet-stream", content)
     parts = {"v": version.version, "step": served.choice.step, "threshold": served.choice.threshold, "tree": tree}
     name = "-".join([version.model, *(f"{part}{value}" for part, value in parts.items() if value is not None)])

@@ -8,7 +8,7 @@ from cart_service.runtime.process import Runtime
 
 
 def events_after(runtime: Runtime, after: int, wait: float = 0, **query: Any) -> Page[Event]:
-    """Return the next events once there are any or the time is up; at once, if too many requests wait already."""
+    """Return the next events once there are any or the time is up. If too many requests wait, return at once."""
     found = audit.events(runtime.db, after=after, **query)
     with runtime.following() as granted:
         for seen in runtime.poller.changes(wait) if granted and not found.items else ():

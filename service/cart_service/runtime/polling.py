@@ -1,4 +1,4 @@
-"""Waiting for the audit log to grow. That serves its followers, and those who wait for a job, whose end is an event."""
+"""Waiting for the audit log to grow. Its followers do so, and those who wait for the event of a job's end."""
 
 import threading
 import time
@@ -18,7 +18,7 @@ class AuditPoller:
         self._asked_at, self._last_id = 0.0, 0
 
     def changes(self, seconds: float) -> Iterator[int]:
-        """Whenever there are new events, yield the id of the one before them, until the time is up. It starts at 0."""
+        """Until the time is up, yield whenever there are new events: first 0, and then the id of the last old one."""
         start, seen = time.monotonic(), 0
         while (waited := (now := time.monotonic()) - start) < seconds:
             time.sleep(min(max(waited / 50, SHORTEST_PAUSE), LONGEST_PAUSE, seconds - waited))

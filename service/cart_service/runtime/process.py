@@ -49,7 +49,7 @@ class Runtime:
 
     @contextmanager
     def following(self) -> Iterator[bool]:
-        """Likewise for a follower of the audit log. These never leave, so they get only a part of the spare threads."""
+        """Say the same for a follower of the audit log. Followers never leave, so they get fewer threads."""
         with (
             _if_free(self._followers) as has_place,
             self.spare_thread() if has_place else nullcontext(False) as granted,

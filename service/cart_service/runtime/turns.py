@@ -9,7 +9,7 @@ _mine = threading.local()
 
 
 def take() -> None:
-    """Queue behind the last request. A slow one is overtaken."""
+    """Wait for the request before this one to give up its turn, but for no longer than `TURN_SECONDS`."""
     global _last_finished
     _mine.finished = finished = threading.Lock()
     finished.acquire()

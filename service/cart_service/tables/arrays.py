@@ -1,4 +1,4 @@
-"""Columns that were read, as plain Arrow values that any version reads back to the same thing."""
+"""Turn columns that were read into plain Arrow arrays, which any version reads back as the same values."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress

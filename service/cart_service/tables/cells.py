@@ -22,7 +22,7 @@ from cart_service.contract.files import bad_file
 # White space, and the invisible characters that exports and pasting leave around a value.
 PADDING = " \t\r\n\v\f\0\x1a\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 
-# What stands for a missing number, date or boolean, in any letter case. Among words these are words.
+# What stands for a missing number, date or boolean, in any letter case. In a column of text these are levels.
 USUAL_MISSING = ("", "na", "n/a", "nan", "null", "?", ".", "#n/a", "<na>", "nat")
 
 _SHORT_TEXT = 128
@@ -88,7 +88,7 @@ class Distinct:
 
     @property
     def first(self) -> list[str]:
-        """The first few values spare most columns a closer look."""
+        """The first few values, which rule out most types without a look at the rest."""
         return self.listed[:8] if len(self.texts) <= 200 else self.texts[:8].to_pylist()
 
     @cached_property
@@ -102,7 +102,7 @@ class Distinct:
         return any(map(_compiled(pattern).search, self.listed))
 
     def spread(self, each: np.ndarray, if_empty: Any) -> np.ndarray:
-        """Turn one result a distinct value into one a row."""
+        """Turn a result for each distinct value into a result for each row."""
         return np.concatenate((each, np.array([if_empty], each.dtype))).take(self.codes)
 
 

@@ -96,7 +96,7 @@ class Expected:
 
     @property
     def no_questions(self) -> bool:
-        """It also trained on files that are now asked about. Those must still be read, and in the same way."""
+        """The first edition also trained on files that now count as ambiguous. A refit must read them as it did."""
         return self.to_refit and self.edition == 1
 
 

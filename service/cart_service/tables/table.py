@@ -154,7 +154,7 @@ class Table:
             raise InputError(message, code="missing_column", column=name, row=row)
 
     def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """Do one piece of work a column, on threads where columns are long. The first fault is the one raised."""
+        """Do some work for each column, on threads if columns are long. The first column's error is the one raised."""
         if self.n_rows < _ROWS_WORTH_THREADS:
             return list(map(work, items))
         with ThreadPoolExecutor(pa.cpu_count()) as pool:

@@ -4,12 +4,6 @@ The first line is `cart-bundle`, the format's number and the SHA-256 of the seco
 JSON. The rest is the artifact as it was stored, whose SHA-256 the manifest gives.
 """
 
-from cart_service.contract.settings import READING, TRAINING
-from cart_service.errors import Damaged
-from cart_service.registry import audit, steps, versions
-from cart_service.registry.records import Version
-from cart_service.runtime.cache import Loaded
-from cart_service.runtime.process import Runtime
 import hashlib
 import io
 import re
@@ -19,9 +13,14 @@ from typing import IO, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from cart_engine import InputError
 from cart_service import tables
+from cart_service.contract.settings import READING, TRAINING
+from cart_service.errors import Damaged
 from cart_service.limits import Limits, enforce
-from cart_service.registry.records import Origin
+from cart_service.registry import audit, steps, versions
+from cart_service.registry.records import Origin, Version
 from cart_service.registry.values import to_json
+from cart_service.runtime.cache import Loaded
+from cart_service.runtime.process import Runtime
 from cart_service.tables.readings import Readings
 
 FORMAT = 1
@@ -45,8 +44,6 @@ class Manifest:
 
 def damaged(cause: str) -> InputError:
     return InputError(f"This bundle is damaged or was edited: {cause} Export it again.", code="bad_bundle")
-
-
 
 
 def pack(runtime: Runtime, loaded: Loaded) -> bytes:
@@ -97,7 +94,7 @@ def _origin_of(runtime: Runtime, version: Version) -> Origin:
 
 
 def _check_type(value: Any, hint: Any, name: str) -> None:
-    """Hold JSON against the dataclass that it was written from."""
+    """Check that JSON has the types of the dataclass that it was written from."""
     origin, arguments = get_origin(hint), get_args(hint)
     if is_dataclass(hint) and isinstance(value, dict):
         hints = get_type_hints(hint)

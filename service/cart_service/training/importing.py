@@ -5,28 +5,24 @@ import shutil
 import tempfile
 from datetime import datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from cart_engine import ArtifactError, InputError, Model
 from cart_engine.artifact.file import bytes_when_read
 from cart_service import tables
 from cart_service.contract.names import NAME_PATTERN, check_name
-from cart_service.contract.settings import READING, TRAINING, part_for
-from cart_service.errors import Damaged
+from cart_service.contract.settings import part_for
 from cart_service.limits import Limits, enforce
-from cart_service.registry import audit, steps, versions
+from cart_service.registry import steps, versions
 from cart_service.registry.blobs import Blob
-from cart_service.registry.records import Origin, Version
+from cart_service.registry.records import Version
 from cart_service.registry.values import to_json
-from cart_service.runtime.cache import Loaded
 from cart_service.runtime.process import Runtime
 from cart_service.tables.readings import EDITION, Readings
-from cart_service.training import bundles, inheriting, storing
+from cart_service.training import inheriting, storing
 from cart_service.training.bundles import Manifest, damaged
 
 _HASH = "[0-9a-f]{64}"
-
-
 
 
 def import_version(runtime: Runtime, name: str, manifest: Manifest, artifact: IO[bytes], actor: str) -> Version:
@@ -43,10 +39,8 @@ def import_version(runtime: Runtime, name: str, manifest: Manifest, artifact: IO
     return versions.get(runtime.db, name, number)
 
 
-
-
 def _check_claims(manifest: Manifest) -> None:
-    """Nothing can prove these, but each must be of a form that the registry itself could have written."""
+    """The origin cannot be proved, but each of its values must have a form that a registry could have written."""
     origin = manifest.origin
     forms = {
         "model": (origin.model, NAME_PATTERN),
@@ -87,7 +81,7 @@ def _fit_of(runtime: Runtime, manifest: Manifest, path: Path, blob: Blob) -> ver
 
 
 def _enforce_limits(model: Model, limits: Limits) -> None:
-    """Take no model that could not have been trained here."""
+    """Refuse a model that could not have been trained here."""
     enforce(limits, "max_columns", len(model.features), "The model has {} features")
     enforce(limits, "max_levels", max(len(each.levels) for each in model.features), "A feature has {} levels")
     enforce(limits, "max_classes", len(model.classes or ()), "The target has {} classes")
@@ -95,7 +89,7 @@ def _enforce_limits(model: Model, limits: Limits) -> None:
 
 
 def _check_fits_the_registry(model: Model) -> None:
-    """The engine bears values that no training gives, and that a record could not hold."""
+    """Refuse values that the engine can load, but that no training gives and a record could not hold."""
     ends = [end for each in model.features if each.type == "date" for end in (each.minimum, each.maximum) if end]
     if any(abs(end) >= 2**63 for end in ends) or model.steps.columns["depth"].max() >= 2**31:
         raise damaged("a date or a depth is out of range.")

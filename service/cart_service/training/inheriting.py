@@ -12,7 +12,7 @@ from cart_service.registry.records import Version
 from cart_service.tables import read_options
 from cart_service.tables.table import name_key
 
-# The parent's readings still serve a new file that leaves one of these open.
+# New data does not inherit these. Where its file leaves one of them open, the parent's readings decide.
 ABOUT_ONE_FILE = ("encoding", "delimiter", "header", "decimal", "date_order")
 _ABOUT_THE_TARGET = ("task", "priors", "costs", "positive", "monotone", "exposure")
 
@@ -74,7 +74,7 @@ def _merge(inherited: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]
     merged = {name: inherited[name] for name in ("algorithm", "task") if name in inherited} | changes
     if _agree(inherited | changes):
         return inherited | changes
-    for _ in range(2):  # a setting may agree only once another is in
+    for _ in range(2):  # twice, since one setting may be valid only together with a later one
         for name, value in inherited.items():
             if _agree(merged | {name: value}):
                 merged[name] = value

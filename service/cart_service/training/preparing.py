@@ -85,7 +85,7 @@ def _prepared(
 def _held_out(
     runtime: Runtime, dataset: str, read: tables.TrainingTable, told: tables.ReadOptions, expected: tables.Expected
 ) -> tuple[dict[str, Column], Column]:
-    """The options are about the training file. They apply to this one only if it cannot be read without them."""
+    """Read the validation table. The training file's options apply to it only if it cannot be read without them."""
 
     def read_with(options: tables.ReadOptions) -> tuple[dict[str, Column], Column]:
         return tables.for_validation(stored_table(runtime, dataset, options, expected), read, options)

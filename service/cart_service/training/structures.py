@@ -26,7 +26,7 @@ def pinned(runtime: Runtime, model: str, settings: Given) -> dict[str, Any]:
 
 
 def with_nodes(runtime: Runtime, model: str, settings: Given) -> Given:
-    """The new version keeps these nodes among its settings, so it reproduces without the version that they are from."""
+    """Replace a pinned structure by its nodes. The new version keeps them, so it reproduces without the old one."""
     if not isinstance(structure := settings.get("structure"), Mapping):
         return settings
     source = versions.load(runtime.db, versions.get(runtime.db, model, structure["ref"]))

@@ -67,7 +67,7 @@ def reproduce(runtime: Runtime, model: str, ref: str, actor: str, key: Retry = N
 
 
 def wait(runtime: Runtime, job: Job, seconds: float) -> Job:
-    """Return the job once it has ended or the time is up; at once, if too many requests wait already."""
+    """Return the job once it has ended or the time is up. If too many requests wait already, return it at once."""
     with runtime.spare_thread() as granted:
         if job.finished or not granted or not seconds:
             return job

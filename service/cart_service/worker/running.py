@@ -27,7 +27,7 @@ Span = list[int]  # a part's first tree, and the one after its last
 Part = dict[str, str]  # a stored part's `digest`, and the `engine` version that grew it
 
 MOST_ATTEMPTS = 4
-QUICK_ATTEMPTS = 2  # after these a job takes the long queue's one slot, so that it cannot keep killing a long job too
+QUICK_ATTEMPTS = 2  # then a job takes the long queue's one slot, so that its crashes no longer end a long job
 QUICK_CELLS = 30_000_000  # rows times columns times trees: a second or two of fitting
 # Some tables take far longer than their size suggests. After a trial, a small job must be on pace to end in time.
 QUICK_TRIAL_SECONDS = 2.0
@@ -48,6 +48,7 @@ def run(runtime: Runtime, job_id: str, on_queue: str) -> list[Span]:
         if job is None:
             return []
         quick = on_queue == queue.QUICK
+        # Only a prepared table shows that a job is long. It is then prepared again, perhaps by another worker.
         prepared = None if quick and job.attempts > QUICK_ATTEMPTS else patiently(_prepare, runtime, job)
         spans = patiently(_spans, runtime, prepared) if prepared else []
         if prepared is None or (quick and (spans or _is_long(prepared))):

@@ -1,12 +1,11 @@
 """What a worker does for the decision log by the clock. It has a thread of its own, as it may wait for an erasure."""
 
-from cart_service.registry import space
 import logging
 import threading
 from time import monotonic
 
 from cart_service.monitoring import gauges
-from cart_service.registry import policies
+from cart_service.registry import policies, space
 from cart_service.registry.decisions import rewriting
 from cart_service.runtime.process import Runtime
 from cart_service.worker.outages import OUTAGES

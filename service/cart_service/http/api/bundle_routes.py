@@ -40,4 +40,6 @@ def take_in(call: Call, name: str, file: IO[bytes] | None) -> Version:
     if not isinstance(settings.get("structure", []), list):
         raise bundles.damaged("its `structure` is no list of nodes.")
     settings = {name: settings[name] for name in manifest.requested_settings if name in settings}
-    return importing.import_version(call.runtime, name, replace(manifest, requested_settings=settings), file, call.actor)
+    return importing.import_version(
+        call.runtime, name, replace(manifest, requested_settings=settings), file, call.actor
+    )

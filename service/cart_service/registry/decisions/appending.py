@@ -102,10 +102,11 @@ def _commit(log: Database, requests: list[_Request]) -> None:
     with log.write() as connection:
         # In one order, so that two processes never wait for each other's receipts.
         for each in sorted(requests, key=lambda each: each.receipt.request_id if each.receipt else ""):
-            each.earlier = each.receipt and _hand_in(connection, each.receipt)
+            each.earlier = each.receipt and _store_receipt(connection, each.receipt)
         blocks.insert(connection, [block for each in requests if not each.earlier for block in each.blocks])
 
 
-def _hand_in(connection: sa.Connection, receipt: Receipt) -> Receipt | None:
+def _store_receipt(connection: sa.Connection, receipt: Receipt) -> Receipt | None:
+    """Return the earlier receipt of this request, if there is one."""
     is_new = connection.scalar(_INSERT_UNLESS_THERE[connection.dialect.name], vars(receipt))
     return None if is_new else _receipt_of(connection, receipt.request_id)

@@ -1,9 +1,8 @@
-"""The log's own file beside a SQLite registry, whose one write lock a large model holds for too long.
+"""The log's own file beside a SQLite registry. In one file, storing a large model would hold up all recording.
 
 A backup is still one file. It carries the log's tables, and they move out when it is first opened.
 """
 
-from cart_service.registry import space
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from cart_service.errors import SetupError
-from cart_service.registry import policies
+from cart_service.registry import policies, space
 from cart_service.registry.database import Database
 from cart_service.registry.decisions.schema import blocks, metadata
 

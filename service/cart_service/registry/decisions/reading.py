@@ -45,7 +45,7 @@ class Window:
     kind: DecisionKind | None = "prediction"
 
     def overlapping(self) -> list[sa.ColumnElement[bool]]:
-        """Return the conditions on a block's source and time. Naming both forms of block lets the index serve."""
+        """Return the conditions on a block's source and time. That on `is_packed` only lets the index be used."""
         block, (first, last) = schema.blocks.c, self.ends
         of_source = equal_to(schema.blocks, **{name: getattr(self, name) for name in Source._fields})
         return [*of_source, block.is_packed.in_([False, True]), block.last_at >= first, block.first_at <= last]
@@ -67,7 +67,7 @@ class Window:
         return self.id is None and self.request_id is None and first <= head.first_at and head.last_at <= last
 
     def holds(self, table: pa.Table) -> np.ndarray:
-        """Say which of the decisions in such blocks are."""
+        """Say which of the decisions from such blocks are in the window."""
         at, (first, last) = table["at"].to_numpy(), self.ends
         chosen = (first <= at) & (at <= last)
         for name in ("id", "request_id"):
@@ -182,7 +182,7 @@ def page(db: Database, window: Window, limit: int, offset: int) -> Page[Decision
 
 
 def _newest_blocks(window: Window, found: list[Head], n_rows: int) -> list[Head]:
-    """Leave out the blocks that end before so many of the window's decisions have certainly been passed."""
+    """Leave out the blocks that are too old to hold any of the window's newest `n_rows` decisions."""
     for head in sorted(filter(window.covers, found), key=lambda head: -head.first_at):
         if (n_rows := n_rows - head.n_rows) <= 0:
             return [other for other in found if other.last_at >= head.first_at]

@@ -1,4 +1,4 @@
-"""Packing loose blocks and erasing decisions. Each runs alone, and in short transactions that recording can pass."""
+"""Packing loose blocks and erasing decisions. Each runs alone, in short transactions that let recording go on."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -36,7 +36,7 @@ def pack(db: Database, model: str, loose_for: timedelta = LOOSE_FOR) -> None:
 
 
 def erase(db: Database, window: Window, actor: str, reason: str | None) -> int:
-    """Delete a window of decisions with their outcomes, and return their number. `flush_journal` is still to do."""
+    """Delete a window of decisions with their outcomes, and return their number. Then call `space.finish_erasure`."""
     with db.alone():
         return _erase(db, window, actor, reason)
 
@@ -61,7 +61,7 @@ def expire(db: Database) -> int:
 
 
 def _erase(db: Database, window: Window, actor: str, reason: str | None) -> int:
-    """The event comes first, so that no decision is ever gone without one. It stays for good, so it has no id."""
+    """The event comes first, so that no decision is ever gone without one. It cannot be erased, so it omits the id."""
     log = db.decision_log
     with log.snapshot() as connection:
         found = window.heads(connection)

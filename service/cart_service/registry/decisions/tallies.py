@@ -45,7 +45,7 @@ class Contents:
         return hashlib.sha256(self._overlapping(part).tobytes()).hexdigest()
 
     def ends(self, part: Window) -> tuple[datetime, datetime] | None:
-        """Return the time up to which the part's blocks are packed, and so seldom change, and that of its last."""
+        """Return the time up to which the part's blocks are packed, and so seldom change, and when they end."""
         first_at, last_at, is_packed = self._overlapping(part).T[:3]
         if not len(last_at):
             return None
@@ -76,7 +76,7 @@ def put_headline(db: Database, model: str, alias: str, figures: list[dict[str, A
 
 
 def keep_headlines(db: Database, watched: set[tuple[str, str]]) -> None:
-    """Delete those of every other model and alias."""
+    """Delete the headlines of every model and alias that is not `watched`."""
     for model, alias in all_headlines(db).keys() - watched:
         with db.decision_log.write() as connection:
             connection.execute(headlines.delete().where(*equal_to(headlines, model=model, alias=alias)))

@@ -109,7 +109,7 @@ def _without_notes(data: bytes | bytearray, start: int, layout: Layout) -> tuple
 
 
 def _swallowing_check(layout: Layout) -> Callable[[Record], None]:
-    """Two stray quotes, such as ditto marks, make one cell of all the rows between them."""
+    """Return the check for two stray quotes, such as ditto marks, which make one cell of the rows between them."""
     delimiter, width = layout.delimiter, len(layout.header)
     numeric = [place for place in layout.numeric_columns if place < width]
 

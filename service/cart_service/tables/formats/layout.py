@@ -143,7 +143,7 @@ def _where_na_is_missing(top: Record, rows: list[Record], delimiter: str, width:
     quoted = re.compile(quoted_cells(delimiter))
 
     def mask(cell: re.Match[str]) -> str:
-        """Quotes that a value needs say nothing about the writer."""
+        """Reduce a quoted cell to one quote, or to nothing if any program would have had to quote it."""
         return "" if delimiter in cell[1] or "\n" in cell[1] or cell[1].count('"') > 2 else '"'
 
     names, *masked = (quoted.sub(mask, record.text).rstrip("\r\n").split(delimiter) for record in (top, *rows))

@@ -77,7 +77,7 @@ def with_tabs(lines: Iterable[str], spans: Sequence[Span], in_order: bool) -> It
 
 
 def _by_place(line: str, spans: Sequence[Span], ends: list[int]) -> list[str] | None:
-    """None for a line that does not keep to the columns."""
+    """Cut a line into cells by position. Return None for a line that does not keep to the columns."""
     cells: list[list[str]] = [[] for _ in spans]
     column = last_end = -2
     for word in _WORD.finditer(line):

@@ -85,7 +85,7 @@ def _was_misread(cells: Cells, parent: Reading) -> bool:
 
 
 def _is_labelled(cells: Cells, missing: tuple[str, ...]) -> bool:
-    """Say whether each code has a label of its own. On a scale, only the ends have one."""
+    """Say whether each code has a label of its own. A rating scale, which labels only its ends, stays numeric."""
     if not cells.labels:
         return False
     labels = [cells.labels.get(text) for text in cells.distinct.listed if text and text not in missing]

@@ -16,7 +16,7 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 
 
 def why_left_out(draft: Draft) -> str | None:
-    """Apply the engine's rule, to a column whose marks and spellings are not settled yet. A key has none in doubt."""
+    """Say why a column is a key or empty. Its marks and spellings are not settled yet, but a key needs neither."""
     cells, parsed = draft.cells, draft.parsed
     column: Column
     if draft.is_empty:
@@ -35,7 +35,7 @@ def why_left_out(draft: Draft) -> str | None:
 
 
 def refuse_totals(table: Table, unless_in: Iterable[str] = ()) -> None:
-    """Refuse a last row that alone opens with "Total", unless the first column is one of these, and so holds levels."""
+    """Refuse a last row that alone opens with "Total", unless the first column is among those that hold levels."""
     if table.form == TYPED or table.n_rows < 3 or (table.piece and table.piece.more):
         return
     first, last = table.cells(table.names[0]), table.n_rows - 1

@@ -17,7 +17,7 @@ _MONTHS = {name[:size]: month for month, name in enumerate(_NAMES.split(), 1) fo
 _WEEKDAYS = "mon|tue|wed|thu|fri|sat|sun"
 _ORDERS = {"dmy": "day first", "mdy": "month first"}
 
-# How a date that opens with a word does.
+# The words that a date may open with.
 OPENING_WORDS = "|".join([_WEEKDAYS, *(name[:3] for name in _NAMES.split())])
 
 MONTH_AND_YEAR = r"^[A-Za-z]{3,9}-\d\d$"  # Jan-10, which could also be a day

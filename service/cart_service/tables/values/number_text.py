@@ -11,7 +11,7 @@ from cart_service.tables.cells import flags, is_missing, matches
 
 CURRENCIES = "$€£¥₹₩₽₺"
 
-# One mark before three digits: a thousand and more, or one and a bit.
+# One mark before three digits, as in 1.234, may mark decimals or group thousands.
 DOUBTFUL = r"[1-9]\d{0,2}[.,]\d{3}"
 
 _UNIT = r" [A-Za-zμ°][A-Za-z/]{0,11}|[kmc]?m|[km]?g|lbs?|ml|°[CF]"  # only well-known units may touch the digits

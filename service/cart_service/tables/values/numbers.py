@@ -15,7 +15,7 @@ from cart_service.tables.table import ONE_COLUMN, TYPED
 from cart_service.tables.values import number_text
 from cart_service.tables.values.number_text import CURRENCIES, DOUBTFUL, NumberText, other_mark
 
-# The forms in which 1.234 is one and a bit, unless something says otherwise.
+# The forms in which the point of 1.234 marks decimals, unless something says otherwise.
 POINT_FORMS = (",", TYPED, ONE_COLUMN)
 
 _WORD = re.compile(r"(?!na[nt]?$|null$|n/a$|inf)[a-z]", re.IGNORECASE)
