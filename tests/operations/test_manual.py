@@ -5,7 +5,7 @@ from dataclasses import fields
 
 import pytest
 
-from cart_service.cli.operate import serve
+from cart_service.cli.operating import serve
 from cart_service.config import Config
 from cart_service.limits import Limits
 from tests.harness import ROOT

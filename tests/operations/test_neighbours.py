@@ -18,7 +18,7 @@ from click.testing import CliRunner
 from packaging.requirements import Requirement
 
 from cart_service.cli import main
-from cart_service.cli.operate import serve
+from cart_service.cli.operating import serve
 from cart_service.registry import keys
 from cart_service.registry.database import Database
 from tests.api.samples import STAIRS, noisy_table

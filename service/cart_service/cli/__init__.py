@@ -4,36 +4,24 @@ from typing import Any
 
 import click
 
-from cart_service.cli import (
-    approving,
-    browsing,
-    carrying,
-    governing,
-    keys,
-    monitoring,
-    operate,
-    recording,
-    scoring,
-    training,
-)
+from cart_service.cli import browsing, governing, keys, monitoring, operating, recording, scoring, storing, training
 from cart_service.errors import Refusal, SetupError
 
 _MODULES = {
+    "Run the service": operating,
     "Train": training,
     "Look": browsing,
     "Score": scoring,
-    "Promote and audit": governing,
-    "Approve": approving,
+    "Promote, approve and audit": governing,
     "Record": recording,
     "Monitor": monitoring,
-    "Import and purge": carrying,
+    "Store and retire": storing,
 }
 _SECTIONS = {
-    "Run the service": [operate.serve, operate.worker, operate.migrate, operate.backup, operate.copy, keys.keys]
-} | {
     title: [each for each in vars(module).values() if isinstance(each, click.Command)]
     for title, module in _MODULES.items()
 }
+_SECTIONS["Run the service"].append(keys.keys)
 
 
 class _Commands(click.Group):

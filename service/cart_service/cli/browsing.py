@@ -66,7 +66,7 @@ def steps(session: Session, which: Named, tree: int | None, **view: Any) -> None
 
 @server_command
 @options.version_argument
-@options.decision
+@options.subtree_choice
 @options.member
 @click.option("--root", type=int, metavar="NODE", help="The node to start from.")
 @click.option("--max-depth", type=int, metavar="N", help="How many levels to show; by default, what fits a page.")
@@ -97,7 +97,7 @@ def importances(session: Session, which: Named, **query: Any) -> None:
 )
 @click.option("-o", "--output", type=click.Path(dir_okay=False), help="The file to write; by default, standard output.")
 @click.option("--sql-output", metavar="label|probability|node", help="What the SQL gives; the label by default.")
-@options.decision
+@options.subtree_choice
 @options.member
 def export(session: Session, which: Named, format: str | None, output: str | None, **query: Any) -> None:
     """Write a subtree as rules, SQL, a drawing, ONNX or a report, or its version as a bundle."""

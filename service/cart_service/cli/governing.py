@@ -1,4 +1,4 @@
-"""The commands that move aliases, and keep and check the record: promote, rollback, audit and their kin."""
+"""The commands that move aliases, approve such moves, and check the audit log."""
 
 import json
 import sys
@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from cart_engine.wording import counted
 from cart_service.cli import options
 from cart_service.cli.options import Named
 from cart_service.cli.session import Exit, Session, server_command
-from cart_service.cli.views import proposals, registry, text
+from cart_service.cli.views import proposals as proposal_views
+from cart_service.cli.views import registry
 from cart_service.cli.views.text import Json, Lines
 from cart_service.contract.settings import PRODUCTION
 
@@ -26,25 +26,25 @@ _move = options.all_of(
 
 @server_command
 @options.definite_version
-@click.option("--reason", required=True, help=options.WHY)
+@options.reason
 @_move
-@options.decision
+@options.subtree_choice
 def promote(session: Session, which: Named, **fields: Any) -> None:
     """Point an alias at a subtree of a version.
 
     This ends any challenge. If the model's policy asks for approvals, it makes a proposal and moves nothing.
     """
     answer = session.client.promote(which.model, which.definite, **fields)
-    session.show(answer, proposals.proposed(answer) if "proposal" in answer else _with_notes(session, answer))
+    session.show(answer, proposal_views.unless_proposed(answer, _with_notes(session, answer)))
 
 
 @server_command
 @options.version_argument
 @click.option("--share", type=float, metavar="X", help="The challenger's share of the requests, from 0 to 1.")
 @click.option("--end", is_flag=True, help="Take the challenger away.")
-@click.option("--reason", required=True, help=options.WHY)
+@options.reason
 @_move
-@options.decision
+@options.subtree_choice
 def challenge(session: Session, which: Named, end: bool, **fields: Any) -> None:
     """Let a second subtree answer a share of an alias's requests."""
     if end == (fields["share"] is not None):
@@ -96,12 +96,34 @@ def history(session: Session, model: str, alias: str, at: str | None, **paging: 
 
 
 @server_command
-@options.definite_version
-@options.optional_reason
-def archive(session: Session, which: Named, reason: str | None) -> None:
-    """Retire a version for good. It keeps its record."""
-    version = session.client.archive(which.model, which.definite, reason=reason)
-    session.show(version, [f"Archived {text.word(version['model'])}@{version['version']}."])
+@options.model_argument
+@click.argument("id", type=int, required=False)
+@click.option("--status", metavar="pending|approved|rejected|lapsed", help="Only these.")
+@options.paging
+def proposals(session: Session, model: str, id: int | None, **query: Any) -> None:
+    """List a model's proposals, or show one with what it rests on."""
+    if id is None:
+        session.show(page := session.client.proposals(model, **query), proposal_views.listing(page))
+    else:
+        session.show(found := session.client.proposal(model, id), proposal_views.with_evidence(found))
+
+
+@server_command
+@options.model_argument
+@click.argument("id", type=int)
+@options.reason
+def approve(session: Session, model: str, id: int, reason: str) -> None:
+    """Approve another person's proposal, which makes its change."""
+    session.show(found := session.client.approve(model, id, reason=reason), proposal_views.proposal(found))
+
+
+@server_command
+@options.model_argument
+@click.argument("id", type=int)
+@options.reason
+def reject(session: Session, model: str, id: int, reason: str) -> None:
+    """Reject a proposal, or withdraw your own."""
+    session.show(found := session.client.reject(model, id, reason=reason), proposal_views.proposal(found))
 
 
 @server_command
@@ -128,41 +150,8 @@ def audit(session: Session, follow: bool, verify: bool, head: str | None, **quer
         sys.exit(Exit.CHECK_FAILED)
 
 
-@server_command
-@click.option("--add", type=options.TABLE, help="Store this file, and print its id alone.")
-@click.option("--download", metavar="ID", help="Write this dataset to --output, as it was stored.")
-@click.option("-o", "--output", type=click.Path(dir_okay=False), help="The file that --download writes.")
-@click.option("--erase", metavar="ID", help="Delete this dataset's rows for good. Its hash stays.")
-@options.optional_reason
-@options.paging
-def datasets(
-    session: Session,
-    add: str | None,
-    download: str | None,
-    output: str | None,
-    erase: str | None,
-    reason: str | None,
-    **paging: int,
-) -> None:
-    """List the stored tables, or add, download or erase one."""
-    client = session.client
-    if [add, download, erase].count(None) < 2:
-        raise click.UsageError("Give only one of --add, --download and --erase.")
-    if (download is None) != (output is None):
-        raise click.UsageError("--download and --output go together.")
-    if add is not None:
-        session.show(dataset := client.store_dataset(options.table_from(add)), [dataset["id"]])
-    elif download is not None:
-        size = len(client.download_dataset(download, output=output))
-        session.show({"output": output, "bytes": size}, [text.harmless(f"Wrote {output}: {counted(size, 'byte')}.")])
-    elif erase is not None:
-        session.show(dataset := client.erase_dataset(erase, reason=reason), [f"Erased {dataset['id']}."])
-    else:
-        session.show(page := client.datasets(**paging), registry.datasets(page))
-
-
 def _show_move(session: Session, answer: Json) -> None:
-    session.show(answer, proposals.proposed(answer) if "proposal" in answer else registry.move(answer))
+    session.show(answer, proposal_views.unless_proposed(answer, registry.move(answer)))
 
 
 def _follow(session: Session, after: int | None, limit: int, offset: int | None, **filters: Any) -> None:

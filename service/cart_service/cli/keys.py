@@ -9,7 +9,7 @@ import click
 import orjson
 
 from cart_engine.errors import InputError
-from cart_service.cli.operate import database_option, open_database
+from cart_service.cli.operating import database_option, open_database
 from cart_service.cli.session import json_option
 
 _KEY_ROLES = ("predict", "read", "train", "admin")

@@ -1,5 +1,6 @@
 """The commands that watch a model after promotion: drift and monitor."""
 
+import sys
 from typing import Any
 
 import click
@@ -25,7 +26,7 @@ def drift(session: Session, which: Named, file: str | None, everything: bool, ch
     answer = session.client.drift(which.model, options.table_from(file), which.or_production, **query)
     session.show(answer, views.drift(answer, everything))
     if check and answer["status"] == "drifted":
-        raise SystemExit(Exit.CHECK_FAILED)
+        sys.exit(Exit.CHECK_FAILED)
 
 
 @server_command
@@ -42,4 +43,4 @@ def monitor(session: Session, model: str, everything: bool, check: bool, **query
     answer = session.client.monitor(model, **query)
     session.show(answer, views.monitor(answer, everything))
     if check and answer["recommendation"]["action"] in ("change_step", "retrain"):
-        raise SystemExit(Exit.CHECK_FAILED)
+        sys.exit(Exit.CHECK_FAILED)

@@ -200,7 +200,7 @@ env_option = partial(click.option, show_default=True, show_envvar=True)
 model_argument = click.argument("model")
 version_argument = click.argument("which", metavar="MODEL[@REF]", type=named)
 selection = options_for(SELECTORS)
-decision = all_of(
+subtree_choice = all_of(
     selection,
     click.option("--threshold", type=float, metavar="P", help="Answer the positive class from this probability up."),
 )
@@ -219,8 +219,8 @@ dataset = all_of(
     window,
     _gathering_window,
 )
-WHY = "Why; kept in the audit log."
-optional_reason = click.option("--reason", help=WHY)
+_reason = partial(click.option, "--reason", help="Why; kept in the audit log.")
+reason, optional_reason = _reason(required=True), _reason()
 definite_version = click.argument("which", metavar="MODEL@REF", type=named)
 paging = all_of(
     click.option("--limit", type=int, default=50, show_default=True, metavar="N", help="How many to list."),

@@ -32,7 +32,7 @@ def policy(session: Session, model: str, reset: tuple[str, ...], reason: str | N
         raise click.UsageError("Give both what to change and --reason, or neither.")
     client = session.client
     answer = client.policy(model) if reason is None else client.set_policy(model, reason=reason, **terms)
-    session.show(answer, proposals.proposed(answer) if "proposal" in answer else views.policy(answer))
+    session.show(answer, proposals.unless_proposed(answer, views.policy(answer)))
 
 
 @server_command
@@ -75,7 +75,7 @@ def outcomes(session: Session, model: str, file: str | None, limit: int, offset:
     FILE is a table with the policy's id column and the target.
     """
     if file is None:
-        page = session.client.outcomes(model, **without_nulls({"limit": limit, "offset": offset}))
+        page = session.client.outcomes(model, limit=limit, offset=offset)
         session.show(page, views.postings(page))
     else:
         posted = session.client.post_outcomes(model, options.table_from(file), **reading)

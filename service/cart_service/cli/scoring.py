@@ -11,7 +11,7 @@ from cart_engine.wording import counted
 from cart_service.cli import options
 from cart_service.cli.options import Named
 from cart_service.cli.session import Session, server_command
-from cart_service.cli.views import answers, judging, registry, text
+from cart_service.cli.views import answers, evaluation, registry, text
 from cart_service.cli.views.text import Json
 from cart_service.contract.settings import PRODUCTION, without_nulls
 
@@ -29,7 +29,7 @@ _output = click.option(
 @options.echoed
 @click.option("--nodes", is_flag=True, default=None, help="Add the column node: each row's leaf in a single tree.")
 @click.option("--idempotency-key", metavar="KEY", help="Run again with this key, no row is recorded twice.")
-@options.decision
+@options.subtree_choice
 @options.strict
 @options.reading
 def predict(session: Session, which: Named, file: str, output: str | None, stamp: bool, **query: Any) -> None:
@@ -66,7 +66,7 @@ def predict(session: Session, which: Named, file: str, output: str | None, stamp
 @click.option("--class", "class_", metavar="CLASS", help="Explain this class's probability, not the predicted one's.")
 @_output
 @options.echoed
-@options.decision
+@options.subtree_choice
 @options.member
 @options.strict
 @options.reading
@@ -104,14 +104,14 @@ def explain(session: Session, which: Named, file: str, output: str | None, stamp
 @click.option("--by", metavar="COLUMN", help="Also score each value of this column; of a date, each month.")
 @click.option("--save", is_flag=True, default=None, help="Keep the result with the version.")
 @_everything
-@options.decision
+@options.subtree_choice
 @options.strict
 @options.reading
 def evaluate(session: Session, which: Named, file: str | None, everything: bool, **query: Any) -> None:
     """Score every step on labelled rows, and one of them in detail."""
     options.require_table(file, query, "of labelled rows")
     answer = session.client.evaluate(which.model, options.table_from(file), which.or_production, **query)
-    session.show(answer, judging.evaluation(answer, everything=everything))
+    session.show(answer, evaluation.figures(answer, everything))
 
 
 @server_command
@@ -126,7 +126,7 @@ def evaluations(session: Session, which: Named, id: str | None, everything: bool
         session.show(page, registry.evaluations(page))
     else:
         saved = session.client.evaluation(which.model, id, which.or_production)
-        session.show(saved, judging.evaluation(saved, everything=everything))
+        session.show(saved, evaluation.figures(saved, everything))
 
 
 @server_command
@@ -144,7 +144,7 @@ def compare(session: Session, model: str, baseline: Json, candidate: Json, data:
     """
     answer = session.client.compare(model, baseline, candidate, options.table_from(data), **without_nulls(fields))
     new = session.client.version(model, answer["candidate"]["version"])
-    session.show(answer, [*judging.comparison(answer), *registry.notes(new, f"Note on @{new['version']}")])
+    session.show(answer, [*evaluation.comparison(answer), *registry.notes(new, f"Note on @{new['version']}")])
 
 
 def _write(session: Session, verb: str, write: Callable[[Any], Json], output: str) -> None:
@@ -156,8 +156,6 @@ def _write(session: Session, verb: str, write: Callable[[Any], Json], output: st
 
 
 def _done(verb: str, summary: Json) -> str:
-    subtree = (
-        f"{text.word(summary['model'])}@{summary['version']}, step {summary['step']}{text.threshold_text(summary)}"
-    )
+    subtree = f"{summary['model']}@{summary['version']}, step {summary['step']}{text.threshold_text(summary)}"
     side = f", the {summary['side']}" if "side" in summary else ""
-    return f"{verb} {counted(summary['rows'], 'row')} with {subtree}{side}."
+    return text.harmless(f"{verb} {counted(summary['rows'], 'row')} with {subtree}{side}.")

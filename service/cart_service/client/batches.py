@@ -11,12 +11,13 @@ import orjson
 import pyarrow as pa
 
 from cart_engine.settings import SELECTORS
-from cart_service.client.connection import ARROW, Connection, Upload, once
+from cart_service.client.connection import Connection, Upload, once
 from cart_service.client.errors import InvalidInput, ServerError
-from cart_service.client.pieces import MB, Pieces, TablePieces, TextPieces, cut
+from cart_service.client.pieces import Pieces, TablePieces, TextPieces, cut
 from cart_service.client.sources import Data, library_of, opened, to_table
 from cart_service.client.spelling import path_of
-from cart_service.contract.files import PIECE, write_arrow
+from cart_service.contract.files import ARROW, PIECE, write_arrow
+from cart_service.limits import MB
 
 FIRST_PIECE_BYTES = MB  # a file up to this size goes as it is, in one request
 CALL_BYTES = 16 * MB  # of a piece and its answer together

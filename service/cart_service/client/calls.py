@@ -9,10 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 from cart_engine.errors import TrainingNote
 from cart_service.client import notebook
 from cart_service.client.connection import Connection, Progress, once
-from cart_service.client.decisions import DecisionCalls
 from cart_service.client.errors import DataWarning, InvalidInput
 from cart_service.client.outputs import Destination, write_answers
-from cart_service.client.proposals import ProposalCalls
 from cart_service.client.registry import Json, Ref, RegistryCalls
 from cart_service.client.sources import Data, frame_like, library_of, opened
 from cart_service.client.spelling import path_of
@@ -25,7 +23,7 @@ if TYPE_CHECKING:
 _LONG_UPLOAD_BYTES = 2**20
 
 
-class Client(DecisionCalls, ProposalCalls, RegistryCalls):
+class Client(RegistryCalls):
     """Calls one server. `url` and `api_key` default to CART_URL and CART_API_KEY; more keywords go to httpx."""
 
     def __init__(
@@ -40,8 +38,7 @@ class Client(DecisionCalls, ProposalCalls, RegistryCalls):
     ) -> None:
         url = url or os.environ.get("CART_URL") or DEFAULT_URL
         api_key = os.environ.get("CART_API_KEY") if api_key is None else api_key
-        self._connection = Connection(url, api_key, timeout, retries, **options)
-        self._connection.progress = progress
+        self._connection = Connection(url, api_key, timeout, retries, progress, **options)
 
     def __enter__(self) -> Self:
         return self
@@ -103,7 +100,7 @@ class Client(DecisionCalls, ProposalCalls, RegistryCalls):
 
     def scoring(self, model: str, ref: Ref = PRODUCTION, **query: Any) -> "Scoring":
         """Start a run whose `answers(data)` yields Arrow tables, a piece at a time."""
-        return self._run("predict", model, ref, query)
+        return self._scoring("predict", model, ref, query)
 
     def explain(self, model: str, data: Data, ref: Ref = PRODUCTION, *, class_: Any = None, **query: Any) -> Json:
         return self._post_rows(model, ref, "explain", data, {"class": class_} | query)
@@ -120,15 +117,15 @@ class Client(DecisionCalls, ProposalCalls, RegistryCalls):
         **query: Any,
     ) -> Json:
         """Write each row's answer, contributions and reasons to a file, as `predict_file` writes the answer alone."""
-        return _write(self._run("explain", model, ref, {"class": class_} | query), data, output, stamp)
+        return _write(self._scoring("explain", model, ref, {"class": class_} | query), data, output, stamp)
 
     def evaluate(
         self, model: str, data: Data = None, ref: Ref = PRODUCTION, *, dataset: str | None = None, **query: Any
     ) -> Json:
-        return notebook.Evaluation(self._study(model, ref, "evaluate", data, query | {"dataset": dataset}))
+        return notebook.Evaluation(self._post_table(model, ref, "evaluate", data, query | {"dataset": dataset}))
 
     def drift(self, model: str, data: Data = None, ref: Ref = PRODUCTION, **query: Any) -> Json:
-        return notebook.Drift(self._study(model, ref, "drift", data, query))
+        return notebook.Drift(self._post_table(model, ref, "drift", data, query))
 
     def post_outcomes(self, model: str, data: Data, **reading: Any) -> Json:
         """Say what came of decisions, in a table with the policy's id column and the target."""
@@ -147,13 +144,13 @@ class Client(DecisionCalls, ProposalCalls, RegistryCalls):
             fields[name] = side if isinstance(side, dict) else {"ref": side}
         return self._post_form(path_of("models", model, "compare"), data, fields, self.models)
 
-    def _study(self, model: str, ref: Ref, action: str, data: Data, query: Json) -> Json:
+    def _post_table(self, model: str, ref: Ref, action: str, data: Data, query: Json) -> Json:
         """Send a table, or name one that the server has. That name goes in the body, and all else in the query."""
         fields = without_nulls({name: query.pop(name, None) for name in ("dataset", "decisions")})
         path = path_of("models", model, "versions", ref, action)
         return self._post_form(path, data, fields, self.models, query=query)
 
-    def _run(self, action: str, model: str, ref: Ref, query: Json) -> "Scoring":
+    def _scoring(self, action: str, model: str, ref: Ref, query: Json) -> "Scoring":
         from cart_service.client.batches import Scoring  # pyarrow is slow to import
 
         return Scoring(self._connection, action, model, ref, query)

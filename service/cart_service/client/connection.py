@@ -17,22 +17,26 @@ from cart_service.client.spelling import as_text, to_json
 # Called with a stage ("uploading", "queued", "running" or "scoring") and the share of it that is done.
 Progress = Callable[[str, float], None]
 
-ARROW = "application/vnd.apache.arrow.stream"
-
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Connection:
-    progress: Progress | None = None
-
-    def __init__(self, url: str, api_key: str | None, timeout: float | None, retries: int, **options: Any) -> None:
+    def __init__(
+        self,
+        url: str,
+        api_key: str | None,
+        timeout: float | None,
+        retries: int,
+        progress: Progress | None,
+        **options: Any,
+    ) -> None:
         address = _address(url)
         key = (api_key or "").strip()
         if not (key.isascii() and key.isprintable()):
             raise NotAllowed("The API key holds characters that no key has. Copy it again.")
-        self.url, self._retries = str(address.copy_with(userinfo=b"")), retries
+        self.url, self._retries, self.progress = str(address.copy_with(userinfo=b"")), retries, progress
         options.setdefault("trust_env", address.host not in _LOOPBACK)  # a proxy cannot reach this machine's loopback
         self.http = httpx.Client(
             base_url=f"{address}/api/v1",

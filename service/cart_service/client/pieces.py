@@ -19,8 +19,8 @@ import pyarrow as pa
 from cart_service.client.errors import InvalidInput
 from cart_service.client.sources import scratch
 from cart_service.contract import files
+from cart_service.limits import MB
 
-MB = 2**20
 _LONGEST_ROW = 32 * MB  # above the server's own limit, so that its message names the line
 _BATCH_ROWS = 16_384
 _LINE_END = rb"(?:\r\n?+|\n)"

@@ -1,4 +1,4 @@
-"""The calls that send no table: the registry, its aliases, its jobs and its audit log."""
+"""The calls that send no table: about versions, aliases, decisions, proposals, jobs, datasets and keys."""
 
 import time
 from collections.abc import Iterator
@@ -8,8 +8,9 @@ from typing import Any
 from cart_service.client import notebook
 from cart_service.client.connection import Connection
 from cart_service.client.errors import JobCancelled, error_for
-from cart_service.client.outputs import Destination, whole_or_nothing
+from cart_service.client.outputs import Destination, whole_or_nothing, write_answers
 from cart_service.client.spelling import path_of
+from cart_service.contract.files import ARROW
 from cart_service.contract.settings import PRODUCTION, without_nulls
 
 Json = dict[str, Any]
@@ -97,9 +98,8 @@ class RegistryCalls:
     ) -> Json:
         """Give `ref` a `share` of the alias's requests, with any selector and threshold. None ends the challenge."""
         terms = {"reason": reason, "expected_revision": expected_revision, "allow_incompatible": allow_incompatible}
-        fields = without_nulls(terms) | {
-            "challenger": None if ref is None else without_nulls(challenger) | {"version": ref}
-        }
+        side = None if ref is None else without_nulls(challenger) | {"version": ref}
+        fields = without_nulls(terms) | {"challenger": side}
         return self._connection.json("PUT", path_of("models", model, "aliases", alias), fields=fields, repeatable=False)
 
     def rollback(self, model: str, *, reason: str, alias: str = PRODUCTION, **fields: Any) -> Json:
@@ -111,6 +111,50 @@ class RegistryCalls:
     def remove_alias(self, model: str, alias: str, *, reason: str, **query: Any) -> Json:
         path = path_of("models", model, "aliases", alias)
         return self._connection.json("DELETE", path, query={"reason": reason, **query}, repeatable=False)
+
+    def policy(self, model: str) -> Json:
+        return self._get("models", model, "policy")
+
+    def set_policy(self, model: str, *, reason: str, **terms: Any) -> Json:
+        """Change the terms that are given. None clears `id` or `keep_days`."""
+        fields = terms | {"reason": reason}
+        return self._connection.json("PUT", path_of("models", model, "policy"), fields=fields, repeatable=False)
+
+    def decisions(self, model: str, **query: Any) -> Json:
+        return self._get("models", model, "decisions", **query)
+
+    def decisions_file(self, model: str, output: Destination, **query: Any) -> Json:
+        """Write all the decisions that match to a file, in the formats of `predict_file`, and say how many."""
+        import pyarrow as pa
+
+        path = path_of("models", model, "decisions")
+        response = self._connection.send("GET", path, query=query, headers={"Accept": ARROW})
+        table = pa.ipc.open_stream(response.content).read_all()
+        write_answers(iter([table]), output)
+        return {"model": model, "total": int(response.headers["Cart-Total"]), "rows": len(table)}
+
+    def erase_decisions(
+        self, model: str, *, reason: str, id: str | int | None = None, until: datetime | str | None = None
+    ) -> Json:
+        return self._change("POST", "models", model, "decisions", "erase", id=id, until=until, reason=reason)
+
+    def outcomes(self, model: str, **paging: Any) -> Json:
+        return self._get("models", model, "outcomes", **paging)
+
+    def monitor(self, model: str, **query: Any) -> Json:
+        return self._get("models", model, "monitor", **query)
+
+    def proposals(self, model: str, **query: Any) -> Json:
+        return self._get("models", model, "proposals", **query)
+
+    def proposal(self, model: str, id: int) -> Json:
+        return self._get("models", model, "proposals", id)
+
+    def approve(self, model: str, id: int, *, reason: str) -> Json:
+        return self._change("POST", "models", model, "proposals", id, "approve", reason=reason)
+
+    def reject(self, model: str, id: int, *, reason: str) -> Json:
+        return self._change("POST", "models", model, "proposals", id, "reject", reason=reason)
 
     def jobs(self, **query: Any) -> Json:
         return self._get("jobs", **query)

@@ -12,6 +12,7 @@ from typing import IO, Any
 from cart_engine.errors import InputError
 
 FORMATS = "Send CSV or other text, xlsx, xls, ods, Parquet, Arrow, JSON, SAS, SPSS, Stata or ARFF, plain or in a zip."
+ARROW = "application/vnd.apache.arrow.stream"
 GZIP = b"\x1f\x8b"
 JSON = re.compile(rb'((```|//|#).*+\n)?\s*+(\{\s*+["}]|\[\s*+[{\]])')  # a fence or a comment is reported as bad JSON
 ARFF = re.compile(rb"(?:\s*+%[^\r\n]*+)*+\s*+@relation\s", re.IGNORECASE)

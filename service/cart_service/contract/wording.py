@@ -17,6 +17,11 @@ def moment(time: str) -> str:
     return time[:19].replace("T", " ")
 
 
+def period_name(period: str, time: str) -> str:
+    """Name a month as 2030-01, and a week or a day by its first date."""
+    return time[: 7 if period == "month" else 10]
+
+
 def warning_text(warning: dict[str, Any]) -> str:
     sentence = _WARNINGS.get(warning["code"], "Column {column!r} has the warning {code} in {rows}.")
     return sentence.format(code=warning["code"], column=warning["column"], rows=counted(warning["count"], "row"))

@@ -8,6 +8,7 @@ import numpy as np
 
 from cart_engine import InputError, Label, PairedScores, Step
 from cart_engine.settings import HOLDOUTS
+from cart_service.contract.settings import part_for
 from cart_service.errors import Forbidden, Gone, TooLarge
 from cart_service.prediction import evaluating
 from cart_service.prediction.rows import Rows, stored_rows
@@ -164,10 +165,9 @@ def compare(
 
 def _side(served: Served) -> Side:
     version = served.loaded.version
-    identity = version.version, served.alias, version.digest, version.fingerprint
-    training = version.dataset, version.n_rows, version.n_trees
+    facts = part_for(("version", "digest", "fingerprint", "dataset", "n_rows", "n_trees", "notes"), vars(version))
     step = ComparedStep(**vars(served.subtree.step), threshold=served.choice.threshold)
-    return Side(*identity, *training, version.settings.get("cv_metric"), step, version.notes)
+    return Side(**facts, alias=served.alias, cv_metric=version.settings.get("cv_metric"), subtree=step)
 
 
 def _settings(baseline: Served, candidate: Served) -> dict[str, Difference]:

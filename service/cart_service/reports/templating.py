@@ -11,8 +11,8 @@ from markupsafe import Markup, escape
 from cart_engine import Step, Steps, charts
 from cart_engine.charts.sequence import number_within, tone_of
 from cart_engine.wording import clipped, counted, figure, full_name, percent, shown
-from cart_service.contract.wording import moment, warning_text
-from cart_service.reports.trends import period_name, trends
+from cart_service.contract.wording import moment, period_name, warning_text
+from cart_service.reports.trends import trends
 
 
 def environment(*packages: str) -> Environment:

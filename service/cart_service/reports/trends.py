@@ -10,14 +10,11 @@ from cart_engine.charts import Html, Overlay, over_periods
 from cart_engine.charts.evaluation import leaf_rates
 from cart_engine.settings import CLASSIFICATION
 from cart_engine.wording import full_name
+from cart_service.contract.wording import period_name
 from cart_service.monitoring.periods import starts_between
 from cart_service.monitoring.records import Monitoring, SubtreeRecord
 
 Series = list[float | None]
-
-
-def period_name(found: Monitoring, time: str) -> str:
-    return time[: 7 if found.period == "month" else 10]
 
 
 def trends(found: Monitoring) -> dict[str, Html]:
@@ -25,10 +22,10 @@ def trends(found: Monitoring) -> dict[str, Html]:
     if not found.periods:
         return {}
     ends = (datetime.fromisoformat(each.since) for each in (found.periods[0], found.periods[-1]))
-    names = [period_name(found, start.isoformat()) for start in starts_between(found.period, *ends)][::-1]
+    names = [period_name(found.period, start.isoformat()) for start in starts_between(found.period, *ends)][::-1]
     by_period: dict[str, list[SubtreeRecord]] = {name: [] for name in names}
     for record in found.periods:
-        by_period[period_name(found, record.since)].append(record)
+        by_period[period_name(found.period, record.since)].append(record)
     champions, challengers = (
         [next((each for each in listed if (each.side == "challenger") == side), None) for listed in by_period.values()]
         for side in (False, True)
@@ -49,7 +46,8 @@ def live_leaf_rates(live: LiveScores, model: Model, link: Callable[[int], str] |
 
 
 def _drift(names: list[str], champions: list[SubtreeRecord | None]) -> dict[str, Html]:
-    drifts = [record.drift if record else None for record in champions]
+    if not any(drifts := [record.drift if record else None for record in champions]):
+        return {}
     lines = {
         "worst feature": [_greatest([part.net_psi for part in each.features]) if each else None for each in drifts],
         "leaves": [each.leaves.net_psi if each else None for each in drifts],
@@ -57,11 +55,7 @@ def _drift(names: list[str], champions: list[SubtreeRecord | None]) -> dict[str,
     }
     caption = "The PSI against the training rows, less what chance explains."
     rules = {"watch": WATCH, "drifted": DRIFTED}
-    return (
-        {"Drift": over_periods("Drift by period", names, caption, lines=_drawn(lines), rules=rules)}
-        if any(drifts)
-        else {}
-    )
+    return {"Drift": over_periods("Drift by period", names, caption, lines=_drawn(lines), rules=rules)}
 
 
 def _outcomes(

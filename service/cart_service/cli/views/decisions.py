@@ -2,7 +2,6 @@
 
 from cart_engine.wording import counted
 from cart_service.cli.views import answers, text
-from cart_service.cli.views.registry import paged
 from cart_service.cli.views.text import Json, Lines, word
 from cart_service.contract.wording import moment
 
@@ -17,9 +16,8 @@ def policy(found: Json) -> Lines:
         "also kept": ", ".join(map(word, found["keep_columns"])) or text.NOTHING,
         "kept": counted(found["keep_days"], "day") if found["keep_days"] else "until erased",
         "approvals": "on" if found["approvals"] else "off",
+        "changed": text.stamp(found["changed_at"], found["changed_by"], found["reason"]),
     }
-    if found["changed_at"]:
-        facts["changed"] = f"{moment(found['changed_at'])} UTC by {found['changed_by']}: {found['reason']}"
     yield from text.facts(facts)
 
 
@@ -29,12 +27,12 @@ def listing(page: Json) -> Lines:
         return moment(found["at"]), word(found["id"]), *said, _subtree(found)
 
     titles = "time (UTC)", "id", "answer", ">probability", "outcome", "by"
-    return paged(page, "decisions", titles, map(row, page["decisions"]))
+    return text.paged(page, "decisions", titles, map(row, page["decisions"]))
 
 
 def explained(page: Json) -> Lines:
     for found in page["decisions"]:
-        yield text.heading(f"{word(found['id'])}, at {moment(found['at'])} UTC: {_label(found['prediction'])}")
+        yield text.heading(f"{word(found['id'])}, at {text.stamp(found['at'])}: {_label(found['prediction'])}")
         facts = {"by": _subtree(found), "request": f"{found['request_id']}, from {found['key']}"}
         facts |= {"inputs": text.settings_text(found["inputs"] | found["kept"]), "outcome": _label(found["outcome"])}
         yield from text.facts(facts)
@@ -49,10 +47,8 @@ def explained(page: Json) -> Lines:
 
 def erasure(found: Json) -> Lines:
     yield f"Erased {counted(found['erased'], 'decision')}."
-    for member, claim in (
-        ("datasets", "still hold them"),
-        ("unchecked_datasets", "could not be read, and may hold them"),
-    ):
+    claims = {"datasets": "still hold them", "unchecked_datasets": "could not be read, and may hold them"}
+    for member, claim in claims.items():
         if found[member]:
             yield f"These datasets {claim}. Erase each with: cart datasets --erase ID"
             yield from (f"  {dataset}" for dataset in found[member])
@@ -71,7 +67,7 @@ def postings(page: Json) -> Lines:
     rows = (
         (moment(each["at"]), each["key"], f"{each['matched']:,}", f"{each['unmatched']:,}") for each in page["postings"]
     )
-    return paged(page, "postings", ("time (UTC)", "key", ">matched", ">unmatched"), rows)
+    return text.paged(page, "postings", ("time (UTC)", "key", ">matched", ">unmatched"), rows)
 
 
 def _label(value: object) -> str:
@@ -84,5 +80,4 @@ def _chance(found: Json) -> str:
 
 
 def _subtree(found: Json) -> str:
-    through = " ".join(filter(None, (found["alias"], found["side"])))
-    return f"@{found['version']} step {found['step']}{text.threshold_text(found)}" + f" ({through})" * bool(through)
+    return text.target_text(found, found["alias"], found["side"])

@@ -1,15 +1,17 @@
 """Drift, and an alias's record by period."""
 
 from collections.abc import Callable
+from typing import Any
 
 from cart_engine.settings import CLASSIFICATION
 from cart_engine.wording import counted
-from cart_service.cli.views import judging, registry, text
-from cart_service.cli.views.steps import marks_by_step, thinned
+from cart_service.cli.views import evaluation, registry, text
+from cart_service.cli.views.steps import scored_steps
 from cart_service.cli.views.text import Json, Lines
+from cart_service.contract.wording import period_name
 
 _MOST_FEATURES, _MOST_BINS = 20, 12
-_LOOKS = {"watch": {"fg": "yellow"}, "drifted": {"fg": "red", "bold": True}}
+_STYLES = {"watch": {"fg": "yellow"}, "drifted": {"fg": "red", "bold": True}}
 
 
 def drift(answer: Json, everything: bool) -> Lines:
@@ -17,7 +19,7 @@ def drift(answer: Json, everything: bool) -> Lines:
     yield ""
     yield from _parts(answer, everything)
     for part in _by_drift(answer["features"]) + _beside_features(answer):
-        if part["bins"] and (everything or part["status"] in _LOOKS):
+        if part["bins"] and (everything or part["status"] in _STYLES):
             yield ""
             yield from _bins(part, everything)
     yield from registry.notes(answer)
@@ -29,7 +31,7 @@ def monitor(answer: Json, everything: bool) -> Lines:
     )
     yield f"{answer['without_outcome']:,} have no outcome yet. Unmatched outcomes: {answer['unmatched_outcomes']:,}."
     if periods := answer["periods"]:
-        starts = [each["since"][: 7 if answer["period"] == "month" else 10] for each in periods]
+        starts = [period_name(answer["period"], each["since"]) for each in periods]
         totals = answer["subtrees"] if len(answer["subtrees"]) < len(periods) else []
         yield ""
         yield from _records({answer["period"]: starts + ["all"] * len(totals)}, periods + totals)
@@ -42,7 +44,7 @@ def monitor(answer: Json, everything: bool) -> Lines:
         yield ""
         yield text.heading(f"{_subtree(current)} on {counted(live['rows'], 'outcome')}")
         if live["leaves"]:
-            yield from judging.leaf_rates(live["leaves"], _spelling(live), everything)
+            yield from evaluation.leaf_rates(live["leaves"], _spelling(live), everything)
             yield ""
         yield from _steps(live, current["step"], everything)
     yield ""
@@ -67,11 +69,11 @@ def _records(columns: dict[str, list[str]], records: list[Json]) -> Lines:
         metrics = "/".join(sorted({live["metric"] for live in scored if live}))
         columns[f">{metrics}"] = text.figures([live and live["score"] for live in scored])
         columns["better step"] = column(_better_step)
-    yield from text.columns(columns, {row: _LOOKS[status] for row, status in enumerate(statuses) if status in _LOOKS})
+    yield from text.columns(columns, _styles(statuses))
 
 
 def _better_step(live: Json) -> str:
-    gain = judging.with_se(live["gain"], live["gain_se"])
+    gain = text.with_se(live["gain"], live["gain_se"])
     return f"{live['best_step']}, by {gain}" if live["is_better"] else "none"
 
 
@@ -85,15 +87,8 @@ def _spelling(live: Json) -> Callable[[float | None], str]:
 
 
 def _steps(live: Json, served: int, everything: bool) -> Lines:
-    marks = marks_by_step([("best", live["best_step"]), ("serves", served)])
-    places = [place for place, step in enumerate(live["steps"]) if step["step"] in marks]
-    steps = live["steps"] if everything else thinned(live["steps"], places)
-    columns = {">step": [str(step["step"]) for step in steps], ">leaves": [f"{step['leaves']:,}" for step in steps]}
-    for title, name, digits in ((live["metric"], "score", 4), ("gain", "gain", 2), ("paired SE", "gain_se", 2)):
-        columns[f">{title}"] = text.figures([step[name] for step in steps], digits)
-    columns[""] = [marks.get(step["step"], "") for step in steps]
-    yield from text.columns(columns, {row: {"bold": True} for row, step in enumerate(steps) if step["step"] in marks})
-    yield from text.shown_of(len(steps), len(live["steps"]), "steps")
+    figures = (live["metric"], "score", 4), ("gain", "gain", 2), ("paired SE", "gain_se", 2)
+    return scored_steps(live["steps"], {"best": live["best_step"], "serves": served}, figures, everything)
 
 
 def _parts(moved: Json, everything: bool) -> Lines:
@@ -107,7 +102,7 @@ def _parts(moved: Json, everything: bool) -> Lines:
         ">unseen": [text.share(each["unseen_share"]) for each in parts],
         "status": (statuses := [each["status"] for each in parts]),
     }
-    yield from text.columns(columns, {row: _LOOKS[status] for row, status in enumerate(statuses) if status in _LOOKS})
+    yield from text.columns(columns, _styles(statuses))
     yield from text.shown_of(len(features), len(moved["features"]), "features")
     yield text.faint("Net PSI is what chance cannot explain. From 0.1 the status is watch, and from 0.25 drifted.")
 
@@ -125,19 +120,17 @@ def _bins(part: Json, everything: bool) -> Lines:
     bins = part["bins"]
     by_move = sorted(range(len(bins)), key=lambda at: -abs(bins[at]["share"] - bins[at]["training_share"]))
     shown = [bins[at] for at in sorted(by_move[: None if everything else _MOST_BINS])]
-    yield from text.table(
-        (part["name"], ">training", ">now", ""),
-        (
-            (
-                each["label"],
-                text.share(each["training_share"]),
-                text.share(each["share"]),
-                "<- drifted" * each["drifted"],
-            )
-            for each in shown
-        ),
+    columns = {">training": "training_share", ">now": "share"}
+    rows = (
+        (each["label"], *(text.share(each[name]) for name in columns.values()), "<- drifted" * each["drifted"])
+        for each in shown
     )
+    yield from text.table((part["name"], *columns, ""), rows)
     yield from text.shown_of(len(shown), len(bins), "bins")
+
+
+def _styles(statuses: list[str]) -> dict[int, Any]:
+    return {row: _STYLES[status] for row, status in enumerate(statuses) if status in _STYLES}
 
 
 def _psi(value: float | None) -> str:

@@ -1,6 +1,6 @@
 """Proposals, and what they rest on."""
 
-from cart_service.cli.views import judging, registry, text
+from cart_service.cli.views import evaluation, registry, text
 from cart_service.cli.views.text import Json, Lines, word
 from cart_service.contract.wording import moment
 
@@ -11,12 +11,14 @@ def listing(page: Json) -> Lines:
         return str(found["id"]), found["status"], moment(found["created_at"]), _change(found), who
 
     titles = ">id", "status", "made (UTC)", "change", "who and why"
-    return registry.paged(page, "proposals", titles, map(row, page["proposals"]))
+    return text.paged(page, "proposals", titles, map(row, page["proposals"]))
 
 
-def proposed(answer: Json) -> Lines:
-    """Show the answer to a change that turned out to need approval."""
-    found = answer["proposal"]
+def unless_proposed(answer: Json, done: Lines) -> Lines:
+    """Show the lines of a change that is done, or else its proposal."""
+    if not (found := answer.get("proposal")):
+        yield from done
+        return
     yield from proposal(found)
     yield ""
     yield "Nothing has changed yet. A second person can read it, and then approve it:"
@@ -27,15 +29,15 @@ def proposed(answer: Json) -> Lines:
 def proposal(found: Json) -> Lines:
     state = "has lapsed" if found["status"] == "lapsed" else f"is {found['status']}"
     yield text.heading(f"Proposal {found['id']} of {word(found['model'])} {state}")
-    facts = {"change": _change(found)}
-    if (move := found["move"]) and move["previous"]:
-        facts["in place of"] = registry.target(move["previous"])
-    if move and move["allow_incompatible"]:
-        facts["caution"] = "The proposer allowed a change that the alias's callers must be ready for."
-    facts["proposed"] = f"{moment(found['created_at'])} UTC by {found['created_by']}: {found['reason']}"
-    if found["closed_at"]:
-        who = "" if found["status"] == "lapsed" else f" by {found['closed_by']}"
-        facts[found["status"]] = f"{moment(found['closed_at'])} UTC{who}: {found['closing_reason']}"
+    move, closer = found["move"] or {}, None if found["status"] == "lapsed" else found["closed_by"]
+    caution = "The proposer allowed a change that the alias's callers must be ready for."
+    facts = {
+        "change": _change(found),
+        "in place of": move.get("previous") and registry.target(move["previous"]),
+        "caution": move.get("allow_incompatible") and caution,
+        "proposed": text.stamp(found["created_at"], found["created_by"], found["reason"]),
+        found["status"]: text.stamp(found["closed_at"], closer, found["closing_reason"]),
+    }
     yield from text.facts(facts)
 
 
@@ -44,7 +46,7 @@ def with_evidence(found: Json) -> Lines:
     titles = {"comparison": "Against what served", "challenger_comparison": "The challenger against its champion"}
     for member, title in titles.items():
         if found[member]:
-            yield from ("", text.heading(title), *judging.comparison(found[member]))
+            yield from ("", text.heading(title), *evaluation.comparison(found[member]))
     if found["move"]:
         yield from ("", text.heading("Saved evaluations"))
         yield from registry.evaluations({"total": len(found["evaluations"]), "evaluations": found["evaluations"]})

@@ -1,7 +1,5 @@
 """Models, versions, jobs, datasets, aliases and the audit log."""
 
-from collections.abc import Iterable, Sequence
-
 from cart_engine.wording import counted
 from cart_service.cli.views import text
 from cart_service.cli.views.text import Json, Lines, word
@@ -17,23 +15,23 @@ def models(page: Json) -> Lines:
         aliases = (f"{name} = {target(to)}" for name, to in model["aliases"].items())
         return model["name"], str(model["last_version"]), moment(model["created_at"]), ", ".join(aliases)
 
-    return paged(page, "models", ("model", ">versions", "created (UTC)", "aliases"), map(row, page["models"]))
+    return text.paged(page, "models", ("model", ">versions", "created (UTC)", "aliases"), map(row, page["models"]))
 
 
 def versions(page: Json, aliases: Json) -> Lines:
+    challengers = {name: to["challenger"] for name, to in aliases.items() if to["challenger"]}
+
     def row(version: Json) -> tuple[str, ...]:
         number, subtree = version["version"], version["subtree"]
         tags = [name for name, to in aliases.items() if to["version"] == number]
-        tags += [
-            f"challenger of {name}" for name, to in aliases.items() if (to["challenger"] or {}).get("version") == number
-        ]
+        tags += [f"challenger of {name}" for name, to in challengers.items() if to["version"] == number]
         tags += ["purged" if version["purged_at"] else "archived"] * bool(version["archived_at"])
         about = f"[{', '.join(tags)}] " * bool(tags) + (version["note"] or "")
         sizes = f"{version['n_rows']:,}", f"{subtree['leaves']:,}", text.figure(subtree["cv_score"])
         return str(number), version["algorithm"], *sizes, version["created_at"][:10], about
 
     titles = ">version", "algorithm", ">rows", ">leaves", ">CV score", "trained", "aliases, note"
-    return paged(page, "versions", titles, map(row, page["versions"]))
+    return text.paged(page, "versions", titles, map(row, page["versions"]))
 
 
 def version(found: Json) -> Lines:
@@ -44,8 +42,8 @@ def version(found: Json) -> Lines:
     facts = {
         "trained": f"{_made(origin or found)}, on {counted(found['n_rows'], 'row')}",
         "imported": origin and f"{_made(found)}, from {origin['model']}@{origin['version']} of another registry",
-        "archived": found["archived_at"] and f"{moment(found['archived_at'])} UTC",
-        "purged": found["purged_at"] and f"{moment(found['purged_at'])} UTC",
+        "archived": text.stamp(found["archived_at"]),
+        "purged": text.stamp(found["purged_at"]),
         "parent": found["parent"] and f"@{found['parent']}",
         "note": found["note"],
         "classes": ", ".join(map(word, found["classes"] or ())),
@@ -55,7 +53,7 @@ def version(found: Json) -> Lines:
         "digest": found["digest"],
         "fingerprint": found["fingerprint"],
     }
-    yield from text.facts({name: fact for name, fact in facts.items() if fact})
+    yield from text.facts(facts)
     yield ""
     rows = ((f["name"], f["type"], text.share(f["missing_share"]), _values(f)) for f in found["features"])
     yield from text.table(("feature", "type", ">missing", "values"), rows)
@@ -70,7 +68,7 @@ def notes(answer: Json, label: str = "Note") -> Lines:
 
 def jobs(page: Json) -> Lines:
     rows = ((job["id"], job["model"], moment(job["created_at"]), _outcome(job)) for job in page["jobs"])
-    return paged(page, "jobs", ("job", "model", "queued (UTC)", "status"), rows)
+    return text.paged(page, "jobs", ("job", "model", "queued (UTC)", "status"), rows)
 
 
 def job(found: Json) -> Lines:
@@ -80,12 +78,12 @@ def job(found: Json) -> Lines:
         "status": _outcome(found),
         "error": found["error"],
         "queued": _made(found),
-        "ended": found["finished_at"] and f"{moment(found['finished_at'])} UTC",
+        "ended": text.stamp(found["finished_at"]),
         "dataset": found["dataset"],
         "settings": text.settings_text(found["settings"]),
         "result": text.settings_text(found["result"] or {}),
     }
-    return text.facts({name: fact for name, fact in facts.items() if fact})
+    return text.facts(facts)
 
 
 def datasets(page: Json) -> Lines:
@@ -93,7 +91,7 @@ def datasets(page: Json) -> Lines:
         erased = " [erased]" if dataset["erased_at"] else ""
         return word(dataset["name"]) + erased, f"{dataset['bytes']:,}", moment(dataset["created_at"]), dataset["id"]
 
-    return paged(page, "datasets", ("name", ">bytes", "stored (UTC)", "id"), map(row, page["datasets"]))
+    return text.paged(page, "datasets", ("name", ">bytes", "stored (UTC)", "id"), map(row, page["datasets"]))
 
 
 def evaluations(page: Json) -> Lines:
@@ -103,7 +101,7 @@ def evaluations(page: Json) -> Lines:
         return saved["id"], moment(saved["created_at"]), f"{saved['rows']:,}", score, f"{subtree}; saved by {who}"
 
     titles = "id", "saved (UTC)", ">rows", "score", "subtree"
-    return paged(page, "evaluations", titles, map(row, page["evaluations"]))
+    return text.paged(page, "evaluations", titles, map(row, page["evaluations"]))
 
 
 def moves(page: Json, name: str) -> Lines:
@@ -112,30 +110,31 @@ def moves(page: Json, name: str) -> Lines:
         who = f"{_mover(found)}{undone}: {found['reason']}"
         return found["alias"], str(found["revision"]), moment(found["at"]), destination(found), who
 
-    return paged(page, name, ("alias", ">rev", "since (UTC)", "points at", "who and why"), map(row, page[name]))
+    return text.paged(page, name, ("alias", ">rev", "since (UTC)", "points at", "who and why"), map(row, page[name]))
 
 
 def move(found: Json) -> Lines:
-    subtree, previous = found["subtree"], found["previous"]
+    subtree, previous, challenger = found["subtree"], found["previous"], found["challenger"]
     points = f"is @{found['version']}, {text.subtree_text(subtree)}" if subtree else "is removed"
     yield text.heading(f"{word(found['model'])}@{word(found['alias'])} {points}")
-    facts = {"challenger": _challenger(found["challenger"])} if found["challenger"] else {}
-    facts |= {"before": target(previous)} if previous else {}
+    facts = {"challenger": challenger and _challenger(challenger), "before": previous and target(previous)}
     if subtree and subtree["cv_score"] is not None:
         facts["CV score"] = f"{text.figure(subtree['cv_score'])}; the best is {text.figure(found['best_cv_score'])}"
-    facts["revision"] = f"{found['revision']}, at {moment(found['at'])} UTC by {_mover(found)}"
+    facts["revision"] = f"{found['revision']}, at {text.stamp(found['at'], _mover(found))}"
     yield from text.facts(facts | {"reason": found["reason"]})
 
 
 def rollback_target(found: Json) -> Lines:
     does = f"point it at {destination(found)}" if found["subtree"] else "remove it"
     yield text.heading(f"A rollback of {word(found['model'])}@{word(found['alias'])} would {does}")
-    revision = f"{found['revision']}, at {moment(found['at'])} UTC by {found['actor']}"
+    revision = f"{found['revision']}, at {text.stamp(found['at'], found['actor'])}"
     yield from text.facts({"as in revision": revision, "reason": found["reason"]})
 
 
 def events(page: Json) -> Lines:
-    return paged(page, "events", (">event", "time (UTC)", "actor", "action", "subject"), map(_event, page["events"]))
+    return text.paged(
+        page, "events", (">event", "time (UTC)", "actor", "action", "subject"), map(_event, page["events"])
+    )
 
 
 def event_line(event: Json) -> str:
@@ -170,17 +169,8 @@ def _verdict(reproduction: Json) -> str:
     return "the same model" if reproduction["same"] else "ANOTHER model"
 
 
-def paged(page: Json, name: str, titles: Sequence[str], rows: Iterable[Sequence[str]]) -> Lines:
-    if not page["total"]:
-        yield f"No {name}."
-        return
-    yield from text.table(titles, rows)
-    if len(page[name]) < page["total"]:
-        yield text.faint(f"{len(page[name]):,} of {page['total']:,} are shown. Use --limit and --offset.")
-
-
-def _made(found: Json) -> str:
-    return f"{moment(found['created_at'])} UTC by {found['created_by']}"
+def _made(found: Json) -> str | None:
+    return text.stamp(found["created_at"], found["created_by"])
 
 
 def _values(feature: Json) -> str:
@@ -199,7 +189,7 @@ def _outcome(found: Json) -> str:
 
 def target(to: Json) -> str:
     challenger = f", against {_challenger(to['challenger'])}" if to.get("challenger") else ""
-    return f"@{to['version']} step {to['step']}{text.threshold_text(to)}{challenger}"
+    return text.target_text(to) + challenger
 
 
 def destination(move: Json) -> str:

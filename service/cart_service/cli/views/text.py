@@ -13,6 +13,7 @@ from click import style
 from cart_engine.wording import counted, percent, spell
 from cart_engine.wording import figure as rounded
 from cart_service.contract.settings import READING, TRAINING
+from cart_service.contract.wording import moment
 
 Json = dict[str, Any]
 Lines = Iterator[str]
@@ -54,6 +55,10 @@ def figure(value: float | None, digits: int = 4) -> str:
     return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
 
 
+def with_se(value: float | None, se: float | None) -> str:
+    return figure(value) if se is None else f"{figure(value)} ± {figure(se, 2)}"
+
+
 def figures(values: Sequence[float | None], digits: int = 4) -> list[str]:
     """Spell a column with one number of decimals, enough for `digits` of its typical value."""
     sizes = sorted(abs(value) for value in values if value)
@@ -68,6 +73,11 @@ def share(value: float | None) -> str:
     """Write a percentage with one decimal, so that a column of them lines up."""
     text = NOTHING if value is None else percent(value)
     return text if "." in text else text.replace("%", ".0%")
+
+
+def stamp(time: str | None, actor: str | None = None, reason: str | None = None) -> str | None:
+    """Say when something happened, if it did, and who did it and why."""
+    return time and f"{moment(time)} UTC" + (f" by {actor}" if actor else "") + (f": {reason}" if reason else "")
 
 
 def bar(share: float, length: int) -> str:
@@ -94,10 +104,10 @@ def paragraph(text: str) -> Lines:
 def table(
     titles: Sequence[str],
     rows: Iterable[Sequence[str]],
-    looks: Mapping[int, Mapping[str, Any]] | None = None,
+    styles: Mapping[int, Mapping[str, Any]] | None = None,
     wrap: bool = True,
 ) -> Lines:
-    """Line up cells. A title that opens with ">" is set right; `looks` styles rows by index; the last column wraps."""
+    """Line up cells. A title that opens with ">" is set right; `styles` go by a row's index; the last column wraps."""
     right = [title.startswith(">") for title in titles]
     top = [title.removeprefix(">") for title in titles]
     cells = [[harmless(cell) for cell in row] for row in (top, *rows)]
@@ -113,7 +123,7 @@ def table(
             margin = indent if beside else _BELOW_INDENT
             parts = textwrap.wrap(row[-1], screen_width() - margin, break_on_hyphens=False, break_long_words=False)
             padded[-1] = f"\n{' ' * margin}".join(parts if beside else ["", *parts])
-        look = (looks or {}).get(index, {"bold": True} if index < 0 else None)
+        look = (styles or {}).get(index, {"bold": True} if index < 0 else None)
         if line := _GUTTER.join(padded).rstrip():
             yield style(line, **look) if look else line
 
@@ -133,8 +143,18 @@ def shown_of(shown: int, total: int, things: str) -> Lines:
         yield faint(f"{shown:,} of {total:,} {things} are shown. Use --all.")
 
 
-def facts(pairs: Mapping[str, str]) -> Lines:
-    return table(("", ""), pairs.items())
+def paged(page: Json, name: str, titles: Sequence[str], rows: Iterable[Sequence[str]]) -> Lines:
+    if not page["total"]:
+        yield f"No {name}."
+        return
+    yield from table(titles, rows)
+    if len(page[name]) < page["total"]:
+        yield faint(f"{len(page[name]):,} of {page['total']:,} are shown. Use --limit and --offset.")
+
+
+def facts(pairs: Mapping[str, Any]) -> Lines:
+    """List names with their texts. One that has no text is left out."""
+    return table(("", ""), [pair for pair in pairs.items() if pair[1]])
 
 
 def width_of(text: str) -> int:
@@ -157,6 +177,12 @@ def subtree_text(subtree: Json) -> str:
 
 def threshold_text(choice: Json) -> str:
     return "" if choice.get("threshold") is None else f", threshold {word(choice['threshold'])}"
+
+
+def target_text(to: Json, *remarks: str | None) -> str:
+    """Name a step of a version with any threshold, and add the remarks that are given."""
+    remark = " ".join(filter(None, remarks))
+    return f"@{to['version']} step {to['step']}{threshold_text(to)}" + (f" ({remark})" if remark else "")
 
 
 def served_text(answer: Json) -> str:

@@ -28,8 +28,7 @@ from cart_service.registry.records import Version
 from cart_service.training import submitting
 
 JSON, MULTIPART = "application/json", "multipart/form-data"
-CSV, ARROW = "text/csv", "application/vnd.apache.arrow.stream"
-ANY_FILE = "application/octet-stream"
+CSV, ANY_FILE = "text/csv", "application/octet-stream"
 UNDECLARED = ("", "application/x-www-form-urlencoded")  # what `curl -d` sends with JSON
 TABLE_FIELDS = ("rows", "columns", "dataset", "decisions")
 # Clients declare these whatever the file holds, and the reader tries UTF-8 first in any case.

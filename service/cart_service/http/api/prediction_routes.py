@@ -14,6 +14,7 @@ from cart_engine.errors import misfit
 from cart_engine.wording import spell
 from cart_service import tables
 from cart_service.contract.answers import to_arrow, to_csv
+from cart_service.contract.files import ARROW
 from cart_service.contract.settings import PRODUCTION, READING
 from cart_service.contract.shapes import shape
 from cart_service.http.api import bodies
@@ -86,7 +87,7 @@ EXPLANATIONS = shape(
     explanations=list[Explanation],
     ids=list[Any],
 )
-AS_A_TABLE = {bodies.CSV: BINARY, bodies.ARROW: BINARY}
+AS_A_TABLE = {bodies.CSV: BINARY, ARROW: BINARY}
 RETRIED = {"Idempotency-Key": "Where answers are recorded: a retry gets the first answer, and is recorded once."}
 PREDICTS: dict[str, Any] = {
     "role": "predict",
@@ -181,7 +182,7 @@ def wanted_type(call: Call) -> str:
         return bodies.JSON
     # werkzeug matches a type only if its parameters match too, and many clients add a charset.
     accepted = MIMEAccept([(kind.partition(";")[0].strip(), quality) for kind, quality in call.accept_mimetypes])
-    return accepted.best_match((bodies.JSON, bodies.CSV, bodies.ARROW), bodies.JSON)
+    return accepted.best_match((bodies.JSON, bodies.CSV, ARROW), bodies.JSON)
 
 
 def _as_object(call: Call, answer: Answer, content: dict[str, Any]) -> dict[str, Any]:

@@ -6,14 +6,14 @@ from cart_engine.charts.evaluation import typed_thresholds
 from cart_engine.wording import counted
 from cart_service.cli.views import registry, text
 from cart_service.cli.views.answers import MOST_CLASSES
-from cart_service.cli.views.steps import marks_by_step, thinned
-from cart_service.cli.views.text import Json, Lines, figure, word
+from cart_service.cli.views.steps import scored_steps
+from cart_service.cli.views.text import Json, Lines, figure, with_se, word
 
 _MOST_ROWS = 20  # of cut-offs, and of leaves
 _Spelling = Callable[[float | None], str]
 
 
-def evaluation(answer: Json, *, everything: bool = False) -> Lines:
+def figures(answer: Json, everything: bool) -> Lines:
     classes, spell = answer["classes"], text.share if answer["classes"] else figure
     yield text.heading(f"{text.served_text(answer)}, on {counted(answer['rows'], 'row')}")
     scores = {name: figure(value) for name, value in answer["metrics"].items()}
@@ -101,18 +101,8 @@ def _segments(answer: Json, spell: _Spelling) -> Lines:
 
 
 def _steps(answer: Json, everything: bool) -> Lines:
-    marks = marks_by_step([("best on these rows", answer["best_step"]), ("chosen", answer["subtree"]["step"])])
-    steps = answer["steps"] if everything else thinned(answer["steps"], marks)
-    spelled = text.figures([step["score"] for step in steps]), text.figures([step["se"] for step in steps], 2)
-    yield from text.table(
-        (">step", ">leaves", f">{answer['metric']}", ">SE", ""),
-        (
-            (str(step["step"]), f"{step['leaves']:,}", score, se, marks.get(step["step"], ""))
-            for step, score, se in zip(steps, *spelled, strict=True)
-        ),
-        {row: {"bold": True} for row, step in enumerate(steps) if step["step"] in marks},
-    )
-    yield from text.shown_of(len(steps), len(answer["steps"]), "steps")
+    choices = {"best on these rows": answer["best_step"], "chosen": answer["subtree"]["step"]}
+    return scored_steps(answer["steps"], choices, [(answer["metric"], "score", 4), ("SE", "se", 2)], everything)
 
 
 def comparison(answer: Json) -> Lines:
@@ -172,7 +162,3 @@ def _side(side: Json) -> dict[str, str]:
 
 def _rates(group: Json, spell: _Spelling) -> tuple[str, str, str]:
     return f"{group['rows']:,}", spell(group["predicted"]), spell(group["observed"])
-
-
-def with_se(value: float | None, se: float | None) -> str:
-    return figure(value) if se is None else f"{figure(value)} ± {figure(se, 2)}"
