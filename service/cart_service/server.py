@@ -33,6 +33,7 @@ from cart_service.worker.process import work
 
 GRACE_SECONDS = 10
 RESTART_SECONDS = 1.0
+STOP_SIGNALS = signal.SIGTERM, signal.SIGINT, signal.SIGHUP
 
 
 @metrics.shared_between_processes()
@@ -56,7 +57,7 @@ def serve(
     url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
 
     stopping = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+    for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: stopping.set())
     listener.listen()
     web = _fork(_Gunicorn(create_app(config), config, listener.fileno()).run)
@@ -135,7 +136,7 @@ def _fork(run: Callable[..., Any], *arguments: Any) -> BaseProcess:
         os.kill(os.getpid(), signal.SIGTERM)
 
     def main() -> None:
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
         threading.Thread(target=follow_parent, daemon=True).start()
         run(*arguments)

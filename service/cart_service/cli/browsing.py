@@ -7,7 +7,7 @@ import click
 
 from cart_engine.wording import counted
 from cart_service.cli import options
-from cart_service.cli.options import Named
+from cart_service.cli.options import VersionName
 from cart_service.cli.session import Session, server_command
 from cart_service.cli.views import registry, text
 from cart_service.cli.views import steps as step_views
@@ -37,7 +37,7 @@ def models(session: Session, **query: Any) -> None:
 @server_command
 @options.version_argument
 @options.paging
-def versions(session: Session, which: Named, **paging: int) -> None:
+def versions(session: Session, which: VersionName, **paging: int) -> None:
     """List a model's versions, or show one."""
     client = session.client
     if which.ref:
@@ -52,7 +52,7 @@ def versions(session: Session, which: Named, **paging: int) -> None:
 @click.option("--all", "everything", is_flag=True, help="Show every step of a long sequence.")
 @click.option("--around", type=click.IntRange(0), metavar="STEP", help="Show the steps next to this one.")
 @options.member
-def steps(session: Session, which: Named, tree: int | None, **view: Any) -> None:
+def steps(session: Session, which: VersionName, tree: int | None, **view: Any) -> None:
     """Show the pruning sequence, with the choices marked.
 
     Each alpha and cp, as printed, selects its own step.
@@ -71,7 +71,7 @@ def steps(session: Session, which: Named, tree: int | None, **view: Any) -> None
 @click.option("--root", type=int, metavar="NODE", help="The node to start from.")
 @click.option("--max-depth", type=int, metavar="N", help="How many levels to show; by default, what fits a page.")
 @click.option("--all", "everything", is_flag=True, help="Show every node, and every level in full.")
-def tree(session: Session, which: Named, everything: bool, max_depth: int | None, **query: Any) -> None:
+def tree(session: Session, which: VersionName, everything: bool, max_depth: int | None, **query: Any) -> None:
     """Show a subtree."""
     whole = everything or session.as_json or max_depth is not None
     depth = max_depth if whole else _DEPTH_FETCHED
@@ -84,7 +84,7 @@ def tree(session: Session, which: Named, everything: bool, max_depth: int | None
 @options.version_argument
 @options.selection
 @click.option("--method", metavar="impurity|permutation", help="`permutation` needs a forest.")
-def importances(session: Session, which: Named, **query: Any) -> None:
+def importances(session: Session, which: VersionName, **query: Any) -> None:
     """Show how much each feature matters to a subtree."""
     found = session.client.importances(which.model, which.or_production, **query)
     session.show(found, tree_views.importances(found))
@@ -99,7 +99,7 @@ def importances(session: Session, which: Named, **query: Any) -> None:
 @click.option("--sql-output", metavar="label|probability|node", help="What the SQL gives; the label by default.")
 @options.subtree_choice
 @options.member
-def export(session: Session, which: Named, format: str | None, output: str | None, **query: Any) -> None:
+def export(session: Session, which: VersionName, format: str | None, output: str | None, **query: Any) -> None:
     """Write a subtree as rules, SQL, a drawing, ONNX or a report, or its version as a bundle."""
     output = None if output == "-" else output
     format = format or (_FORMAT_BY_SUFFIX.get(output.rpartition(".")[2].lower()) if output else "rules")

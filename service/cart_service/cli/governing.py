@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from cart_service.cli import options
-from cart_service.cli.options import Named
+from cart_service.cli.options import VersionName
 from cart_service.cli.session import Exit, Session, server_command
 from cart_service.cli.views import proposals as proposal_views
 from cart_service.cli.views import registry
@@ -29,7 +29,7 @@ _move = options.all_of(
 @options.reason
 @_move
 @options.subtree_choice
-def promote(session: Session, which: Named, **fields: Any) -> None:
+def promote(session: Session, which: VersionName, **fields: Any) -> None:
     """Point an alias at a subtree of a version.
 
     This ends any challenge. If the model's policy asks for approvals, it makes a proposal and moves nothing.
@@ -45,7 +45,7 @@ def promote(session: Session, which: Named, **fields: Any) -> None:
 @options.reason
 @_move
 @options.subtree_choice
-def challenge(session: Session, which: Named, end: bool, **fields: Any) -> None:
+def challenge(session: Session, which: VersionName, end: bool, **fields: Any) -> None:
     """Let a second subtree answer a share of an alias's requests."""
     if end == (fields["share"] is not None):
         raise click.UsageError("Give either --share or --end.")

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from cart_service.cli import options
-from cart_service.cli.options import Named
+from cart_service.cli.options import VersionName
 from cart_service.cli.session import Exit, Session, server_command
 from cart_service.cli.views import monitoring as views
 from cart_service.contract.settings import PRODUCTION
@@ -20,7 +20,7 @@ from cart_service.contract.settings import PRODUCTION
 @click.option("--check", is_flag=True, help=f"Exit with status {Exit.CHECK_FAILED:d} if the rows have drifted.")
 @options.selection
 @options.reading
-def drift(session: Session, which: Named, file: str | None, everything: bool, check: bool, **query: Any) -> None:
+def drift(session: Session, which: VersionName, file: str | None, everything: bool, check: bool, **query: Any) -> None:
     """Compare rows with the training rows, by feature, leaf and prediction."""
     options.require_table(file, query, "of rows")
     answer = session.client.drift(which.model, options.table_from(file), which.or_production, **query)

@@ -8,6 +8,7 @@ import click
 from cart_engine.wording import counted
 from cart_service.cli import options
 from cart_service.cli.session import Session, server_command
+from cart_service.cli.setting_options import A_LIST
 from cart_service.cli.views import decisions as views
 from cart_service.cli.views import proposals
 from cart_service.contract.settings import without_nulls
@@ -20,7 +21,7 @@ _LISTED = 50
 @options.model_argument
 @click.option("--record/--no-record", default=None, help="Record every answer.")
 @click.option("--id", metavar="COLUMN", help="The column that says whom a row is about.")
-@click.option("--keep-columns", **options.A_LIST, help="Columns to record besides the features.")
+@click.option("--keep-columns", **A_LIST, help="Columns to record besides the features.")
 @click.option("--keep-days", type=int, metavar="N", help="Erase decisions once they are this old.")
 @click.option("--approvals/--no-approvals", default=None, help="A move of an alias needs a second person.")
 @click.option("--reset", multiple=True, type=click.Choice(["id", "keep-columns", "keep-days"]), help="Clear this.")

@@ -9,9 +9,11 @@ import click
 
 from cart_engine.wording import counted
 from cart_service.cli import options
-from cart_service.cli.options import Named
+from cart_service.cli.options import VersionName
 from cart_service.cli.session import Session, server_command
+from cart_service.cli.setting_options import ref_with_choices
 from cart_service.cli.views import answers, evaluation, registry, text
+from cart_service.cli.views.comparison import comparison
 from cart_service.cli.views.text import Json
 from cart_service.contract.settings import PRODUCTION, without_nulls
 
@@ -32,7 +34,7 @@ _output = click.option(
 @options.subtree_choice
 @options.strict
 @options.reading
-def predict(session: Session, which: Named, file: str, output: str | None, stamp: bool, **query: Any) -> None:
+def predict(session: Session, which: VersionName, file: str, output: str | None, stamp: bool, **query: Any) -> None:
     """Score a file of any size.
 
     One version, step and threshold score every row, and the output appears only once it is whole. With no --output, a
@@ -70,7 +72,7 @@ def predict(session: Session, which: Named, file: str, output: str | None, stamp
 @options.member
 @options.strict
 @options.reading
-def explain(session: Session, which: Named, file: str, output: str | None, stamp: bool, **query: Any) -> None:
+def explain(session: Session, which: VersionName, file: str, output: str | None, stamp: bool, **query: Any) -> None:
     """Say why each row gets its answer.
 
     With --output, a file of any size gets a row of contributions and reasons for each of its rows; - is CSV on
@@ -107,7 +109,7 @@ def explain(session: Session, which: Named, file: str, output: str | None, stamp
 @options.subtree_choice
 @options.strict
 @options.reading
-def evaluate(session: Session, which: Named, file: str | None, everything: bool, **query: Any) -> None:
+def evaluate(session: Session, which: VersionName, file: str | None, everything: bool, **query: Any) -> None:
     """Score every step on labelled rows, and one of them in detail."""
     options.require_table(file, query, "of labelled rows")
     answer = session.client.evaluate(which.model, options.table_from(file), which.or_production, **query)
@@ -119,7 +121,7 @@ def evaluate(session: Session, which: Named, file: str | None, everything: bool,
 @click.argument("id", required=False)
 @_everything
 @options.paging
-def evaluations(session: Session, which: Named, id: str | None, everything: bool, **paging: int) -> None:
+def evaluations(session: Session, which: VersionName, id: str | None, everything: bool, **paging: int) -> None:
     """List a version's saved evaluations, or show one."""
     if id is None:
         page = session.client.evaluations(which.model, which.or_production, **paging)
@@ -131,8 +133,8 @@ def evaluations(session: Session, which: Named, id: str | None, everything: bool
 
 @server_command
 @options.model_argument
-@click.argument("baseline", type=options.ref_with_choices, default=PRODUCTION)
-@click.argument("candidate", type=options.ref_with_choices, default="latest")
+@click.argument("baseline", type=ref_with_choices, default=PRODUCTION)
+@click.argument("candidate", type=ref_with_choices, default="latest")
 @click.option("--data", type=options.TABLE, help="The rows to compare on; by default, the candidate's training data.")
 @options.dataset
 @options.reading
@@ -144,7 +146,7 @@ def compare(session: Session, model: str, baseline: Json, candidate: Json, data:
     """
     answer = session.client.compare(model, baseline, candidate, options.table_from(data), **without_nulls(fields))
     new = session.client.version(model, answer["candidate"]["version"])
-    session.show(answer, [*evaluation.comparison(answer), *registry.notes(new, f"Note on @{new['version']}")])
+    session.show(answer, [*comparison(answer), *registry.notes(new, f"Note on @{new['version']}")])
 
 
 def _write(session: Session, verb: str, write: Callable[[Any], Json], output: str) -> None:

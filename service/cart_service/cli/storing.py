@@ -4,7 +4,7 @@ import click
 
 from cart_engine.wording import counted
 from cart_service.cli import options
-from cart_service.cli.options import Named
+from cart_service.cli.options import VersionName
 from cart_service.cli.session import Session, server_command
 from cart_service.cli.views import registry
 from cart_service.cli.views.text import harmless, word
@@ -31,7 +31,7 @@ def import_command(session: Session, model: str, bundle: str) -> None:
 @server_command
 @options.definite_version
 @options.optional_reason
-def archive(session: Session, which: Named, reason: str | None) -> None:
+def archive(session: Session, which: VersionName, reason: str | None) -> None:
     """Retire a version for good. It keeps its record."""
     version = session.client.archive(which.model, which.definite, reason=reason)
     session.show(version, [f"Archived {word(version['model'])}@{version['version']}."])
@@ -40,7 +40,7 @@ def archive(session: Session, which: Named, reason: str | None) -> None:
 @server_command
 @options.definite_version
 @options.optional_reason
-def purge(session: Session, which: Named, reason: str | None) -> None:
+def purge(session: Session, which: VersionName, reason: str | None) -> None:
     """Delete an archived version's artifact. Its record and steps stay."""
     version = session.client.purge(which.model, which.definite, reason=reason)
     size = counted(version["artifact_bytes"], "byte")

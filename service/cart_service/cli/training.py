@@ -10,7 +10,7 @@ import click
 
 from cart_engine.wording import counted
 from cart_service.cli import options
-from cart_service.cli.options import Named
+from cart_service.cli.options import VersionName
 from cart_service.cli.session import Exit, Session, server_command
 from cart_service.cli.views import registry, steps, text
 from cart_service.cli.views.text import Json, Lines
@@ -44,7 +44,7 @@ def train(session: Session, model: str, file: str | None, no_wait: bool, **setti
 @click.option("--append", is_flag=True, default=None, help="Train on that version's rows, and then the new ones.")
 @click.option("--reset", multiple=True, metavar="SETTING", help="Put an inherited setting back to its default.")
 def retrain(
-    session: Session, which: Named, file: str | None, no_wait: bool, reset: tuple[str, ...], **settings: Any
+    session: Session, which: VersionName, file: str | None, no_wait: bool, reset: tuple[str, ...], **settings: Any
 ) -> None:
     """Train a child of a version.
 
@@ -59,7 +59,7 @@ def retrain(
 
 @server_command
 @options.version_argument
-def reproduce(session: Session, which: Named) -> None:
+def reproduce(session: Session, which: VersionName) -> None:
     """Refit a version, and compare the fingerprints."""
     found = session.client.reproduce(which.model, which.or_production)
     session.show(found, registry.reproduction(found))

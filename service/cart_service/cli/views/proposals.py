@@ -1,6 +1,7 @@
 """Proposals, and what they rest on."""
 
-from cart_service.cli.views import evaluation, registry, text
+from cart_service.cli.views import registry, text
+from cart_service.cli.views.comparison import comparison
 from cart_service.cli.views.text import Json, Lines, word
 from cart_service.contract.wording import moment
 
@@ -46,7 +47,7 @@ def with_evidence(found: Json) -> Lines:
     titles = {"comparison": "Against what served", "challenger_comparison": "The challenger against its champion"}
     for member, title in titles.items():
         if found[member]:
-            yield from ("", text.heading(title), *evaluation.comparison(found[member]))
+            yield from ("", text.heading(title), *comparison(found[member]))
     if found["move"]:
         yield from ("", text.heading("Saved evaluations"))
         yield from registry.evaluations({"total": len(found["evaluations"]), "evaluations": found["evaluations"]})

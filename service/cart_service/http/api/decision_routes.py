@@ -8,9 +8,10 @@ from marshmallow import Schema
 from cart_service.contract.answers import to_arrow, to_csv
 from cart_service.contract.shapes import shape
 from cart_service.http.api import bodies
-from cart_service.http.api.prediction_routes import AS_A_TABLE, PREDICTION_REQUEST, PredictionRequest, wanted_type
+from cart_service.http.api.prediction_routes import PREDICTION_REQUEST, PredictionRequest
 from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import DecisionWindow, Paging, Reading, reason
+from cart_service.http.api.tabular import AS_A_TABLE, wanted_type
 from cart_service.http.api.validation import Moment, Text, about, count, flag, one_of
 from cart_service.http.call import Call
 from cart_service.monitoring import erasure, lookup, outcomes

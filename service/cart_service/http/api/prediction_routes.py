@@ -1,37 +1,29 @@
 """Predict and explain: the calls that answer for each row."""
 
-import json
 from collections.abc import Iterable
 from typing import Any
 
 import orjson
-import pyarrow as pa
-from flask import Response
-from werkzeug.datastructures import MIMEAccept
 
-from cart_engine import METHODS, Explanation, InputError, Label
+from cart_engine import METHODS, Explanation, Label
 from cart_engine.errors import misfit
-from cart_engine.wording import spell
 from cart_service import tables
-from cart_service.contract.answers import to_arrow, to_csv
-from cart_service.contract.files import ARROW
 from cart_service.contract.settings import PRODUCTION, READING
 from cart_service.contract.shapes import shape
 from cart_service.http.api import bodies
-from cart_service.http.api.resource import BINARY, Query, Resource
+from cart_service.http.api.resource import Query, Resource
 from cart_service.http.api.schemas import InlineTable, Reading, Routing, SubtreeChoice
+from cart_service.http.api.tabular import AS_A_TABLE, as_table, wanted_type
 from cart_service.http.api.validation import Text, about, count, flag, load, one_of
-from cart_service.http.api.version_routes import IDENTITY, VERSION, identity_headers
+from cart_service.http.api.version_routes import IDENTITY, VERSION
 from cart_service.http.call import Call
 from cart_service.limits import Limits, enforce
 from cart_service.prediction import answering, routing
-from cart_service.prediction.answering import Answer, Question, Warnings
+from cart_service.prediction.answering import Answer, Question
 from cart_service.prediction.rows import Rows
 from cart_service.registry.records import Side
 
 routes = Resource("predictions", "Give at most one selector. With none, the alias's step serves, else the default.")
-
-WARNINGS_HEADER_BYTES = 2000  # nginx refuses an answer whose headers pass 4 kB in all
 
 
 class RowsQuery(SubtreeChoice, Reading):
@@ -87,7 +79,6 @@ EXPLANATIONS = shape(
     explanations=list[Explanation],
     ids=list[Any],
 )
-AS_A_TABLE = {bodies.CSV: BINARY, ARROW: BINARY}
 RETRIED = {"Idempotency-Key": "Where answers are recorded: a retry gets the first answer, and is recorded once."}
 PREDICTS: dict[str, Any] = {
     "role": "predict",
@@ -111,7 +102,7 @@ def predict(call: Call, query: Query, name: str, ref: str) -> Any:
     with answering.answer(call.runtime, served, _question(call, query)) as answer:
         call.id = answer.request_id
         if (media_type := wanted_type(call)) != bodies.JSON:
-            return _as_table(answer, query.get("id"), media_type, {"node": answer.leaves} if query["nodes"] else {})
+            return as_table(answer, query.get("id"), media_type, {"node": answer.leaves} if query["nodes"] else {})
         leaves = {"nodes": answer.leaves} if query["nodes"] else {}
     content = {"predictions": answer.predictions, **leaves}
     if classes := answer.served.classes:
@@ -149,14 +140,10 @@ def explain(call: Call, query: Query, name: str, ref: str) -> Any:
     with answering.answer(call.runtime, served, _question(call, query), "explanation") as answer:
         call.id, served = answer.request_id, answer.served
         if media_type != bodies.JSON:
-            return contributions_table(answer, limits, query.get("id"), media_type, **how)
+            return as_table(answer, query.get("id"), media_type, answer.contribution_columns(limits, **how))
         explanations = _as_json(answer.explanations(limits, query.get("tree"), **how), limits)
     about_all = {"classes": served.classes, "positive": served.positive, "method": query["method"]}
     return _as_object(call, answer, about_all | {"explanations": explanations})
-
-
-def contributions_table(answer: Answer, limits: Limits, id_column: str | None, media_type: str, **how: Any) -> Response:
-    return _as_table(answer, id_column, media_type, answer.contribution_columns(limits, **how))
 
 
 def _question(call: Call, query: Query) -> Question:
@@ -177,14 +164,6 @@ def _rows(call: Call, query: Query) -> Rows:
     return bodies.take_rows(call, body, query)
 
 
-def wanted_type(call: Call) -> str:
-    if call.environ.get("HTTP_ACCEPT", "*/*") in ("*/*", bodies.JSON):
-        return bodies.JSON
-    # werkzeug matches a type only if its parameters match too, and many clients add a charset.
-    accepted = MIMEAccept([(kind.partition(";")[0].strip(), quality) for kind, quality in call.accept_mimetypes])
-    return accepted.best_match((bodies.JSON, bodies.CSV, ARROW), bodies.JSON)
-
-
 def _as_object(call: Call, answer: Answer, content: dict[str, Any]) -> dict[str, Any]:
     ids = {} if answer.ids is None else {"ids": answer.ids.to_pylist()}
     return {"request_id": call.id, **answer.served.identity(), **content, **ids, "warnings": answer.warnings}
@@ -199,32 +178,3 @@ def _as_json(explanations: Iterable[Explanation], limits: Limits) -> list[orjson
         enforce(limits, "max_explanation_bytes", size, "The explanations would take at least {} bytes")
         written.append(orjson.Fragment(text))
     return written
-
-
-def _as_table(answer: Answer, id_column: str | None, media_type: str, more: dict[str, Any]) -> Response:
-    """Answer with one row for each row. What a JSON answer says besides goes into headers."""
-    classes, values, warnings = answer.served.classes, answer.values, answer.warnings
-    decisions = answer.served.subtree.decide(values)
-    columns = {"prediction": pa.array(classes).take(decisions) if classes else decisions}
-    columns |= {f"probability_{spell(label)}": shares for label, shares in zip(classes or (), values.T, strict=False)}
-    columns |= more
-    if id_column in columns:
-        raise InputError(f"The id column cannot be {id_column!r}: the answer has a column of that name.", setting="id")
-    if id_column is not None:
-        columns = {id_column: answer.ids} | columns
-    metadata = {"warnings": orjson.dumps(warnings)} | ({"piece": answer.piece} if answer.piece else {})
-    content = to_csv(columns) if media_type == bodies.CSV else to_arrow(columns, metadata)
-    said = {"Cart-Warnings": _warnings_header(warnings), "Cart-Warning-Count": str(len(warnings))}
-    return Response(content, headers=identity_headers(answer.served) | said, mimetype=media_type)
-
-
-def _warnings_header(warnings: Warnings) -> str:
-    """List the first warnings that fit, as JSON in ASCII."""
-    listed, size = [], 0
-    for warning in warnings:
-        column = warning.column and warning.column[:100]
-        text = json.dumps({"code": warning.code, "column": column, "count": warning.count})
-        if (size := size + len(text) + 2) > WARNINGS_HEADER_BYTES:
-            break
-        listed.append(text)
-    return f"[{', '.join(listed)}]"

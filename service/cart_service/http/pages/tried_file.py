@@ -9,7 +9,7 @@ from flask import Response
 
 from cart_engine import Explanation, InputError
 from cart_service.http.api import bodies
-from cart_service.http.api.prediction_routes import contributions_table
+from cart_service.http.api.tabular import as_table
 from cart_service.http.call import Call
 from cart_service.http.pages import row_form
 from cart_service.http.pages.page import DAMAGED_FORM
@@ -51,7 +51,8 @@ def totals(answer: Answer) -> dict[str, Any]:
 
 def download(call: Call, answer: Answer, id_column: str | None) -> Response:
     served, version = answer.served, answer.served.loaded.version
-    response = contributions_table(answer, call.runtime.limits, id_column, bodies.CSV, class_=served.positive)
+    contributions = answer.contribution_columns(call.runtime.limits, class_=served.positive)
+    response = as_table(answer, id_column, bodies.CSV, contributions)
     name = f"{version.model}-v{version.version}-step{served.choice.step}-answers.csv"
     response.headers.set("Content-Disposition", "attachment", filename=name)
     return response
