@@ -17,10 +17,10 @@ class Config:
     web_workers: int = 2
     web_threads: int = 64
     training_threads: int | None = None  # None: every core that the process may use
-    # A worker that starts takes it that any earlier one with its id is dead, so no two get the same by default.
+    # A new worker assumes that any earlier one with its id is dead, so the default id is unique.
     worker_id: str = field(default_factory=lambda: f"{socket.gethostname()}-{os.urandom(4).hex()}")
-    worker_timeout_seconds: int = 15  # of silence, after which a worker's jobs go to another
-    spread_cells: int = 200_000_000  # rows times columns times trees, from which workers share a forest
+    worker_timeout_seconds: int = 15  # a worker that is silent for this long loses its jobs to another
+    spread_cells: int = 200_000_000  # workers share a forest from this many rows times columns times trees
     limits: Limits = field(default_factory=Limits)
     # No variable sets this: only `cart serve` knows that it listens on loopback alone.
     open_to_local_callers: bool = False

@@ -44,7 +44,7 @@ class NotFound(Refusal):
 
 
 class NoSuchModel(NotFound):
-    """Only the adapter knows which of the `known` names its caller may be told of."""
+    """It carries the `known` names, so that the HTTP layer can suggest one that the caller's key may see."""
 
     def __init__(self, name: str, known: list[str]) -> None:
         super().__init__(f"There is no model {name!r}.")

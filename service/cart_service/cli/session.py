@@ -57,7 +57,7 @@ class Session:
         self._stage, self._started = "", time.monotonic()
 
     def show(self, answer: Json, lines: Iterable[str]) -> None:
-        """Print the answer as JSON, or its lines. Those are lazy, and cost nothing if they are not wanted."""
+        """Print the answer as JSON, or its lines. The lines are lazy, so with --json they cost nothing."""
         self.clear_progress()
         if self.as_json:
             click.echo(json.dumps(answer, indent=2 if sys.stdout.isatty() else None))  # in ASCII, so it is harmless

@@ -22,19 +22,19 @@ from cart_service.limits import MB
 FIRST_PIECE_BYTES = MB  # a file up to this size goes as it is, in one request
 CALL_BYTES = 16 * MB  # of a piece and its answer together
 
-_SETTLED_FURTHER_DOWN = ("decimal", "date_order")  # the questions that a later piece may answer
+_SETTLED_FURTHER_DOWN = ("decimal", "date_order")  # ambiguities that a later piece of the file may resolve
 _STAMPED = ("version", "step", "threshold", "side")
 _EVIDENCE = ("date_orders", "proven_marks")
 
 
 class Scoring:
-    """One run over a table. Its first answer settles what serves, which a `predict` key cannot look up."""
+    """One run over a table. A `predict` key cannot look an alias up, so the first answer fixes the subtree."""
 
     def __init__(self, connection: Connection, action: str, model: str, ref: str | int, query: dict[str, Any]) -> None:
         self._connection, self._action, self._model, self._ref, self._query = connection, action, model, ref, query
         self._retry_key = query.pop("idempotency_key", None)
         self._served: dict[str, Any] = {}
-        self._through: dict[str, str] = {}  # the alias that led to it, and the side
+        self._through: dict[str, str] = {}  # the alias that led to that subtree, and its side
         self._rows = 0
         self._warnings: Counter[tuple[str, str | None]] = Counter()
         self._state: dict[str, Any] = {}  # what the server has learnt of the file from its pieces so far
@@ -105,7 +105,7 @@ class Scoring:
             except InvalidInput as error:
                 if error.status != 413 or self._size <= 1:
                     raise
-                self._size = self._ceiling = min(self._size, len(piece.content)) // 2  # only trying shows its limits
+                self._size = self._ceiling = min(self._size, len(piece.content)) // 2  # too large for the server
                 continue
             pieces.take(piece)
             self._state = orjson.loads(answer.schema.metadata[b"piece"])
@@ -123,7 +123,7 @@ class Scoring:
         def evidence() -> dict[str, Any]:
             return {name: self._state[name] for name in _EVIDENCE if self._state.get(name) != before.get(name)}
 
-        with suppress(InvalidInput):  # a fault further down does not lift the doubt here
+        with suppress(InvalidInput):  # a fault further down must not hide this ambiguity
             while not evidence() and self._next(ahead, look_ahead=True) is not None:
                 continue
         found = evidence()

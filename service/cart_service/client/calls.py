@@ -80,7 +80,7 @@ class Client(RegistryCalls):
     def predict(self, model: str, data: Data, ref: Ref = PRODUCTION, *, stamp: bool = False, **query: Any) -> Any:
         """Answer a frame of any size with a frame, and any other table with the call's JSON.
 
-        A model that records does so once for a call that is tried again, and for calls with one `idempotency_key`.
+        If the model records decisions, a retry is recorded only once. So are calls with the same `idempotency_key`.
         """
         if not library_of(data):
             return self._post_rows(model, ref, "predict", data, query)

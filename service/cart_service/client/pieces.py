@@ -1,7 +1,7 @@
 """Cuts a table into pieces, between its rows.
 
 The server passes on from piece to piece what it has learnt of the file, such as its header. So the first piece of
-text must hold the rows that this is learnt from, and the last one any notes below the table.
+text must hold the rows that the header is inferred from, and the last one any notes below the table.
 """
 
 import codecs
@@ -176,7 +176,7 @@ def _text(file: IO[bytes], encoding: str | None, delimiter: str | None) -> TextP
 def _row_pattern(delimiters: bytes) -> bytes:
     if not (between := re.escape(delimiters)):
         return rb"[^\r\n]*+" + _LINE_END
-    # A quote opens a cell only at its start. Elsewhere, as in 5" disk, it is a letter.
+    # A quote opens a cell only at its start. Elsewhere, as in 5" disk, it is an ordinary character.
     cell = rb'(?:(?:\A\xef\xbb\xbf)?+ *+"(?:[^"]++|"")*+"|(?! *+"))[^%s\r\n]*+' % between
     return rb"%s(?:[%s]%s)*+" % (cell, between, cell) + _LINE_END
 

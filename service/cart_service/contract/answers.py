@@ -11,14 +11,14 @@ from cart_service.contract.files import write_arrow
 
 Columns = Any  # an Arrow table, or its columns by name
 
-# A spreadsheet runs text that opens like this, unless it is just a number.
+# A spreadsheet runs text that starts like this as a formula, unless it is just a number.
 _FORMULA = "^([\t\r]|[\\s\xa0]*[-=+@\uff1d\uff0b\uff0d\uff20](?s:.))"
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 
 def to_csv(columns: Columns, header: bool = True) -> bytes:
     table = pa.table(columns)
-    # Making any Arrow value of a Python one imports pandas, which would take a third of a short command's time.
+    # The names are checked in Python: building an Arrow array from them would import pandas, which is slow.
     names = ["'" * bool(re.match(_FORMULA, name) and not re.match(_NUMBER, name)) + name for name in table.column_names]
     safe = pa.table([_harmless(values.combine_chunks()) for values in table.columns], names=names)
     sink = pa.BufferOutputStream()

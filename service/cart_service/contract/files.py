@@ -14,11 +14,11 @@ from cart_engine.errors import InputError
 FORMATS = "Send CSV or other text, xlsx, xls, ods, Parquet, Arrow, JSON, SAS, SPSS, Stata or ARFF, plain or in a zip."
 ARROW = "application/vnd.apache.arrow.stream"
 GZIP = b"\x1f\x8b"
-JSON = re.compile(rb'((```|//|#).*+\n)?\s*+(\{\s*+["}]|\[\s*+[{\]])')  # a fence or a comment is reported as bad JSON
+JSON = re.compile(rb'((```|//|#).*+\n)?\s*+(\{\s*+["}]|\[\s*+[{\]])')  # it may follow a fence or a comment
 ARFF = re.compile(rb"(?:\s*+%[^\r\n]*+)*+\s*+@relation\s", re.IGNORECASE)
-PIECE = b"\0piece "  # opens a line that says what is known of the file that the rest was cut from
+PIECE = b"\0piece "  # starts the first line of a piece, which says what is known of the whole file
 DELIMITER_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
-HEAD_ROWS = 40  # the rows, blank ones aside, from which a header and a layout are told
+HEAD_ROWS = 40  # a header and a layout are inferred from this many rows, not counting blank ones
 PACKED = ("zip", "gzip")
 DAMAGE = (OSError, EOFError, ValueError, NotImplementedError, OverflowError, zlib.error, zipfile.BadZipFile)
 OPENING_BYTES = 512  # enough to tell a format by
@@ -109,7 +109,7 @@ def is_json_line(line: bytes) -> bool:
 
 
 def is_utf16(opening: bytes | bytearray) -> bool:
-    """With no byte-order mark it can be valid UTF-8 too, so this is asked first."""
+    """UTF-16 with no byte-order mark can be valid UTF-8 too, so check this first."""
     return 0 in opening[:2] or opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
@@ -124,7 +124,7 @@ def detect_encoding(blocks: Iterable[bytes | bytearray]) -> str | None:
     """Name the encoding of text that is not UTF-8."""
     import chardet
 
-    # A table is mostly digits and repeats, which drown the evidence, so the detector gets each telling word once.
+    # A table is mostly digits and repeats, which drown the evidence, so the detector gets each accented word once.
     sample = next((bytes(block) for block in blocks if not block.isascii() or 0 in block), b"")
     if 0 not in sample:
         sample = b" ".join(dict.fromkeys(_ACCENTED_WORD.findall(sample)))

@@ -45,7 +45,7 @@ def check_role(caller: Key, needed: Role, setting: str | None = None) -> None:
 
 
 def check_model(caller: Key | None, model: str) -> None:
-    """The guard does this for a model in the path. A view does it for one that is named elsewhere."""
+    """Refuse a model outside the key's scope. The guard checks the one in the path, and a view any other."""
     if caller and not Scope(caller.name, caller.models).covers(model):
         raise Forbidden(f"{limited_to(caller)}.", code="out_of_scope", setting="model")
 
@@ -60,14 +60,14 @@ def may_read_rows(caller: Key | None) -> bool:
 
 
 def as_seen_by(caller: Key | None, job: Job) -> Job:
-    """Withhold a problem that may quote a cell, or point at one. The service's own faults never do."""
+    """Withhold a job's problem from a caller who may not read rows, since it may quote a cell. A 5xx never does."""
     if not job.problem or job.problem.status >= 500 or may_read_rows(caller):
         return job
     return replace(job, **job_fields(Problem(job.problem.status, WITHHELD, "withheld")))
 
 
 def verify(db: Database, scope: Scope, kept_head: str | None = None) -> Verification:
-    """There is one chain, so a limited key gets the verdict on all of it, and nothing more."""
+    """Verify the whole registry. A limited key gets the verdict, but not the problems, which may name others."""
     verdict = verification.verify(db, kept_head)
     if not scope.is_limited:
         return verdict

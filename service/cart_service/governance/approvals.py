@@ -17,7 +17,7 @@ from cart_service.runtime import choosing
 from cart_service.runtime.leases import outlasting_leases
 from cart_service.runtime.process import Runtime
 
-MOST_EVALUATIONS = 20  # of each version, the newest
+MOST_EVALUATIONS = 20  # a proposal holds this many of each version's, the newest
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def evidence_for(
             return None
         try:
             before = choosing.choose(runtime, model, str(old.version), vars(old))
-        except Damaged:  # which must not keep it from being replaced
+        except Damaged:  # a damaged version cannot be compared, but it must be possible to replace it
             return None
         after = choosing.choose(runtime, model, str(new.version), vars(new))
         return comparison.compare(runtime, before, after, may_read_rows=may_read_rows)

@@ -19,7 +19,7 @@ from cart_service.runtime.process import Runtime
 
 @outlasting_leases()
 def promote(runtime: Runtime, change: Change, ref: str | None, given: Given) -> Move | Proposed:
-    """Point an alias at a step of `ref`. The selector is resolved against that version, once and for good.
+    """Point an alias at a step of `ref`. The selector is resolved now, and the alias keeps the step.
 
     With no `ref` the alias keeps its subtree, and only its challenger changes.
     """

@@ -19,10 +19,10 @@ View = TypeVar("View", bound=Callable[..., Any])
 Access = Role | Literal["public"]
 # What a route is about, which decides what a key that is limited to some models may do there.
 RouteScope = Literal[
-    "model",  # the one in its path
-    "job",  # the one whose `id` is in its path
-    "dataset",  # likewise
-    "filtered",  # many things, and the view keeps to `call.scope`
+    "model",  # the model that is named in its path
+    "job",  # the job whose `id` is in its path
+    "dataset",  # the dataset whose `id` is in its path
+    "filtered",  # several models; the view leaves out those outside `call.scope`
     "registry",  # all models at once, so a limited key is refused
     "nothing",  # no model
 ]
@@ -33,9 +33,9 @@ PROXY_HEADER = re.compile(r"HTTP_(FORWARDED|VIA|X_REAL_IP|X_FORWARDED_.*)")
 
 @dataclass(frozen=True)
 class Requirement:
-    """The least role for a route, and its scope, which a path with a model's name in it states by itself.
+    """The lowest role that may call a route, and its scope. A path with a model's name needs no `scope`.
 
-    With `password`, a browser may send the key as a Basic password. With that or `session`, its sign-in serves too.
+    With `password`, a browser may send the key as a Basic password. With that or `session`, its cookie is enough.
     """
 
     role: Access
@@ -73,7 +73,7 @@ def admit(call: Call, requirement: Requirement | None) -> None:
     if requirement.role != "public":
         call.caller = _identify(call, requirement)
         check_role(call.caller, requirement.role)
-    if "\0" in call.path:  # no name holds one, and PostgreSQL refuses even to look
+    if "\0" in call.path:  # no name holds a NUL, and PostgreSQL fails on a query with one
         raise NotFound("There is nothing at this path.")
     if call.caller and call.caller.models is not None:
         _check_scope(call, call.caller, scope, call.view_args or {})

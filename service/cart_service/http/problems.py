@@ -40,7 +40,7 @@ def respond(call: Call, problem: Problem, **members: Any) -> Response:
 
 
 def describe(call: Call, error: Exception) -> Problem:
-    """An error that nobody expected is logged, and not shown."""
+    """Make the problem that the caller is told. An unexpected error is logged, and its message is not shown."""
     if isinstance(error, NoSuchModel):
         visible = [name for name in error.known if call.scope.covers(name)]
         error = NotFound(f"{error}{did_you_mean(error.name, visible)}")

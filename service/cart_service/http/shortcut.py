@@ -17,7 +17,7 @@ from cart_service.http.call import Call
 
 
 def install(app: Flask, finish: Callable[[Call, Response], Response]) -> None:
-    """Serve each POST whose view has a `shortcut(call, **path_values)`. `finish` stands in for the hooks."""
+    """Serve each POST whose view has a `shortcut(call, **path_values)`. `finish` replaces Flask's hooks."""
     through_flask, call_class = app.wsgi_app, cast(type[Call], app.request_class)
 
     @lru_cache(maxsize=1024)

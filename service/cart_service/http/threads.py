@@ -1,7 +1,7 @@
 """gunicorn's threaded worker, changed so that quiet clients cannot hold up the others, and busy ones cost less.
 
-As it comes, a connection that sends nothing holds a thread for 5 s, one that is slow to close stops the loop for 2,
-and every request goes from the loop to a thread and back, which takes longer than a prediction.
+In gunicorn's own, a connection that sends nothing holds a thread for 5 s, and one that is slow to close stops the loop
+for 2 s. Every request also goes from the loop to a thread and back, which takes longer than a prediction.
 """
 
 import select
@@ -70,7 +70,7 @@ class Threads(ThreadWorker):
         if not keep_open:
             # Reading on for a moment lets the sender of a refused upload finish, and so see the answer.
             close_graceful(conn.sock, max_drain=sys.maxsize)
-            conn.sock = socket.socket()  # for the loop to close, at once
+            conn.sock = socket.socket()  # the loop will close this stand-in, which takes no time
         return keep_open
 
     def _handle_in_turn(self, conn: TConn) -> Any:

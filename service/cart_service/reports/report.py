@@ -21,14 +21,14 @@ from cart_service.runtime.choosing import Served
 from cart_service.runtime.process import Runtime
 
 NODES, RULES, RULE_LETTERS, STEPS = 301, 500, 200_000, 200  # the most that a report holds of each
-# Shrunk to the 190 mm between the margins of A4, a part this wide has text of just over 7 pt. Letter sets the height.
+# Shrunk to the 190 mm between the margins of A4, a part this wide has text of just over 7 pt. Its height fits Letter.
 PAGE = Room(width=806, height=820)
 SCREEN_WIDTH = 1600
 _templates = environment()
 
 
 def overview(runtime: Runtime, served: Served) -> dict[str, Any]:
-    """Return the values that the shared templates need. The loaded record may be from before it was archived."""
+    """Return the values that the shared templates need. The version is read again, since it may be archived."""
     subtree, steps = served.subtree, served.loaded.model.steps
     version = versions.get(runtime.db, served.loaded.version.model, served.loaded.version.version)
     aliases = aliases_of(runtime.db, version)

@@ -25,7 +25,7 @@ _OPTIONS = (*TRAINING, *READING, "strict", "allow_incompatible", "threshold", "b
 
 
 def harmless(text: str, keep: str = "") -> str:
-    """Spell out what could drive a terminal, or reorder what it shows."""
+    """Escape the characters that could control a terminal, or reorder what it shows."""
     if text.isprintable():
         return text
     return "".join(letter if letter.isprintable() or letter in keep else ascii(letter)[1:-1] for letter in text)

@@ -31,7 +31,7 @@ JSON, MULTIPART = "application/json", "multipart/form-data"
 CSV, ANY_FILE = "text/csv", "application/octet-stream"
 UNDECLARED = ("", "application/x-www-form-urlencoded")  # what `curl -d` sends with JSON
 TABLE_FIELDS = ("rows", "columns", "dataset", "decisions")
-# Clients declare these whatever the file holds, and the reader tries UTF-8 first in any case.
+# These charsets are ignored: clients declare them whatever the file holds, and the reader tries UTF-8 first.
 USUAL_CHARSETS = ("utf-8", "utf8", "us-ascii", "binary")
 
 
@@ -163,7 +163,7 @@ def _is_compressed(call: Call) -> bool:
 
 
 def pieces(call: Call, limit: str) -> Iterator[bytes]:
-    """Yield the body. gunicorn ends one that was cut off as if it were whole, so this counts."""
+    """Yield the body. The bytes are counted here, because gunicorn does not report a cut-off body."""
     limits, declared, received = call.runtime.limits, call.content_length, 0
     enforce(limits, limit, declared or 0, "The body has {} bytes")
     while received != declared and (piece := call.stream.read(MB)):

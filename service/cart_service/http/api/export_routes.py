@@ -14,7 +14,7 @@ from cart_service.runtime import choosing
 routes = Resource("exports", "An export answers as the service does, or is refused with the reason.")
 
 FORMATS = exports.FORMATS
-# A generated client reads every answer as the first of these, so that one must keep the bytes.
+# A generated client reads every answer as the first of these, so that one must be binary.
 MEDIA_TYPES = ("application/octet-stream", "text/plain", "image/svg+xml", "text/vnd.graphviz", "text/html")
 # Should a browser show a download in place, it runs nothing and has no access to the service's origin.
 INERT = "default-src 'none'; style-src 'unsafe-inline'; sandbox"

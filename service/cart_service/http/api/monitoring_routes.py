@@ -61,6 +61,6 @@ def monitor(call: Call, query: Query, name: str) -> Monitoring:
     """Say how an alias has done on its recorded decisions, by period, and what to do next. No alias is moved."""
     asked = monitoring.Asked(**query)
     found = monitoring.monitor(call.runtime, name, asked, may_read_rows=call.may_read_rows)
-    if found.decisions and asked == monitoring.Asked(asked.alias):  # just what the gauges show
+    if found.decisions and asked == monitoring.Asked(asked.alias):  # the gauges show this same query, so refresh them
         gauges.publish(call.runtime, found)
     return found

@@ -94,7 +94,7 @@ def _query_parser(schema: Schema) -> Callable[[bytes], Query]:
         return MappingProxyType(load(schema, from_text(schema, given, "parameter"), "query parameter"))
 
     def parse_around_route(text: bytes) -> Query:
-        """A route is any text, and may differ in each request, so it is kept out of the cache."""
+        """The parameter `route` may differ in each request, so it is kept out of the cache."""
         if text.count(b"route=") != 1 or not (route := _ROUTE.search(text)):
             return parse(text)
         return {**parse(_ROUTE.sub(b"", text)), "route": unquote_plus(route[1].decode(errors="replace"))}

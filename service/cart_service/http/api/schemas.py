@@ -1,4 +1,4 @@
-"""What requests may say. The values of training settings and selectors are the engine's to judge."""
+"""What requests may say. Training settings and selectors are only typed here; the engine checks their values."""
 
 from collections.abc import Mapping
 from typing import Any

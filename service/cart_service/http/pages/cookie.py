@@ -33,7 +33,7 @@ def form_token(call: Call, response: Response) -> str:
 
 
 class StaleForm(Forbidden):
-    """The browser says that the form is ours, but it was made before the last sign-in."""
+    """The form came from these pages, but its token is from before the last sign-in."""
 
 
 def check_form(call: Call) -> None:

@@ -61,7 +61,7 @@ class Entries:
 
     @classmethod
     def for_retraining(cls, settings: Mapping[str, Any]) -> "Entries":
-        """Mark the columns that have a role as left out, lest a former target become a feature unasked."""
+        """Mark the columns that have a role as left out, so that a former target does not become a feature."""
         entries = cls.of(settings)
         left_out = {} if "features" in settings else {part("use", column): LEAVE_OUT for column in entries.roles}
         return cls(left_out | entries.texts)
@@ -125,7 +125,7 @@ class Entries:
 
     def _of_columns(self) -> dict[str, Any]:
         uses, orders = self.each("use"), self.each("order")
-        no_features = () if "features" in self.texts else self.roles  # these need not be named to be left out
+        no_features = () if "features" in self.texts else self.roles  # a column with a role is left out anyway
         return {
             "ignore": [column for column, use in uses.items() if use == LEAVE_OUT and column not in no_features],
             "types": {column: use for column, use in uses.items() if use != LEAVE_OUT},

@@ -39,7 +39,7 @@ class Source:
 
     @property
     def name(self) -> str:
-        """What an address calls it."""
+        """Its value in the query parameter `rows`."""
         return f"{self.kind}-{self.id}" if self.kind in ("saved", "table") else self.kind
 
 
@@ -68,7 +68,7 @@ class Panel:
 
 
 def fill(call: Call, served: Served, view: Mapping[str, Any], to_save: bool = False) -> Panel:
-    """Score the subtree on a file that was sent, on the rows that `view` names, or on its own if that is quick."""
+    """Score the subtree on a file that was sent, on the rows that `view` names, or on its own table if quick."""
     version = served.loaded.version
     own = _own_tables(call, version)
     panel = Panel(None, [*own, *_decisions(call, version), *_saved(call, version), *_other_tables(call, own)])
@@ -119,7 +119,7 @@ def _other_tables(call: Call, own: list[Source]) -> list[Source]:
 
 
 def _named(name: str, offered: list[Source]) -> Source | None:
-    """An address may name a table or an evaluation that is not on offer, or the version's own table by its id."""
+    """Find the source that `rows` names. It may be one that is not offered, or the version's own table by its id."""
     for source in reversed(offered):
         if name in (source.name, f"table-{source.id}"):
             return source

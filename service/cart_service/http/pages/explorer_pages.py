@@ -101,7 +101,7 @@ def _explorer(call: Call, query: Query, name: str, ref: str) -> Response:
 
 @page("POST", VERSION, "read", ExplorerQuery, upload=True)
 def score_file(call: Call, query: Query, name: str, ref: str) -> Response:
-    """Score the subtree on a file: this once, or on a stored copy that other steps can be scored on too."""
+    """Score the subtree on a file. With `keep` it is stored, so that other steps can be scored on it too."""
     if call.caller and "keep" in call.form:
         check_role(call.caller, "train")
         with showing_refusals(call):

@@ -41,7 +41,7 @@ class SetupQuery(Origin):
 
 class UploadQuery(Origin):
     dataset = Text()  # the table of the settings form that led here
-    to_validate = fields.Boolean()  # the new table is to score the steps, and does not replace that one
+    to_validate = fields.Boolean()  # the new table is for validation, and does not replace `dataset`
 
 
 @page("GET", "/train", "train", Origin, scope="filtered")
@@ -155,7 +155,7 @@ def _assemble(call: Call, query: Query, entries: Entries | None) -> tuple[str, E
 
 
 def _settings_form(call: Call, query: Query, entries: Entries, of_job: Problem | None = None) -> Response:
-    """The problem of a failed job, or of reading the table, is a question to settle and not a refusal of this page."""
+    """Show the form. A problem of a failed job, or of reading the table, is shown as a question, with status 200."""
     dataset, parent, preview = datasets.get(call.runtime.db, query["dataset"], call.scope), _parent(call, query), None
     if dataset.erased_at:
         erased = "The rows of this table were erased. Upload it again, or another. The settings are kept."

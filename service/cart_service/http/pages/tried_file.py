@@ -38,7 +38,7 @@ def carried(call: Call) -> Listed:
 
 
 def explain(served: Served, listed: Listed) -> list[Explanation]:
-    """The file was answered for when it was sent, so showing its rows again is no new answer for the logs."""
+    """Explain the listed rows. They were logged and recorded when the file was sent, so this does neither."""
     rows = [row_form.to_row(served.loaded.model.features, texts) for texts in listed.values()]
     return served.subtree.explain(served.loaded.reader.read_json({"rows": rows}).matrix, class_=served.positive)
 
