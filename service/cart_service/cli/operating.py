@@ -1,8 +1,10 @@
 """The commands that run the service: serve, worker, migrate, backup and copy."""
 
+import gc
 import sys
 import tempfile
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,8 +50,9 @@ def serve(host: str, port: int, database: str, web_workers: int | None, worker: 
     """Migrate the database, then run the API and a training worker."""
     config = Config.from_environment(database_url=database, web_workers=web_workers)
     _require_temporary_folder()
-    from cart_service import server
-    from cart_service.cli import demonstration
+    with _without_collecting():
+        from cart_service import server
+        from cart_service.cli import demonstration
 
     capture_library_logs()
     sys.exit(server.serve(config, host, port, with_worker=worker, show_demo=demonstration.show if demo else None))
@@ -61,8 +64,9 @@ def worker(database: str) -> None:
     """Run trainings from the database's queue, and serve no HTTP."""
     config = Config.from_environment(database_url=database)
     _require_temporary_folder()
-    from cart_service.server import prepare_kernels
-    from cart_service.worker.process import work
+    with _without_collecting():
+        from cart_service.server import prepare_kernels
+        from cart_service.worker.process import work
 
     open_database(database).close()
     prepare_kernels()
@@ -124,6 +128,17 @@ def open_database(url: str) -> "Database":
     db = click.get_current_context().with_resource(closing(Database(url)))
     migration.migrate(db)
     return db
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Imports make many objects and little garbage, so collecting during them only slows the start."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _require_temporary_folder() -> None:
