@@ -4,10 +4,10 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from cart_service.errors import NotFound, Refusal, StorageFull, Unavailable
+from cart_service.errors import Refusal, StorageFull, Unavailable
 from cart_service.monitoring.monitor import Asked, monitor
 from cart_service.monitoring.records import Monitoring
-from cart_service.registry import aliases, policies
+from cart_service.registry import moves, policies
 from cart_service.registry.decisions import tallies
 from cart_service.registry.evaluations import FEWEST_PRIVATE_ROWS
 from cart_service.runtime.process import Runtime
@@ -18,10 +18,7 @@ _MOST_FEATURES = 50  # those that have drifted most get a series each
 def refresh(runtime: Runtime) -> None:
     """Work the figures out again for each alias of each model that records."""
     models = [policy.model for policy in policies.listing(runtime.db) if policy.record]
-    watched = set()
-    for model in models:
-        with suppress(NotFound):  # a policy may come before its model, and an alias may just have gone
-            watched |= {(model, move.alias) for move in aliases.listing(runtime.db, model, limit=1000).items}
+    watched = {(model, move.alias) for model in models for move in moves.last_of_each(runtime.db, model) if move.target}
     tallies.keep_headlines(runtime.db, watched)
     for model, alias in sorted(watched):
         with suppress(Refusal):  # the other aliases go on, and `updated_seconds` shows that this one is stale
