@@ -58,6 +58,7 @@ class Setting:
     only_for: Scope = ()
     group: Literal["main", "columns", "growing", "weights", "scoring", "reading"] = "growing"
     before: Any = None  # what a stored model that lacks the setting was trained with
+    about_target: bool = False  # a retraining with another target does not inherit it
 
     def check(self, name: str, value: Any) -> None:
         if not self.values.accepts(value):

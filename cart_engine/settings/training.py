@@ -111,7 +111,10 @@ class Settings:
 
     algorithm: str = _setting("`cart` by default.", one_of(*ALGORITHMS), unset="cart", group="main")
     task: str | None = _setting(
-        "Inferred from the target by default.", one_of(CLASSIFICATION, regression=_BINARY), group="main"
+        "Inferred from the target by default.",
+        one_of(CLASSIFICATION, regression=_BINARY),
+        group="main",
+        about_target=True,
     )
     criterion: str | None = _setting("The impurity.", _CRITERIA, _criterion)
     min_samples_leaf: int | None = _setting("The fewest rows in a leaf; 3 for a CART tree.", whole(1), _least_leaf)
@@ -138,7 +141,10 @@ class Settings:
         number("above 0 and at most 0.5", lambda value: 1e-12 < value <= 0.5), only_for=("c45",),
     )  # fmt: skip
     monotone: Mapping[str, str] | None = _setting(
-        "By column, `increasing` or `decreasing`: the answer never moves the other way.", DIRECTIONS, only_for=_BINARY
+        "By column, `increasing` or `decreasing`: the answer never moves the other way.",
+        DIRECTIONS,
+        only_for=_BINARY,
+        about_target=True,
     )
     order: Mapping[str, Sequence[Any]] | None = _setting(
         "By column, its levels from low to high. It is then cut only along this order.", ORDERS, only_for=_BINARY
@@ -153,18 +159,22 @@ class Settings:
     grow: bool | None = _setting("Whether to grow on below the leaves of `structure`.", FLAG, only_for=("cart",))
     exposure: str | None = _setting(
         "With `poisson`, the column that the predicted rate is per, such as years insured.",
-        COLUMN, only_for=(*_BINARY, REGRESSION), group="weights",
+        COLUMN, only_for=(*_BINARY, REGRESSION), group="weights", about_target=True,
     )  # fmt: skip
     weight: str | None = _setting("The column of row weights.", COLUMN, group="weights")
     priors: Mapping[str, float] | str | None = _setting(
-        "A share for each class, or `balanced`.", PRIORS, only_for=_CLASSES, group="weights"
+        "A share for each class, or `balanced`.", PRIORS, only_for=_CLASSES, group="weights", about_target=True
     )
     costs: Mapping[str, Mapping[str, float]] | None = _setting(
-        "The cost of each mistake, by true class, then predicted class.", COSTS, only_for=_CLASSES, group="weights"
+        "The cost of each mistake, by true class, then predicted class.",
+        COSTS,
+        only_for=_CLASSES,
+        group="weights",
+        about_target=True,
     )
     positive: str | None = _setting(
         "Of two classes, the one that thresholds, `monotone` and reasons refer to; the rarer one by default.",
-        LABEL, only_for=_CLASSES, group="weights",
+        LABEL, only_for=_CLASSES, group="weights", about_target=True,
     )  # fmt: skip
     prune_by: str | None = _setting(
         "The risk that pruning weighs against size.", one_of("impurity", error=_CLASSES), "impurity", group="scoring"

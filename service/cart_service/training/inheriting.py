@@ -14,7 +14,7 @@ from cart_service.tables.table import name_key
 
 # New data does not inherit these. Where its file leaves one of them open, the parent's readings decide.
 ABOUT_ONE_FILE = ("encoding", "delimiter", "header", "decimal", "date_order")
-_ABOUT_THE_TARGET = ("task", "priors", "costs", "positive", "monotone", "exposure")
+_ABOUT_THE_TARGET = [name for name, setting in SETTINGS.items() if setting.about_target]
 
 
 def check(settings: Given, limits: Limits) -> None:
