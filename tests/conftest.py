@@ -1,5 +1,6 @@
 """The fixtures that tests of the service share. Each test has a registry of its own."""
 
+import gc
 import os
 from contextlib import ExitStack, closing
 
@@ -18,6 +19,14 @@ def pytest_generate_tests(metafunc):
         only = metafunc.definition.get_closest_marker("database")
         both = metafunc.definition.path.parent.name in ON_BOTH_DATABASES and os.environ.get(databases.POSTGRES_VARIABLE)
         metafunc.parametrize("database_kind", only.args if only else ["sqlite", "postgres"] if both else ["sqlite"])
+
+
+def pytest_sessionstart():
+    gc.set_threshold(20_000)  # at the usual 700, searching all that is imported for cycles takes a tenth of the time
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from typing import ClassVar
 import httpx
 import jsonschema_rs
 import orjson
+import sqlalchemy as sa
 import yaml
 
 from cart_service import demo
@@ -24,12 +26,14 @@ from cart_service.config import Config
 from cart_service.errors import Unavailable
 from cart_service.http.app import create_app
 from cart_service.limits import Limits
-from cart_service.registry import jobs, queue
+from cart_service.registry import jobs, queue, schema
 from cart_service.runtime.process import Runtime
 from cart_service.worker import running
 
 ROOT = Path(__file__).parents[1]
 PATIENCE = 180  # seconds; a first start compiles the kernels
+# The shell is the same browser without its windows and services, and takes half the processor time.
+CHROMIUM = shutil.which("chromium-headless-shell") or shutil.which("chromium")
 running.LONG_NICENESS = 0  # in this process every job runs as a long one, and other tests would starve it
 
 
@@ -88,11 +92,22 @@ class Api(httpx.Client):
         return f"/models/{job['model']}/versions/{job['version']}"
 
 
+class _Statements(sa.util.LRUCache):
+    """Compiled SQL for all engines of a kind. SQLAlchemy keys it by each engine's own dialect, and tests have many."""
+
+    def get(self, key, default=None):
+        return super().get((key[0].name, *key[1:]), default)
+
+    def __setitem__(self, key, compiled):
+        super().__setitem__((key[0].name, *key[1:]), compiled)
+
+
 class InProcess:
     """The app behind a WSGI transport, on a migrated database. DBOS is one to a process, so a thread takes the jobs."""
 
     # Building the routes takes longer than most tests do. All state is in the runtime, so an app can serve again.
     _idle_apps: ClassVar = []
+    _statements = _Statements(2000)
 
     def __init__(self, database_url, worker=True, **settings):
         limits = Limits(**{field.name: settings.pop(field.name) for field in fields(Limits) if field.name in settings})
@@ -100,7 +115,11 @@ class InProcess:
         self.app = self._idle_apps.pop() if self._idle_apps else create_app(config)
         self.runtime = self.app.request_class.runtime = self.app.extensions["runtime"] = Runtime(config)
         self.api = self.client()
-        self._closed = threading.Event()
+        self._is_closed, self._job_queued = False, threading.Event()
+        engine = self.runtime.db.engine
+        engine.update_execution_options(compiled_cache=self._statements)
+        sa.event.listen(engine, "after_execute", self._note_job)
+        sa.event.listen(engine, "checkin", self._wake_worker)
         self._worker = threading.Thread(target=self._work if worker else None)
         self._worker.start()
 
@@ -112,15 +131,31 @@ class InProcess:
             running.run(self.runtime, job.id, queue.LONG)
 
     def close(self):
-        self._closed.set()
+        self._is_closed = True
+        self._job_queued.set()
         self._worker.join()
         self.runtime.db.close()
         self._idle_apps.append(self.app)
 
+    def _note_job(self, connection, statement, *_):
+        if getattr(statement, "table", None) is schema.jobs:
+            connection.info["wrote a job"] = True
+
+    def _wake_worker(self, _, record):
+        """A connection goes back to the pool after its commit, when others can see what it wrote."""
+        if record.info.pop("wrote a job", False):
+            self._job_queued.set()
+
     def _work(self):
-        while not self._closed.wait(0.01):
+        """Look at once for the jobs of this service, and now and then for those that another one queued."""
+        while True:
+            self._job_queued.wait(0.5)
+            self._job_queued.clear()
+            if self._is_closed:
+                return
             with suppress(Unavailable):
-                self.run_queued_jobs()
+                if jobs.any_unfinished(self.runtime.db):
+                    self.run_queued_jobs()
 
 
 def cart_command(*arguments):

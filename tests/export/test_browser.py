@@ -3,13 +3,13 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 
 import pytest
 
 from cart_engine.export import to_svg
 from tests.export.samples import c45, hostile, trained
+from tests.harness import CHROMIUM
 
 FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-sync"
 MEASURE = """
@@ -29,7 +29,7 @@ document.title = JSON.stringify({
 
 
 def test_text_fits_and_follows_the_page_under_a_strict_policy(tmp_path):
-    if not (chromium := shutil.which("chromium")):
+    if not CHROMIUM:
         pytest.skip("Chromium is not installed")
     models = [trained("text classes"), trained("regression"), trained("id3"), c45(), hostile()[0]]
     drawings = "".join(to_svg(model.subtree(step=0), max_depth=4, embedded=True) for model in models)
@@ -41,7 +41,7 @@ def test_text_fits_and_follows_the_page_under_a_strict_policy(tmp_path):
     )
     flags = [*FLAGS.split(), "--disable-component-update", f"--user-data-dir={tmp_path / 'profile'}"]
     flags += ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    done = subprocess.run([chromium, *flags, "--dump-dom", page.as_uri()], capture_output=True, check=True, timeout=120)
+    done = subprocess.run([CHROMIUM, *flags, "--dump-dom", page.as_uri()], capture_output=True, check=True, timeout=120)
     assert json.loads(re.search(rb"<title>(\{.*?\})</title>", done.stdout)[1]) == {
         "cards": sum(len(model.subtree(step=0).nodes(max_depth=4)) for model in models),
         "spilling": 0,

@@ -1,6 +1,5 @@
 """A real browser. Any error in its console fails the test, unless it only reports an answer's status."""
 
-import shutil
 import threading
 
 import pytest
@@ -8,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 from werkzeug.serving import make_server
 
 from cart_service.governance.access import create_key
-from tests.harness import PATIENCE
+from tests.harness import CHROMIUM, PATIENCE
 from tests.pages.browsing import sign_in
 
 FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
@@ -17,11 +16,11 @@ REFUSED = "the server responded with a status of 4"
 
 @pytest.fixture(scope="module")  # Playwright runs an event loop, which other modules' tests must not find running
 def browser():
-    if not (chromium := shutil.which("chromium")):
+    if not CHROMIUM:
         pytest.skip("Chromium is not installed")
     expect.set_options(timeout=PATIENCE * 1000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS.split())
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS.split())
 
 
 @pytest.fixture

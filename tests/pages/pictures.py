@@ -4,7 +4,6 @@ It needs Chromium and pngquant.
 """
 
 import random
-import shutil
 import subprocess
 import tempfile
 from contextlib import closing
@@ -17,7 +16,7 @@ from playwright.sync_api import sync_playwright
 from cart_service.registry.database import Database
 from cart_service.registry.migration import migrate
 from examples.make_loans import loan
-from tests.harness import ROOT, InProcess, Server, expect
+from tests.harness import CHROMIUM, ROOT, InProcess, Server, expect
 from tests.months import POLICY, as_file, month, post_outcomes, serve
 from tests.pages.browsing import press
 from tests.pages.conftest import FLAGS
@@ -58,7 +57,7 @@ def save(page, name, first, last):
 
 def take(model):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS.split())
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS.split())
         page = browser.new_page(viewport=WIDE)
         page.goto(f"{model}/versions/1?rule=cv_1se&threshold=0.3&rows=decisions")
         save(page, "explorer.png", "body", "#judged")
