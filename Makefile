@@ -4,13 +4,15 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-com
 # Installs compile nothing, so Python must keep what it compiles, or every start would take seconds longer.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test bounds lint bench constraints
+.PHONY: run kernels test bounds lint bench constraints
 
 run: .venv/has-service
 	$(BIN)/cart serve --demo
 
-test: .venv/has-test
+kernels: .venv/has-test
 	$(BIN)/python -c "import cart_engine; cart_engine.warm_up()"
+
+test: kernels
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 # Kernels check no index, unless they are compiled like this.
