@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from cart_service.config import Config
 from cart_service.governance.access import ROLES, revoke_key
 from cart_service.http.app import create_app
-from cart_service.http.guard import requirement_of, requires, scope_of
+from cart_service.http.guard import Requirement, requirement_of, scope_of
 from cart_service.registry import keys
 from tests.harness import expect, refusal
 
@@ -62,7 +62,7 @@ def test_every_route_with_every_role_with_a_key_scoped_elsewhere_and_with_no_key
 def test_a_route_that_states_no_rule_or_no_scope_is_closed():
     app = create_app(Config())
     app.add_url_rule("/api/v1/forgotten", "forgotten", lambda: "oops")
-    app.add_url_rule("/api/v1/unscoped", "unscoped", requires("read")(lambda: "oops"))
+    app.add_url_rule("/api/v1/unscoped", "unscoped", Requirement("read")(lambda: "oops"))
     for path, words in ("forgotten", "no access rule"), ("unscoped", "no scope"):
         response = app.test_client().get(f"/api/v1/{path}")
         assert response.status_code == 403 and words in response.json["detail"]

@@ -22,6 +22,7 @@ _move = options.all_of(
         "--allow-incompatible", is_flag=True, default=None, help="Move even to another target or other classes."
     ),
 )
+_verdict = options.all_of(options.model_argument, click.argument("id", type=int), options.reason)
 
 
 @server_command
@@ -109,18 +110,14 @@ def proposals(session: Session, model: str, id: int | None, **query: Any) -> Non
 
 
 @server_command
-@options.model_argument
-@click.argument("id", type=int)
-@options.reason
+@_verdict
 def approve(session: Session, model: str, id: int, reason: str) -> None:
     """Approve another person's proposal, which makes its change."""
     session.show(found := session.client.approve(model, id, reason=reason), proposal_views.proposal(found))
 
 
 @server_command
-@options.model_argument
-@click.argument("id", type=int)
-@options.reason
+@_verdict
 def reject(session: Session, model: str, id: int, reason: str) -> None:
     """Reject a proposal, or withdraw your own."""
     session.show(found := session.client.reject(model, id, reason=reason), proposal_views.proposal(found))

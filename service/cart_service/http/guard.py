@@ -43,15 +43,10 @@ class Requirement:
     password: bool = False
     session: bool = False
 
-
-def requires(
-    role: Access, scope: RouteScope | None = None, *, password: bool = False, session: bool = False
-) -> Callable[[View], View]:
-    def mark(view: View) -> View:
-        view.requirement = Requirement(role, scope, password, session)  # type: ignore[attr-defined]
+    def __call__(self, view: View) -> View:
+        """Mark a view with this requirement."""
+        view.requirement = self  # type: ignore[attr-defined]
         return view
-
-    return mark
 
 
 def requirement_of(app: Flask, endpoint: str | None) -> Requirement | None:

@@ -5,7 +5,6 @@ A report is handed around, so whoever exports it, it holds only what a `read` ke
 
 from dataclasses import dataclass
 
-from cart_engine.charts import Html, Overlay
 from cart_service.errors import NotFound
 from cart_service.monitoring.monitor import Asked, monitor
 from cart_service.monitoring.records import Monitoring
@@ -17,7 +16,6 @@ from cart_service.registry.evaluations import Figures
 from cart_service.registry.proposals import Proposal
 from cart_service.registry.records import Page, Version
 from cart_service.reports.record import EVERY
-from cart_service.reports.trends import live_leaf_rates, live_overlay
 from cart_service.runtime.choosing import Served
 from cart_service.runtime.process import Runtime
 
@@ -32,17 +30,10 @@ class SavedEvaluations:
 
 
 @dataclass(frozen=True)
-class Monitored:
-    """The version's decisions under one alias."""
+class InService:
+    """The version's recorded decisions."""
 
-    found: Monitoring
-    overlay: Overlay | None
-    leaf_rates: Html | None
-
-
-@dataclass(frozen=True)
-class Service:
-    by_alias: list[Monitored]
+    by_alias: list[Monitoring]
     other_decisions: int  # asked for by the version's number, so that no alias monitors them
 
 
@@ -65,17 +56,14 @@ def proposals_for(runtime: Runtime, version: Version) -> list[Proposal]:
     return [each for each in every if each.move and version.version in each.move.target.versions]
 
 
-def in_service(runtime: Runtime, served: Served) -> Service:
+def in_service(runtime: Runtime, served: Served) -> InService:
     model, number = served.loaded.version.model, served.loaded.version.version
     others, by_alias = reading.count(runtime.db, Window(model, version=number)), []
     for move in moves.last_of_each(runtime.db, model) if others else ():
         if decisions := reading.count(runtime.db, Window(model, alias=move.alias, version=number)):
             others -= decisions
-            found = monitor(runtime, model, Asked(move.alias, version=number), may_read_rows=False)
-            live = found.current and found.current.outcomes
-            plots = (live_overlay(live), live_leaf_rates(live, served.loaded.model)) if live else (None, None)
-            by_alias.append(Monitored(found, *plots))
-    return Service(by_alias, max(others, 0))  # decisions may arrive between the counts
+            by_alias.append(monitor(runtime, model, Asked(move.alias, version=number), may_read_rows=False))
+    return InService(by_alias, max(others, 0))  # decisions may arrive between the counts
 
 
 def _table_name(runtime: Runtime, saved: Figures) -> str | None:

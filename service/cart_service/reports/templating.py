@@ -12,7 +12,7 @@ from cart_engine import Step, Steps, charts
 from cart_engine.charts.sequence import number_within, tone_of
 from cart_engine.wording import clipped, counted, figure, full_name, percent, shown
 from cart_service.contract.wording import moment, period_name, warning_text
-from cart_service.reports.trends import trends
+from cart_service.reports.trends import live_leaf_rates, live_overlay, trends
 
 
 def environment(*packages: str) -> Environment:
@@ -46,6 +46,8 @@ def environment(*packages: str) -> Environment:
         "attempt": attempt,
         "charts": charts,
         "trends": trends,
+        "live_overlay": live_overlay,
+        "live_leaf_rates": live_leaf_rates,
         "period_name": period_name,
     }
     common = vars(templates.get_template("common.html").module)

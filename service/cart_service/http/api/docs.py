@@ -6,12 +6,12 @@ from flask import Flask, Response
 from flask_swagger_ui import get_swaggerui_blueprint
 
 from cart_service.http.api.resource import Resource
-from cart_service.http.guard import requires
+from cart_service.http.guard import Requirement
 
 
 def install(app: Flask, mounted: list[tuple[str, Resource]]) -> None:
     """`mounted` gives each resource with the prefix of its paths."""
-    for_any_key = requires("predict", "nothing", password=True)
+    for_any_key = Requirement("predict", "nothing", password=True)
 
     @cache
     def as_yaml() -> str:

@@ -15,7 +15,7 @@ from werkzeug.datastructures import MultiDict
 from cart_service.http.api.bodies import read_json
 from cart_service.http.api.validation import from_text, load
 from cart_service.http.call import Call, current_call, json_response
-from cart_service.http.guard import Access, RouteScope, requires
+from cart_service.http.guard import Access, Requirement, RouteScope
 from cart_service.registry.records import Page
 
 View = Callable[..., Any]
@@ -79,7 +79,7 @@ def guarded(
         answer = view(call, **path_values)
         return answer if isinstance(answer, Response) else json_response(answer, status)
 
-    serve: Any = requires(role, scope)(lambda **path_values: respond(current_call(), **path_values))
+    serve: Any = Requirement(role, scope)(lambda **path_values: respond(current_call(), **path_values))
     if shortcut:
         serve.shortcut = respond
     return serve

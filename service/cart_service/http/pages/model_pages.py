@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from flask import Response
-from marshmallow import fields
 
+from cart_service.http.api.model_routes import ModelFilter
 from cart_service.http.api.resource import Query
 from cart_service.http.api.validation import count
 from cart_service.http.api.version_routes import VERSION
@@ -30,15 +30,11 @@ class AliasCard:
     back_changes: str | None  # what its callers would have to be ready for
 
 
-class ModelsQuery(Paged):
-    archived = fields.Boolean(load_default=False)
-
-
 class ModelQuery(Paged):
     events = count("How many events to skip.", load_default=0)
 
 
-@page("GET", "/", "read", ModelsQuery, scope="filtered")
+@page("GET", "/", "read", ModelFilter, scope="filtered")
 def list_models(call: Call, query: Query) -> Response:
     db = call.runtime.db
     found = models.listing(db, PAGE_SIZE, query["offset"], call.scope, query["archived"])

@@ -21,7 +21,7 @@ from cart_service.http import problems
 from cart_service.http.api import bodies
 from cart_service.http.api.validation import count, from_text, load, once_each
 from cart_service.http.call import Call, current_call
-from cart_service.http.guard import Access, RouteScope, requires, signed_in
+from cart_service.http.guard import Access, Requirement, RouteScope, signed_in
 from cart_service.http.pages import assets, cookie
 from cart_service.http.pages.unsent import Unsent, address_of
 from cart_service.limits import MB
@@ -41,7 +41,7 @@ HEADERS = {
 }
 
 pages = Blueprint("pages", __name__)
-pages.add_url_rule("/assets/<name>", "asset", requires("public")(assets.serve))
+pages.add_url_rule("/assets/<name>", "asset", Requirement("public")(assets.serve))
 _templates = environment("cart_service.http.pages")
 
 
@@ -84,7 +84,7 @@ def page(
                 return view(call, given, **path_values)
             return back_to(call, given, **path_values)
 
-        pages.add_url_rule(path, view_func=requires(role, scope, session=True)(serve), methods=methods.split())
+        pages.add_url_rule(path, view_func=Requirement(role, scope, session=True)(serve), methods=methods.split())
         return view
 
     return register
