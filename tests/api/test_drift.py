@@ -12,8 +12,6 @@ from tests.engine.psi import psi, psi_of_numbers
 from tests.harness import expect, refusal
 from tests.registry.test_stored import STORED, open_service
 
-pytestmark = pytest.mark.database("sqlite")
-
 OLD = noisy_table(1000)
 NEW = noisy_table(400, seed=1)
 NEW |= {"x": [x + 1 for x in NEW["x"]], "group": ["east"] * 20 + NEW["group"][20:]}

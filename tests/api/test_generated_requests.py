@@ -7,8 +7,6 @@ import pytest
 
 from tests.harness import PATIENCE, ROOT
 
-pytestmark = pytest.mark.database("sqlite")
-
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 THINGS_THAT_EXIST = """
 [parameters]

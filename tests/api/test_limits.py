@@ -9,8 +9,6 @@ from cart_service.errors import SetupError
 from tests.api.samples import EXACT, STAIRS
 from tests.harness import expect, refusal
 
-pytestmark = pytest.mark.database("sqlite")
-
 TRAIN = "/models/m/versions?wait=60"
 CSV = {"Content-Type": "text/csv"}
 

@@ -14,8 +14,6 @@ from pytest import approx
 from tests.api.samples import EXACT, GENTOO, STAIRS, noisy_table
 from tests.harness import expect, refusal
 
-pytestmark = pytest.mark.database("sqlite")
-
 ARROW = "application/vnd.apache.arrow.stream"
 ENDS = [{"x": 1}, {"x": 4}]
 

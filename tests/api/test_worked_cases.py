@@ -6,8 +6,6 @@ from pytest import approx
 from tests.api.samples import EXACT, STAIRS
 from tests.harness import refusal
 
-pytestmark = pytest.mark.database("sqlite")
-
 CLASSES = {**EXACT, "task": "classification"}
 NUMBERS = {**EXACT, "task": "regression"}
 ONE_RARE_ROW = {"x": [0] * 4 + [1] * 6, "y": list("baaaaaaaaa")}
