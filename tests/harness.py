@@ -39,10 +39,11 @@ running.LONG_NICENESS = 0  # in this process every job runs as a long one, and o
 
 def until(condition, what="the condition"):
     """Poll until `condition()` gives something true, and return that."""
-    deadline = time.monotonic() + PATIENCE
+    start = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
+        waited = time.monotonic() - start
+        assert waited < PATIENCE, f"gave up waiting for {what}"
+        time.sleep(min(0.01 + waited / 20, 0.1))
     return result
 
 

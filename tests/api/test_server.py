@@ -123,6 +123,7 @@ def test_the_sender_of_a_refused_upload_gets_the_answer(start_server):
         assert "none" in refusal(answer, 404)
 
 
+@pytest.mark.database("sqlite")
 def test_pipelined_requests_are_all_answered(start_server):
     with socket.create_connection(("127.0.0.1", httpx.URL(start_server("--no-worker").url).port)) as connection:
         request = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n"
