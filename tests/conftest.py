@@ -81,6 +81,12 @@ def db(service):
 
 
 @pytest.fixture
+def no_leases(monkeypatch):
+    """Spare a test of many moves the wait after each, by reading every alias and key anew."""
+    monkeypatch.setattr("cart_service.runtime.leases.LEASE_SECONDS", 0)
+
+
+@pytest.fixture
 def start_server(database_url, tmp_path):
     """`start_server(*options, **variables)`: a real `cart serve`, ready, and stopped when the test ends."""
     with ExitStack() as stack:

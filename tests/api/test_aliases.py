@@ -72,8 +72,7 @@ def test_each_rollback_goes_one_move_further_back(api):
     assert api.read("/audit/verify")["intact"]
 
 
-def test_moves_and_rollbacks_in_any_order_behave_as_a_stack(api, monkeypatch):
-    monkeypatch.setattr("cart_service.runtime.leases.LEASE_SECONDS", 0)
+def test_moves_and_rollbacks_in_any_order_behave_as_a_stack(api, no_leases):
     api.train(**STAIRS)
     rng, stack, revision = random.Random(0), [0], 1
     for _ in range(40):

@@ -9,16 +9,11 @@ from cart_service.registry import keys
 from tests.api.samples import EXACT, STAIRS, noisy_table
 from tests.harness import expect, refusal
 
-pytestmark = pytest.mark.database("sqlite")
+pytestmark = [pytest.mark.database("sqlite"), pytest.mark.usefixtures("no_leases")]
 on_both_databases = pytest.mark.database("sqlite", "postgres")
 
 PRODUCTION = "/models/m/aliases/production"
 POLICY, PROPOSALS = "/models/m/policy", "/models/m/proposals"
-
-
-@pytest.fixture(autouse=True)
-def no_leases(monkeypatch):
-    monkeypatch.setattr("cart_service.runtime.leases.LEASE_SECONDS", 0)
 
 
 @pytest.fixture

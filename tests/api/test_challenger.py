@@ -12,17 +12,12 @@ from cart_service.prediction import routing
 from tests.api.samples import EXACT, STAIRS
 from tests.harness import expect, refusal
 
-pytestmark = pytest.mark.database("sqlite")
+pytestmark = [pytest.mark.database("sqlite"), pytest.mark.usefixtures("no_leases")]
 
 PRODUCTION = "/models/m/aliases/production"
 SERVED = "/models/m/versions/production"
 ROW = {"rows": [{"x": 4}]}
 ANSWERS = {"champion": 12, "challenger": 112}
-
-
-@pytest.fixture(autouse=True)
-def no_leases(monkeypatch):
-    monkeypatch.setattr("cart_service.runtime.leases.LEASE_SECONDS", 0)
 
 
 @pytest.fixture

@@ -11,11 +11,7 @@ from tests.harness import expect, refusal
 
 PRODUCTION = "/models/m/aliases/production"
 ROLLBACK = f"{PRODUCTION}/rollback"
-
-
-@pytest.fixture(autouse=True)
-def no_leases(monkeypatch):
-    monkeypatch.setattr("cart_service.runtime.leases.LEASE_SECONDS", 0)
+pytestmark = pytest.mark.usefixtures("no_leases")
 
 
 def promote(api, version, **more):

@@ -22,11 +22,7 @@ LOANS = {
 ROWS = [{"x": 1}, {"x": 2}, {"x": 3}]
 USUAL, STRICT = ["good", "good", "bad"], ["good", "bad", "bad"]
 ALIAS, LIVE = "/models/m/aliases/production", "/models/m/versions/production"
-
-
-@pytest.fixture(autouse=True)
-def no_leases(monkeypatch):
-    monkeypatch.setattr("cart_service.runtime.leases.LEASE_SECONDS", 0)
+pytestmark = pytest.mark.usefixtures("no_leases")
 
 
 def pin(api, **more):

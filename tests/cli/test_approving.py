@@ -8,8 +8,7 @@ from cart_service.registry import keys
 ROWS = "".join(f"{row % 7},{'bad' if row % 7 < 3 else 'good'}\n" for row in range(60))
 
 
-def test_a_challenger_is_proposed_read_approved_used_and_ended(cart, api, db, monkeypatch):
-    monkeypatch.setattr("cart_service.runtime.leases.LEASE_SECONDS", 0)
+def test_a_challenger_is_proposed_read_approved_used_and_ended(cart, api, db, monkeypatch, no_leases):
     ana, ben = (keys.create(db, name, "admin", "cli:root")[1] for name in ("ana", "ben"))
     api.headers["Authorization"] = f"Bearer {ana}"
     monkeypatch.setenv("CART_API_KEY", ana)

@@ -8,13 +8,8 @@ from tests import harness
 from tests.api.samples import STAIRS, noisy_table
 from tests.pages.browsing import press, send_twice, sign_in
 
-pytestmark = pytest.mark.usefixtures("signed_in")
+pytestmark = pytest.mark.usefixtures("no_leases", "signed_in")
 ALIAS, POLICY = "/models/m/aliases/production", "/models/m/policy"
-
-
-@pytest.fixture(autouse=True)
-def no_leases(monkeypatch):
-    monkeypatch.setattr("cart_service.runtime.leases.LEASE_SECONDS", 0)
 
 
 def follow(page, name):

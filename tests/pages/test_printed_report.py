@@ -112,8 +112,7 @@ def test_long_names_long_rules_and_many_branches_fit(page, api):
     assert page.locator(".tree-parts .node.leaf").count() == 9
 
 
-def test_it_holds_the_approvals_and_only_what_a_read_key_may_see(page, service, db, monkeypatch):
-    monkeypatch.setattr("cart_service.runtime.leases.LEASE_SECONDS", 0)
+def test_it_holds_the_approvals_and_only_what_a_read_key_may_see(page, service, db, no_leases):
     ana, ben = (service.client(keys.create(db, name, "admin", "cli:root")[1]) for name in ("ana", "ben"))
     first = ana.train(target="y", columns=noisy_table(200), cv_folds=2)
     version = ana.retrain(first, max_depth=2)
