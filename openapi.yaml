@@ -6178,6 +6178,12 @@ components:
           - integer
           - 'null'
           description: The fewest rows in a leaf; 3 for a CART tree.
+        min_samples_noisy_leaf:
+          type:
+          - integer
+          - 'null'
+          description: Where a node's target varies more than the table's, its leaves need more rows, up to this many; 10
+            unless `min_samples_leaf` is given.
         min_samples_split:
           type:
           - integer
@@ -6512,6 +6518,11 @@ components:
         min_samples_leaf:
           type: integer
           description: The fewest rows in a leaf; 3 for a CART tree.
+          example: ''
+        min_samples_noisy_leaf:
+          type: integer
+          description: Where a node's target varies more than the table's, its leaves need more rows, up to this many; 10
+            unless `min_samples_leaf` is given.
           example: ''
         min_samples_split:
           type: integer

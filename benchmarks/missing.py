@@ -42,7 +42,7 @@ def for_either_side(X: pd.DataFrame) -> pd.DataFrame:
 def held_out_loss(table: Table, X: pd.DataFrame, repeats: int, **settings: Any) -> float:
     losses = []
     for held in outer_folds(table, repeats):
-        model = cart_engine.fit(X[~held], table.y[~held], task=table.task, features=list(X), **settings)
+        model = cart_engine.Training(X[~held], table.y[~held], task=table.task, features=list(X), **settings).run()
         losses.append(table.loss(held, model.subtree().values(model.encode(X[held]))))
     return float(np.mean(losses))
 

@@ -192,6 +192,7 @@ class Growth(NamedTuple):
     categorical_split: int
     c45: bool  # choose by gain ratio, and blend rows that lack a value
     min_leaf: float  # 0 where any row is enough, and none need be counted
+    min_noisy_leaf: float  # 0 where every node has the same `min_leaf`
     min_split: float
     max_depth: int
     min_gain: float
@@ -199,6 +200,7 @@ class Growth(NamedTuple):
     max_surrogates: int
     level_penalty: float
     learns_missing: bool  # missing values may carry risk of their own
+    rates_missing_alone: bool  # splitting them off competes by its gain per bit
     given: Tree  # the splits to start from
     grows_on: bool  # below the leaves of those
     only_scored: bool  # the tree only scores a fold, so it meets no rows but the table's own

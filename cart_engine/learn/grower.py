@@ -1,6 +1,7 @@
 """Grow trees to full size, one after another, in working space that is allocated once."""
 
 from collections.abc import Callable
+from math import log2
 
 import numpy as np
 
@@ -27,6 +28,8 @@ _ROUNDING = 1 - 1e-9  # C4.5's fractions of rows may add up to a hair under a wh
 
 def growth_for(settings: Settings, table: TrainingSet, loss: Loss) -> Growth:
     c45, split_weights, min_leaf = settings.algorithm == "c45", loss.split_weights(), settings.min_samples_leaf or 1
+    min_noisy_leaf = max(settings.min_samples_noisy_leaf or 1, min_leaf)
+    max_depth = min(settings.max_depth or _NO_LIMIT, (settings.max_leaf_nodes or _NO_LIMIT) - 1)
     most_levels = max(len(feature.levels) + (feature.missing_share > 0) for feature in table.features)
     has_missing = any(feature.missing_share for feature in table.features)
     return Growth(
@@ -34,14 +37,17 @@ def growth_for(settings: Settings, table: TrainingSet, loss: Loss) -> Growth:
         criterion=loss.criterion,
         categorical_split=_CATEGORICAL_SPLITS[settings.categorical_split],
         c45=c45,
-        min_leaf=min_leaf * _ROUNDING if min_leaf > 1 or c45 else 0.0,
+        min_leaf=min_leaf * _ROUNDING if min_noisy_leaf > 1 or c45 else 0.0,
+        min_noisy_leaf=min_noisy_leaf * _ROUNDING if min_noisy_leaf > min_leaf else 0.0,
         min_split=max(settings.min_samples_split or 2, 2 * min_leaf) * _ROUNDING,
-        max_depth=min(settings.max_depth or _NO_LIMIT, (settings.max_leaf_nodes or _NO_LIMIT) - 1),
+        max_depth=max_depth,
         min_gain=settings.min_impurity_decrease or 0.0,
         max_features=int(settings.max_features or 0),
         max_surrogates=min(settings.max_surrogates or 0, len(table.features) - 1),
         level_penalty=(settings.level_penalty or 0.0) if most_levels > FREE_LEVELS else 0.0,
         learns_missing=settings.missing_rule == "learned" and has_missing,
+        # A forest's trees find such a risk between them. In a shallow tree, a level is too dear for a small group.
+        rates_missing_alone=settings.algorithm == "cart" and max_depth >= log2(len(table.targets)),
         given=read_structure(settings, table.features),
         grows_on=not settings.is_frozen,
         only_scored=False,

@@ -39,6 +39,7 @@ _CUT_INTO_FOLDS = ("cv_group_column", "cv_time_column")
 _BINARY, _FOREST, _CLASSES, _NUMBERS = ("cart", "forest"), ("forest",), (CLASSIFICATION,), (REGRESSION,)
 _ABOUT_GROWING = (
     "min_samples_leaf",
+    "min_samples_noisy_leaf",
     "min_samples_split",
     "max_depth",
     "min_impurity_decrease",
@@ -80,6 +81,11 @@ def _least_leaf(settings: "Settings", shape: Shape) -> int:
     return by_algorithm[settings.algorithm]
 
 
+def _least_noisy_leaf(settings: "Settings", shape: Shape) -> int | None:
+    is_textbook = settings.missing_rule == "surrogates" and settings.level_penalty == 0
+    return None if settings.min_samples_leaf or is_textbook or settings.criterion == "poisson" else 10
+
+
 def _surrogates(settings: "Settings", shape: Shape) -> int:
     return 5 if settings.algorithm == "cart" else 3 if shape.missing_share >= _MISSING_WORTH_SURROGATES else 0
 
@@ -118,6 +124,13 @@ class Settings:
     )
     criterion: str | None = _setting("The impurity.", _CRITERIA, _criterion)
     min_samples_leaf: int | None = _setting("The fewest rows in a leaf; 3 for a CART tree.", whole(1), _least_leaf)
+    min_samples_noisy_leaf: int | None = _setting(
+        "Where a node's target varies more than the table's, its leaves need more rows, up to this many; "
+        "10 unless `min_samples_leaf` is given.",
+        whole(1),
+        _least_noisy_leaf,
+        ("cart", REGRESSION),
+    )
     min_samples_split: int | None = _setting("The fewest rows in a node that is split.", whole(2), 2)
     max_depth: int | None = _setting("The greatest depth; none by default.", whole(1))
     max_leaf_nodes: int | None = _setting("The most leaves, grown best first; none by default.", whole(2))

@@ -44,6 +44,14 @@ def ways_to_part(sides, missing, luck, criterion, min_leaf):
     yield from (oracle.gain(both, criterion) - cost for both, cost in options if min(map(len, both)) >= min_leaf)
 
 
+def rating_alone(rows, name, luck, criterion, min_leaf):
+    sides, gain = present_and_missing(rows, name), gain_alone(rows, name, criterion)
+    if gain <= 10 * per_row(rows, criterion) or min(map(len, sides)) < min_leaf:
+        return -np.inf
+    shares = np.array([oracle.weight(side) for side in sides]) / oracle.weight(rows)
+    return min((gain - luck) / -(shares @ np.log2(shares)), oracle.impurity(rows, criterion))
+
+
 @pytest.mark.parametrize(("classes", "criterion"), [(0, "squared_error"), (2, "gini"), (2, "entropy"), (3, "gini")])
 @pytest.mark.parametrize("seed", range(4))
 def test_no_way_of_treating_missing_values_scores_better(seed, classes, criterion):
@@ -60,7 +68,9 @@ def test_no_way_of_treating_missing_values_scores_better(seed, classes, criterio
             luck = penalties[name] * per_row(inside, criterion)
             luck = luck if gain_alone(inside, name, criterion) > luck else None
             for sides in [*oracle.two_way_splits(inside, name), (present, [])]:
-                ways = ways_to_part(sides, missing, luck, criterion, min_leaf)
+                ways = list(ways_to_part(sides, missing, luck, criterion, min_leaf))
+                if not sides[1]:
+                    ways.append(rating_alone(inside, name, luck, criterion, min_leaf))
                 scores[name, frozenset(frozenset(map(id, side)) for side in sides)] = max(ways, default=-np.inf)
         present, missing = present_and_missing(inside, node.split.feature)
         chosen = [[row for row in present if oracle.branch_of(node.split, row) == branch] for branch in (0, 1)]
@@ -111,6 +121,17 @@ def test_applicants_with_no_score_get_their_own_risk(settings):
     learned, textbook = (cart_engine.fit(X, bad, missing_rule=rule, **settings) for rule in (None, "surrogates"))
     assert learned.predict_proba(X)[no_file, 1].mean() == approx(bad[no_file].mean(), abs=0.03)
     assert textbook.predict_proba(X)[no_file, 1].mean() < 0.35
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_small_group_keeps_its_risk_among_stronger_columns(seed):
+    rng, n = np.random.default_rng(seed), 5000
+    X = {f"x{i}": rng.normal(size=n) for i in range(5)}
+    no_income = rng.random(n) < 0.05
+    bad = rng.logistic(size=n) + 0.6 * sum(X.values()) + 1.8 * no_income > 1.3
+    X["income"] = np.where(no_income, np.nan, rng.lognormal(size=n))
+    assert bad[no_income].mean() > bad.mean() + 0.2
+    assert cart_engine.fit(X, bad).predict_proba(X)[no_income, 1].mean() == approx(bad[no_income].mean(), abs=0.03)
 
 
 def test_values_missing_by_chance_still_follow_their_surrogate():

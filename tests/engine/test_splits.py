@@ -47,6 +47,29 @@ def test_no_split_gains_more_than_the_chosen_one(seed, classes, criterion):
             assert node.split.threshold in oracle.thresholds(inside, node.split.feature)
 
 
+def skewed_rows(seed):
+    return [row | {"y": np.exp(row["y"])} for row in random_rows(seed, 200, 0, levels=(), weighted=seed % 2 == 0)]
+
+
+@pytest.mark.parametrize(("least", "most"), [(None, None), (1, 6)])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_node_that_varies_more_than_the_table_needs_larger_leaves(seed, least, most):
+    rows, needed = skewed_rows(seed), []
+    model = fit_rows(rows, min_samples_leaf=least, min_samples_noisy_leaf=most, cv_folds=0)
+    for node, inside in forks_with_rows(model, rows):
+        variance, overall = (oracle.impurity(part, "squared_error") / oracle.weight(part) for part in (inside, rows))
+        needed.append(min((least or 3) * max(variance / overall, 1), most or 10))
+        options = [sides for name in feature_names(rows) for sides in oracle.two_way_splits(inside, name)]
+        gains = [oracle.gain(sides, "squared_error") for sides in options if min(map(len, sides)) >= needed[-1] - 1e-9]
+        assert oracle.gain(sides_of(node.split, inside), "squared_error") == approx(max(gains))
+    assert max(needed) > (least or 3) + 1
+
+
+@pytest.mark.parametrize("settings", [TEXTBOOK, {"min_samples_leaf": 3}, {"criterion": "poisson"}])
+def test_a_given_leaf_size_the_textbook_and_counts_have_one_leaf_size(settings):
+    assert fit_rows(skewed_rows(0), cv_folds=0, **settings).settings.min_samples_noisy_leaf is None
+
+
 def best_cut(x, targets, weights, min_leaf):
     """The greatest fall in squared error of `targets`, which has a column for each class, and its threshold."""
     order = np.argsort(x)[: np.count_nonzero(~np.isnan(x))]

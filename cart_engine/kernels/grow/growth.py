@@ -110,7 +110,8 @@ def _grow_node(
 
     data = extract_if_it_pays(task, rows, data, growth, scratch.extracts)
     per_row = impurity_per_row(rows, totals, impurity) if growth.learns_missing or growth.level_penalty else 0.0
-    search = Search(growth.criterion, growth.min_leaf, EQUAL_GAIN * impurity, impurity, per_row, np.inf, np.int64(0))
+    min_leaf = _least_leaf(node, tree.nodes[0], growth)
+    search = Search(growth.criterion, min_leaf, EQUAL_GAIN * impurity, impurity, per_row, np.inf, np.int64(0))
     if growth.learns_missing and depth == 0:
         set_missing_penalties(data, rows, totals, search, growth, scratch)
     items, out, tallies = sample[depth & 1, start:], sample[~depth & 1, start:], tallies_of(task, progress)
@@ -177,6 +178,14 @@ def _grow_node(
         write_leaf(tree.nodes[progress.nodes], index)
         end, progress.pending, progress.nodes = child.end, progress.pending + 1, progress.nodes + 1
     return True
+
+
+@inline
+def _least_leaf(node: Any, root: Any, growth: Growth) -> float:
+    """Where the target varies more than in the whole table, a leaf's mean needs more rows to be as sure."""
+    if growth.min_noisy_leaf and node.impurity > root.impurity * node.share > 0:
+        return min(growth.min_leaf * (node.impurity / (root.impurity * node.share)), growth.min_noisy_leaf)
+    return growth.min_leaf
 
 
 @inline

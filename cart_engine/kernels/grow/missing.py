@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
-from cart_engine.kernels.grow.gain import Score, Search, beats, fits, score_split
+from cart_engine.kernels.grow.gain import Score, Search, beats, fits, information, score_split
 from cart_engine.kernels.grow.items import add_up
 from cart_engine.kernels.layout import MISSING, UNPLACED, Data, Growth, Scratch, Totals
 
@@ -17,7 +17,7 @@ LEAST_SHARE = 1e-9  # of the node's weight; a smaller difference between two sum
 
 # In units of the node's impurity per row. Stored models are reproduced with these, so a change needs a new setting.
 _PENALTY = 8.0
-_TELLING = 10.0  # at the root, values that are missing by chance gain so much once in 600 times
+_TELLING = 10.0  # values that are missing by chance gain so much once in 600 times
 _PENALTY_IF_TELLING = 4.0
 _FOREST_PENALTY_IF_TELLING = 1.0  # averaging takes care of most of the noise
 
@@ -59,6 +59,20 @@ def _gain_alone(side: Totals, node: Totals, search: Search) -> float:
     """Return what splitting the missing values off gains. Errors seldom change by that, so Gini speaks for them."""
     score = score_split(side, node, search.criterion)
     return max(score.gain, score.tiebreak)
+
+
+@routine
+def rate_alone(present: Totals, node: Totals, search: Search) -> tuple[float, float]:
+    """Return the gain of splitting the missing values off, and the score with which that split competes.
+
+    A small group's risk is lost once other splits have scattered it, while splitting it off takes few rows from them.
+    So a telling gain counts per bit of the split, as in Quinlan's gain ratio. No other split has more than one bit.
+    """
+    gain = score_split(present, node, search.criterion).gain
+    if gain <= _TELLING * search.per_row + search.tolerance or not fits(present, node, search):
+        return gain, -np.inf
+    bits = information(present.weight, node.weight) + information(node.weight - present.weight, node.weight)
+    return gain, min((gain - search.missing_luck) * (node.weight / bits), search.most)
 
 
 @routine

@@ -9,7 +9,7 @@ from cart_engine.kernels.grow.cuts import best_cut
 from cart_engine.kernels.grow.gain import Score, Search, information
 from cart_engine.kernels.grow.items import add_up, find_levels, item_of
 from cart_engine.kernels.grow.luck import FREE_LEVELS, luck_of_levels
-from cart_engine.kernels.grow.missing import append_block, for_column, put_block_first
+from cart_engine.kernels.grow.missing import append_block, for_column, put_block_first, rate_alone
 from cart_engine.kernels.grow.ordering import order_column
 from cart_engine.kernels.grow.subsets import gain_between_levels, split_levels
 from cart_engine.kernels.grow.tallies import Tallies
@@ -22,8 +22,8 @@ _NO_GAIN = -1e300
 
 class BestSplit(NamedTuple):
     feature: int  # -1 if nothing splits the node
-    score: Score  # less the luck
-    luck: float
+    score: Score  # what the columns are compared by
+    luck: float  # what the split's gain has over its score
     low_rank: int  # a numeric cut lies between these two; both are past the last rank to split off the missing alone
     high_rank: int
     n_levels: int  # of a categorical split: they are in `split_levels`, their branches in `level_branches`
@@ -85,6 +85,10 @@ def _search_column(
     if column.has_missing:
         whole = add_up(keys, items, scratch.sums[1, : len(node.sums)])
         n_block = append_block(scratch.keys, n_keys, column.n_ranks, items, whole, node, search)
+    if n_block and growth.rates_missing_alone:
+        gain, rating = rate_alone(whole, node, search)
+        if rating > best.score.gain + search.tolerance:
+            best = BestSplit(feature, Score(rating, 0.0), gain - rating, column.n_ranks, column.n_ranks, 0, True)
 
     # First the rows that have the column alone. Then with the block: after them, and for a number before them too.
     for way in range(1 if n_block == 0 else 2 if column.categorical else 3):
