@@ -18,6 +18,10 @@ class Coded:
     levels: tuple[Label, ...]
     ordered: bool = False  # the levels are in an order that means something, such as that of a grade
 
+    def encoded(self) -> np.ndarray:
+        """Return the codes as trees read them: floats, with NaN for a missing value."""
+        return np.where(self.codes < 0, np.nan, self.codes)
+
     def __len__(self) -> int:
         return len(self.codes)
 

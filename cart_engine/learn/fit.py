@@ -68,9 +68,15 @@ class Training:
     """
 
     def __init__(
-        self, X: Any, y: Any, *, features: Sequence[str] | None = None, ignore: Sequence[str] | None = None,
-        types: Mapping[str, ColumnType] | None = None, **given: Any,
-    ) -> None:  # fmt: skip
+        self,
+        X: Any,
+        y: Any,
+        *,
+        features: Sequence[str] | None = None,
+        ignore: Sequence[str] | None = None,
+        types: Mapping[str, ColumnType] | None = None,
+        **given: Any,
+    ) -> None:
         columns = named_columns(X)
         for role in ROLES:
             if not isinstance(given.get(role), str | None):

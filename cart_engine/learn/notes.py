@@ -7,6 +7,7 @@ from cart_engine.learn.training_set import TrainingSet
 from cart_engine.model import Subtree
 from cart_engine.settings import Settings
 from cart_engine.trees.steps import Steps
+from cart_engine.wording import percent
 
 # The share of the root's impurity that one column must remove by itself to look like a leak. Measurements often tell
 # species or grades apart nearly as well, but seldom a yes from a no.
@@ -48,8 +49,8 @@ def _leaks(subtree: Subtree, n_rows: int) -> list[str]:
             name = model.features[tree.splits[0]["feature"]].name
             shares[name] = max(shares.get(name, 0.0), _removed_by_first_column(tree, min(limit, _STRONGEST_NODES)))
     return [
-        f"Column {name!r} looks like a leak: by itself it explains {share:.0%} of the target. If it is only known "
-        "after the outcome, the scores are too good to be true. Leave it out with `ignore`."
+        f"Column {name!r} looks like a leak: by itself it explains {percent(share)} of the target. If it is only "
+        "known after the outcome, the scores are too good to be true. Leave it out with `ignore`."
         for name, share in shares.items()
         if share >= bar
     ]

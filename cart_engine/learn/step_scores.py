@@ -30,9 +30,14 @@ class StepScoring:
         return self._estimator.served(observed, self.strength)
 
     def run(
-        self, rows: EncodedRows, scored: np.ndarray, held_out: Iterable[HeldOut], leaves: np.ndarray, threads: int,
+        self,
+        rows: EncodedRows,
+        scored: np.ndarray,
+        held_out: Iterable[HeldOut],
+        leaves: np.ndarray,
+        threads: int,
         monitor: Monitor,
-    ) -> Scores | None:  # fmt: skip
+    ) -> Scores | None:
         """In each repeat, the parts of `held_out` cover the `scored` rows once."""
         if not scored.any():
             return None

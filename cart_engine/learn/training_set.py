@@ -54,9 +54,13 @@ class TrainingSet(EncodedRows):
 
 
 def read_training_set(
-    columns: dict[str, Any], y: Any, settings: Settings, features: Sequence[str] | None, ignore: Sequence[str] | None,
+    columns: dict[str, Any],
+    y: Any,
+    settings: Settings,
+    features: Sequence[str] | None,
+    ignore: Sequence[str] | None,
     types: Mapping[str, ColumnType] | None,
-) -> TrainingSet:  # fmt: skip
+) -> TrainingSet:
     ordered: dict[str, ColumnType] = {name: "categorical" for name in settings.order or () if name in columns}
     types = {**ordered, **(types or {})}
     roles = {role: name for role in ROLES if (name := getattr(settings, role))}
@@ -113,9 +117,12 @@ def read_validation(X: Any, y: Any, table: TrainingSet, loss: Loss) -> EncodedRo
 
 
 def _feature_names(
-    names: list[str], roles: dict[str, str], features: Sequence[str] | None, ignore: Sequence[str],
+    names: list[str],
+    roles: dict[str, str],
+    features: Sequence[str] | None,
+    ignore: Sequence[str],
     types: Mapping[str, str],
-) -> list[str]:  # fmt: skip
+) -> list[str]:
     mentions = {"features": features or (), "ignore": ignore, "types": types} | {r: [n] for r, n in roles.items()}
     for setting, mentioned in mentions.items():
         if isinstance(mentioned, str):
@@ -138,8 +145,7 @@ def _read_feature(
     if kind == "categorical":
         column = column if every_row else take(column, kept)
         coded = in_given_order(name, column, order) if order else as_coded(column)
-        codes = np.where(coded.codes < 0, np.nan, coded.codes)
-        return Feature(name, kind, coded.levels, missing_share=float((coded.codes < 0).mean())), codes
+        return Feature(name, kind, coded.levels, missing_share=float((coded.codes < 0).mean())), coded.encoded()
     if kind == "numeric" and type_of(column) == "date":
         raise InputError(
             f"Column {name!r} holds dates, so `types` cannot make it numeric.", setting="types", column=name

@@ -140,19 +140,26 @@ class Settings:
     )
     level_penalty: float | None = _setting(
         "How much of a many-level column's gain by luck is taken off; 2 by default, and 0 is off.",
-        number("from 0 to 100", lambda value: 0 <= value <= 100), 2.0, _BINARY, before=0.0,
-    )  # fmt: skip
+        number("from 0 to 100", lambda value: 0 <= value <= 100),
+        2.0,
+        _BINARY,
+        before=0.0,
+    )
     missing_rule: str | None = _setting(
         "Whether missing values may carry a risk of their own (`learned`, the default), or only follow surrogates.",
-        one_of("learned", "surrogates"), "learned", _BINARY, before="surrogates",
-    )  # fmt: skip
+        one_of("learned", "surrogates"),
+        "learned",
+        _BINARY,
+        before="surrogates",
+    )
     max_surrogates: int | None = _setting(
         "Stand-in splits kept for missing values; 5 for a CART tree.", whole(0), _surrogates, _BINARY
     )
     confidence: float | None = _setting(
         "Turns on C4.5's error-based pruning; 0.25 is usual.",
-        number("above 0 and at most 0.5", lambda value: 1e-12 < value <= 0.5), only_for=("c45",),
-    )  # fmt: skip
+        number("above 0 and at most 0.5", lambda value: 1e-12 < value <= 0.5),
+        only_for=("c45",),
+    )
     monotone: Mapping[str, str] | None = _setting(
         "By column, `increasing` or `decreasing`: the answer never moves the other way.",
         DIRECTIONS,
@@ -164,16 +171,20 @@ class Settings:
     )
     shrinkage: float | str | None = _setting(
         "Draws each node's value toward its parent's: a strength in rows, or `auto`. None by default.",
-        STRENGTH, only_for=_BINARY,
-    )  # fmt: skip
+        STRENGTH,
+        only_for=_BINARY,
+    )
     structure: Sequence[Mapping[str, Any]] | str | None = _setting(
         "Splits to start from: a version, or a list of nodes as its tree gives them.", NODES, only_for=("cart",)
     )
     grow: bool | None = _setting("Whether to grow on below the leaves of `structure`.", FLAG, only_for=("cart",))
     exposure: str | None = _setting(
         "With `poisson`, the column that the predicted rate is per, such as years insured.",
-        COLUMN, only_for=(*_BINARY, REGRESSION), group="weights", about_target=True,
-    )  # fmt: skip
+        COLUMN,
+        only_for=(*_BINARY, REGRESSION),
+        group="weights",
+        about_target=True,
+    )
     weight: str | None = _setting("The column of row weights.", COLUMN, group="weights")
     priors: Mapping[str, float] | str | None = _setting(
         "A share for each class, or `balanced`.", PRIORS, only_for=_CLASSES, group="weights", about_target=True
@@ -187,8 +198,11 @@ class Settings:
     )
     positive: str | None = _setting(
         "Of two classes, the one that thresholds, `monotone` and reasons refer to; the rarer one by default.",
-        LABEL, only_for=_CLASSES, group="weights", about_target=True,
-    )  # fmt: skip
+        LABEL,
+        only_for=_CLASSES,
+        group="weights",
+        about_target=True,
+    )
     prune_by: str | None = _setting(
         "The risk that pruning weighs against size.", one_of("impurity", error=_CLASSES), "impurity", group="scoring"
     )
@@ -205,8 +219,9 @@ class Settings:
     )
     validation_fraction: float | None = _setting(
         "The share of rows held out to score the steps.",
-        number("between 0 and 1", lambda value: 0 < value < 1), group="scoring",
-    )  # fmt: skip
+        number("between 0 and 1", lambda value: 0 < value < 1),
+        group="scoring",
+    )
     validation_dataset: bool | None = _setting(
         "The rows that score the steps: a stored dataset's id, or in Python (X, y).",
         Values(("string",)),

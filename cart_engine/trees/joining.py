@@ -1,11 +1,15 @@
 """Lay trees end to end in a forest's tables, and find each one there again."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 
 import numpy as np
 
 from cart_engine.kernels.layout import Forest, Tree
+from cart_engine.kernels.tables import member as compiled_member
+
+# The kernels' own step, run as plain Python.
+member: Callable[[Forest, int], Tree] = compiled_member.py_func  # type: ignore[attr-defined]
 
 
 def join(members: Iterable[Tree], count: int = 1) -> Forest:
@@ -33,9 +37,3 @@ def enlarged(table: np.ndarray, used: int, length: int) -> np.ndarray:
 
 def _copy(source: np.ndarray, target: np.ndarray) -> None:
     target.view(np.uint8)[...] = source.view(np.uint8)  # numpy would copy records field by field
-
-
-def member(forest: Forest, index: int) -> Tree:
-    nodes, splits, levels = map(slice, *forest.starts[index : index + 2].tolist())
-    tables = forest.tables
-    return Tree(tables.nodes[nodes], tables.values[nodes], tables.splits[splits], tables.levels[levels])

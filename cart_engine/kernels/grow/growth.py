@@ -32,9 +32,15 @@ _CELLS_BETWEEN_PAUSES = 4_000_000
 
 @kernel
 def plant(
-    rows: np.ndarray, weights: np.ndarray, labels: np.ndarray, split_weights: np.ndarray, tree: Tree,
-    sample: np.ndarray, pending: np.ndarray, state: np.ndarray,
-) -> None:  # fmt: skip
+    rows: np.ndarray,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    split_weights: np.ndarray,
+    tree: Tree,
+    sample: np.ndarray,
+    pending: np.ndarray,
+    state: np.ndarray,
+) -> None:
     """Start a tree on those `rows` that have weight."""
     n, total = 0, 0.0
     for i in range(len(weights)):
@@ -88,9 +94,15 @@ def _weigh_children(nodes: np.ndarray, n_nodes: int) -> None:
 
 @inline
 def _grow_node(
-    task: Any, data: Data, growth: Growth, tree: Tree, sample: np.ndarray, pending: np.ndarray, progress: Any,
+    task: Any,
+    data: Data,
+    growth: Growth,
+    tree: Tree,
+    sample: np.ndarray,
+    pending: np.ndarray,
+    progress: Any,
     scratch: Scratch,
-) -> bool:  # fmt: skip
+) -> bool:
     """Make the last pending node a leaf, or split it. If its children lack room, leave it pending and return false."""
     index, start, depth = task.node, task.start, task.depth
     rows, node = sample[depth & 1, start : task.end], tree.nodes[index]

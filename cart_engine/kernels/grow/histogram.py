@@ -67,9 +67,15 @@ def _fill(source: np.ndarray, keyed: bool, n: int, items: np.ndarray, cells: np.
 
 @inline
 def _fill_by_rank(
-    source: np.ndarray, keyed: bool, n: int, low: int, n_ranks: int, items: np.ndarray, cells: np.ndarray,
+    source: np.ndarray,
+    keyed: bool,
+    n: int,
+    low: int,
+    n_ranks: int,
+    items: np.ndarray,
+    cells: np.ndarray,
     n_channels: int,
-) -> None:  # fmt: skip
+) -> None:
     """`source` is the items' keys or, if not `keyed`, the column's ranks by slot."""
     if n_channels == 1:
         _fill(source, keyed, n, items, cells, Grid(low, 0, n_ranks, _WHOLE, 1, 0.0))
@@ -114,9 +120,15 @@ def tally_keys(
 
 @inline
 def tally_buckets(
-    keys: np.ndarray, low: int, shift: int, n_buckets: int, items: np.ndarray, cells: np.ndarray, n_channels: int,
+    keys: np.ndarray,
+    low: int,
+    shift: int,
+    n_buckets: int,
+    items: np.ndarray,
+    cells: np.ndarray,
+    n_channels: int,
     mean: float,
-) -> None:  # fmt: skip
+) -> None:
     """A bucket has a cell for each channel; of one channel, one for the rows up to the mean and one for those above."""
     if n_channels == 1:
         _fill(keys, True, len(keys), items, cells, Grid(low, shift, n_buckets, _BY_SIDE, 2, mean))

@@ -1,11 +1,20 @@
 """Items, and the keys that list them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cart_engine.kernels.compiler import inline
 from cart_engine.kernels.layout import Data, Growth, Totals
+
+
+class Levels(NamedTuple):
+    """The `n` levels of a column that a node has, in the order of their codes."""
+
+    n: int
+    starts: np.ndarray  # where each one's keys start, and where the last one's end
+    keys: np.ndarray
+    items: np.ndarray
 
 
 @inline
@@ -20,14 +29,28 @@ def ends_rank(keys: np.ndarray, i: int) -> bool:
 
 
 @inline
-def find_levels(keys: np.ndarray, starts: np.ndarray) -> int:
-    """Note where the keys of each rank start, and where the last ones end. Return how many places that is."""
+def find_levels(keys: np.ndarray, items: np.ndarray, starts: np.ndarray) -> Levels:
     starts[0], n = 0, 1
     for i in range(len(keys) - 1):
         starts[np.uint64(n)] = i + 1
         n += ends_rank(keys, i)
     starts[n] = len(keys)
-    return n + 1
+    return Levels(n, starts, keys, items)
+
+
+@inline
+def span_of(levels: Levels, level: int) -> range:
+    return range(levels.starts[level], levels.starts[level + 1])
+
+
+@inline
+def code_of(levels: Levels, level: int) -> int:
+    return levels.keys[levels.starts[level]] >> 32
+
+
+@inline
+def totals_of(levels: Levels, level: int, sums: np.ndarray) -> Totals:
+    return add_up(levels.keys[levels.starts[level] : levels.starts[level + 1]], levels.items, sums)
 
 
 @inline

@@ -22,9 +22,16 @@ _ROUNDING = 2.0**-52
 
 @inline
 def order_column(
-    data: Data, feature: int, items: np.ndarray, n_rows: int, node: Totals, search: Search, to_beat: float,
-    tallies: Tallies, scratch: Scratch,
-) -> int:  # fmt: skip
+    data: Data,
+    feature: int,
+    items: np.ndarray,
+    n_rows: int,
+    node: Totals,
+    search: Search,
+    to_beat: float,
+    tallies: Tallies,
+    scratch: Scratch,
+) -> int:
     """List keys in rank order for those of the first `n_rows` items that have the column, and return how many.
 
     There are none if the column is constant, unless its missing values may be split off. `node` holds the totals of all
@@ -66,8 +73,7 @@ def order_column(
         return tally_keys(keys, n, low, high, items, n_rows + 1, n_channels)
     may_screen = search.criterion == GINI and not column.categorical and not column.direction
     if may_screen and n >= LEAST_ROWS_A_CHANNEL * max(2, n_channels):
-        space = scratch.bounds, scratch.opened, scratch.sums
-        n = screen(keys[:n], low, high, items, n_rows + 1, node, search, to_beat, *space)
+        n = screen(keys[:n], low, high, items, n_rows + 1, node, search, to_beat, scratch)
     sort_keys(keys[:n], low, high, scratch.sorter)
     return n
 

@@ -10,7 +10,7 @@ from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.grow.gain import Search, fits, spread
 from cart_engine.kernels.grow.histogram import tally_buckets
 from cart_engine.kernels.grow.missing import LEAST_SHARE
-from cart_engine.kernels.layout import Totals
+from cart_engine.kernels.layout import Scratch, Totals
 from cart_engine.kernels.machine import add_item
 
 LEAST_ROWS_A_CHANNEL = 64
@@ -21,11 +21,18 @@ _MAX_CELLS = 1 << 13
 
 @routine
 def screen(
-    keys: np.ndarray, low: int, high: int, items: np.ndarray, first_cell: int, node: Totals, search: Search,
-    to_beat: float, bounds: np.ndarray, opened: np.ndarray, sums: np.ndarray,
-) -> int:  # fmt: skip
+    keys: np.ndarray,
+    low: int,
+    high: int,
+    items: np.ndarray,
+    first_cell: int,
+    node: Totals,
+    search: Search,
+    to_beat: float,
+    scratch: Scratch,
+) -> int:
     """Keep the keys of the buckets that may hold the best cut, add up the stretches between, and count the keys."""
-    n_channels, cells = len(node.sums), items[first_cell:]
+    n_channels, cells, bounds, opened = len(node.sums), items[first_cell:], scratch.bounds, scratch.opened
     width, mean = max(2, n_channels), node.sums[0] / node.weight
     most, shift = max(1, min(len(keys) // (_ROWS_A_CELL * width), MAX_BUCKETS, _MAX_CELLS // width)), 32
     while (high - low) << 32 >> shift >= most:
@@ -33,7 +40,7 @@ def screen(
     n_buckets, base = ((high - low) << 32 >> shift) + 1, low << 32
     tally_buckets(keys, low, shift - 32, n_buckets, items, cells, n_channels, mean)
 
-    bar = max(to_beat, _bound_buckets(cells, node, search, bounds[:n_buckets], sums)) - 2 * search.tolerance
+    bar = max(to_beat, _bound_buckets(cells, node, search, bounds[:n_buckets], scratch.sums)) - 2 * search.tolerance
     for bucket in range(n_buckets):
         opened[bucket] = bounds[bucket] >= bar
     n = _keep_opened(keys, opened, base, shift & 63)
@@ -104,9 +111,16 @@ def _bound_buckets(cells: np.ndarray, node: Totals, search: Search, bounds: np.n
 
 @inline
 def _sweep(
-    cells: np.ndarray, node: Totals, whole: Totals, block: Totals, block_first: float, luck: float, search: Search,
-    bounds: np.ndarray, sums: np.ndarray,
-) -> float:  # fmt: skip
+    cells: np.ndarray,
+    node: Totals,
+    whole: Totals,
+    block: Totals,
+    block_first: float,
+    luck: float,
+    search: Search,
+    bounds: np.ndarray,
+    sums: np.ndarray,
+) -> float:
     """Raise the bounds to those of the cuts of `whole`, less `luck`. Return the greatest score between two buckets."""
     n_channels, width, node_mean = len(node.sums), max(2, len(node.sums)), node.sums[0] / node.weight
     means, excess = sums[3], sums[4]  # by channel; the excess is what `gain.spread` squares

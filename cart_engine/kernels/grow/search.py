@@ -7,7 +7,7 @@ import numpy as np
 from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.grow.cuts import best_cut
 from cart_engine.kernels.grow.gain import Score, Search, information
-from cart_engine.kernels.grow.items import add_up, find_levels, item_of
+from cart_engine.kernels.grow.items import Levels, add_up, code_of, find_levels, item_of
 from cart_engine.kernels.grow.luck import FREE_LEVELS, luck_of_levels
 from cart_engine.kernels.grow.missing import append_block, for_column, put_block_first, rate_alone
 from cart_engine.kernels.grow.ordering import order_column
@@ -32,9 +32,17 @@ class BestSplit(NamedTuple):
 
 @inline
 def choose_split(
-    data: Data, growth: Growth, scratch: Scratch, progress: Any, start: int, items: np.ndarray, n_rows: int,
-    node: Totals, search: Search, tallies: Tallies,
-) -> BestSplit:  # fmt: skip
+    data: Data,
+    growth: Growth,
+    scratch: Scratch,
+    progress: Any,
+    start: int,
+    items: np.ndarray,
+    n_rows: int,
+    node: Totals,
+    search: Search,
+    tallies: Tallies,
+) -> BestSplit:
     """Search the first `n_rows` items, which are the rows of the node at `start` of the sample."""
     n_columns, order = len(data.columns), scratch.column_order
     nothing = BestSplit(-1, Score(_NO_GAIN, 0.0), 0.0, 0, 0, 0, False)
@@ -76,9 +84,16 @@ def choose_split(
 
 @inline
 def _search_column(
-    data: Data, feature: int, n_keys: int, items: np.ndarray, node: Totals, search: Search, best: BestSplit,
-    growth: Growth, scratch: Scratch,
-) -> tuple[BestSplit, bool]:  # fmt: skip
+    data: Data,
+    feature: int,
+    n_keys: int,
+    items: np.ndarray,
+    node: Totals,
+    search: Search,
+    best: BestSplit,
+    growth: Growth,
+    scratch: Scratch,
+) -> tuple[BestSplit, bool]:
     """Return the better of `best` and the column's best split, and whether the column counts as one that varies."""
     column, keys = data.columns[feature], scratch.keys[:n_keys]
     whole, n_block, counts = node, 0, False
@@ -98,11 +113,12 @@ def _search_column(
             put_block_first(keys, n_block, len(items))
         elif (keys[0] ^ keys[-1]) >> 32 == 0:
             continue
-        starts = scratch.level_starts[: find_levels(keys, scratch.level_starts) if column.categorical else 1]
-        between, most = gain_between_levels(keys, starts, items, whole, scratch.sums[2, : len(node.sums)])
-        level_luck = 0.0
-        if growth.level_penalty and len(starts) - 1 > FREE_LEVELS:
-            level_luck = luck_of_levels(len(starts) - 1, between, whole, node.n_rows, search, growth)
+        levels, level_luck, most = Levels(0, scratch.level_starts, keys, items), 0.0, np.inf
+        if column.categorical:
+            levels = find_levels(keys, items, scratch.level_starts)
+            between, most = gain_between_levels(levels, whole, scratch.sums[2, : len(node.sums)])
+            if growth.level_penalty and levels.n > FREE_LEVELS:
+                level_luck = luck_of_levels(levels.n, between, whole, node.n_rows, search, growth)
         luck = level_luck + (search.missing_luck if way else 0.0)
         # A split of many levels that gains no more than luck would is no split at all.
         floor = max(best.score.gain, 0.0) if level_luck else best.score.gain
@@ -110,10 +126,10 @@ def _search_column(
         if column.categorical:
             if search.criterion == GINI and most < bar.gain:  # no subset of the levels need be tried
                 continue
-            won, score = split_levels(keys, starts, items, whole, search, bar, growth, scratch)
-            low_rank, high_rank, n_levels = 0, 0, len(starts) - 1 - way
+            won, score = split_levels(levels, whole, search, bar, growth, scratch)
+            low_rank, high_rank, n_levels = 0, 0, levels.n - way
             for level in range(n_levels if won else 0):
-                scratch.split_levels[level] = keys[starts[level]] >> 32
+                scratch.split_levels[level] = code_of(levels, level)
             alone = won and way > 0 and _on_one_side(scratch.split_levels[:n_levels], scratch.level_branches)
         else:
             cut, score = best_cut(keys, items, whole, search, bar, scratch.sums[2])

@@ -9,7 +9,16 @@ import numpy as np
 
 from cart_engine.kernels.compiler import inline, routine
 from cart_engine.kernels.grow.gain import Search
-from cart_engine.kernels.grow.items import add_up, ends_rank, find_levels, item_of, plain_weight
+from cart_engine.kernels.grow.items import (
+    Levels,
+    add_up,
+    code_of,
+    ends_rank,
+    find_levels,
+    item_of,
+    plain_weight,
+    totals_of,
+)
 from cart_engine.kernels.grow.luck import luck_of_surrogate
 from cart_engine.kernels.grow.ordering import order_column, threshold_between
 from cart_engine.kernels.grow.tallies import NO_TALLIES
@@ -22,9 +31,16 @@ _MIN_ROWS_EACH_WAY = 2
 
 @routine
 def add_surrogates(
-    data: Data, growth: Growth, tree: Tree, parent: Any, rows: np.ndarray, start: int, items: np.ndarray,
-    first_level: int, scratch: Scratch,
-) -> int:  # fmt: skip
+    data: Data,
+    growth: Growth,
+    tree: Tree,
+    parent: Any,
+    rows: np.ndarray,
+    start: int,
+    items: np.ndarray,
+    first_level: int,
+    scratch: Scratch,
+) -> int:
     """Append surrogates to the node's split, best first. Return the new end of the levels table."""
     most, n_rows = growth.max_surrogates, 0
     for i in range(len(rows)):
@@ -48,8 +64,8 @@ def add_surrogates(
             continue
         cut, low_branch, n_levels = 0, 0, 0
         if data.columns[feature].categorical:
-            levels = tree.levels[first_level:]
-            agreement, n_levels = _mimic_by_levels(keys, items, scratch, parent.fallback, tolerance, levels)
+            levels, out = find_levels(keys, items, scratch.level_starts), tree.levels[first_level:]
+            agreement, n_levels = _mimic_by_levels(levels, parent.fallback, tolerance, scratch, out), levels.n
         else:
             whole = add_up(keys, items, scratch.sums[1, :1]) if data.columns[feature].has_missing else node
             agreement, cut, low_branch = _mimic_by_cut(keys, items, whole, search)
@@ -87,15 +103,13 @@ def _mimic_by_cut(keys: np.ndarray, items: np.ndarray, whole: Totals, search: Se
 
 
 @inline
-def _mimic_by_levels(
-    keys: np.ndarray, items: np.ndarray, scratch: Scratch, heavier: int, tolerance: float, levels: np.ndarray
-) -> tuple[float, int]:
-    """Send each level the way of most of its weight. Return the weight that agrees, and the levels written."""
-    starts, agreement = scratch.level_starts[: find_levels(keys, scratch.level_starts)], 0.0
-    for i in range(len(starts) - 1):
-        level = add_up(keys[starts[i] : starts[i + 1]], items, scratch.sums[1, :1])
-        lead = level.sums[0]
-        agreement += (level.weight + abs(lead)) / 2
-        levels[i].level = keys[starts[i]] >> 32
-        levels[i].branch = heavier if abs(lead) <= tolerance else int(lead < 0)
-    return agreement, len(starts) - 1
+def _mimic_by_levels(levels: Levels, heavier: int, tolerance: float, scratch: Scratch, out: np.ndarray) -> float:
+    """Send each level the way of most of its weight, and return the weight that agrees."""
+    agreement = 0.0
+    for level in range(levels.n):
+        totals = totals_of(levels, level, scratch.sums[1, :1])
+        lead = totals.sums[0]
+        agreement += (totals.weight + abs(lead)) / 2
+        out[level].level = code_of(levels, level)
+        out[level].branch = heavier if abs(lead) <= tolerance else int(lead < 0)
+    return agreement

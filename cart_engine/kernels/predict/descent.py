@@ -177,9 +177,15 @@ def find_leaves(hot: Hot, rows: Rows, limits: np.ndarray, at: np.ndarray, wave: 
 
 @kernel
 def predict(
-    hot: Hot, rows: Rows, limits: np.ndarray, out: np.ndarray, at: np.ndarray, wave: np.ndarray, leaves: np.ndarray,
+    hot: Hot,
+    rows: Rows,
+    limits: np.ndarray,
+    out: np.ndarray,
+    at: np.ndarray,
+    wave: np.ndarray,
+    leaves: np.ndarray,
     shares: np.ndarray,
-) -> None:  # fmt: skip
+) -> None:
     """Average the trees' values for each row, into `out`. `at` is working space that holds no LEFT_OUT."""
     may_lack = _NO
     for index in range(len(limits)):

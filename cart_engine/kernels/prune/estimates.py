@@ -50,9 +50,15 @@ def make_monotone(forest: Forest, directions: np.ndarray, bounds: np.ndarray) ->
 
 @kernel
 def score_strengths(
-    forest: Forest, limits: np.ndarray, rows: ScoredRows, strengths: np.ndarray, scoring: Scoring, path: np.ndarray,
-    answers: np.ndarray, sums: np.ndarray,
-) -> None:  # fmt: skip
+    forest: Forest,
+    limits: np.ndarray,
+    rows: ScoredRows,
+    strengths: np.ndarray,
+    scoring: Scoring,
+    path: np.ndarray,
+    answers: np.ndarray,
+    sums: np.ndarray,
+) -> None:
     """Add the rows' losses to `sums`, (steps, strengths). `answers` has a place more than that for each strength."""
     served = answers[len(limits)]
     for row in range(len(rows.matrix)):

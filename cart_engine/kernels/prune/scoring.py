@@ -91,9 +91,15 @@ def find_losses(values: np.ndarray, targets: np.ndarray, scoring: Scoring, out: 
 
 @inline
 def _add_losses(
-    changed: np.ndarray, changes: np.ndarray, target: float, weight: float, scoring: Scoring, answer: np.ndarray,
-    sums: np.ndarray, notes: np.ndarray,
-) -> None:  # fmt: skip
+    changed: np.ndarray,
+    changes: np.ndarray,
+    target: float,
+    weight: float,
+    scoring: Scoring,
+    answer: np.ndarray,
+    sums: np.ndarray,
+    notes: np.ndarray,
+) -> None:
     """Take one row through the steps that change its answer, and clear those changes."""
     for channel in range(len(answer)):
         answer[channel] = 0.0

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from cart_engine.charts.evaluation import typed_thresholds
-from cart_engine.wording import counted
+from cart_engine.wording import counted, percent
 from cart_service.cli.views import text
 from cart_service.cli.views.answers import MOST_CLASSES
 from cart_service.cli.views.steps import scored_steps
@@ -66,7 +66,8 @@ def _cutoffs(answer: Json, everything: bool) -> Lines:
 
 def _calibration(answer: Json) -> Lines:
     watched = f"P({word(answer['classes'][1])})" if len(answer["classes"]) == 2 else "P(likeliest)"
-    rows = ((f"{each['low']:.0%} to {each['high']:.0%}", *_rates(each, text.share)) for each in answer["calibration"])
+    bins = answer["calibration"]
+    rows = ((f"{percent(each['low'])} to {percent(each['high'])}", *_rates(each, text.share)) for each in bins)
     yield from text.table((watched, ">rows", ">predicted", ">observed"), rows)
 
 

@@ -76,11 +76,7 @@ class RowReader:
         by_feature = np.empty((len(names), table.n_rows))
         for name, values in zip(names, by_feature, strict=True):
             column = columns.pop(name)
-            values[:] = (
-                np.where(column.codes < 0, np.nan, column.codes)
-                if isinstance(column, Coded)
-                else as_numbers(name, column)
-            )
+            values[:] = column.encoded() if isinstance(column, Coded) else as_numbers(name, column)
         absent, n_rows = self._novelty.absent(by_feature), table.rows_before + table.n_rows
         if piece := table.piece:  # only the last piece can show that a column is missing from all of a file
             piece.absent = absent if piece.absent is None else sorted(set(absent) & set(piece.absent))
