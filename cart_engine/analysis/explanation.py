@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from math import isclose
 from typing import Literal
 
 import numpy as np
@@ -82,21 +83,25 @@ def _paths(predictor: Predictor, matrix: np.ndarray, index: int) -> list[tuple[t
     splits_of = cache(lambda node: describe_splits(tree, node, model.features))
 
     @cache
-    def describe(node: int, branch: int, decider: int) -> tuple[int, tuple]:
-        """Return the column that routed a row, and the last four fields of its `Turn`."""
+    def describe(node: int, branch: int, decider: int, brief: bool = True) -> tuple[int, float | None, tuple]:
+        """Return the column that routed a row, its threshold, and the last four fields of the `Turn`."""
         splits = splits_of(node)
         own = splits[0].feature
         if decider == len(splits):
-            return places[own], ("blend", None, None, None) if branch == BLEND else ("fallback", None, branch, None)
-        place = places[splits[decider].feature]
-        test = condition(splits[decider], branch, model.features[place])
-        return place, ("surrogate", test, branch, own) if decider else ("split", test, branch, None)
+            by, taken = ("blend", None) if branch == BLEND else ("fallback", branch)
+            return places[own], None, (by, None, taken, None)
+        split = splits[decider]
+        test = condition(split, branch, model.features_by_name[split.feature], brief)
+        how = ("surrogate", test, branch, own) if decider else ("split", test, branch, None)
+        return places[split.feature], split.threshold, how
 
     paths, room = [], np.empty((limit, 3), np.int64)
     for row in matrix:
         turns, end = [], 0
         for node, branch, decider in room[: trace(model.trees.forest, index, row, limit, room)].tolist():
-            place, how = describe(node, branch, decider)
+            place, threshold, how = describe(node, branch, decider)
+            if threshold and isclose(row.item(place), threshold, rel_tol=1e-14):  # a brief threshold could misstate it
+                how = describe(node, branch, decider, brief=False)[-1]
             name, value = model.features[place].name, decoded(row.item(place), model.features[place])
             if value is None and how[0] == "split":
                 how = "missing", presence(name, is_missing=True), branch, None

@@ -112,6 +112,12 @@ def test_a_path_speaks_in_the_users_terms():
     assert turns[1].condition == "town in {Bern, Chur}"
 
 
+def test_a_paths_threshold_is_brief_unless_that_would_misstate_the_row():
+    model = cart_engine.fit({"x": [0.1] * 3 + [0.2] * 3}, [0.5] * 3 + [9.5] * 3, cv_folds=0)
+    whys = model.subtree().explain(model.encode({"x": [0.2, 0.15000000000000002]}))
+    assert [why.path[0].condition for why in whys] == ["x > 0.15", "x <= 0.15000000000000002"]
+
+
 def test_dicts_and_frames_give_one_model():
     X = columns_of(random_rows(0, 100, 3, gaps=0.1))
     y = X.pop("y")

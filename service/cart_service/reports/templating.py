@@ -1,6 +1,5 @@
 """The template environment, and how it spells figures. Everything that a template writes is escaped."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -37,7 +36,6 @@ def environment(*packages: str) -> Environment:
         "held_out": held_out,
         "score_kind": score_kind,
         "with_code": with_code,
-        "brief": _brief,
         "warning": warning_text,
         "tone": lambda name: tone_of([name]),
     }
@@ -57,15 +55,6 @@ def environment(*packages: str) -> Environment:
 
 def _figure_or_dash(value: float | None, digits: int = 4) -> str:
     return "\N{EN DASH}" if value is None else figure(value, digits)
-
-
-def _brief(condition: str) -> str:
-    """Write the exact threshold of an explanation's test as the rules do, with no noise in the 16th digit."""
-    return re.sub(
-        r"(?:(?<= <= )|(?<= > ))-?\d+\.\d+(?=$| or )",
-        lambda number: shown(float(f"{float(number[0]):.15g}")),
-        condition,
-    )
 
 
 def selecting(steps: Steps, step: Step, column: str, near_end: bool = False) -> str:
