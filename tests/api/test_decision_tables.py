@@ -82,6 +82,24 @@ def test_a_window_is_evaluated_compared_and_checked_for_drift_as_its_file_would_
 
 
 @on_sqlite
+def test_a_read_key_learns_only_totals_of_whole_days_of_decisions(service, api, db):
+    version = start_recording(api)
+    labelled(api, 5)
+    reader, trainer = (service.client(keys.create(db, role, role, "test")[1]) for role in ("read", "train"))
+    assert "fewer than 10" in refusal(reader.post(f"{version}/evaluate", json=ALL), 403)
+    labelled(trainer, 60, first=5)
+    assert "needs the role" in refusal(reader.post(f"{version}/evaluate?missing=north", json=ALL), 403)
+    assert expect(reader.post(f"{version}/evaluate?by=customer", json=ALL))["segments"] == []
+    compared = expect(reader.post(f"{MODEL}/compare", json=ALL | {"candidate": {"ref": 1, "step": 0}}))
+    assert compared["decisions"]["changed_rows"] == []
+    for call in (f"{version}/evaluate", f"{version}/drift", f"{MODEL}/compare"):
+        expect(reader.post(call, json={"decisions": {"since": "2020-01-01", "until": "2999-01-01"}}))
+        for window in ({"since": "2020-01-01T00:00:01Z"}, {"until": "2999-01-01T00:00:00+00:01"}):
+            expect(trainer.post(call, json={"decisions": window}))
+            assert "as dates" in refusal(reader.post(call, json={"decisions": window}), 403)
+
+
+@on_sqlite
 def test_a_saved_evaluation_of_decisions_keeps_no_small_group(service, api, db):
     version = start_recording(api)
     labelled(api, 65)

@@ -237,24 +237,3 @@ def test_the_headline_figures_are_gauges(service, api, db):
     assert scraped(service.client(keys.create(db, "other", "read", "test", models=["other-*"])[1])) == {}
     gauges.refresh(service.runtime)
     assert scraped(service.client(keys.create(db, "guest", "read", "test")[1])) == {}
-
-
-@sqlite_only
-def test_a_read_key_cannot_subtract_its_way_to_one_decision(service, api, db):
-    """A month less its first day, or a window less a slightly shorter one, would be the lone decision."""
-    start_recording(api)
-    for day, n_rows in ((1, 60), (20, 1)):
-        serve(api, db, frame := applicants(n_rows, day), month(1, day))
-        post_outcomes(api, frame)
-    guest, trainer = (service.client(keys.create(db, role, role, "test")[1]) for role in ("read", "train"))
-    for period in ("day", "week"):
-        assert [each["outcomes"]["rows"] for each in trainer.read(MONITOR, period=period)["periods"]] == [60, 1]
-        found = guest.read(MONITOR, period=period, until=month(1, 1).isoformat())
-        assert [each["outcomes"]["rows"] for each in (found["current"], *found["periods"])] == [61, 61]
-        assert found["period"] == "month" and "'train'" in found["notes"][-1]
-    window = {"decisions": {"until": month(1, 10).isoformat()}}
-    for call in ("versions/1/evaluate", "versions/1/drift", "compare"):
-        expect(trainer.post(f"/models/loans/{call}", json=window))
-        assert "'train'" in refusal(guest.post(f"/models/loans/{call}", json=window), 403)
-    explorer = f"{trainer.url}/models/loans/versions/1"
-    assert ["The recorded decisions" in client.get(explorer).text for client in (trainer, guest)] == [True, False]

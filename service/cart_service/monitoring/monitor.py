@@ -52,9 +52,6 @@ class _Span:
 
 
 def monitor(runtime: Runtime, model: str, asked: Asked, *, may_read_rows: bool) -> Monitoring:
-    if not may_read_rows and asked.period != "month":  # a month less its other days could be a single decision
-        found = monitor(runtime, model, replace(asked, period="month"), may_read_rows=False)
-        return replace(found, notes=[*found.notes, "These are whole months. Days and weeks need the role 'train'."])
     db, policy = runtime.db, policies.get(runtime.db, model)
     everything = Window(model, alias=asked.alias)
     span = reading.span(db, everything)

@@ -83,10 +83,7 @@ def stored_rows(
 
     A caller who may not read it cannot give reading options, since each refusal would reveal something about a cell.
     """
-    options = without_nulls(options)
-    if not may_read and (name := next(iter(options), "strict" if strict else None)):
-        message = f"With a stored table, `{name}` needs the role 'train', as it can reveal the rows."
-        raise Forbidden(message, setting=name)
+    options = _allowed(options, strict, may_read)
     if dataset in (version.dataset, version.requested_settings.get("validation_dataset")):
         options = part_for(READING, version.requested_settings) | options
     with reading_stored_rows(runtime, may_read):
@@ -94,15 +91,23 @@ def stored_rows(
 
 
 @contextmanager
-def recorded_rows(runtime: Runtime, window: Window, options: Given, *, may_read: bool) -> Iterator[Rows]:
+def recorded_rows(
+    runtime: Runtime, window: Window, options: Given, *, may_read: bool, strict: bool = False
+) -> Iterator[Rows]:
     """Open a window of decisions as `stored_rows` opens a dataset."""
-    if not may_read:
-        message = "`decisions` needs the role 'train', as the totals of two windows can reveal a single decision."
-        raise Forbidden(message, setting="decisions")
+    options = _allowed(options, strict, may_read)
     enforce_rows(runtime.limits, windows.require_some(runtime, window))
-    with runtime.analysis():
+    with reading_stored_rows(runtime, may_read):
         recorded = WindowTable(runtime, window)
-        yield Rows(recorded.table(), runtime.limits, without_nulls(options), recorded=recorded)
+        yield Rows(recorded.table(), runtime.limits, options, is_private=not may_read, recorded=recorded)
+
+
+def _allowed(options: Given, strict: bool, may_read: bool) -> dict[str, Any]:
+    options = without_nulls(options)
+    if not may_read and (name := next(iter(options), "strict" if strict else None)):
+        message = f"With a stored table, `{name}` needs the role 'train', as it can reveal the rows."
+        raise Forbidden(message, setting=name)
+    return options
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
+from datetime import time
 from typing import IO, Any
 
 import orjson
@@ -17,7 +18,7 @@ from cart_engine import InputError
 from cart_service import tables
 from cart_service.contract.files import GZIP
 from cart_service.contract.settings import READING, part_for, without_nulls
-from cart_service.errors import Refusal, TooLarge, UnsupportedType
+from cart_service.errors import Forbidden, Refusal, TooLarge, UnsupportedType
 from cart_service.http.api.validation import from_text, load, once_each
 from cart_service.http.call import Call
 from cart_service.limits import MB, enforce
@@ -120,11 +121,18 @@ def open_rows(call: Call, body: Body, query: Mapping[str, Any], version: Version
     """Take the rows as `take_rows` does, or open the stored `dataset` or the `decisions` that the body names."""
     if not body.tables.keys() & {"dataset", "decisions"}:
         return nullcontext(take_rows(call, body, query))
-    table, options, may_read = _table_in(body, version.model), _reading_options(body, query), call.may_read_rows
-    if isinstance(table, Window):
-        return recorded_rows(call.runtime, table, options, may_read=may_read)
-    dataset = datasets.get(call.runtime.db, str(table), call.scope).id
-    return stored_rows(call.runtime, dataset, version, options, may_read=may_read, strict=query.get("strict", False))
+    table, options = _table_in(body, version.model), _reading_options(body, query)
+    how = {"may_read": call.may_read_rows, "strict": query.get("strict", False)}
+    if not isinstance(table, Window):
+        dataset = datasets.get(call.runtime.db, str(table), call.scope).id
+        return stored_rows(call.runtime, dataset, version, options, **how)
+    if not call.may_read_rows and any(end and end.time() != time.min for end in (table.since, table.until)):
+        raise Forbidden(
+            "Give `since` and `until` as dates. A time of day needs the role 'train', as two windows could then "
+            "differ by any one decision.",
+            setting="decisions",
+        )
+    return recorded_rows(call.runtime, table, options, **how)
 
 
 def no_table() -> InputError:

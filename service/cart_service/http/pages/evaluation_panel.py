@@ -99,8 +99,8 @@ def _own_tables(call: Call, version: Version) -> list[Source]:
 
 
 def _decisions(call: Call, version: Version) -> list[Source]:
-    is_offered = call.may_read_rows and outcomes.totals(call.runtime.db, version.model).matched
-    return [Source("decisions", "The recorded decisions")] if is_offered else []
+    has_outcomes = outcomes.totals(call.runtime.db, version.model).matched
+    return [Source("decisions", "The recorded decisions")] if has_outcomes else []
 
 
 def _saved(call: Call, version: Version) -> list[Source]:
