@@ -19,6 +19,8 @@ from cart_service.registry.decisions.appending import Appender, Receipt, receipt
 from cart_service.registry.decisions.blocks import Source, moment_at
 from cart_service.registry.decisions.reading import Window
 from cart_service.registry.migration import migrate, require_current
+from cart_service.worker import upkeep
+from cart_service.worker.outages import OUTAGES
 from tests.api.recorded import DECISIONS, customers, post_outcomes, recorded, serve, set_policy, start_recording
 from tests.harness import InProcess, expect, refusal
 
@@ -137,6 +139,20 @@ def test_decisions_past_keep_days_go_and_so_do_old_receipts(api, db):
         )
     rewriting.expire(db)
     assert receipt_of(db, "29") and not receipt_of(db, "31")
+
+
+@on_sqlite
+def test_decisions_that_expired_during_an_open_read_leave_the_disk_at_the_next_try(service, api, db, monkeypatch):
+    start_recording(api, keep_days=30)
+    append(db, blocks.microseconds(datetime.now(UTC) - timedelta(31)), ["person1x"])
+    with monkeypatch.context() as patch, closing(sqlite3.connect(db.decision_log.path)) as reader:
+        patch.setattr("cart_service.registry.space.ERASURE_SECONDS", 0.05)
+        reader.execute("BEGIN").execute("SELECT count(*) FROM decision_blocks").fetchall()
+        with pytest.raises(OUTAGES):
+            upkeep.expire(service.runtime)
+        assert on_disk(db) == {"person1x"}
+    upkeep.expire(service.runtime)
+    assert not on_disk(db)
 
 
 @on_sqlite

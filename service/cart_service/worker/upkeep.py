@@ -11,7 +11,6 @@ from cart_service.runtime.process import Runtime
 from cart_service.worker.outages import OUTAGES
 
 TICK_SECONDS = 1.0
-FLUSH_SECONDS = 1.0
 
 
 def pack(runtime: Runtime) -> None:
@@ -20,8 +19,8 @@ def pack(runtime: Runtime) -> None:
 
 
 def expire(runtime: Runtime) -> None:
-    if rewriting.expire(runtime.db):
-        space.flush_journal(runtime.db.decision_log, FLUSH_SECONDS)
+    rewriting.expire(runtime.db)
+    space.finish_erasure(runtime.db.decision_log)  # even if none expired now, as the last try may have been cut short
 
 
 SECONDS_BETWEEN = {pack: 1, expire: 3600, gauges.refresh: 60}
