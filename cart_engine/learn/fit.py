@@ -50,6 +50,7 @@ from cart_engine.wording import spell
 
 _OWN = -1  # in place of a fold's number: the model's own trees
 _GROWING = 0.8  # of a training's progress
+_CELLS_FOR_THREADS = 4_000  # on a smaller table, threads lose more in waiting for the GIL than they gain
 
 
 def fit(X: Any, y: Any, *, threads: int | None = None, monitor: Monitor | None = None, **settings: Any) -> Model:
@@ -122,7 +123,8 @@ class Training:
 
     def run(self, threads: int | None = None, monitor: Monitor | None = None, parts: Iterable[bytes] = ()) -> Model:
         """Train. `parts`, from `grow_part` and in order, stand in for the first of a forest's trees."""
-        threads, monitor, n_trees = thread_count(threads), monitor or Monitor(), self.settings.n_trees or 1
+        threads = 1 if threads is None and self._table.matrix.size < _CELLS_FOR_THREADS else thread_count(threads)
+        monitor, n_trees = monitor or Monitor(), self.settings.n_trees or 1
         given = [read_part(part, self.features, self._loss.n_values) for part in parts]
         tasks = [(fold, tree) for fold in range(_OWN, self.n_folds) for tree in range(n_trees)][sum(map(len, given)) :]
         data = self._ranked(threads)
