@@ -100,9 +100,10 @@ def _paths(predictor: Predictor, matrix: np.ndarray, index: int) -> list[tuple[t
         turns, end = [], 0
         for node, branch, decider in room[: trace(model.trees.forest, index, row, limit, room)].tolist():
             place, threshold, how = describe(node, branch, decider)
-            if threshold and isclose(row.item(place), threshold, rel_tol=1e-14):  # a brief threshold could misstate it
+            cell, feature = row.item(place), model.features[place]
+            if threshold and isclose(cell, threshold, rel_tol=1e-14):  # a brief threshold could misstate it
                 how = describe(node, branch, decider, brief=False)[-1]
-            name, value = model.features[place].name, decoded(row.item(place), model.features[place])
+            name, value = feature.name, decoded(cell, feature)
             if value is None and how[0] == "split":
                 how = "missing", presence(name, is_missing=True), branch, None
             turns.append(Turn(node, name, value, *how))
